@@ -1,0 +1,1 @@
+"""What is computed: the runtime, the statistics and one folder for each family of jobs."""

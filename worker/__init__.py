@@ -1,0 +1,1 @@
+"""The Celery application. Start a role with `python -m worker ROLE`."""
