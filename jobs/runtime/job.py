@@ -1,0 +1,117 @@
+"""What a job is made of: stages of pure shards, a plan that strings them together, and a report."""
+
+import pkgutil
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Generic, Literal, TypeVar
+
+from pydantic import BaseModel
+
+from jobs.registry import JOBS
+from jobs.runtime.inputs import Inputs, StoredInputs
+from jobs.runtime.spec import Spec
+from services.blobs import Blobs
+from services.errors import JobsError
+
+A = TypeVar("A", bound=BaseModel)
+R = TypeVar("R", bound=BaseModel)
+P = TypeVar("P", bound=BaseModel)
+
+Queue = Literal["cpu", "gpu", "reduce"]
+
+
+class UnsuitableWorkerError(JobsError):
+    """This process must not compute the shard, though another might. No attempt is counted."""
+
+
+@dataclass(frozen=True)
+class Stage(Generic[A, R]):
+    """One kind of shard. `compute` is a pure function of its arguments and the blobs that they name."""
+
+    name: str
+    version: int  # raise it whenever the same arguments could give another result
+    arguments: type[A]
+    result: type[R]
+    compute: Callable[[A, Blobs], R]
+    queue: Queue = "cpu"
+    label: Callable[[A], str] | None = None  # what messages call a shard, in place of its number
+    checks_input: bool = False  # it can find bad input, so a dry run computes it too
+    once_per_run: bool = False  # it asks about the machine, so no other run may reuse the answer
+    recorded: bool = False  # it needs a model: the bundle records its results for `verify --recompute`
+    rerun: Callable[[A, R, Blobs], "Rerun"] | None = None  # repeats a recorded shard, for `verify --rerun`
+
+
+@dataclass(frozen=True)
+class Rerun:
+    """How a repeated inference compares with the recorded one."""
+
+    pixels: int
+    at_threshold: int  # pixels that differ by no more than other hardware can explain
+    faults: list[str]
+
+
+class Summary(BaseModel, frozen=True):
+    """What the terminal shows when a run ends: some lines, then a table if there are columns."""
+
+    lines: list[str]
+    columns: list[str] = []
+    rows: list[list[str]] = []
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a plan hands to the reducer. It depends on nothing but the run's spec and its shards."""
+
+    main: str  # the file that `--json` prints
+    summary: Summary
+    template: str  # in jobs/reports/templates; it extends base.html
+    context: Mapping[str, object]
+    files: Mapping[str, bytes]
+    blob_files: Mapping[str, str] = field(default_factory=dict)  # files copied from blobs, by digest
+    unmet_gates: Sequence[str] = ()  # if there are any, the report is published and the exit code is 4
+
+
+class Run(ABC):
+    """A plan's view of its run: the inputs, the blobs, and a way to have a stage computed."""
+
+    def __init__(self, spec: Spec, blobs: Blobs) -> None:
+        self.spec = spec
+        self.blobs = blobs
+        self.inputs: Inputs = StoredInputs(spec, blobs)
+
+    @abstractmethod
+    def map(
+        self, stage: Stage[A, R], arguments: Sequence[A], *, per_message: int = 1, one_process: bool = False
+    ) -> list[R]:
+        """One shard for each of `arguments`; their results, in order.
+
+        On Celery this call leaves the plan by an exception, and the plan is replayed from its start when
+        the stage is done. So a plan must be deterministic and light, with its heavy work in shards.
+
+        Set `per_message` to about a second's worth of shards. `one_process` keeps the local pool from
+        sharing a GPU among its processes. Neither changes a result.
+        """
+
+    def one(self, stage: Stage[A, R], arguments: A) -> R:
+        return self.map(stage, [arguments])[0]
+
+
+@dataclass(frozen=True)
+class Job(Generic[P]):
+    """`submit` takes a `Submission` and the job's own options, and its docstring is the job's help."""
+
+    name: str
+    version: int  # raise it whenever the same spec could give another report
+    parameters: type[P]
+    submit: Callable[..., P]
+    plan: Callable[[P, Run], Report]
+    stages: Sequence[Stage[Any, Any]]
+
+    def report(self, run: Run) -> Report:
+        return self.plan(self.parameters.model_validate(run.spec.parameters), run)
+
+
+def find_job(name: str) -> Job[Any] | None:
+    job: Job[Any] | None = pkgutil.resolve_name(JOBS[name]) if name in JOBS else None
+    return job

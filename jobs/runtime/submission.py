@@ -1,0 +1,55 @@
+"""What a job's `submit` function works with: the user's files, and what the run will look at."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import typer
+from pydantic import BaseModel
+
+from jobs.runtime.inputs import LocalInputs
+from jobs.runtime.job import Job
+from jobs.runtime.published import Published
+from jobs.runtime.spec import Spec
+
+
+@dataclass(frozen=True)
+class NamedPath:
+    """A `NAME=PATH` option. Declare it as `list[NamedPath]`, with `parser=NamedPath.parse`."""
+
+    name: str
+    path: Path
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        name, _, path = text.partition("=")
+        if not name.strip() or not path:
+            raise typer.BadParameter(f"{text!r} is not of the form NAME=PATH.")
+        return cls(name.strip(), Path(path).expanduser())
+
+
+@dataclass
+class Submission:
+    out: Path | None = None  # where the bundle is copied; a job may set or clear it
+    as_json: bool = False
+    inputs: LocalInputs = field(default_factory=LocalInputs)
+    items: dict[str, list[str]] = field(default_factory=dict)
+    conditions: dict[str, str] = field(default_factory=dict)
+    present: Callable[[Published], None] | None = None  # takes over standard output from the summary
+
+    def looks_at(self, kind: str, digests: Iterable[str]) -> None:
+        """Name the held-out items (`images`, `labels`, `clips`) that the run sees, for the ledger."""
+        self.items[kind] = sorted({*self.items.get(kind, []), *digests})
+
+    def under(self, conditions: dict[str, str]) -> None:
+        """Name what could be varied until the number looks good: protocol, models, threshold."""
+        self.conditions |= conditions
+
+    def spec(self, job: Job[Any], parameters: BaseModel) -> Spec:
+        return Spec(
+            job=job.name,
+            method_version=job.version,
+            parameters=parameters.model_dump(mode="json"),
+            inputs=dict(sorted(self.inputs.taken.items())),
+        )

@@ -1,0 +1,119 @@
+"""Files named by their SHA-256. Every read is checked against the name."""
+
+import shutil
+import tempfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from services.digests import digest_bytes, digest_file
+from services.errors import JobsError, MismatchError
+from services.store import DirectoryStore, Store
+
+
+class LostBlobError(JobsError):
+    """A blob is absent, or was corrupt and has been set aside."""
+
+    def __init__(self, digest: str) -> None:
+        super().__init__(f"The blob {digest} is missing from the store, or was corrupt.")
+        self.digest = digest
+
+
+def blob_key(digest: str) -> str:
+    return f"blobs/{digest[:2]}/{digest}"
+
+
+class Blobs:
+    """The blobs of a store. Use it in a `with` block: local copies last until the block ends."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._checked: dict[str, Path] = {}
+        self.written: list[str] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._scratch:
+            self._scratch.cleanup()
+
+    def put(self, content: bytes | Path) -> str:
+        digest = digest_file(content) if isinstance(content, Path) else digest_bytes(content)
+        self._store.create(blob_key(digest), content, durable=False)
+        self.written.append(digest)
+        return digest
+
+    def read(self, digest: str) -> bytes:
+        data = self._store.read(blob_key(digest))
+        self._require(digest, None if data is None else digest_bytes(data))
+        return data or b""
+
+    def path(self, digest: str) -> Path:
+        """A checked file on this machine, for what is too large to `read`. It has no suffix."""
+        if digest not in self._checked:
+            path = self._store.local_path(blob_key(digest))
+            if path is None:
+                self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="holdout-blobs-")
+                path = Path(self._scratch.name, digest)
+                self._store.download(blob_key(digest), path)
+            self._require(digest, digest_file(path) if path.exists() else None)
+            self._checked[digest] = path
+        return self._checked[digest]
+
+    def copy(self, digest: str, target: Path) -> None:
+        found = self._store.download(blob_key(digest), target)
+        self._require(digest, digest_file(target) if found else None)
+
+    def check(self, digest: str) -> None:
+        self._require(digest, self._store.digest(blob_key(digest)))
+
+    def upload(self, digest: str, path: Path) -> None:
+        """Store a user's file that was hashed earlier, unless a sound copy is there already."""
+        try:
+            self.check(digest)
+        except LostBlobError:
+            self._store.create(blob_key(digest), path, durable=False)
+            try:
+                self.check(digest)
+            except LostBlobError:
+                raise MismatchError(
+                    f"{path} changed while it was being submitted, or the store damaged it. Submit again."
+                ) from None
+
+    def _require(self, digest: str, found: str | None) -> None:
+        if found == digest:
+            return
+        if found is not None:
+            self._store.set_aside(blob_key(digest))
+        raise LostBlobError(digest)
+
+
+class ScratchBlobs(Blobs):
+    """Blobs for work that must leave no trace in a store: it reads the given files, and writes to `folder`."""
+
+    def __init__(self, folder: Path, files: Mapping[str, Path], fallback: Store | None = None) -> None:
+        super().__init__(DirectoryStore(folder))
+        self._folder = folder
+        self._files = files
+        self._fallback = fallback
+
+    def path(self, digest: str) -> Path:
+        if digest in self._files and digest not in self._checked:
+            if digest_file(self._files[digest]) != digest:
+                raise MismatchError(f"{self._files[digest]} changed while it was being read.")
+            self._checked[digest] = self._files[digest]
+        if digest not in self._checked and self._fallback and not self._store.exists(blob_key(digest)):
+            self._fallback.download(blob_key(digest), self._folder / blob_key(digest))
+        return super().path(digest)
+
+    def read(self, digest: str) -> bytes:
+        return self.path(digest).read_bytes()
+
+    def copy(self, digest: str, target: Path) -> None:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(self.path(digest), target)
+
+    def check(self, digest: str) -> None:
+        self.path(digest)

@@ -1,0 +1,1 @@
+"""Bundles: plain folders whose files `SHA256SUMS` lists, on disk and in the store."""

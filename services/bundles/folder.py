@@ -1,0 +1,61 @@
+"""A bundle in a folder. It may come from anyone, so links are never followed."""
+
+import os
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from services.bundles.sums import MAX_SUMS_BYTES, SIGNATURE, SUMS, Check, compare, format_sums, parse_sums
+from services.digests import digest_bytes, digest_file
+from services.errors import MismatchError
+
+THREADED_BYTES = 1 << 20
+
+
+def list_folder(folder: Path) -> dict[str, int | None]:
+    """The size of each regular file below `folder`, by relative path; None for links and devices."""
+    sizes: dict[str, int | None] = {}
+    unread = [""]
+    while unread:
+        prefix = unread.pop()
+        with os.scandir(folder / prefix) as entries:
+            for entry in entries:
+                if entry.is_dir(follow_symlinks=False):
+                    unread.append(f"{prefix}{entry.name}/")
+                else:
+                    is_regular = entry.is_file(follow_symlinks=False)
+                    sizes[prefix + entry.name] = entry.stat().st_size if is_regular else None
+    return sizes
+
+
+def hash_folder(folder: Path, sizes: dict[str, int | None]) -> dict[str, str]:
+    # Threads pay only on large files. On small ones they queue for the interpreter lock.
+    large = [name for name, size in sizes.items() if size is not None and size >= THREADED_BYTES]
+    small = [name for name, size in sizes.items() if size is not None and size < THREADED_BYTES]
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads:
+        large_digests = threads.map(lambda name: digest_file(folder / name), large)
+        digests = {name: digest_bytes((folder / name).read_bytes()) for name in small}
+        return digests | dict(zip(large, large_digests, strict=True))
+
+
+def seal_folder(folder: Path) -> str:
+    """Write `SHA256SUMS`, and return the bundle's id."""
+    listing = format_sums(hash_folder(folder, list_folder(folder)))
+    (folder / SUMS).write_bytes(listing)
+    return digest_bytes(listing)
+
+
+def check_folder(folder: Path) -> Check:
+    sizes = list_folder(folder)
+    if sizes.get(SUMS) is None:
+        return Check(None, {}, [f"{SUMS}: missing, or not a regular file."])
+    with (folder / SUMS).open("rb") as stream:
+        listing = stream.read(min(sizes[SUMS] or 0, MAX_SUMS_BYTES) + 1)
+    try:
+        sums = parse_sums(listing)
+    except MismatchError as error:
+        return Check(digest_bytes(listing), {}, [str(error)])
+    digests = hash_folder(folder, {name: size for name, size in sizes.items() if name in sums})
+    faults = compare(sums, {name: digests.get(name) for name in sizes})
+    if sizes.get(SIGNATURE, 0) is None:
+        faults.append(f"{SIGNATURE}: not a regular file.")
+    return Check(digest_bytes(listing), sums, faults)

@@ -1,0 +1,76 @@
+"""A bundle in the store, under its id. It owns its copies, and is never repaired."""
+
+import shutil
+import uuid
+from functools import cached_property
+from pathlib import Path
+
+from services.bundles.folder import check_folder, list_folder
+from services.bundles.sums import SIGNATURE, SUMS, Check, compare, parse_sums
+from services.digests import digest_bytes
+from services.errors import InputError, MismatchError
+from services.store import Store
+from services.store.directory import flush_to_disk
+
+
+class StoredBundle:
+    def __init__(self, store: Store, bundle_id: str) -> None:
+        self.store = store
+        self.id = bundle_id
+        self.prefix = f"bundles/{bundle_id}/"
+
+    def __str__(self) -> str:
+        return f"{self.store.url}/{self.prefix}"
+
+    @cached_property
+    def sums(self) -> dict[str, str]:
+        return parse_sums(self._read(SUMS, self.id))
+
+    def read(self, name: str) -> bytes:
+        return self._read(name, self.sums[name])
+
+    def _read(self, name: str, digest: str) -> bytes:
+        data = self.store.read(self.prefix + name)
+        if data is None:
+            raise MismatchError(f"{self}{name}: missing.")
+        if digest_bytes(data) != digest:
+            raise MismatchError(f"{self}{name}: changed since it was published.")
+        return data
+
+    def upload(self, folder: Path) -> None:
+        """Copy a sealed folder in, and read every file back."""
+        self.store.each(lambda name: self.store.create(self.prefix + name, folder / name), list_folder(folder))
+        if faults := self.check().faults:
+            raise OSError(f"The store did not keep what was written to {self}: {faults[0]}")
+
+    def check(self) -> Check:
+        try:
+            sums = self.sums
+        except MismatchError as error:
+            return Check(self.id, {}, [str(error).removeprefix(str(self))])
+        names = [key.removeprefix(self.prefix) for key in self.store.keys(self.prefix)]
+        digests = self.store.each(
+            lambda name: self.store.digest(self.prefix + name) if name in sums else None, names
+        )
+        return Check(self.id, sums, compare(sums, dict(zip(names, digests, strict=True))))
+
+    def download(self, folder: Path) -> None:
+        names = [*self.sums, SUMS, SIGNATURE]
+        self.store.each(lambda name: self.store.download(self.prefix + name, folder / name), names)
+        check = check_folder(folder)
+        faults = check.faults if check.bundle == self.id else [f"{SUMS}: changed since it was published."]
+        if faults:
+            raise MismatchError("\n".join(f"{self}{fault}" for fault in faults))
+
+    def export(self, target: Path) -> None:
+        """Put a complete, checked copy at `target`, or leave nothing there."""
+        staged = target.absolute().parent / f".partial-{uuid.uuid4().hex[:12]}"
+        try:
+            staged.mkdir(parents=True)
+            self.download(staged)
+            self.store.each(lambda name: flush_to_disk(staged / name), list_folder(staged))
+            staged.rename(target)  # a directory cannot be renamed over a file or a folder with contents
+        except OSError as error:
+            raise InputError(f"{target}: cannot be written: {error.strerror}. Choose another place.") from error
+        finally:
+            shutil.rmtree(staged, ignore_errors=True)

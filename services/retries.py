@@ -1,0 +1,38 @@
+"""Retries for transient faults of a server. Nothing else is ever retried here."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
+
+from services.errors import UnreachableError
+
+T = TypeVar("T")
+
+FIRST_CONTACT_SECONDS = 2.0
+
+
+class Patience:
+    """Rides out the outage of a server that has answered before, but reports a wrong address quickly."""
+
+    def __init__(self, seconds: float, is_transient: Callable[[BaseException], bool], advice: str) -> None:
+        self._seconds = seconds
+        self._is_transient = is_transient
+        self._advice = advice
+        self._has_answered = False
+
+    def call(self, request: Callable[[], T]) -> T:
+        retrying = Retrying(
+            retry=retry_if_exception(self._is_transient),
+            stop=stop_after_delay(self._seconds if self._has_answered else FIRST_CONTACT_SECONDS),
+            wait=wait_random_exponential(multiplier=0.1, max=2),
+            reraise=True,
+        )
+        try:
+            answer = retrying(request)
+        except Exception as error:
+            if self._is_transient(error):
+                raise UnreachableError(f"{self._advice} ({error})") from error
+            raise
+        self._has_answered = True
+        return answer

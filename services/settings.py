@@ -1,0 +1,45 @@
+"""The settings that come from the environment."""
+
+import os
+from pathlib import Path
+
+from pydantic import BaseModel, Field, ValidationError
+
+from services.errors import InputError
+
+
+class Settings(BaseModel, frozen=True):
+    """Each field is read from `JOBS_` and its name in capitals. An empty variable counts as unset."""
+
+    store: str = ".jobs"
+    broker: str | None = Field(default=None, pattern=r"^rediss?://", repr=False)
+    lease_seconds: float = Field(default=20, ge=1, le=3600)
+    max_attempts: int = Field(default=5, ge=1, le=100)
+    metrics_port: int | None = Field(default=None, ge=1, le=65535)
+    listen_address: str = "127.0.0.1"
+    flower_auth: str | None = Field(default=None, pattern=r"^[^:,]+:[^,]+$", repr=False)
+    signing_key: Path | None = None
+
+    @property
+    def tick_seconds(self) -> float:
+        """How often leases are renewed and checked: often enough that three ticks can be missed."""
+        return self.lease_seconds / 4
+
+    @property
+    def patience_seconds(self) -> float:
+        """How long one request is retried while a server that has answered before is away."""
+        return self.lease_seconds * 3
+
+
+def variable_for(field: str) -> str:
+    return f"JOBS_{field.upper()}"
+
+
+def load_settings() -> Settings:
+    given = {field: os.environ.get(variable_for(field), "").strip() for field in Settings.model_fields}
+    try:
+        return Settings.model_validate({field: value for field, value in given.items() if value})
+    except ValidationError as error:
+        # The values stay out of the message, because some of them hold passwords.
+        lines = [f"{variable_for(str(each['loc'][0]))}: {each['msg']}." for each in error.errors()]
+        raise InputError("\n".join(lines)) from None

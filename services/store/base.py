@@ -1,0 +1,130 @@
+"""What every store back end provides, and what follows from it."""
+
+import hashlib
+import shutil
+import tempfile
+import uuid
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import IO, TypeVar
+
+from services.errors import JobsError
+from services.logging import log
+from services.names import is_relative_path
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+THREADS = 8
+CHUNK_BYTES = 1 << 18
+
+
+class StoreWriteError(JobsError):
+    """The store answers, but will not take a write: it is full, or read-only."""
+
+
+@dataclass(frozen=True)
+class Entry:
+    key: str
+    size: int
+    modified: datetime
+
+
+def checked(key: str) -> str:
+    if not is_relative_path(key):
+        raise ValueError(f"{key!r} is not a store key")
+    return key
+
+
+def digest_stream(stream: IO[bytes]) -> str:
+    digest = hashlib.sha256()
+    while chunk := stream.read(CHUNK_BYTES):
+        digest.update(chunk)
+    return digest.hexdigest()
+
+
+class Store(ABC):
+    """Readers see an object whole or not at all. Never use one name as both a key and a prefix."""
+
+    url: str
+
+    @abstractmethod
+    def create(self, key: str, content: bytes | Path, *, durable: bool = True) -> bool:
+        """Write `key` only if it is absent, and say whether this call wrote it.
+
+        An object that is not `durable` may be torn by a power cut, so its readers must check it.
+        """
+
+    @abstractmethod
+    def replace(self, key: str, content: bytes | Path) -> None:
+        """Write `key` whether or not it exists."""
+
+    @abstractmethod
+    def scan(self, key: str, consume: Callable[[IO[bytes]], T]) -> T | None:
+        """Give the object's bytes to `consume`, which may be started again. None if it is absent."""
+
+    @abstractmethod
+    def exists(self, key: str) -> bool: ...
+
+    @abstractmethod
+    def entries(self, prefix: str) -> list[Entry]:
+        """Every object below `prefix`, which ends in a slash, in key order."""
+
+    @abstractmethod
+    def delete(self, key: str) -> None:
+        """Remove `key`, if it is there."""
+
+    def local_path(self, key: str) -> Path | None:
+        """Where the object lies on this machine, for back ends that keep files."""
+        return None
+
+    def each(self, request: Callable[[T], U], items: Iterable[T]) -> list[U]:
+        """Make many small requests, overlapping their waits."""
+        with ThreadPoolExecutor(THREADS) as threads:
+            return list(threads.map(request, items))
+
+    def keys(self, prefix: str) -> list[str]:
+        return [entry.key for entry in self.entries(prefix)]
+
+    def read(self, key: str) -> bytes | None:
+        return self.scan(key, lambda stream: stream.read())
+
+    def digest(self, key: str) -> str | None:
+        """Hash the bytes read back. Some servers accept a wrong checksum, so theirs is not asked for."""
+        return self.scan(key, digest_stream)
+
+    def download(self, key: str, path: Path) -> bool:
+        def save(stream: IO[bytes]) -> bool:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as file:
+                shutil.copyfileobj(stream, file, CHUNK_BYTES)
+            return True
+
+        return bool(self.scan(key, save))
+
+    def set_aside(self, key: str) -> None:
+        """Move a corrupt object to `quarantine/`, so that it can be written again and still be examined."""
+        kept = f"quarantine/{key}.{uuid.uuid4().hex[:8]}"
+        with tempfile.TemporaryDirectory() as scratch:
+            copy = Path(scratch, "object")
+            if self.download(key, copy):
+                self.create(kept, copy)
+                self.delete(key)
+                log.warning("corrupt_object_set_aside", key=key, kept_as=kept)
+
+    def require_conditional_writes(self) -> None:
+        """Publishing once rests on `create`, and some S3 servers silently ignore its condition."""
+        key = f"tmp/probe-{uuid.uuid4().hex}"
+        self.create(key, b"first", durable=False)
+        self.create(key, b"second", durable=False)
+        kept = self.read(key)
+        self.delete(key)
+        if kept != b"first":
+            raise JobsError(
+                f"The store {self.url} ignores conditional writes (If-None-Match), so it could publish a "
+                "run twice. Use a directory, or an S3 server that honours them, such as AWS S3 or MinIO."
+            )
