@@ -1,0 +1,59 @@
+"""A quantity to estimate, and ways of making one from others."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from jobs.stats.arrays import Floats
+from jobs.stats.statistics import Formula, Linear, Statistic
+from jobs.stats.support import Support
+
+Bounds = tuple[float, float]
+UNBOUNDED: Bounds = (-math.inf, math.inf)
+NOT_NEGATIVE: Bounds = (0.0, math.inf)
+SHARE: Bounds = (0.0, 1.0)
+
+
+@dataclass(frozen=True, eq=False)
+class Estimand:
+    statistic: Statistic
+    support: Support
+    bounds: Bounds  # the values that it can take; a t interval is cut to them
+    undefined_when: str  # completes "There is no estimate, because …"
+    has_verdict: bool = False
+
+    def within(self, low: float, high: float) -> "Estimand":
+        """The same, with a known range in place of the one inferred from the rows."""
+        return replace(self, bounds=(low, high))
+
+
+def mixture(parts: Sequence[Estimand], coefficients: Sequence[float]) -> Estimand:
+    """The sum of the parts, each times its fixed coefficient: a pooled figure, or a total as a rate."""
+    ends = [
+        sorted(factor * end if factor else 0.0 for end in part.bounds)
+        for part, factor in zip(parts, coefficients, strict=True)
+    ]
+    return Estimand(
+        Linear(tuple(part.statistic for part in parts), tuple(map(float, coefficients))),
+        Support.joint([part.support for part in parts]),
+        (sum(low for low, _ in ends), sum(high for _, high in ends)),
+        parts[0].undefined_when if len(parts) == 1 else "one of its parts has none",
+    )
+
+
+def difference(first: Estimand, second: Estimand) -> Estimand:
+    """First minus second, paired: both sides come from the same resamples."""
+    return replace(mixture([first, second], [1, -1]), has_verdict=True)
+
+
+def formula(function: Callable[..., Floats], *parts: Estimand, bounds: Bounds = UNBOUNDED) -> Estimand:
+    """Any function of other estimands, such as `formula(lambda a, b: a / b, recall_a, recall_b)`.
+
+    It gets one array for each part, and works element by element. A result that is not finite is undefined.
+    """
+    return Estimand(
+        Formula(tuple(part.statistic for part in parts), function),
+        Support.joint([part.support for part in parts]),
+        bounds,
+        "its formula is undefined for these rows",
+    )

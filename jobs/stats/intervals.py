@@ -1,0 +1,147 @@
+"""From an estimand's resampled values to its interval, warnings and verdict."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from jobs.stats.arrays import Floats
+from jobs.stats.design import Design
+from jobs.stats.estimands import Estimand
+from jobs.stats.settings import BootstrapSettings
+from jobs.stats.support import ENOUGH_CLUSTERS, Support
+
+Verdict = Literal["above", "below", "matches"]
+Interval = tuple[float, float]
+
+ZERO_WIDTH = 1e-13  # relative to the estimate: a spread this small is only rounding
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure that is undefined is None, and `warnings` gives the reason."""
+
+    estimate: float | None
+    se: float | None
+    ci: Interval | None
+    degrees_of_freedom: int | None  # of a t interval
+    rows: int
+    clusters: int
+    effective_sample_size: float
+    undefined_resamples: int
+    descriptive: bool  # the interval, if there is one, cannot be trusted to hold its level
+    warnings: tuple[str, ...]
+    is_difference: bool
+    resampled: Floats = field(repr=False, compare=False)  # in the order drawn; NaN where undefined
+
+    @property
+    def verdict(self) -> Verdict | None:
+        if not self.is_difference or self.ci is None:
+            return None
+        low, high = self.ci
+        return "above" if low > 0 else "below" if high < 0 else "matches"
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "estimate": self.estimate,
+            "se": self.se,
+            "ci": list(self.ci) if self.ci else None,
+            "degrees_of_freedom": self.degrees_of_freedom,
+            "rows": self.rows,
+            "clusters": self.clusters,
+            "effective_sample_size": self.effective_sample_size,
+            "undefined_resamples": self.undefined_resamples,
+            "descriptive": self.descriptive,
+            "warnings": list(self.warnings),
+        } | ({"verdict": self.verdict} if self.is_difference else {})
+
+
+def summarise(
+    design: Design, estimand: Estimand, point: float, resampled: Floats, settings: BootstrapSettings
+) -> Estimate:
+    support, point = estimand.support, float(point)
+    holding = np.flatnonzero(support.holds_rows)
+    freedom = len(holding) - design.strata_holding(holding)
+    defined = resampled[~np.isnan(resampled)]
+    dropped = len(resampled) - len(defined)
+    se = ci = None
+    if obstacle := _obstacle(estimand, point, freedom, len(defined)):
+        doubts = [obstacle]
+    else:
+        se = float(np.std(defined, ddof=1))
+        se = 0.0 if se <= ZERO_WIDTH * abs(point) else se
+        if settings.method == "percentile":
+            ci = _percentile_interval(defined, settings.level)
+        else:
+            ci = _t_interval(point, se, freedom, settings.level, estimand.bounds)
+        doubts = _doubts(support, has_width=se > 0 and ci[1] - ci[0] > ZERO_WIDTH * abs(point))
+    notes = [f"{dropped:,} of {len(resampled):,} resamples were undefined, and are left out."]
+    return Estimate(
+        estimate=None if math.isnan(point) else point,
+        se=se,
+        ci=ci,
+        degrees_of_freedom=freedom if ci and settings.method == "rao-wu" else None,
+        rows=support.rows,
+        clusters=len(holding),
+        effective_sample_size=support.effective_sample_size,
+        undefined_resamples=dropped,
+        descriptive=bool(doubts),
+        warnings=tuple(doubts + notes if ci and dropped else doubts),
+        is_difference=estimand.has_verdict,
+        resampled=resampled,
+    )
+
+
+def _percentile_interval(values: Floats, level: float) -> Interval:
+    low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], method="linear")  # type 7
+    return float(low), float(high)
+
+
+def _t_interval(point: float, se: float, freedom: int, level: float, bounds: Interval) -> Interval:
+    from scipy.special import stdtrit  # a tenth of a second that workers and the percentile method save
+
+    margin = float(stdtrit(freedom, (1 + level) / 2)) * se
+    return max(point - margin, min(bounds[0], point)), min(point + margin, max(bounds[1], point))
+
+
+def _obstacle(estimand: Estimand, point: float, freedom: int, defined_resamples: int) -> str | None:
+    """Why there can be no interval."""
+    support = estimand.support
+    if math.isnan(point):
+        return (
+            f"There is no estimate, because {estimand.undefined_when if support.rows else 'it has no rows'}."
+        )
+    if support.rows == 0:
+        return "There is no interval, because it has no rows."
+    if support.fewest_clusters < 2:
+        return f"There is no interval, because {_subject(support)} rests on fewer than two clusters."
+    if freedom < 1:
+        return "There is no interval, because no stratum has two clusters that hold its rows."
+    if defined_resamples < 2:
+        return "There is no interval, because fewer than two resamples are defined."
+    return None
+
+
+def _doubts(support: Support, has_width: bool) -> list[str]:
+    """Why an interval is only descriptive."""
+    doubts = []
+    if support.fewest_clusters < ENOUGH_CLUSTERS:
+        doubts.append(
+            f"Descriptive: {_subject(support)} rests on {support.fewest_clusters} clusters, "
+            f"and an interval needs {ENOUGH_CLUSTERS} or more to be trusted."
+        )
+    if support.dominated_by is not None:
+        doubts.append(
+            "Descriptive: a few weights dominate, so that it rests in effect on "
+            f"{support.dominated_by:.1f} clusters."
+        )
+    if not has_width:
+        doubts.append(
+            "Descriptive: the interval has zero width, which shows no variation here, not certainty."
+        )
+    return doubts
+
+
+def _subject(support: Support) -> str:
+    return "it" if support.fewest_clusters == support.holds_rows.sum() else "one of its parts"
