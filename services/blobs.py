@@ -91,7 +91,7 @@ class Blobs:
 
 
 class ScratchBlobs(Blobs):
-    """Blobs for work that must leave no trace in a store: it reads the given files, and writes to `folder`."""
+    """Blobs for work that must leave no trace in a store: they come from `files`, and go to `folder`."""
 
     def __init__(self, folder: Path, files: Mapping[str, Path], fallback: Store | None = None) -> None:
         super().__init__(DirectoryStore(folder))

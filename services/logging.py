@@ -1,4 +1,4 @@
-"""One JSON object a line on standard error, for our records and for those of libraries."""
+"""The log, on standard error: one JSON object a line on workers, and plain warnings at a terminal."""
 
 import logging
 import os
@@ -6,7 +6,7 @@ import re
 import sys
 
 import structlog
-from structlog.typing import Processor
+from structlog.typing import EventDict, Processor
 
 log = structlog.stdlib.get_logger("jobs")
 
@@ -27,7 +27,13 @@ class _RedactingFormatter(structlog.stdlib.ProcessorFormatter):
         return redact(super().format(record))
 
 
-def configure_logging(level: int) -> None:
+def _plain(_logger: object, _method: str, event: EventDict) -> str:
+    hidden = ("event", "level", "logger", "timestamp", "run", "shard")
+    details = "".join(f" {key}={value}" for key, value in event.items() if key not in hidden)
+    return f"{event['level']}: {event['event']}{details}"
+
+
+def configure_logging(level: int, *, as_json: bool) -> None:
     shared: list[Processor] = [
         structlog.contextvars.merge_contextvars,
         structlog.stdlib.add_log_level,
@@ -41,9 +47,8 @@ def configure_logging(level: int) -> None:
         wrapper_class=structlog.stdlib.BoundLogger,
     )
     handler = logging.StreamHandler(sys.__stderr__)
-    handler.setFormatter(
-        _RedactingFormatter(processor=structlog.processors.JSONRenderer(), foreign_pre_chain=shared)
-    )
+    renderer: Processor = structlog.processors.JSONRenderer() if as_json else _plain
+    handler.setFormatter(_RedactingFormatter(processor=renderer, foreign_pre_chain=shared))
     logging.basicConfig(handlers=[handler], level=level, force=True)
     logging.captureWarnings(True)
     for chatty in ("botocore", "urllib3"):  # at DEBUG they print signed headers

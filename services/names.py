@@ -15,7 +15,9 @@ def is_relative_path(path: str) -> bool:
     """Whether `path`, with `/` between its parts, stays inside whatever folder it is joined to."""
     if _FORBIDDEN.search(path) or len(path.encode()) > MAX_PATH_BYTES:
         return False
-    return all(part not in ("", ".", "..") and len(part.encode()) <= MAX_NAME_BYTES for part in path.split("/"))
+    return all(
+        part not in ("", ".", "..") and len(part.encode()) <= MAX_NAME_BYTES for part in path.split("/")
+    )
 
 
 def file_name(text: str) -> str:

@@ -1,4 +1,4 @@
-"""Small JSON documents in the store. Each is two lines: a header with a version and a checksum, and a body."""
+"""JSON documents in the store. Each is two lines: a header with a version and a checksum, then a body."""
 
 from typing import TypeVar
 

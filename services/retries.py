@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from tenacity import Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
+from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
 
 from services.errors import UnreachableError
+from services.logging import log
 
 T = TypeVar("T")
 
@@ -21,11 +22,16 @@ class Patience:
         self._advice = advice
         self._has_answered = False
 
+    def _warn(self, state: RetryCallState) -> None:
+        if self._has_answered and state.attempt_number == 3:  # a hiccup is not worth a line
+            log.warning("server_away", retrying_for_seconds=self._seconds, advice=self._advice)
+
     def call(self, request: Callable[[], T]) -> T:
         retrying = Retrying(
             retry=retry_if_exception(self._is_transient),
             stop=stop_after_delay(self._seconds if self._has_answered else FIRST_CONTACT_SECONDS),
             wait=wait_random_exponential(multiplier=0.1, max=2),
+            before_sleep=self._warn,
             reraise=True,
         )
         try:

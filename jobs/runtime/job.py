@@ -113,5 +113,5 @@ class Job(Generic[P]):
 
 
 def find_job(name: str) -> Job[Any] | None:
-    job: Job[Any] | None = pkgutil.resolve_name(JOBS[name]) if name in JOBS else None
+    job: Job[Any] | None = pkgutil.resolve_name(JOBS[name].target) if name in JOBS else None
     return job

@@ -94,5 +94,7 @@ class Published:
                 if present is None:
                     raise
         if result_sums(present) != result_sums(Check(self.bundle.id, self.bundle.sums, [])):
-            raise InputError(f"{out}: holds this run with results other than the store's. Choose a new folder.")
+            raise InputError(
+                f"{out}: holds this run with results other than the store's. Choose a new folder."
+            )
         return present.bundle or self.bundle.id

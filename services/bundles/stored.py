@@ -39,7 +39,9 @@ class StoredBundle:
 
     def upload(self, folder: Path) -> None:
         """Copy a sealed folder in, and read every file back."""
-        self.store.each(lambda name: self.store.create(self.prefix + name, folder / name), list_folder(folder))
+        self.store.each(
+            lambda name: self.store.create(self.prefix + name, folder / name), list_folder(folder)
+        )
         if faults := self.check().faults:
             raise OSError(f"The store did not keep what was written to {self}: {faults[0]}")
 
@@ -71,6 +73,8 @@ class StoredBundle:
             self.store.each(lambda name: flush_to_disk(staged / name), list_folder(staged))
             staged.rename(target)  # a directory cannot be renamed over a file or a folder with contents
         except OSError as error:
-            raise InputError(f"{target}: cannot be written: {error.strerror}. Choose another place.") from error
+            raise InputError(
+                f"{target}: cannot be written: {error.strerror}. Choose another place."
+            ) from error
         finally:
             shutil.rmtree(staged, ignore_errors=True)

@@ -1,0 +1,48 @@
+"""`demo`: write a synthetic example, and run it with the commands that a user would type."""
+
+import pkgutil
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jobs.cli.terminal import say, show
+from jobs.demo import DEMOS
+from jobs.formats.documents import nearest
+from services.errors import InputError
+
+
+def _free_folder(job: str) -> Path:
+    folder, number = Path(f"demo-{job}"), 1
+    while folder.exists():
+        number += 1
+        folder = Path(f"demo-{job}-{number}")
+    return folder
+
+
+def command(
+    job: Annotated[
+        str, typer.Argument(metavar="[JOB]", help=f"One of: {', '.join(DEMOS)}.")
+    ] = "positive-holdout",
+    out: Annotated[
+        Path | None, typer.Option(help="A new folder for the example. Default: ./demo-JOB.")
+    ] = None,
+) -> None:
+    """Write a synthetic example and run it."""
+    if job not in DEMOS:
+        raise InputError(f"There is no demo of {job!r}.{nearest(job, DEMOS)} There are: {', '.join(DEMOS)}.")
+    folder = out or _free_folder(job)
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(f"{folder}: already exists. Choose a new folder with --out.")
+    folder.mkdir(parents=True, exist_ok=True)
+    say(f"Writing a synthetic example to {folder}")
+    for arguments in pkgutil.resolve_name(DEMOS[job])(folder):
+        say(f"\nIn {folder}: `holdout-jobs submit {shlex.join(arguments)}`")
+        done = subprocess.run([sys.executable, "-m", "jobs", "submit", *arguments], cwd=folder, check=False)
+        if done.returncode:
+            raise typer.Exit(done.returncode)
+    pages = sorted(folder.glob("*/report.html"), key=lambda page: page.stat().st_mtime)
+    show(f"\nOpen {pages[-1].absolute()}")

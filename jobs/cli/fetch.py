@@ -1,0 +1,23 @@
+"""`fetch`: copy a bundle out of the store."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jobs.cli.outcome import require_published
+from jobs.cli.terminal import show
+from jobs.runtime.published import PAGE_FILE
+from jobs.runtime.runs import find_run
+from services.settings import load_settings
+from services.store import open_store
+
+
+def command(
+    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of it.")],
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder for the bundle.")],
+) -> None:
+    """Copy a run's bundle out of the store, and check every byte of it."""
+    store = open_store(load_settings())
+    published = require_published(store, find_run(store, run))
+    show(f"Bundle: {published.export(folder)}\nReport: {folder / PAGE_FILE}")

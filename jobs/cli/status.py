@@ -1,0 +1,93 @@
+"""`status`: all runs, or the stages of one."""
+
+import time
+from contextlib import nullcontext
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from jobs.cli.outcome import raise_unless_published, require_published
+from jobs.cli.progress import progress_display
+from jobs.cli.terminal import show, show_json, show_table
+from jobs.runtime.runs import Generation, find_run, run_ids
+from jobs.runtime.spec import short
+from jobs.runtime.status import RunStatus, run_status
+from jobs.runtime.submit import connect
+from services.errors import GateError, InputError, JobsError
+from services.settings import load_settings
+from services.store import Store, open_store
+
+if TYPE_CHECKING:
+    from jobs.runtime.cluster.dispatch import Cluster
+
+
+def _wait(store: Store, run: str, cluster: "Cluster | None") -> None:
+    generation = Generation.latest(store, run)
+    if cluster and generation and store.exists(generation.active_key):
+        from jobs.runtime.cluster.dispatch import Dispatcher
+        from jobs.runtime.cluster.waiting import wait_for
+
+        with progress_display() as watch:
+            wait_for(Dispatcher(cluster, generation), watch)
+    while run_status(store, run, cluster).state == "running":  # a local pool, in another process
+        time.sleep(0.5)
+
+
+def _exit_as_the_run_did(store: Store, status: RunStatus) -> None:
+    generation = Generation.latest(store, status.run)
+    ending = generation.ending() if generation else None
+    if ending is None:
+        raise JobsError(f"Run {short(status.run)} has not finished. {status.message}")
+    raise_unless_published(status.run, ending)
+    if reasons := require_published(store, status.run).run_file.unmet_gates:
+        raise GateError("\n".join(["The report is published, but its evidence gate is not met:", *reasons]))
+
+
+def _show_all(statuses: list[RunStatus], store: Store) -> None:
+    if not statuses:
+        show(f"The store {store.url} has no runs.")
+        return
+    rows = []
+    for each in statuses:
+        submitted = f"{each.submitted:%Y-%m-%d %H:%M}" if each.submitted else ""
+        rows.append((short(each.run), each.job, each.state, submitted, each.message.partition("\n")[0]))
+    show_table(["run", "job", "state", "submitted (UTC)", "note"], rows)
+
+
+def _show_one(status: RunStatus) -> None:
+    show(f"Run {status.run}\n{status.job}, generation {status.generation}: {status.state}")
+    if status.message:
+        show(status.message)
+    if status.bundle:
+        show(f"Bundle: {status.bundle}")
+    if status.stages:
+        columns = ["stage", "queue", "shards", "done", "running", "stalled", "failed"]
+        show()
+        show_table(columns, [[getattr(stage, column) for column in columns] for stage in status.stages])
+
+
+def command(
+    run: Annotated[
+        str | None, typer.Argument(metavar="[RUN]", help="A run's id, or the start of it.")
+    ] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for the run, and exit as it did.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """Show all runs, or the stages of one."""
+    if wait and run is None:
+        raise InputError("--wait needs a run. `holdout-jobs status` lists them.")
+    settings = load_settings()
+    store = open_store(settings)
+    with connect(settings, store) if settings.broker else nullcontext() as cluster:
+        if run is None:
+            statuses = store.each(lambda each: run_status(store, each, cluster), run_ids(store))
+            statuses.sort(key=lambda each: each.submitted.timestamp() if each.submitted else 0)
+            show_json(statuses) if as_json else _show_all(statuses, store)
+            return
+        run = find_run(store, run)
+        if wait:
+            _wait(store, run, cluster)
+        status = run_status(store, run, cluster, with_stages=True)
+    show_json(status) if as_json else _show_one(status)
+    if wait:
+        _exit_as_the_run_did(store, status)

@@ -1,0 +1,10 @@
+"""Generators of synthetic examples.
+
+A demo is a function that writes its inputs and a `jobs.toml` into the folder that it is given, and
+yields the arguments of each `submit` to run there, in order. It resumes when that run has ended, so it
+can read one job's output to write the next one's input.
+"""
+
+DEMOS: dict[str, str] = {
+    "positive-holdout": "jobs.demo.positive_holdout:demo",
+}

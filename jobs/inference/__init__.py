@@ -1,0 +1,1 @@
+"""From checkpoints to predictions. Only this folder imports torch, and only when a shard needs it."""

@@ -1,0 +1,27 @@
+"""`python -m jobs.inference.gpus` prints the names of this machine's GPUs, as JSON."""
+
+import importlib.util
+import json
+import sys
+
+from services.errors import InputError
+
+
+def require_torch() -> None:
+    if not all(importlib.util.find_spec(name) for name in ("torch", "segmentation_models_pytorch")):
+        raise InputError(
+            "Running this model needs the `inference` extra, which is not installed. "
+            "In a checkout of holdout-jobs, run: pip install '.[inference]'"
+        )
+
+
+def gpu_names() -> list[str]:
+    if importlib.util.find_spec("torch") is None:
+        return []
+    import torch
+
+    return [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
+
+
+if __name__ == "__main__":
+    json.dump(gpu_names(), sys.stdout)

@@ -1,0 +1,1 @@
+"""HTML pages and their figures. A page is one file that works offline."""

@@ -1,0 +1,46 @@
+"""Writing a report's files into a folder, for the reducer to publish or a verifier to compare."""
+
+from pathlib import Path
+
+from jobs.reports.page import render_page
+from jobs.runtime.job import Report, Run
+from jobs.runtime.published import PAGE_FILE, RUN_FILE, RunFile
+from jobs.runtime.spec import Spec
+from services.bundles.sums import SIGNATURE, SUMS
+from services.digests import digest_bytes
+from services.names import is_relative_path
+
+INPUTS_FOLDER = "inputs"
+CARRIED_FILE_BYTES = 32 << 20
+CARRIED_TOTAL_BYTES = 256 << 20
+
+
+def _carried_inputs(spec: Spec, present: set[str]) -> dict[str, str]:
+    """The inputs that the bundle does not hold already, smallest first, as far as the limits allow."""
+    carried = {}
+    room = CARRIED_TOTAL_BYTES
+    for name, each in sorted(spec.inputs.items(), key=lambda item: (item[1].size, item[0])):
+        if each.carried and each.sha256 not in present and each.size <= min(room, CARRIED_FILE_BYTES):
+            carried[f"{INPUTS_FOLDER}/{name}"] = each.sha256
+            room -= each.size
+    return carried
+
+
+def _target(folder: Path, name: str) -> Path:
+    if not is_relative_path(name) or name in (SUMS, SIGNATURE, RUN_FILE, PAGE_FILE):
+        raise ValueError(f"A job may not write {name!r}")
+    (folder / name).parent.mkdir(parents=True, exist_ok=True)
+    return folder / name
+
+
+def write_results(folder: Path, run: Run, report: Report) -> None:
+    for name, data in report.files.items():
+        _target(folder, name).write_bytes(data)
+    present = {*map(digest_bytes, report.files.values()), *report.blob_files.values()}
+    for name, digest in {**report.blob_files, **_carried_inputs(run.spec, present)}.items():
+        run.blobs.copy(digest, _target(folder, name))
+
+
+def write_page(folder: Path, report: Report, run_file: RunFile) -> None:
+    page = render_page(report.template, {**report.context, "run": run_file})
+    (folder / PAGE_FILE).write_bytes(page.encode())

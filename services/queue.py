@@ -1,0 +1,57 @@
+"""Sending Celery messages. Tasks go by name, and carry only references to what is in the store."""
+
+import json
+from contextlib import suppress
+
+from celery import Celery
+from kombu.exceptions import OperationalError
+
+from services.board import Ticket
+from services.broker import Broker
+from services.logging import log
+
+WORK_TASK = "jobs.work"
+
+
+def celery_app(broker_url: str | None) -> Celery:
+    app = Celery("holdout-jobs", broker=broker_url, set_as_current=False)
+    app.conf.update(
+        task_serializer="json",
+        accept_content=["json"],
+        task_ignore_result=True,  # results live in the store; a result backend loses them when they expire
+        task_default_queue="cpu",
+        task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
+        broker_transport_options={"socket_connect_timeout": 3, "socket_timeout": 10, "max_retries": 1},
+    )
+    return app
+
+
+class Queues:
+    def __init__(self, broker: Broker) -> None:
+        self._broker = broker
+        self._app = celery_app(broker.url)
+
+    def close(self) -> None:
+        self._app.close()
+
+    def send(self, job: str, run: str, generation: int, ticket: Ticket) -> None:
+        try:
+            self._app.send_task(
+                WORK_TASK,
+                kwargs={"job": job, "run": run, "generation": generation, "ticket": str(ticket)},
+                queue=ticket.queue,
+                shadow=f"{job}.{ticket.stage}",  # the name that Flower shows
+                headers={"ticket": [run, generation, str(ticket)]},
+            )
+        except OperationalError as error:  # its marker will expire, and the reconciler will send it again
+            log.warning("message_not_sent", run=run, ticket=str(ticket), error=str(error))
+
+    def queued(self, queue: str, run: str, generation: int) -> set[Ticket]:
+        """The run's tickets that are still on the queue. Windows keep a queue short enough to read."""
+        tickets = set()
+        for message in self._broker.call(lambda client: client.lrange(queue, 0, -1)):
+            with suppress(ValueError, LookupError, TypeError):  # some other kind of message
+                its_run, its_generation, ticket = json.loads(message)["headers"]["ticket"]
+                if (its_run, its_generation) == (run, generation):
+                    tickets.add(Ticket.parse(ticket))
+        return tickets

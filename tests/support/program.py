@@ -1,0 +1,103 @@
+"""Running the program as a user does."""
+
+import io
+import json
+import os
+import subprocess
+import sys
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+ROOT = Path(__file__).parents[2]
+SHARED = ROOT.parent / "shared" / "data"
+
+
+def clean_environment(**settings):
+    """Nothing of the developer's own store, broker or AWS account may reach a test."""
+    kept = {
+        name: value for name, value in os.environ.items() if not name.startswith(("JOBS_", "AWS_", "CELERY_"))
+    }
+    kept |= {
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_CONFIG_FILE": os.devnull,
+        "AWS_SHARED_CREDENTIALS_FILE": os.devnull,
+    }
+    return kept | {name: str(value) for name, value in settings.items()}
+
+
+@dataclass
+class Done:
+    code: int
+    out: str
+    err: str
+
+    def json(self):
+        return json.loads(self.out)
+
+    def expect(self, code):
+        assert code is None or self.code == code, f"exit code {self.code}\n{self.out}\n{self.err}"
+        assert "Traceback" not in self.err, self.err
+        return self
+
+
+class Program:
+    """`program("submit", …, code=2)` runs a command in `folder`, and checks its exit code."""
+
+    def __init__(self, folder, environment):
+        self.folder = Path(folder)
+        self.environment = environment
+
+    def using(self, folder=None, **settings):
+        changes = {name: str(value) for name, value in settings.items()}
+        return Program(folder or self.folder, self.environment | changes)
+
+    def start(self, *arguments, **options):
+        return subprocess.Popen(
+            [sys.executable, "-m", "jobs", *map(str, arguments)],
+            cwd=self.folder,
+            env=self.environment,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            text=True,
+            **options,
+        )
+
+    @staticmethod
+    def finish(process, code=0, timeout=240):
+        with process:
+            try:
+                out, err = process.communicate(timeout=timeout)
+            finally:
+                process.kill()
+        return Done(process.returncode, out, err).expect(code)
+
+    def __call__(self, *arguments, code=0):
+        return self.finish(self.start(*arguments), code)
+
+    def here(self, *arguments, code=0):
+        """The same in this process, which saves the half second of starting Python."""
+        from jobs.cli.main import main
+
+        out, err = io.TextIOWrapper(io.BytesIO(), write_through=True), io.StringIO()
+        exit_code = 0
+        with (
+            mock.patch.dict(os.environ, self.environment, clear=True),
+            mock.patch.object(sys, "argv", ["holdout-jobs", *map(str, arguments)]),
+            chdir(self.folder),
+            redirect_stdout(out),
+            redirect_stderr(err),
+        ):
+            try:
+                main()
+            except SystemExit as stop:
+                exit_code = stop.code or 0
+        return Done(exit_code, out.buffer.getvalue().decode(), err.getvalue()).expect(code)
+
+
+def result_files(bundle):
+    """The bytes of every file of a bundle that must not depend on the engine or on history."""
+    files = {path.relative_to(bundle).as_posix(): path for path in Path(bundle).rglob("*") if path.is_file()}
+    of_history = ("run.json", "report.html", "SHA256SUMS", "signature.dsse.json")
+    return {name: path.read_bytes() for name, path in files.items() if name not in of_history}

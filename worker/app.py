@@ -1,0 +1,52 @@
+"""The Celery application and its tasks. They are thin: the work is in `jobs.runtime.cluster`."""
+
+import logging
+from functools import cache
+
+from celery import signals
+
+from jobs.runtime.cluster.dispatch import Cluster
+from jobs.runtime.cluster.work import handle
+from jobs.runtime.runs import Generation
+from services.board import Ticket
+from services.errors import JobsError
+from services.logging import configure_logging
+from services.queue import WORK_TASK, celery_app
+from services.settings import load_settings
+from services.store import open_store
+
+settings = load_settings()
+app = celery_app(settings.broker)
+app.conf.update(
+    # A late acknowledgement brings a dead worker's task back only after the visibility timeout, and runs
+    # a longer task again and again. So acknowledge early, and leave recovery to leases.
+    task_acks_late=False,
+    worker_disable_prefetch=True,
+    worker_prefetch_multiplier=1,
+    worker_pool_start_method="spawn",  # forking after a torch operation hangs
+    worker_proc_alive_timeout=60,
+    worker_send_task_events=True,  # for Flower
+    worker_redirect_stdouts=False,
+    broker_connection_retry_on_startup=True,
+    broker_connection_max_retries=None,
+)
+
+
+@cache
+def cluster() -> Cluster:
+    """This process's connections, opened on first use."""
+    return Cluster(settings, open_store(settings))
+
+
+@signals.setup_logging.connect  # type: ignore[untyped-decorator]
+def _set_up_logging(loglevel: int | None = None, **_: object) -> None:
+    configure_logging(loglevel or logging.INFO, as_json=True)
+    for repeats_ours in ("celery.app.trace", "celery.worker.strategy"):
+        logging.getLogger(repeats_ours).setLevel(logging.WARNING)
+
+
+@app.task(name=WORK_TASK, throws=(JobsError,))  # type: ignore[untyped-decorator]
+def work(job: str, run: str, generation: int, ticket: str) -> None:
+    fault = handle(cluster(), Generation(cluster().store, run, generation, job), Ticket.parse(ticket))
+    if fault and fault.kind in ("refused", "crashed"):
+        raise JobsError(fault.message)  # it is settled already; this only marks the task as failed in Flower
