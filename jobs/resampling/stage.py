@@ -45,13 +45,17 @@ def measure_range(shard: Range, blobs: Blobs) -> Measured:
     return Measured(values=blobs.put(pack(_last.resampler.measure(shard.start, shard.stop))))
 
 
+def _label(shard: Range) -> str:
+    return f"resamples {shard.start + 1:,} to {shard.stop:,}"
+
+
 RESAMPLE = Stage(
     name="resample",
     version=1,
     arguments=Range,
     result=Measured,
     compute=measure_range,
-    label=lambda shard: f"resamples {shard.start + 1:,} to {shard.stop:,}",
+    label=_label,
 )
 
 
