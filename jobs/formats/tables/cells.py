@@ -3,6 +3,7 @@
 import polars as pl
 
 MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"]
+WRITTEN_BY_PROGRAMS = ["#N/A", "NaN", "nan", "NULL", "<NA>", "\\N"]
 TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 _EXPONENT = r"([eE][+-]?\d+)?$"
@@ -25,6 +26,16 @@ def as_text(cells: pl.Series) -> pl.Series:
 
 def is_missing(text: pl.Series) -> pl.Series:
     return text.str.to_lowercase().is_in(MISSING).fill_null(True)
+
+
+def missing_markers(distinct: pl.Series) -> pl.Series:
+    """Which of a text column's values stand for none. `none` may be a category, and `NA` Namibia."""
+    candidates = is_missing(distinct)
+    others = distinct.filter(~candidates)
+    if len(others) and others.str.contains(r"^[\d.]+$").all():
+        return distinct.filter(candidates).drop_nulls()
+    is_among_codes = len(others) and others.str.contains(r"^[A-Z]{2,5}$").all()
+    return distinct.filter(distinct.is_in(WRITTEN_BY_PROGRAMS + ([] if is_among_codes else ["NA"])))
 
 
 def as_numbers(text: pl.Series, decimal_mark: str | None) -> tuple[pl.Series, pl.Series]:

@@ -8,13 +8,12 @@ import polars as pl
 from numpy.typing import NDArray
 
 from jobs.formats.documents import nearest
-from jobs.formats.tables.cells import as_numbers, as_text, is_missing
+from jobs.formats.tables.cells import as_numbers, as_text, is_missing, missing_markers
 from jobs.formats.tables.header import folded
 from services.errors import InputError, Problems
 
 ROW = "row"  # the frame's column of row numbers; the others are named by position
 ROWS_NAMED = 5
-EMPTY = "is empty. Fill it in, or remove the row."
 
 
 class Table:
@@ -66,13 +65,10 @@ class Table:
     def text(self, name: str, *, optional: bool = False) -> pl.Series:
         """Ids and categories: `007` stays `007`. An empty cell is null if `optional`, and else an error."""
         text = as_text(self._cells(name)).alias(name)
-        # Among numbered ids, NA stands for none. Among words, it may be Namibia.
-        distinct = text.unique()
-        missing = is_missing(distinct)
-        if missing.any() and distinct.filter(~missing).str.contains(r"^[\d.]+$").all():
-            text = text.set(is_missing(text), None)
+        if len(markers := missing_markers(text.unique())):
+            text = text.set(text.is_in(markers.implode()).fill_null(False), None)
         if not optional:
-            self.refuse(text.is_null(), name, EMPTY)
+            self.refuse(text.is_null(), name, "is missing. Fill it in, or remove the row.")
         return text
 
     def numbers(self, name: str, *, optional: bool = False) -> pl.Series:
