@@ -19,4 +19,5 @@ JOBS: dict[str, Entry] = {
     "evaluate-positive-holdout": Entry(
         "jobs.positive_holdout.plan:EVALUATE", "Score frozen models on a frozen snapshot."
     ),
+    "bootstrap": Entry("jobs.bootstrap.plan:BOOTSTRAP", "Weighted estimates and intervals from any table."),
 }

@@ -7,4 +7,5 @@ can read one job's output to write the next one's input.
 
 DEMOS: dict[str, str] = {
     "positive-holdout": "jobs.demo.positive_holdout:demo",
+    "bootstrap": "jobs.demo.bootstrap:demo",
 }

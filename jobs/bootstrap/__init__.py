@@ -1,0 +1,5 @@
+"""Weighted estimates with cluster bootstrap intervals, for any table. `estimate` is for notebooks."""
+
+from jobs.bootstrap.notebook import estimate
+
+__all__ = ["estimate"]

@@ -1,0 +1,173 @@
+"""From a table's rows to estimands, which hold totals for each cluster."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from jobs.bootstrap.design import Group, ranks, read_groups, read_sample
+from jobs.bootstrap.expressions import Columns, Expression
+from jobs.bootstrap.spec import Definition, Line, Outline, Question
+from jobs.bootstrap.sql import Token, parse
+from jobs.formats.tables import Table
+from jobs.stats import Design, Estimand, Sample, difference
+from jobs.stats.arrays import Flags, Floats, Integers
+from jobs.stats.statistics import measures_in
+from services.errors import InputError, Problems
+
+MAX_CLUSTER_TOTALS = 50_000_000
+
+
+@dataclass(frozen=True)
+class Part:
+    """The whole table (no group), or one group's rows."""
+
+    group: Group | None
+    rows: Integers | slice
+    sample: Sample
+
+
+def expected_columns(question: Question) -> set[str]:
+    """Names that tell the header from a title above it."""
+    names = set(_design_columns(question))
+    for _, definition in question.estimates:
+        for sql in filter(None, [*definition.expressions.values(), definition.where, question.where]):
+            names.add(sql)
+            with suppress(InputError):  # it may be a column's whole name; if not, it is refused later
+                names |= {token.text for token in parse(sql, "") if token.kind == "column"}
+    return names
+
+
+def reduce_table(table: Table, question: Question) -> tuple[Design, dict[str, Estimand], Outline]:
+    columns = Columns(table)
+    expressions = _parse_all(columns, question)
+    if not len(table):
+        raise InputError(f"{table.where}: the table has a header, and no rows.")
+    whole = read_sample(columns, question, _used_columns(expressions))
+    parts = [Part(None, slice(None), whole)]
+    for group, rows in read_groups(table, question.by, len(question.estimates)).items():
+        parts.append(
+            Part(group, rows, Sample.numbered(whole.design, whole.clusters[rows], whole.weights[rows]))
+        )
+
+    estimands: dict[str, list[Estimand]] = {}  # one for each part
+    notes: dict[str, list[list[str]]] = {}
+    problems, budget = Problems(), _Budget(whole.design)
+    for name, definition in question.estimates:
+        with problems.collect():
+            if not definition.of:
+                estimands[name], notes[name] = _reduce(definition, expressions[name], parts, budget)
+    problems.raise_any()
+    for name, (first, second) in question.differences().items():
+        estimands[name] = list(map(difference, estimands[first], estimands[second]))
+        notes[name] = [list(dict.fromkeys(a + b)) for a, b in zip(notes[first], notes[second], strict=True)]
+
+    lines, by_key = [], {}
+    for name, _ in question.estimates:
+        for part, estimand, noted in zip(parts, estimands[name], notes[name], strict=True):
+            key = _key(name, question.by, part.group)
+            if key in by_key:
+                raise InputError(f"{table.where}: two results would be called {key!r}. Rename the values.")
+            by_key[key] = estimand
+            lines.append(Line(key=key, name=name, group=part.group and list(part.group), notes=noted))
+    return whole.design, by_key, Outline(rows=len(table), lines=lines)
+
+
+def _design_columns(question: Question) -> list[str]:
+    single = [question.strata, question.weight, question.inclusion_probability]
+    return [*question.cluster, *question.by, *filter(None, single)]
+
+
+def _parse_all(columns: Columns, question: Question) -> dict[str, dict[str, Expression]]:
+    """Each estimate's expressions by key. Every fault in them is found before any column is read."""
+    expressions: dict[str, dict[str, Expression]] = {name: {} for name, _ in question.estimates}
+    problems = Problems()
+    with problems.collect():
+        columns.table.require(*_design_columns(question))
+    for name, definition in question.estimates:
+        conditions = {"where": definition.where, "--where": question.where}
+        for key, sql in (definition.expressions | conditions).items():
+            with problems.collect():
+                if sql:
+                    place = key if key == "--where" else f"[{name}], {key}"
+                    expressions[name][key] = Expression(sql, place, columns)
+    problems.raise_any()
+    return expressions
+
+
+def _used_columns(expressions: dict[str, dict[str, Expression]]) -> list[Token]:
+    used = [token for own in expressions.values() for each in own.values() for token in each.columns]
+    rated = [own[key] for own in expressions.values() for key in ("a", "b") if key in own]
+    return used + [Token("column", token.text, "text") for each in rated for token in each.columns]
+
+
+def _reduce(
+    definition: Definition, expressions: dict[str, Expression], parts: list[Part], budget: "_Budget"
+) -> tuple[list[Estimand], list[list[str]]]:
+    used, unknown = _domain(expressions, parts[0].sample)
+    values = _values(definition, expressions, used)
+    estimands: list[Estimand] = []
+    notes = []
+    for part in parts:
+        sample = part.sample if used is parts[0].sample.used else part.sample.where(used[part.rows])
+        make: Callable[..., Estimand] = getattr(sample, definition.kind)
+        estimand = make(*(column[part.rows] for column in values), *filter(None, [definition.q]))
+        budget.spend(estimand)
+        # A group whose counts happen to be all 0 or 1 is not thereby a share.
+        estimands.append(estimand.within(*estimands[0].bounds) if estimands else estimand)
+        left_out = 0 if unknown is None else int(unknown[part.rows].sum())
+        note = f"A missing value leaves the where undecided in {left_out:,} of the rows, which are left out."
+        notes.append([note] if left_out else [])
+    return estimands, notes
+
+
+def _domain(expressions: dict[str, Expression], whole: Sample) -> tuple[Flags, Flags | None]:
+    """The rows that count, and those that only a missing value keeps out."""
+    used = possible = whole.used
+    for key in sorted({"where", "--where"} & set(expressions)):
+        holds, unknown = expressions[key].condition()
+        used, possible = used & holds, possible & (holds | unknown)
+    return used, None if used is possible else possible & ~used
+
+
+def _values(
+    definition: Definition, expressions: dict[str, Expression], used: Flags
+) -> list[Floats | Integers]:
+    where = definition.where
+    if definition.kind == "auroc":
+        return [expressions["score"].numbers(used, where), expressions["label"].labels(used, where)]
+    if definition.kind != "kappa":
+        return [expressions[key].numbers(used, where) for key in definition.expressions]
+    ratings = [expressions[key].categories(used, where) for key in ("a", "b")]
+    if ratings[0].dtype != ratings[1].dtype:  # such as yes and no, against yes, no and unsure
+        ratings = [expressions[key].categories(used, where, as_text=True) for key in ("a", "b")]
+    if ratings[0].dtype != ratings[1].dtype:
+        raise InputError(
+            f"Kappa of {definition.a!r} and {definition.b!r}: one gives text, the other numbers."
+        )
+    return list(np.split(ranks(pl.concat(ratings)), 2))
+
+
+def _key(name: str, by: list[str], group: Group | None) -> str:
+    if group is None:
+        return name
+    values = ", ".join(f"{column}={value or ''}" for column, value in zip(by, group, strict=True))
+    return f"{name}[{values}]"
+
+
+class _Budget:
+    """Stops a run whose totals would outgrow memory."""
+
+    def __init__(self, design: Design) -> None:
+        self._clusters = design.clusters
+        self._measures: set[object] = set()
+
+    def spend(self, estimand: Estimand) -> None:
+        self._measures.update(measures_in(estimand.statistic))
+        if len(self._measures) * self._clusters > MAX_CLUSTER_TOTALS:
+            raise InputError(
+                f"These estimates of {self._clusters:,} clusters need over {MAX_CLUSTER_TOTALS:,} totals. "
+                "Ask for fewer estimates or groups at a time, or name a --cluster."
+            )

@@ -1,0 +1,120 @@
+"""The job's options."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from jobs.bootstrap.shards import TABLE
+from jobs.bootstrap.spec import KEYS, Definition, Parameters, Question, definitions_from
+from jobs.formats.documents import load_toml
+from jobs.runtime import Submission
+from jobs.stats import BootstrapSettings, Design, Method
+from services.errors import InputError
+
+MAX_ESTIMATES_BYTES = 4 << 20
+
+
+def _option(metavar: str, text: str) -> Any:
+    return typer.Option(metavar=metavar, help=text, show_default=False)
+
+
+def submit(
+    submission: Submission,
+    table: Annotated[Path, typer.Argument(help="CSV, TSV, Parquet, JSON Lines or xlsx: one row an item.")],
+    more_by: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="COL")] = None,  # --by a b
+    estimates: Annotated[Path | None, _option("FILE.toml", "A table for each estimate.")] = None,
+    total: Annotated[list[str] | None, _option("Y", "Estimate a weighted total.")] = None,
+    mean: Annotated[list[str] | None, _option("Y", "Estimate a weighted mean.")] = None,
+    median: Annotated[list[str] | None, _option("Y", "Estimate a weighted median.")] = None,
+    quantile: Annotated[list[str] | None, _option("Y,Q", "Estimate a weighted quantile.")] = None,
+    ratio: Annotated[list[str] | None, _option("Y,X", "Estimate a ratio of weighted totals.")] = None,
+    auroc: Annotated[list[str] | None, _option("SCORE,LABEL", "Estimate a weighted AUROC.")] = None,
+    kappa: Annotated[list[str] | None, _option("A,B", "Estimate Cohen's kappa.")] = None,
+    difference: Annotated[
+        list[str] | None, _option("A,B", "Compare two estimates, or the means of two columns, paired.")
+    ] = None,
+    where: Annotated[str | None, _option("SQL", "Use only these rows, in every estimate.")] = None,
+    cluster: Annotated[
+        list[str] | None, _option("COL", "Rows that are resampled together. Default: each row alone.")
+    ] = None,
+    strata: Annotated[str | None, _option("COL", "Resample clusters within these.")] = None,
+    weight: Annotated[str | None, _option("COL", "Each row's weight.")] = None,
+    inclusion_probability: Annotated[str | None, _option("COL", "Weigh each row by 1 over this.")] = None,
+    by: Annotated[list[str] | None, _option("COL...", "Also estimate within each group.")] = None,
+    resamples: Annotated[int, typer.Option(help="Raising it reuses those already computed.")] = 2000,
+    seed: Annotated[int, typer.Option(help="Decides the resamples.")] = 0,
+    method: Annotated[Method, typer.Option(case_sensitive=False, help="How to draw clusters.")] = "rao-wu",
+    level: Annotated[float, typer.Option(help="The intervals' confidence level.")] = 0.95,
+) -> Parameters:
+    """Weighted estimates from any table, with intervals that respect its clusters.
+
+    Y, X and the like are columns, or SQL expressions over one row. The flags that name an estimate can be
+    repeated, and used beside --estimates.
+    """
+    if more_by and not by:
+        raise InputError(f"One table is read, and {more_by[0]!r} is a second. Is a flag or a quote missing?")
+    settings = BootstrapSettings(resamples, seed, method, level)
+    if strata:
+        Design((2,), (strata,)).check(method)
+    definitions = _read_estimates(estimates) if estimates else []
+    flags = {"total": total, "mean": mean, "median": median, "quantile": quantile}
+    flags |= {"ratio": ratio, "auroc": auroc, "kappa": kappa, "difference": difference}
+    for kind, texts in flags.items():
+        for text in texts or ():
+            definitions += _from_flag(kind, text, dict(definitions))
+    question = Question.checked(
+        str(estimates or "The options"),
+        estimates=definitions,
+        cluster=cluster or [],
+        strata=strata,
+        weight=weight,
+        inclusion_probability=inclusion_probability,
+        by=list(dict.fromkeys([*(by or ()), *(more_by or ())])),
+        where=where,
+    )
+    submission.inputs.add_file(TABLE, table)
+    submission.inputs.take(TABLE)
+    return Parameters(question=question, settings=settings)
+
+
+def _read_estimates(path: Path) -> list[tuple[str, Definition]]:
+    """The definitions go into the spec, so the file's comments and layout do not change the run."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file.")
+    if path.stat().st_size > MAX_ESTIMATES_BYTES:
+        raise InputError(f"{path}: over the limit of {MAX_ESTIMATES_BYTES >> 20} MiB for an estimates file.")
+    return definitions_from(load_toml(path.read_bytes(), str(path)), str(path))
+
+
+def _from_flag(kind: str, text: str, known: dict[str, Definition]) -> list[tuple[str, Definition]]:
+    """`--ratio hits,events` defines `ratio_hits_events`. A difference brings the means that it needs."""
+    count = 2 if kind == "difference" else len(KEYS[kind])
+    parts = [text.strip()] if count == 1 else _split(text, ",")
+    if kind == "ratio" and len(parts) == 1:
+        parts = _split(text, "/")
+    if len(parts) != count:
+        raise InputError(f"--{kind} {text!r}: give two values with a comma between them.")
+    tables: dict[str, object] = {}
+    if kind == "difference":
+        sides = [part if part in known else f"mean_{part}" for part in parts]
+        tables = {
+            side: {"kind": "mean", "y": part} for side, part in zip(sides, parts, strict=True) if side != part
+        }
+        tables["_".join([kind, *parts])] = {"kind": kind, "of": sides}
+    else:
+        tables["_".join([kind, *parts])] = {"kind": kind, **dict(zip(KEYS[kind], parts, strict=True))}
+    return [(name, each) for name, each in definitions_from(tables, f"--{kind}") if known.get(name) != each]
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """Split at the separators that stand outside quotes and parentheses."""
+    parts, depth = [""], 0
+    for piece in re.findall(r"""'[^']*'|"[^"]*"|.""", text, re.DOTALL):
+        depth += (piece == "(") - (piece == ")")
+        if piece == separator and not depth:
+            parts.append("")
+        else:
+            parts[-1] += piece
+    return [part.strip() for part in parts]
