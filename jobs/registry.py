@@ -19,5 +19,8 @@ JOBS: dict[str, Entry] = {
     "evaluate-positive-holdout": Entry(
         "jobs.positive_holdout.plan:EVALUATE", "Score frozen models on a frozen snapshot."
     ),
+    "ink-validation": Entry(
+        "jobs.ink_validation.plan:INK_VALIDATION", "Score an ink map and its controls on held-out labels."
+    ),
     "bootstrap": Entry("jobs.bootstrap.plan:BOOTSTRAP", "Weighted estimates and intervals from any table."),
 }

@@ -7,5 +7,6 @@ can read one job's output to write the next one's input.
 
 DEMOS: dict[str, str] = {
     "positive-holdout": "jobs.demo.positive_holdout:demo",
+    "ink-validation": "jobs.demo.ink_validation:demo",
     "bootstrap": "jobs.demo.bootstrap:demo",
 }

@@ -1,0 +1,1 @@
+"""Held-out ink validation: a prediction and its falsification controls against known ink labels."""

@@ -1,0 +1,122 @@
+"""All that a run found, and the evidence gate's verdict on it."""
+
+from dataclasses import dataclass
+
+from jobs.ink_validation.ground_truth import GroundTruth
+from jobs.ink_validation.intervals import MapIntervals
+from jobs.ink_validation.scoring import Scored
+from jobs.ink_validation.spec import LABELS, PREDICTION, TRAINING_MASK, Parameters, Source
+from jobs.ink_validation.training import TrainingOverlap
+
+
+@dataclass(frozen=True)
+class MapFindings:
+    name: str
+    source: Source
+    scored: Scored
+    intervals: MapIntervals
+
+    @property
+    def title(self) -> str:
+        """It tells a control from the prediction, whatever the control is named."""
+        return PREDICTION if self.source.name == PREDICTION else f"control {self.name}"
+
+
+@dataclass(frozen=True)
+class Condition:
+    title: str
+    is_met: bool
+    reason: str  # for when it is not
+
+
+@dataclass(frozen=True)
+class Findings:
+    parameters: Parameters
+    sources: dict[str, Source]
+    ground: GroundTruth
+    overlap: TrainingOverlap | None
+    maps: list[MapFindings]  # the prediction, then the controls
+    arrays_sha256: str
+
+    @property
+    def prediction(self) -> MapFindings:
+        return self.maps[0]
+
+    @property
+    def controls(self) -> list[MapFindings]:
+        return self.maps[1:]
+
+    @property
+    def conversions(self) -> dict[str, list[str]]:
+        """What reading did to each input."""
+        training = {TRAINING_MASK: self.overlap.conversions} if self.overlap else {}
+        scored = {each.source.name: each.scored.conversions for each in self.maps}
+        return self.ground.conversions | training | scored
+
+    @property
+    def conditions(self) -> list[Condition]:
+        """The gate asks whether the evidence is complete. No score can fail it."""
+        split, metrics = self.parameters.split, self.prediction.scored.metrics
+        conditions = [
+            Condition(
+                "The split is declared held out",
+                split.held_out,
+                "The split is not declared held out (--held-out).",
+            ),
+            Condition(
+                "Training overlap is declared to be none",
+                split.training_overlap == "none",
+                f"Training overlap is {split.training_overlap}, not none (--training-overlap).",
+            ),
+            Condition(
+                "The labels are declared independent of the model's lineage",
+                split.label_ancestry == "independent",
+                f"Label ancestry is {split.label_ancestry}, not independent (--label-ancestry).",
+            ),
+            Condition(
+                "The validation mask holds both ink and background",
+                metrics.both_classes_present,
+                f"The validation mask holds no {'background' if metrics.ground_truth_ink_pixels else 'ink'}, "
+                "and both classes are needed.",
+            ),
+            Condition(
+                "At least one falsification control was evaluated",
+                bool(self.controls),
+                "No falsification control was evaluated (--control NAME=FILE).",
+            ),
+        ]
+        if self.overlap:
+            conditions.append(
+                Condition(
+                    "No validation pixel lies in the training mask",
+                    self.overlap.overlap_pixels == 0,
+                    f"The training mask overlaps {self.overlap.overlap_pixels:,} of the {metrics.pixels:,} "
+                    "validation pixels.",
+                )
+            )
+        return conditions
+
+    @property
+    def reasons(self) -> list[str]:
+        return [each.reason for each in self.conditions if not each.is_met]
+
+    @property
+    def warnings(self) -> list[str]:
+        """What looks like a mistake, though the gate does not ask about it."""
+        warnings = []
+        for each in self.maps:
+            scale, peak = each.scored.scale, each.scored.peak
+            if each is not self.prediction and each.source.sha256 == self.prediction.source.sha256:
+                warnings.append(f"The {each.title} is the same file as the prediction, so it tests nothing.")
+            if each.source.sha256 == self.sources[LABELS].sha256:
+                warnings.append(f"The {each.title} is the same file as the labels.")
+            if 0 < peak <= {"uint8": 1, "uint16": 255}.get(scale, 0):
+                warnings.append(
+                    f"The {each.title} is read as {scale}, but its largest value is {peak:g}. "
+                    "Check --prediction-scale."
+                )
+        if self.overlap and not self.overlap.training_pixels:
+            warnings.append("The training mask is empty, so it could show no overlap.")
+        if not self.parameters.checkpoint_sha256:
+            warnings.append("No checkpoint is pinned (--model-checkpoint-sha256).")
+        return warnings
