@@ -1,6 +1,6 @@
 """Every failure that a user can act on, and the exit code that it ends in."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 MAX_PROBLEMS_SHOWN = 50
@@ -53,6 +53,10 @@ class Problems:
 
     def add(self, error: JobsError) -> None:
         self._errors.append(error)
+
+    def extend(self, errors: Iterable[JobsError]) -> None:
+        for error in errors:
+            self.add(error)
 
     @contextmanager
     def collect(self) -> Iterator[None]:

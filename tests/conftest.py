@@ -70,5 +70,5 @@ def cluster_environment(require_program, minio, tmp_path_factory):
 
 @pytest.fixture
 def cluster(cluster_environment, tmp_path):
-    """The program, set up for real Redis, MinIO and `cpu`, `gpu` and `reduce` workers that all tests share."""
+    """The program, with the real Redis, MinIO and `cpu`, `gpu` and `reduce` workers that tests share."""
     return Program(tmp_path, cluster_environment)

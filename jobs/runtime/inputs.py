@@ -6,9 +6,10 @@ for the submitter, for the reducer, and for a stranger who recomputes.
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from pathlib import Path
 
-from jobs.runtime.spec import Input, Spec
+from jobs.runtime.spec import Input
 from services.blobs import Blobs
 from services.bundles.folder import list_folder
 from services.digests import digest_bytes, digest_file
@@ -56,8 +57,8 @@ class Inputs(ABC):
 
 
 class StoredInputs(Inputs):
-    def __init__(self, spec: Spec, blobs: Blobs) -> None:
-        self._inputs = spec.inputs
+    def __init__(self, inputs: Mapping[str, Input], blobs: Blobs) -> None:
+        self._inputs = inputs
         self._blobs = blobs
 
     def has(self, name: str) -> bool:

@@ -78,7 +78,7 @@ class Run(ABC):
     def __init__(self, spec: Spec, blobs: Blobs) -> None:
         self.spec = spec
         self.blobs = blobs
-        self.inputs: Inputs = StoredInputs(spec, blobs)
+        self.inputs: Inputs = StoredInputs(spec.inputs, blobs)
 
     @abstractmethod
     def map(

@@ -11,6 +11,7 @@ import signal
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import replace
 from multiprocessing.connection import Connection, wait
 from typing import Any, Self
 
@@ -103,7 +104,7 @@ class Pool:
             if not child.shards:
                 child.shards.extend(batches.popleft())
                 with suppress(ConnectionError):  # a dead child is noticed when its pipe is read
-                    child.pipe.send((stage, list(child.shards)))
+                    child.pipe.send((replace(stage, label=None), list(child.shards)))  # lambdas do not pickle
 
     def collect(self, batches: deque[list[Shard]], timeout: float) -> Iterator[tuple[Shard, Fault | None]]:
         """The shards that end within `timeout`. Those queued behind a fault go back into `batches`."""

@@ -177,8 +177,9 @@ class Generation:
     def count_attempt(self, shard_key: str, attempt: Attempt, cap: int) -> None:
         """Record a try that may be repeated, and fail the run if it was the last one allowed."""
         if (number := self.record_attempt(shard_key, attempt)) >= cap:
+            times = f" {number} times. The last time" if number > 1 else ""
             raise JobsError(
-                f"{attempt.shard} failed {number} times. The last time: {attempt.error}\n"
+                f"{attempt.shard} failed{times}: {attempt.error}\n"
                 f"Finished shards are kept. `holdout-jobs logs {short(self.run)}` shows each attempt."
             )
 

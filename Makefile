@@ -1,0 +1,28 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: demo test lint install servers
+
+demo: install
+	$(BIN)/holdout-jobs demo
+
+test: install servers
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+install: .venv/installed
+
+.venv/installed: pyproject.toml constraints.txt
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name it: make PYTHON=python3.12")'
+	$(PYTHON) -m venv .venv
+	@echo "Installing into .venv. With PyTorch, the first time takes a few minutes."
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[inference,onnx,dev]'
+	touch $@
+
+servers:
+	@sh tests/support/install-servers.sh

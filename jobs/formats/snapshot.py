@@ -1,0 +1,171 @@
+"""A dataset snapshot, version 1.0: its declaration, its manifest and its centres. No raster is opened."""
+
+import hashlib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Annotated, Literal, Protocol
+
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints
+
+from jobs.formats.documents import Document, parse_json_lines, parse_toml
+from services.digests import digest_bytes
+from services.errors import InputError, Problems
+from services.names import is_relative_path
+
+DECLARATION = "dataset.toml"
+MANIFEST = "manifest.jsonl"
+CENTRES = "provenance/samples.jsonl"
+
+MAX_DECLARATION_BYTES = 16 << 20
+MAX_MANIFEST_BYTES = 2 << 30  # about four million records
+
+
+def _sha256(text: str) -> str:
+    digest = text.strip().lower()
+    if len(digest) != 64 or digest.strip("0123456789abcdef"):
+        raise ValueError(f"{text[:80]!r} is not a SHA-256, which has 64 hexadecimal digits")
+    return digest
+
+
+def _inside(path: str) -> str:
+    plain = path.removeprefix("./")
+    if not is_relative_path(plain):
+        raise ValueError(f"the path {path!r} must be relative, stay inside the snapshot, and use '/'")
+    return plain
+
+
+Sha256 = Annotated[str, AfterValidator(_sha256)]
+Name = Annotated[str, StringConstraints(min_length=1, max_length=500)]
+RelativePath = Annotated[str, AfterValidator(_inside)]
+
+
+class Source(BaseModel, frozen=True, extra="allow"):
+    name: str
+    url: str
+    version: str
+    image_license: str
+    annotation_license: str
+    attribution: str
+
+
+class Declaration(Document, frozen=True):
+    schema_version: Literal["1.0"]
+    dataset_id: Name
+    dataset_version: Name
+    derived_from: list[Sha256] = []
+    sources: dict[str, Source]
+
+
+class Georeference(BaseModel, frozen=True, allow_inf_nan=False):
+    crs: str
+    transform: tuple[float, float, float, float, float, float]  # on pixel corners
+
+    def locate(self, column: float, row: float) -> tuple[float, float]:
+        a, b, c, d, e, f = self.transform
+        return a * column + b * row + c, d * column + e * row + f
+
+
+class Record(BaseModel, frozen=True, extra="allow", allow_inf_nan=False):
+    id: Name
+    image: RelativePath
+    mask: RelativePath
+    image_sha256: Sha256
+    mask_sha256: Sha256
+    width: int = Field(gt=0)
+    height: int = Field(gt=0)
+    gsd_m: float = Field(gt=0)
+    source_id: str
+    capture_date: str | None
+    spatial_group: Name
+    building_ids: list[str]
+    split: Literal["unassigned", "train", "val", "test"]
+    annotation_status: Literal["unreviewed", "upstream", "reviewed"]
+    georeference: Georeference | None
+
+
+class Centre(BaseModel, frozen=True, allow_inf_nan=False):
+    id: Name
+    approximate_center: tuple[
+        Annotated[float, Field(ge=-180, le=180)], Annotated[float, Field(ge=-90, le=90)]
+    ]
+    center_crs: Literal["EPSG:4326"]
+
+
+class Files(Protocol):
+    """Where a snapshot is read from: a run's inputs, on the user's disk or in the store."""
+
+    def has(self, name: str) -> bool: ...
+    def read(self, name: str, limit: int) -> bytes: ...
+    def where(self, name: str) -> str: ...
+
+
+def fingerprint(declaration: bytes, manifest: bytes) -> str:
+    digest = hashlib.sha256(declaration + b"\0")
+    digest.update(manifest)
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The snapshot whose files are named `folder/…`. Each part is read when it is first needed."""
+
+    files: Files
+    folder: str
+
+    def name(self, path: str) -> str:
+        return f"{self.folder}/{path}"
+
+    def where(self, path: str) -> str:
+        return self.files.where(self.name(path))
+
+    def has(self, path: str) -> bool:
+        return self.files.has(self.name(path))
+
+    def read(self, path: str, limit: int = MAX_MANIFEST_BYTES) -> bytes:
+        return self.files.read(self.name(path), limit)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        return fingerprint(self.read(DECLARATION, MAX_DECLARATION_BYTES), self.read(MANIFEST))
+
+    @cached_property
+    def coordinate_hash(self) -> str | None:
+        return digest_bytes(self.read(CENTRES)) if self.has(CENTRES) else None
+
+    @cached_property
+    def declaration(self) -> Declaration:
+        return parse_toml(self.read(DECLARATION, MAX_DECLARATION_BYTES), Declaration, self.where(DECLARATION))
+
+    def stream(self) -> Iterator[Record]:
+        """The records one by one, for a snapshot too large to hold."""
+        where, sources = self.where(MANIFEST), self.declaration.sources
+        problems, seen = Problems(), set()
+        with problems.collect():
+            for line, record in parse_json_lines(self.read(MANIFEST), Record, where):
+                if record.id in seen:
+                    problems.add(InputError(f"{where}, line {line}: the id {record.id!r} is used twice."))
+                if record.source_id not in sources:
+                    unknown = f"{DECLARATION} declares no source {record.source_id!r}"
+                    problems.add(InputError(f"{where}, line {line}, source_id: {unknown}."))
+                seen.add(record.id)
+                yield record
+        problems.raise_any()
+        if not seen:
+            raise InputError(f"{where}: holds no record.")
+
+    @cached_property
+    def records(self) -> dict[str, Record]:
+        return {record.id: record for record in self.stream()}
+
+    @cached_property
+    def recorded_centres(self) -> dict[str, tuple[float, float]]:
+        """Longitude and latitude by id. Empty if the snapshot records none."""
+        centres: dict[str, tuple[float, float]] = {}
+        if self.has(CENTRES):
+            where = self.where(CENTRES)
+            for line, centre in parse_json_lines(self.read(CENTRES), Centre, where):
+                if centre.id in centres:
+                    raise InputError(f"{where}, line {line}: the id {centre.id!r} is used twice.")
+                centres[centre.id] = centre.approximate_center
+        return centres

@@ -1,0 +1,109 @@
+"""Reading weights from a checkpoint, without ever running code from it."""
+
+import pickle
+import warnings
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Literal
+
+import safetensors
+import safetensors.torch
+import torch
+from pydantic import BaseModel
+from torch.torch_version import TorchVersion
+
+from jobs.formats.documents import validate
+from jobs.inference.spec import Architecture, Model
+from services.errors import InputError
+
+Weights = dict[str, torch.Tensor]
+
+_CONVERT = (
+    "Where you trust it, load it, save its weights with `safetensors.torch.save_model(model, PATH)`, "
+    "and describe the network under `models` in the protocol."
+)
+_BASELINE = Architecture(architecture="Unet", encoder="resnet18")
+
+
+class _BaselineConfig(BaseModel):
+    """The `config` of a `best.pt` that describes itself."""
+
+    model: Literal["unet-resnet18-v1"]
+    preprocessing: Literal["native-float32-rgb-imagenet-mean-std-v1"]
+    threshold: float
+
+
+def _refuse_programs(path: Path, where: str) -> None:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            names = {name.rpartition("/")[2] for name in archive.namelist()}
+        if "archive_format" in names or "serialized_exported_program.json" in names:
+            raise InputError(f"{where}: is an exported program (.pt2), which can run code. {_CONVERT}")
+        if "constants.pkl" in names:
+            raise InputError(f"{where}: is TorchScript, which can run code. {_CONVERT}")
+
+
+def _unpickle(path: Path, where: str) -> object:
+    if TorchVersion(torch.__version__) < "2.10":
+        raise InputError(
+            f"{where}: torch {torch.__version__} cannot read a pickle safely (CVE-2026-24747). "
+            "Install torch 2.10 or later, or use safetensors."
+        )
+    try:
+        _refuse_programs(path, where)
+        # A config that records `torch.__version__` holds this harmless subclass of str.
+        with torch.serialization.safe_globals([TorchVersion]), warnings.catch_warnings(action="ignore"):
+            return torch.load(path, map_location="cpu", weights_only=True)
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # a damaged pickle can fail in any way at all
+        if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
+            raise InputError(
+                f"{where}: holds pickled Python objects, which can run code. {_CONVERT}"
+            ) from None
+        raise InputError(
+            f"{where}: is truncated, or is neither safetensors nor a torch checkpoint."
+        ) from None
+
+
+def _read(path: Path, where: str) -> object:
+    with path.open("rb") as stream:
+        is_safetensors = stream.read(9)[8:] == b"{"  # eight bytes of length, then a JSON header
+    if not is_safetensors:
+        return _unpickle(path, where)
+    try:
+        return safetensors.torch.load_file(path)
+    except safetensors.SafetensorError as error:
+        raise InputError(f"{where}: the safetensors file is truncated or damaged ({error}).") from None
+
+
+def read_checkpoint(path: Path, model: Model, where: str) -> tuple[Architecture, Weights]:
+    content, architecture = _read(path, where), model.architecture
+    if isinstance(content, Mapping) and "model_state_dict" in content:
+        config = content.get("config")
+        if isinstance(config, Mapping) and (
+            architecture is None or config.get("model") == "unet-resnet18-v1"
+        ):
+            _check_baseline(validate(dict(config), _BaselineConfig, f"{where}, config"), model, where)
+            architecture = _BASELINE
+        content = content["model_state_dict"]
+    if not isinstance(content, Mapping) or not all(
+        isinstance(each, torch.Tensor) for each in content.values()
+    ):
+        raise InputError(f"{where}: is not a state dict, nor a dict with `model_state_dict`. {_CONVERT}")
+    if architecture is None:
+        raise InputError(
+            f"{where}: holds weights alone. Describe its network under `models` in the protocol."
+        )
+    return architecture, dict(content)
+
+
+def _check_baseline(config: _BaselineConfig, model: Model, where: str) -> None:
+    if config.threshold != model.threshold:
+        raise InputError(
+            f"{where}, config.threshold: the checkpoint fixes {config.threshold}, "
+            f"and the protocol {model.threshold}. They must agree."
+        )
+    if model.architecture not in (None, _BASELINE):
+        raise InputError(f"{where}: describes itself otherwise than `models` does. Remove that entry.")

@@ -1,0 +1,1 @@
+"""The positive holdout: freeze blind labels, then score frozen models on them."""

@@ -1,0 +1,175 @@
+"""The registered protocol, schema 1.0."""
+
+import math
+from collections import Counter
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, JsonValue, StrictBool, field_validator, model_validator
+
+from jobs.formats.crops import MAX_CROP_SIDE
+from jobs.formats.documents import Document, nearest, parse_json
+from jobs.formats.snapshot import Name, Sha256
+from jobs.inference.spec import Architecture
+from jobs.runtime import Inputs
+from jobs.stats import BootstrapSettings, Method
+from jobs.stats.settings import MAX_RESAMPLES, MAX_SEED
+from services.names import file_name
+
+MAX_PROTOCOL_BYTES = 64 << 20
+MAX_MODELS = 32
+BUFFER_METRES = 5000
+
+DECLARATIONS = (
+    "frozen_before_predictions",
+    "model_predictions_used_for_labels",
+    "human_review_claimed",
+    "training_use_allowed",
+)
+# `samples.json` has these keys beside the roles.
+_NOT_ROLES = ("id", "image_sha256", "mask_sha256", "spatial_group", "undefined")
+
+
+def _attested(expected: bool) -> AfterValidator:
+    def check(value: bool) -> bool:
+        if value is not expected:
+            raise ValueError(f"must be {str(expected).lower()}, or this is no blind holdout")
+        return value
+
+    return AfterValidator(check)
+
+
+def _role(name: str) -> str:
+    if file_name(name) != name or name in _NOT_ROLES:
+        raise ValueError(f"{name!r} cannot be a role. Use another word of letters, digits, '-' and '_'")
+    return name
+
+
+Yes = Annotated[StrictBool, _attested(True)]
+No = Annotated[StrictBool, _attested(False)]
+Role = Annotated[str, AfterValidator(_role)]
+Side = Annotated[int, Field(gt=0, le=MAX_CROP_SIDE)]
+ReviewerType = Literal["ai", "human"]
+Decision = Literal["approve-positive", "defer"]
+
+
+class AnnotationSchema(Document, frozen=True):
+    review_schema_version: Literal["1.0"]
+    reviewer_type: ReviewerType
+    decisions: list[Decision] = ["approve-positive", "defer"]
+    sample_fields: JsonValue = None
+
+
+class ReviewLimits(Document, frozen=True):
+    polygons: int = Field(default=64, gt=0)  # of one class in one sample
+    vertices: int = Field(default=8192, gt=0)  # in one review
+    bytes: int = Field(default=2 << 20, gt=0, le=256 << 20)
+
+
+class Bootstrap(Document, frozen=True):
+    cluster: Literal["spatial_group", "id"] = "spatial_group"
+    resamples: int = Field(default=2000, ge=2, le=MAX_RESAMPLES)
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
+    method: Method = "rao-wu"
+
+    @property
+    def settings(self) -> BootstrapSettings:
+        return BootstrapSettings(resamples=self.resamples, seed=self.seed, method=self.method)
+
+
+class Protocol(Document, frozen=True, extra="allow"):
+    schema_version: Literal["1.0"]
+    purpose: Name
+    dataset_version: Name
+
+    candidate_dataset_fingerprint: Sha256
+    acquisition_protocol_sha256: Sha256 | None = None
+    negative_holdout_dataset_fingerprint: Sha256 | None = None
+    reference_dataset_fingerprints: list[Sha256]
+    selected_ids: list[Name] = Field(min_length=1)
+    selected_image_sha256: dict[str, Sha256]
+    checkpoint_sha256: dict[Role, Sha256] = Field(min_length=1, max_length=MAX_MODELS)
+    models: dict[str, Architecture] = {}
+
+    threshold: float = Field(gt=0, lt=1)
+    minimum_positive_pixels: int = Field(gt=0, strict=True)
+    minimum_positive_area_m2: float | None = None
+    crop_size: tuple[Side, Side] = (320, 320)  # width, height
+    gsd_m: float = Field(default=0.1, gt=0)
+    crs: str = "EPSG:25832"
+    minimum_reference_distance_m: float | None = Field(default=None, ge=0)
+    batch_size: int = Field(default=2, gt=0, le=256)
+    bootstrap: Bootstrap = Bootstrap()
+
+    annotation_schema: AnnotationSchema
+    annotation_license: Name = "Apache-2.0"
+    review_limits: ReviewLimits = ReviewLimits()
+
+    frozen_before_predictions: Yes
+    model_predictions_used_for_labels: No
+    human_review_claimed: StrictBool
+    training_use_allowed: No
+    limits: list[str] = []
+
+    @classmethod
+    def is_prose(cls, key: str) -> bool:
+        return key.endswith("_policy")
+
+    @field_validator("limits", mode="before")
+    @classmethod
+    def _one_limit_or_several(cls, value: object) -> object:
+        return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _check_selection(self) -> Self:
+        for crop, times in Counter(self.selected_ids).items():
+            if times > 1:
+                raise ValueError(f"selected_ids lists {crop!r} {times} times")
+            if crop not in self.selected_image_sha256:
+                raise ValueError(f"selected_image_sha256 lacks {crop!r}")
+        if unselected := sorted(self.selected_image_sha256.keys() - set(self.selected_ids)):
+            raise ValueError(f"selected_image_sha256 has {unselected[0]!r}, which selected_ids lacks")
+        return self
+
+    @model_validator(mode="after")
+    def _check_consistency(self) -> Self:
+        if len({role.casefold() for role in self.roles}) < len(self.roles):
+            raise ValueError("checkpoint_sha256 has roles that differ only in letter case")
+        for role in self.models:
+            if role not in self.roles:
+                raise ValueError(
+                    f"models has {role!r}, which checkpoint_sha256 lacks.{nearest(role, self.roles)}"
+                )
+        area = self.minimum_positive_pixels * self.gsd_m**2
+        stated = self.minimum_positive_area_m2
+        if stated is not None and not math.isclose(stated, area, rel_tol=0.005):
+            raise ValueError(
+                f"minimum_positive_area_m2 is {stated:g}, but {self.minimum_positive_pixels} pixels "
+                f"of {self.gsd_m:g} m cover {area:g} m²"
+            )
+        if self.human_review_claimed and self.annotation_schema.reviewer_type != "human":
+            raise ValueError("human_review_claimed is true, but annotation_schema.reviewer_type is 'ai'")
+        return self
+
+    @property
+    def roles(self) -> list[str]:
+        """The baseline first: `reference`, or else the role that the protocol names first."""
+        return sorted(self.checkpoint_sha256, key=lambda role: role != "reference")
+
+    @property
+    def headline_role(self) -> str:
+        return "candidate" if "candidate" in self.roles[1:] else self.roles[-1]
+
+    @property
+    def buffer_metres(self) -> float:
+        if self.minimum_reference_distance_m is not None:
+            return self.minimum_reference_distance_m
+        return BUFFER_METRES + self.gsd_m * math.hypot(*self.crop_size)
+
+    @property
+    def prose(self) -> dict[str, JsonValue]:
+        fields = self.annotation_schema.sample_fields
+        return {**(self.model_extra or {}), **({"sample_fields": fields} if fields else {})}
+
+
+def read_protocol(inputs: Inputs, name: str) -> Protocol:
+    return parse_json(inputs.read(name, MAX_PROTOCOL_BYTES), Protocol, inputs.where(name))

@@ -1,0 +1,117 @@
+"""Is the holdout apart from a reference snapshot? By identity and by distance; no raster is opened."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from jobs.formats import ground
+from jobs.formats.snapshot import CENTRES, MANIFEST, Record, Snapshot
+from services.errors import GateError, InputError, Problems
+
+CENTRE_TOLERANCE_METRES = 0.2
+
+
+class Identity(BaseModel, frozen=True):
+    """What a crop must not share with a reference, and where it lies."""
+
+    id: str
+    image_sha256: str
+    spatial_group: str
+    building_ids: list[str]
+    place: ground.Place | None
+
+
+class Separation(BaseModel, frozen=True):
+    records: int
+    nearest_metres: list[float]  # for each crop
+
+
+def identity_of(record: Record, snapshot: Snapshot) -> Identity:
+    """The crop's place is its affine centre, or else its recorded one."""
+    recorded = snapshot.recorded_centres.get(record.id)
+    place = ground.Place(*recorded) if recorded else None
+    if record.georeference:
+        try:
+            place = ground.place_of(record.georeference, record.width, record.height)
+        except InputError as error:
+            raise InputError(
+                f"{snapshot.where(MANIFEST)}, sample {record.id}, georeference: {error}"
+            ) from None
+        apart = ground.metres_between((place.longitude, place.latitude), recorded) if recorded else 0
+        if apart > CENTRE_TOLERANCE_METRES:
+            raise InputError(
+                f"{snapshot.where(CENTRES)}, sample {record.id}: the centre is {apart:,.2f} m from that of "
+                f"its georeference. They must agree within {CENTRE_TOLERANCE_METRES} m."
+            )
+    return Identity(
+        id=record.id,
+        image_sha256=record.image_sha256,
+        spatial_group=record.spatial_group,
+        building_ids=record.building_ids,
+        place=place,
+    )
+
+
+def _marks(item: Identity | Record) -> Iterator[tuple[str, str]]:
+    """Letter case and stray spaces do not make two names differ."""
+    yield "id", item.id.strip().casefold()
+    yield "image", item.image_sha256
+    yield "spatial group", item.spatial_group.strip().casefold()
+    for building in item.building_ids:
+        yield "building", building.strip().casefold()
+
+
+def _centre(record: Record, reference: Snapshot) -> tuple[float, float]:
+    if recorded := reference.recorded_centres.get(record.id):
+        return recorded
+    place = f"{reference.where(MANIFEST)}, sample {record.id}"
+    if record.georeference is None:
+        raise InputError(f"{place}: has no georeference and no centre in {CENTRES}, so no distance is known.")
+    try:
+        return ground.centre_degrees(record.georeference, record.width, record.height)
+    except InputError as error:
+        raise InputError(f"{place}, georeference: {error}") from None
+
+
+def _too_close(
+    crops: Sequence[Identity], nearest: Sequence[tuple[str, float]], buffer_metres: float
+) -> Iterator[str]:
+    for (other, metres), crop in sorted(zip(nearest, crops, strict=True), key=lambda pair: pair[0][1]):
+        if metres < buffer_metres:
+            shown = math.floor(metres * 10) / 10  # never rounded up to look like enough
+            yield (
+                f"{other}: lies {shown:,.1f} m from the held-out {crop.id}, "
+                f"inside the buffer of {buffer_metres:,.1f} m."
+            )
+
+
+def check_separation(crops: Sequence[Identity], reference: Snapshot, buffer_metres: float) -> Separation:
+    """Raise a `GateError` that names each leak. Every split of the reference counts."""
+    where, problems = reference.where(MANIFEST), Problems()
+    places = [crop.place for crop in crops if crop.place]
+    if unplaced := [crop.id for crop in crops if crop.place is None]:
+        raise InputError(f"The crop {unplaced[0]} has no georeference or centre, so its distance is unknown.")
+
+    held_out: Mapping[tuple[str, str], str] = {
+        mark: crop.id for crop in reversed(crops) for mark in _marks(crop)
+    }
+    shared: dict[tuple[str, str], str] = {}
+    ids, centres = [], []
+    for record in reference.stream():
+        for mark in _marks(record):
+            if mark in held_out:
+                shared.setdefault(mark, record.id)
+        ids.append(record.id)
+        centres.append(_centre(record, reference))
+
+    for (kind, value), other in shared.items():
+        leak = f"shares the {kind} {value!r} with the held-out {held_out[kind, value]}"
+        problems.add(GateError(f"{where}, sample {other}: {leak}."))
+    nearest = [(ids[row], metres) for row, metres in ground.nearest(places, np.array(centres))]
+    problems.extend(
+        GateError(f"{where}, sample {leak}") for leak in _too_close(crops, nearest, buffer_metres)
+    )
+    problems.raise_any()
+    return Separation(records=len(ids), nearest_metres=[round(metres, 3) for _, metres in nearest])

@@ -1,0 +1,21 @@
+#!/bin/sh
+# Puts the programs that the tests need, and that PATH lacks, into .servers. It never fails:
+# the tests themselves say what they could not find.
+
+missing=""
+for pair in redis-server:redis-server minio:minio-server docker-compose:docker-compose kustomize:kustomize; do
+    program=${pair%%:*}
+    command -v "$program" >/dev/null || [ -x ".servers/bin/$program" ] || missing="$missing ${pair##*:}"
+done
+[ -z "$missing" ] && exit 0
+
+for installer in micromamba mamba conda; do
+    command -v "$installer" >/dev/null || continue
+    [ -d .servers/conda-meta ] && verb=install || verb=create
+    echo "Installing$missing from conda-forge into .servers"
+    # shellcheck disable=SC2086
+    "$installer" "$verb" --yes --quiet --prefix "$PWD/.servers" --override-channels --channel conda-forge $missing && exit 0
+done
+
+echo "Could not install:$missing. The tests that need them will be skipped."
+echo "Put them on PATH, or install micromamba and run make test again."
