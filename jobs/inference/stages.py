@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from jobs.formats.crops import decode_image, encode_png
+from jobs.formats.crops import decode_image, decode_mask, encode_png
+from jobs.inference.comparison import compare_predictions
 from jobs.inference.gpus import require_torch
 from jobs.inference.spec import DeviceChoice, Machine, Model
 from jobs.runtime import Run, Stage
+from jobs.runtime.job import Rerun
 from services.blobs import Blobs
 from services.digests import Digest
 
@@ -61,6 +63,24 @@ def predict(shard: Batch, blobs: Blobs) -> Predicted:
     return Predicted(masks=[blobs.put(encode_png(mask)) for mask in masks])
 
 
+def repeat(shard: Batch, recorded: Predicted, blobs: Blobs) -> Rerun:
+    """Predict again on this machine, whatever made the record, and compare pixel by pixel."""
+    require_torch()
+    from jobs.inference import devices
+    from jobs.inference.predictor import predictor_for
+
+    names, size = [crop.name for crop in shard.crops], shard.model.size
+    predictor = predictor_for(shard.model, devices.resolve("auto"), blobs)
+    logits = predictor.logits(
+        [decode_image(blobs.read(crop.image), crop.name, size) for crop in shard.crops], names
+    )
+    masks = [
+        decode_mask(blobs.read(digest), name, size, (0, 1))
+        for digest, name in zip(recorded.masks, names, strict=True)
+    ]
+    return compare_predictions(shard.model, names, logits.numpy(), predictor.threshold(logits), masks)
+
+
 LOAD = Stage(
     "load",
     version=1,
@@ -84,6 +104,7 @@ INFER = Stage(
         f"model {shard.model.checkpoint[:12]} on {', '.join(crop.name for crop in shard.crops)}"
     ),
     recorded=True,
+    rerun=repeat,
 )
 
 

@@ -47,7 +47,8 @@ class Rerun:
     """How a repeated inference compares with the recorded one."""
 
     pixels: int
-    at_threshold: int  # pixels that differ by no more than other hardware can explain
+    differing: int
+    at_threshold: int  # of those, how many other hardware can explain
     faults: list[str]
 
 

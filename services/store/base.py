@@ -78,6 +78,9 @@ class Store(ABC):
     def delete(self, key: str) -> None:
         """Remove `key`, if it is there."""
 
+    def close(self) -> None:  # noqa: B027
+        """Release connections, for back ends that hold any."""
+
     def local_path(self, key: str) -> Path | None:
         """Where the object lies on this machine, for back ends that keep files."""
         return None

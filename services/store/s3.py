@@ -63,6 +63,9 @@ class S3Store(Store):
         self._advice = f"The store {self.url} cannot be reached. Check AWS_ENDPOINT_URL and the credentials."
         self._patience = Patience(patience_seconds, _is_transient, self._advice)
 
+    def close(self) -> None:
+        self._client.close()
+
     def _name(self, key: str) -> str:
         return self._prefix + checked(key)
 

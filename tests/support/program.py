@@ -12,6 +12,9 @@ from unittest import mock
 
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared" / "data"
+WITH_TEST_HOOKS = (
+    f"{ROOT / 'tests/support/site'}{os.pathsep}{ROOT}"  # a PYTHONPATH; see sitecustomize.py there
+)
 
 
 def clean_environment(**settings):
@@ -101,3 +104,8 @@ def result_files(bundle):
     files = {path.relative_to(bundle).as_posix(): path for path in Path(bundle).rglob("*") if path.is_file()}
     of_history = ("run.json", "report.html", "SHA256SUMS", "signature.dsse.json")
     return {name: path.read_bytes() for name, path in files.items() if name not in of_history}
+
+
+def snapshot_of(folder):
+    """Every file below a folder, to show that nothing there changed."""
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}

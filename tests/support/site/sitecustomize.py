@@ -1,0 +1,25 @@
+"""Loaded by every Python process that has this folder on PYTHONPATH: submitters, pools and workers.
+
+It is how tests add a job and watch or break real processes, with no hook in the product.
+"""
+
+import os
+import sys
+
+from jobs.registry import JOBS, Entry
+
+JOBS["toy"] = Entry("tests.support.toy:TOY", "Squares, slowly.")
+
+if open_log := os.environ.get("TEST_OPEN_LOG"):
+    _descriptor = os.open(open_log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
+
+    def _note_open(event, arguments):
+        if event == "open" and not isinstance(arguments[0], int):
+            os.write(_descriptor, os.fsencode(os.path.realpath(arguments[0])) + b"\n")
+
+    sys.addaudithook(_note_open)
+
+if os.environ.get("TEST_TRAPS"):
+    from tests.support import traps
+
+    traps.install(os.environ["TEST_TRAPS"])

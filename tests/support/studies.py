@@ -1,0 +1,112 @@
+"""A small synthetic positive holdout that a test can edit."""
+
+import json
+import tomllib
+from contextlib import contextmanager
+from functools import cache
+
+import tomli_w
+
+from jobs.demo.positive_holdout import paint_scenes, train_models, write_study
+from jobs.formats.snapshot import fingerprint
+
+SIDE = 64
+DEFERRED = "south-02-2"
+
+
+@cache
+def _scenes():
+    return list(paint_scenes(1, 12, SIDE)), list(paint_scenes(2, 9, SIDE))
+
+
+@cache
+def trained_checkpoints():
+    return train_models(_scenes()[0], {"reference": 30, "candidate": 45, "third": 60})
+
+
+class Study:
+    """Nine crops in three towns, one of them deferred. Unless `trained`, its checkpoints are mere bytes."""
+
+    def __init__(self, folder, trained=False):
+        self.folder = folder
+        if (folder / "protocol.json").exists():
+            return  # a copy of one
+        roles = ("reference", "candidate")
+        write_study(
+            folder,
+            *_scenes(),
+            {role: trained_checkpoints()[role] if trained else role.encode() for role in roles},
+        )
+        options = tomllib.loads((folder / "jobs.toml").read_text())["positive-holdout"]
+        models = options.pop("model")
+        tables = {
+            "positive-holdout": options | {"model": models},
+            "freeze-positive-holdout": options,
+            "evaluate-positive-holdout": {"model": models},
+        }
+        (folder / "jobs.toml").write_text(tomli_w.dumps(tables))
+
+    @contextmanager
+    def edit(self, name):
+        path = self.folder / name
+        document = json.loads(path.read_text())
+        yield document
+        path.write_text(json.dumps(document))
+
+    def fingerprint(self, snapshot):
+        return fingerprint(
+            *((self.folder / snapshot / name).read_bytes() for name in ("dataset.toml", "manifest.jsonl"))
+        )
+
+    @contextmanager
+    def edit_manifest(self, snapshot):
+        """The protocol and the reviews are pinned anew afterwards, as if this had been registered."""
+        path = self.folder / snapshot / "manifest.jsonl"
+        records = [json.loads(line) for line in path.read_text().splitlines()]
+        ids_before = [record["id"] for record in records]
+        yield records
+        path.write_text("".join(json.dumps(record) + "\n" for record in records))
+        with self.edit("protocol.json") as protocol:
+            protocol["candidate_dataset_fingerprint"] = self.fingerprint("candidates")
+            protocol["reference_dataset_fingerprints"] = [self.fingerprint("training")]
+            if snapshot != "candidates":
+                return
+            protocol["selected_ids"] = [record["id"] for record in records]
+            protocol["selected_image_sha256"] = {record["id"]: record["image_sha256"] for record in records}
+        for letter in "ab":
+            with self.edit(f"review-{letter}.json") as review:
+                for sample in review["samples"]:
+                    record = records[ids_before.index(sample["id"])]
+                    sample.update(id=record["id"], image_sha256=record["image_sha256"])
+
+    def add_prior(self, used=("south-01-1",)):
+        """An earlier negative holdout, which took `used` and left the rest."""
+        prior = self.folder / "prior"
+        (prior / "provenance").mkdir(parents=True)
+        (prior / "dataset.toml").write_bytes((self.folder / "candidates/dataset.toml").read_bytes())
+        records = [
+            json.loads(line) for line in (self.folder / "candidates/manifest.jsonl").read_text().splitlines()
+        ]
+        for record in records:
+            if record["id"] in used:
+                record.update(split="test", annotation_status="reviewed")
+        (prior / "manifest.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
+        freeze = {
+            "ok": True,
+            "dataset_fingerprint": self.fingerprint("prior"),
+            "candidate_dataset_fingerprint": self.fingerprint("candidates"),
+            "reviewed_evaluation_ids": list(used),
+        }
+        (prior / "provenance/negative-holdout-freeze.json").write_text(json.dumps(freeze))
+        with self.edit("protocol.json") as protocol:
+            protocol["negative_holdout_dataset_fingerprint"] = self.fingerprint("prior")
+        for crop in used:
+            self.unselect(crop)
+
+    def unselect(self, crop):
+        with self.edit("protocol.json") as protocol:
+            protocol["selected_ids"].remove(crop)
+            del protocol["selected_image_sha256"][crop]
+        for letter in "ab":
+            with self.edit(f"review-{letter}.json") as review:
+                review["samples"] = [sample for sample in review["samples"] if sample["id"] != crop]

@@ -1,0 +1,69 @@
+"""Faults at exact moments inside real processes. A file in the traps folder arms each.
+
+kill-before@PATTERN, kill-after@PATTERN   SIGKILL around a write to a matching key; springs once
+wait-before@PATTERN                       pause before such a write, for as long as the file is there
+full@PATTERN                              such a write finds the disk full
+send-twice                                every message is sent two times
+
+In a pattern, `+` stands for `/`.
+"""
+
+import errno
+import os
+import signal
+import time
+from fnmatch import fnmatch
+from pathlib import Path
+
+
+def install(folder):
+    from services.queue import Queues
+    from services.store.directory import DirectoryStore
+    from services.store.s3 import S3Store
+
+    folder = Path(folder)
+
+    def armed(kind, key):
+        traps = folder.glob(f"{kind}@*")
+        return [trap for trap in traps if fnmatch(key, trap.name.partition("@")[2].replace("+", "/"))]
+
+    def spring(kind, key):
+        for trap in armed(kind, key):
+            try:
+                trap.rename(folder / f"sprung-{trap.name}")
+            except FileNotFoundError:
+                continue
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def trapped(create):
+        def create_with_traps(self, key, content, **options):
+            if armed("wait-before", key):
+                (folder / f"waiting-{os.getpid()}").touch()
+            while armed("wait-before", key):
+                time.sleep(0.02)
+            spring("kill-before", key)
+            created = create(self, key, content, **options)
+            spring("kill-after", key)
+            return created
+
+        return create_with_traps
+
+    DirectoryStore.create = trapped(DirectoryStore.create)
+    S3Store.create = trapped(S3Store.create)
+
+    link = os.link
+
+    def link_unless_full(source, target, **options):
+        if any(armed("full", "/".join(Path(target).parts[-depth:])) for depth in range(2, 6)):
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        link(source, target, **options)
+
+    os.link = link_unless_full
+
+    send = Queues.send
+
+    def send_maybe_twice(*arguments):
+        for _ in range(2 if (folder / "send-twice").exists() else 1):
+            send(*arguments)
+
+    Queues.send = send_maybe_twice
