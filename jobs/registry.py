@@ -23,4 +23,22 @@ JOBS: dict[str, Entry] = {
         "jobs.ink_validation.plan:INK_VALIDATION", "Score an ink map and its controls on held-out labels."
     ),
     "bootstrap": Entry("jobs.bootstrap.plan:BOOTSTRAP", "Weighted estimates and intervals from any table."),
+    "operating-points": Entry(
+        "jobs.warning_study.operating_points.plan:OPERATING_POINTS", "Freeze thresholds for each alert load."
+    ),
+    "sample": Entry(
+        "jobs.warning_study.sampling.plan:SAMPLE", "Draw a warning study's clips and rater queues."
+    ),
+    "consensus": Entry(
+        "jobs.warning_study.consensus.plan:CONSENSUS", "Turn raters' records into one label a clip."
+    ),
+    "warning-study": Entry(
+        "jobs.warning_study.analysis.plan:WARNING_STUDY", "Compare alerting systems on the rated clips."
+    ),
+    "state-sample": Entry(
+        "jobs.warning_study.state.sample:STATE_SAMPLE", "Draw windows in which to check an automatic state."
+    ),
+    "state-validation": Entry(
+        "jobs.warning_study.state.validation:STATE_VALIDATION", "Measure an automatic state against raters."
+    ),
 }

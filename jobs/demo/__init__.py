@@ -9,4 +9,6 @@ DEMOS: dict[str, str] = {
     "positive-holdout": "jobs.demo.positive_holdout:demo",
     "ink-validation": "jobs.demo.ink_validation:demo",
     "bootstrap": "jobs.demo.bootstrap:demo",
+    "warning-study": "jobs.demo.warning_study:demo",
+    "state-validation": "jobs.demo.state_validation:demo",
 }

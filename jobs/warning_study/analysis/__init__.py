@@ -1,0 +1,1 @@
+"""`warning-study`: the mandatory results table."""

@@ -1,0 +1,36 @@
+"""A few thousand records need no shard, so the plan does all the work."""
+
+from jobs.runtime import Inputs, Job, Report, Run, Submission
+from jobs.warning_study.consensus.ratings import Ratings, read_ratings
+from jobs.warning_study.consensus.report import publication
+from jobs.warning_study.protocol import options
+from jobs.warning_study.protocol.manifest import read_manifest
+from jobs.warning_study.protocol.publishing import publish
+from jobs.warning_study.protocol.registration import Registration
+
+
+def _read(inputs: Inputs) -> tuple[Ratings, Registration]:
+    registration, manifest = Registration.read(inputs, needs_systems=False), read_manifest(inputs)
+    manifest.hold(registration)
+    return read_ratings(inputs, manifest, registration.study.labels), registration
+
+
+def submit(
+    submission: Submission,
+    study: options.StudyFile,
+    manifest: options.ManifestFile,
+    ratings: options.RatingsFile,
+    decisions: options.DecisionsFile = None,
+) -> options.NoParameters:
+    """Turn the raters' records into one label a clip, list what needs adjudication, and check agreement."""
+    options.offer(submission, study, manifest=manifest, ratings=ratings, decisions=decisions)
+    _read(submission.inputs)
+    return options.NoParameters()
+
+
+def plan(_: options.NoParameters, run: Run) -> Report:
+    ratings, registration = _read(run.inputs)
+    return publish(run, registration, publication(ratings, registration))
+
+
+CONSENSUS = Job("consensus", 1, options.NoParameters, submit, plan, [])

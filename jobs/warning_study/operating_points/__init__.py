@@ -1,0 +1,1 @@
+"""`operating-points`: the thresholds that hold each system to each alert load."""

@@ -1,0 +1,72 @@
+"""`decisions.csv`: the dated log of what changed after registration."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import date, datetime
+
+import numpy as np
+
+from jobs.runtime import Inputs
+from jobs.warning_study.protocol.columns import small_table
+
+COLUMNS = ("date", "setting", "old", "new", "reason")
+
+# The only things that may change, each with the ways that its name may begin.
+CHANGEABLE = {
+    "resamples": ("resamples", "bootstrapresamples"),
+    "s3_hard": ("s3hard", "samplings3hard"),
+    "phase2": ("phase2",),
+    "adjudicator": ("adjudicator", "labelsadjudicator"),
+    "rubric": ("rubric",),
+    "rendering": ("rendering",),
+    "schedule": ("schedule",),
+}
+_SYNONYMS = {"in": "true", "yes": "true", "out": "false", "no": "false"}
+_DATE_FORMS = ("%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y")
+
+
+@dataclass(frozen=True)
+class Decision:
+    date: date
+    setting: str
+    old: str
+    new: str
+    reason: str
+
+    @property
+    def subject(self) -> str | None:
+        return subject_of(self.setting)
+
+
+def subject_of(setting: str) -> str | None:
+    """Which of the changeable things a setting is, if any."""
+    letters = re.sub(r"[\W_]", "", setting.casefold())
+    return next((name for name, starts in CHANGEABLE.items() if letters.startswith(starts)), None)
+
+
+def is_same(written: str, value: object) -> bool:
+    plain = written.casefold().replace(",", "").removesuffix(".0")
+    return _SYNONYMS.get(plain, plain) == str(value).casefold()
+
+
+def read_decisions(inputs: Inputs) -> list[Decision]:
+    """The decisions, oldest first."""
+    if not inputs.has("decisions"):
+        return []
+    table = small_table(inputs, "decisions", COLUMNS)
+    dates = [_date(text) for text in table.text("date")]
+    unread = np.array([day is None for day in dates], dtype=bool)
+    table.refuse(unread, "date", "is not a date that can be read in one way only. Write it as YYYY-MM-DD.")
+    old, new = (table.text(name, optional=True).fill_null("") for name in ("old", "new"))
+    rows = zip(dates, table.text("setting"), old, new, table.text("reason"), strict=True)
+    return sorted((Decision(day, *rest) for day, *rest in rows if day), key=lambda each: each.date)
+
+
+def _date(text: str) -> date | None:
+    with suppress(ValueError):
+        return datetime.fromisoformat(text).date()
+    for form in _DATE_FORMS:
+        with suppress(ValueError):
+            return datetime.strptime(text, form).date()
+    return None

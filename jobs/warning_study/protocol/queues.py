@@ -1,0 +1,38 @@
+"""What raters get. A queue is built from a whitelist, and never from a clip's row."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+from jobs.formats.tables import write_csv
+from jobs.warning_study.protocol.manifest import Clip
+from services.digests import digest_json
+from services.names import file_name
+
+CALIBRATION = "calibration"
+
+
+class Assignment(NamedTuple):
+    batch: str
+    rater: str
+    clip_id: str
+    task: str
+
+
+def with_ids(clips: Iterable[Clip], seed: int) -> list[Clip]:
+    """Name each clip by a hash of where it is. No set, cell, score or order of drawing goes into it."""
+    named: dict[str, Clip] = {}
+    for clip in clips:
+        digest = digest_json([seed, clip.route, round(clip.t, 3)])
+        while (clip_id := f"c{digest[:12]}") in named:  # a candidate may be the very moment of another clip
+            digest = digest_json(digest)
+        named[clip_id] = clip.model_copy(update={"clip_id": clip_id})
+    return list(named.values())
+
+
+def queue_files(assignments: Sequence[Assignment]) -> dict[str, bytes]:
+    """A file for each batch and rater, in the order of the ids, which is as good as random."""
+    queues = defaultdict(list)
+    for each in sorted(assignments, key=lambda each: each.clip_id):
+        queues[f"queues/{each.batch}/{file_name(each.rater)}.csv"].append((each.clip_id, each.task))
+    return {name: write_csv(["clip_id", "task"], rows) for name, rows in sorted(queues.items())}

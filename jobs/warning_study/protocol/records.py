@@ -1,0 +1,62 @@
+"""Raters' append-only records: what those of both kinds of study have in common."""
+
+from collections.abc import Iterator
+from difflib import get_close_matches
+from typing import Annotated, TypeVar
+
+from pydantic import BeforeValidator, field_validator
+
+from jobs.formats.documents import Document, nearest, parse_json_lines
+from jobs.runtime import Inputs
+from jobs.warning_study.protocol.manifest import Manifest
+from jobs.warning_study.protocol.values import Name
+from services.errors import InputError, Problems
+
+MAX_RATINGS_BYTES = 128 << 20
+MISSPELT = 0.88  # how like a field's name another key must be to count as a slip
+
+
+def plain(answer: object) -> object:
+    return answer.strip().casefold() or None if isinstance(answer, str) else answer
+
+
+Answer = Annotated[str | None, BeforeValidator(plain)]
+
+
+class Record(Document, frozen=True, extra="allow", coerce_numbers_to_str=True):
+    """A rating tool may add keys of its own, such as notes and times."""
+
+    clip_id: Name
+    rater: Name
+    blind: bool = True
+
+    @classmethod
+    def is_prose(cls, key: str) -> bool:
+        return not get_close_matches(key.casefold(), cls.model_fields, cutoff=MISSPELT)
+
+    @field_validator("blind")
+    @classmethod
+    def _must_be_blind(cls, blind: bool) -> bool:
+        if not blind:
+            raise ValueError("this rater was not blind. Remove the record, and have another rate the clip")
+        return blind
+
+
+R = TypeVar("R", bound=Record)
+
+
+def read_records(
+    inputs: Inputs, model: type[R], manifest: Manifest, problems: Problems
+) -> Iterator[tuple[str, R]]:
+    """Each record of a known clip, with its place. A rater's name keeps its first spelling."""
+    where, known = inputs.where("ratings"), {clip.clip_id for clip in manifest.clips}
+    spellings: dict[str, str] = {}
+    with problems.collect():
+        for line, record in parse_json_lines(inputs.read("ratings", MAX_RATINGS_BYTES), model, where):
+            place = f"{where}, line {line}"
+            if record.clip_id not in known:
+                hint = "" if problems else nearest(record.clip_id, known)
+                problems.add(InputError(f"{place}: the manifest has no clip {record.clip_id!r}.{hint}"))
+                continue
+            rater = spellings.setdefault(record.rater.casefold(), record.rater)
+            yield place, record.model_copy(update={"rater": rater})

@@ -1,0 +1,184 @@
+"""`study.toml`: everything that a study fixes before its clips are rated."""
+
+from itertools import combinations
+from typing import Annotated, Literal, NamedTuple, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from jobs.formats.documents import Document, nearest
+from jobs.formats.tables.header import folded
+from jobs.warning_study.protocol.state_settings import State
+from jobs.warning_study.protocol.values import Cap, Count, Hash, Name, Names, Positive, Seconds, Seed, Share
+
+Split = Literal["val", "test"]
+SPLITS: tuple[Split, Split] = ("val", "test")
+SCORE_COLUMNS = ("split", "regime", "device", "route", "t", "speed")
+DEFAULT_STEP = 0.2
+MAX_SYSTEMS = 8
+
+
+class Point(NamedTuple):
+    """An operating point: an alert load, and the split that its thresholds are fitted on."""
+
+    split: Split
+    rate: float
+
+    @property
+    def name(self) -> str:
+        return f"{self.split}{self.rate:g}"
+
+
+class Preregistration(Document, frozen=True):
+    path: str
+    sha256: Hash | None = None  # a draft has none yet: it may have to quote the thresholds and the manifest
+
+
+class Pins(Document, frozen=True):
+    scores: Hash | None = None
+    thresholds: Hash | None = None
+    exclude: Hash | None = None
+    candidates: Hash | None = None
+    manifest: Hash | None = None
+    state_frame: Hash | None = None
+    state_manifest: Hash | None = None
+
+
+class Alerts(Document, frozen=True):
+    rates: Annotated[list[Positive], Field(min_length=1, max_length=8)] = [10, 20]
+    cooldown: Seconds = 60
+    step: Annotated[float, Field(ge=0.001, le=3600)] | None = None
+    iterations: Annotated[int, Field(ge=1, le=200)] = 24
+    thinning_replicates: Annotated[int, Field(ge=1, le=2000)] = 200
+
+    @field_validator("rates")
+    @classmethod
+    def _in_order(cls, rates: list[float]) -> list[float]:
+        if len({f"{rate:g}" for rate in rates}) < len(rates):
+            raise ValueError("a rate is listed twice")
+        return sorted(rates)
+
+
+class Sampling(Document, frozen=True):
+    frame: Literal["lowest", "union"] = "lowest"
+    exclusion: Seconds = 12.5
+    same_event: Seconds = 10
+    window: Seconds = 10
+    allocation: dict[str, Count] = {}
+    cap: Cap = 10
+    silent_clips: Count = 20
+    silent_cap: Cap = 6
+    silent_distance: Seconds = 12.5
+    min_speed: float = 2
+    guard: Seconds = 15
+    candidate_quotas: dict[Name, Count] = {
+        "rare_road": 25,
+        "demand_noresp": 20,
+        "demand_resp": 20,
+        "hand_head": 15,
+        "occlusion_night": 5,
+        "background": 15,
+    }
+    s3_hard: bool = True
+    hard_clips: Count = 10
+    hard_cap: Cap = 8
+    hard_seed: Seed = 1
+    first_phase: Count = 60
+    calibration: dict[Literal["S1", "S2", "S3"], Count] = {"S1": 3, "S2": 3, "S3": 2}
+    trigger: Share = 0.25
+
+
+class Labels(Document, frozen=True):
+    raters: Annotated[Names, Field(min_length=3)] = ["R1", "R2", "R3"]
+    owner: Name = "owner"
+    adjudicator: Name = "ADJ"  # the start of every adjudicator's name
+    second_rating: Share = 0.25
+    onset_within: Seconds = 60
+    onset_tolerance: Seconds = 1
+    kappa_gate: Share = 0.6
+    onset_gate: Seconds = 1
+    interim_clips: Cap = 40
+    pause_kappa: Share = 0.4
+    pause_unsure: Share = 0.25
+
+    def is_adjudicator(self, rater: str) -> bool:
+        return rater.casefold().startswith(self.adjudicator.casefold())
+
+
+class Analysis(Document, frozen=True):
+    before_onset: Seconds = 10
+    after_onset: Seconds = 3
+    descriptive_below: Count = 60
+    discordance: Share = 0.4
+    lead_sd: Positive = 3
+    rows_per_moment: Positive = 125
+
+
+class Study(Document, frozen=True):
+    systems: Annotated[Names, Field(max_length=MAX_SYSTEMS)] = []
+    baseline: Name | None = None
+    regimes: Names = []
+    seed: Seed = 0
+    resamples: Annotated[int, Field(ge=2, le=1_000_000)] = 2000
+    preregistration: Preregistration
+    pins: Pins = Pins()
+    hours: dict[Split, dict[Name, Positive]] = {}
+    alerts: Alerts = Alerts()
+    sampling: Sampling = Sampling()
+    labels: Labels = Labels()
+    analysis: Analysis = Analysis()
+    state: State = State()
+
+    @property
+    def points(self) -> list[Point]:
+        return [Point(split, rate) for split in SPLITS for rate in self.alerts.rates]
+
+    @property
+    def comparator(self) -> str:
+        return self.baseline or self.systems[-1]
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """Every two systems, with the baseline always on the right of the minus sign."""
+        return list(combinations(sorted(self.systems, key=lambda each: each == self.comparator), 2))
+
+    def quota(self, cell: str) -> int:
+        """The S1 clips that each regime draws from a cell. Cells where systems disagree get more."""
+        members = set(cell.split("+"))
+        for name, clips in self.sampling.allocation.items():
+            if _members(name) == members:
+                return clips
+        if len(members) == 1:
+            return 14
+        if len(members) == len(self.systems):
+            return 6
+        return 10 if self.comparator in members else 12
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        taken = set(SCORE_COLUMNS)
+        for system in self.systems:
+            if "+" in system or folded(system) in taken:
+                raise ValueError(f"systems: {system!r} holds a + or names another column. Rename it")
+            taken.add(folded(system))
+        named = [("baseline", self.baseline)] if self.baseline else []
+        named += [
+            ("sampling.allocation", each) for cell in self.sampling.allocation for each in _members(cell)
+        ]
+        for setting, system in named:
+            if system not in self.systems:
+                raise ValueError(f"{setting}: {system!r} is not in systems.{nearest(system, self.systems)}")
+        if len({frozenset(_members(cell)) for cell in self.sampling.allocation}) < len(
+            self.sampling.allocation
+        ):
+            raise ValueError("sampling.allocation: a cell is listed twice")
+        labels = [*self.systems, *(f"{first}-{second}" for first, second in self.pairs)]
+        if len(set(labels)) < len(labels):
+            raise ValueError("systems: with these hyphens, two differences would share a name. Rename one")
+        for rater in (*self.labels.raters, *self.state.raters, self.labels.owner):
+            if self.labels.is_adjudicator(rater):
+                raise ValueError(f"the rater {rater!r} would pass for an adjudicator. Rename one of them")
+        return self
+
+
+def _members(cell: str) -> set[str]:
+    return {system.strip() for system in cell.split("+")}

@@ -1,0 +1,1 @@
+"""`state-sample` and `state-validation`: an automatic state against what raters see."""

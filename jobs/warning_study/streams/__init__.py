@@ -1,0 +1,1 @@
+"""Score streams, and the alerts that they give."""
