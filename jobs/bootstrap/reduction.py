@@ -1,7 +1,6 @@
 """From a table's rows to estimands, which hold totals for each cluster."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,9 +33,12 @@ def expected_columns(question: Question) -> set[str]:
     names = set(_design_columns(question))
     for _, definition in question.estimates:
         for sql in filter(None, [*definition.expressions.values(), definition.where, question.where]):
-            names.add(sql)
-            with suppress(InputError):  # it may be a column's whole name; if not, it is refused later
-                names |= {token.text for token in parse(sql, "") if token.kind == "column"}
+            try:
+                used = {token.text for token in parse(sql, "") if token.kind == "column"}
+            except InputError:  # it may be a column's whole name; if not, it is refused later
+                used = {sql}
+            if used:  # a constant, such as 1, would be found among the data
+                names |= {sql, *used}
     return names
 
 

@@ -1,0 +1,199 @@
+"""Expressions, designs and groups, through the function for notebooks."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from jobs import stats
+from jobs.bootstrap import estimate, reduction
+from services.errors import InputError
+
+TABLE = """\
+A pilot
+site,area,w,Hit Rate,hit,event,y,gap,typo,code,rating
+007,north,1,0.5,TRUE,1,1,1,1,7,yes
+7,north,2,0.25,FALSE,1,2,,2,7,no
+08,south,3,1,TRUE,0,3,NA,3x,10,unsure
+9,south,4,0,TRUE,1,4,4,4,10,yes
+"""
+
+
+@pytest.fixture(scope="module")
+def table(tmp_path_factory):
+    path = tmp_path_factory.mktemp("table") / "t.csv"
+    path.write_text(TABLE)
+    return path
+
+
+def total(table, y="y", where=None, **options):
+    return estimate(table, {"it": {"kind": "total", "y": y, "where": where}}, resamples=20, **options)["it"]
+
+
+@pytest.mark.parametrize(
+    ("y", "where", "expected"),
+    [
+        (1, None, 4),
+        ("hit rate", None, 1.75),
+        ('2 * "HIT RATE"', None, 3.5),
+        ("event * hit", None, 2),
+        ("hit - event", None, 0),
+        ("hit AND NOT event", None, 1),
+        ("y / 2", "hit", 4),
+        ("y--1", None, 14),
+        ("y", "(hit OR y = 2) AND event", 7),
+        ("y", "y BETWEEN event AND code AND hit", 8),
+        ("y", "hit = TRUE", 8),
+        ("y", "site = '007'", 1),
+        ("y", "code IN ('7') OR area LIKE 'x%'", 3),
+        ("y", "code > 8", 7),
+        ("y", "site > 7", 7),
+        ("y", "upper(area) <> 'NORTH'", 7),
+        ("CASE WHEN hit THEN y ELSE 10 END", None, 18),
+        ("if(event, 1, 0.5) + coalesce(gap, 0)", None, 8.5),
+        ("CAST(y > 1 AS INT) * w", None, 9),
+        ("gap", "gap IS NOT NULL", 5),
+        ("1 / event", "event > 0", 3),
+    ],
+)
+def test_expressions_mean_what_they_say(table, y, where, expected):
+    assert total(table, y, where).estimate == expected
+
+
+@pytest.mark.parametrize(
+    ("y", "where", "message"),
+    [
+        ("gap * 2", "y > 1", "row 4: for [it], y = 'gap * 2', gap is missing"),
+        ("gap * 2", "y > 1", 'where = "(y > 1) AND gap IS NOT NULL"'),
+        ("1 / event", None, "row 5: for [it], y = '1 / event', it gives inf"),
+        ("typo", None, "row 5, column typo: '3x' is not a number"),
+        ("y", "typo > 1", "row 5, column typo: '3x' is not a number"),
+        ("y", "y", "row 4: [it], where = 'y' gives 2"),
+        ("area", None, "gives text"),
+        ("evnt", None, "Did you mean 'event'"),
+        ("y w", None, "an operator is missing before 'w'"),
+        ("y +", None, "cannot be computed"),
+        ("y / sum(y)", None, "'sum' is not offered"),
+        ("row_number() OVER ()", None, "not offered"),
+        ("random()", None, "not offered"),
+        ("current_date", None, "no column 'current_date'"),
+        ("y", "y IN (SELECT y FROM read_csv('t.csv'))", "'read_csv' is not offered"),
+        ("y", "y IN (SELECT y FROM 't.csv')", "an operator is missing"),
+        ("y; y", None, "has no place here"),
+        ("(" * 40 + "y" + ")" * 40, None, "over the limit"),
+        ("y" + "+y" * 300, None, "over the limit"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_expression_is_refused_with_its_place(table, y, where, message):
+    with pytest.raises(InputError) as caught:
+        total(table, y, where)
+    assert message in str(caught.value)
+
+
+WORDS = (
+    "y gap area hit 1 0.5 'north' + - * / % ( ) , = < AND OR NOT IS NULL IN abs round left :: INT CASE END"
+)
+
+
+@given(st.lists(st.sampled_from(WORDS.split()), min_size=1, max_size=6))
+def test_any_expression_gives_a_number_or_a_message(table, words):
+    try:
+        assert np.isfinite(total(table, " ".join(words)).estimate)
+    except InputError as error:
+        assert str(error).startswith(("[it], y", str(table)))
+
+
+def test_rows_that_a_missing_value_keeps_out_are_counted(table):
+    assert "undecided in 2 of the rows" in total(table, where="gap > 0").warnings[-1]
+    assert "undecided" not in total(table, where="gap IS NOT NULL AND gap > 0").warnings[-1]
+
+
+def test_cluster_ids_stay_text(table):
+    assert total(table, cluster="SITE").clusters == 4
+
+
+def test_ids_that_start_again_in_each_stratum_are_refused_until_both_columns_are_named():
+    rows = {"stratum": [1, 1, 2, 2], "psu": [1, 2, 1, 2], "y": [1, 2, 3, 4]}
+    with pytest.raises(
+        InputError, match=r"row 3: cluster '1' is in another stratum in row 1.*--cluster stratum"
+    ):
+        total(rows, cluster="psu", strata="stratum")
+    assert total(rows, cluster=["psu", "stratum"], strata="stratum").degrees_of_freedom == 2
+
+
+def test_kappa_compares_words_even_if_one_rater_said_only_yes_and_no():
+    rows = {"a": ["yes", "no", "yes", "no"], "b": ["yes", "no", "unsure", "no"]}
+    found = estimate(rows, {"k": {"kind": "kappa", "a": "a", "b": "b"}})["k"]
+    assert found.estimate == pytest.approx((3 / 4 - 6 / 16) / (1 - 6 / 16))
+
+
+@pytest.fixture(scope="module")
+def frame():
+    random = np.random.default_rng(0)
+    return pl.DataFrame(
+        {
+            "site": random.integers(15, size=300),
+            "group": random.choice([2, 10, 1], 300),
+            "pi": random.choice([0.1, 0.25, 1], 300),
+            "y": random.integers(5, size=300),
+            "z": random.random(300).round(1),
+        }
+    )
+
+
+ASKED = {
+    "gap": {"kind": "difference", "of": ["y", "z"]},
+    "y": {"kind": "mean", "y": "y"},
+    "z": {"kind": "median", "y": "z"},
+}
+
+
+@pytest.mark.parametrize("options", [{}, {"cluster": "site"}, {"strata": "group"}, {"by": "group"}])
+def test_row_order_and_the_tables_form_change_no_bit(frame, tmp_path, options):
+    shuffled = frame.sample(fraction=1, shuffle=True, seed=1)
+    shuffled.write_csv(tmp_path / "t.csv", separator=";", decimal_comma=True)
+    shuffled.write_excel(tmp_path / "t.xlsx")
+    forms = [frame, tmp_path / "t.csv", tmp_path / "t.xlsx", pd.DataFrame(shuffled.to_dict(as_series=False))]
+    results = [estimate(form, ASKED, inclusion_probability="pi", resamples=100, **options) for form in forms]
+    assert results[1:] == [results[0]] * 3
+
+
+def test_the_table_and_the_array_interfaces_draw_the_same_resamples(frame):
+    sample = stats.Sample.of(frame["site"], 1 / frame["pi"].to_numpy())
+    from_arrays = stats.estimate(sample.design, {"y": sample.mean(frame["y"])}, stats.BootstrapSettings())
+    assert from_arrays["y"] == estimate(frame, ASKED, cluster="site", inclusion_probability="pi")["y"]
+
+
+def test_a_group_is_a_domain_of_the_whole_design(frame):
+    grouped = estimate(frame, ASKED, cluster="site", by="group")
+    assert list(grouped)[:4] == ["gap", "gap[group=1]", "gap[group=2]", "gap[group=10]"]
+    for name, expected in estimate(frame, ASKED, cluster="site", where="group = 10").items():
+        assert grouped[f"{name}[group=10]"] == expected
+
+
+def test_more_totals_than_memory_allows_are_refused(frame, monkeypatch):
+    monkeypatch.setattr(reduction, "MAX_CLUSTER_TOTALS", 1000)
+    with pytest.raises(InputError, match="Ask for fewer"):
+        estimate(frame, ASKED, by="group")
+
+
+@pytest.mark.parametrize(
+    ("asked", "message"),
+    [
+        ({}, "nothing to estimate"),
+        ({"kind": "mean"}, "must stand in an estimate's table"),
+        ({"r": {"kind": "ratio", "y": "y"}}, r"\[r\]: the kind ratio needs x"),
+        ({"r": {"kind": "mean", "y": "y", "x": "w"}}, "takes no x"),
+        ({"r": {"kind": "mean", "y": "y", "were": "w"}}, "Did you mean 'where'"),
+        ({"r": {"kind": "quantile", "y": "y", "q": 90}}, "less than 1"),
+        ({"r": {"kind": "auroc", "score": "w", "label": "y"}}, "row 4: .* neither 0 nor 1"),
+        ({"gain": {"kind": "difference", "of": ["gain", "gian"]}}, "no estimate 'gian'"),
+        ({"gain": {"kind": "difference", "of": ["gain", "gain"]}}, "cannot contain itself"),
+    ],
+)
+def test_a_bad_definition_is_refused(table, asked, message):
+    with pytest.raises(InputError, match=message):
+        estimate(table, asked)
