@@ -1,15 +1,16 @@
-"""The peer of ink_validation.py: the same point metrics from scikit-learn, one map at a time.
+"""The peer of ink_validation.py: the same point metrics, one map at a time.
+
+Only the AUC is scikit-learn's. Its other metrics are slower than these lines of NumPy, and would flatter us.
 
 Usage: ink_sklearn.py LABELS MASK MAP...
 """
 
 import json
 import sys
-import time
 
 import numpy as np
 from PIL import Image
-from sklearn.metrics import brier_score_loss, confusion_matrix, roc_auc_score
+from sklearn.metrics import roc_auc_score
 
 
 def load(path):
@@ -20,17 +21,13 @@ def measure(path, ink, mask):
     scores = load(path)[mask]
     if scores.dtype == np.uint8:
         scores = scores / np.float32(255)
-    started = time.perf_counter()
-    auc = roc_auc_score(ink, scores)
-    auc_seconds = time.perf_counter() - started
-    tn, fp, fn, tp = confusion_matrix(ink, scores >= 0.5).ravel().tolist()
+    tn, fp, fn, tp = np.bincount(ink * np.uint8(2) + (scores >= 0.5), minlength=4).tolist()
     return {
-        "auc_seconds": auc_seconds,
         "confusion": {"tp": tp, "tn": tn, "fp": fp, "fn": fn},
-        "roc_auc": auc,
+        "roc_auc": roc_auc_score(ink, scores),
         "balanced_accuracy": (tp / (tp + fn) + tn / (tn + fp)) / 2,
         "f1": 2 * tp / (2 * tp + fp + fn),
-        "brier": brier_score_loss(ink, scores),
+        "brier": np.square(scores.astype(float) - ink).mean(),
         "ink_background_margin": scores[ink].mean(dtype=float) - scores[~ink].mean(dtype=float),
     }
 

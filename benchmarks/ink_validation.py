@@ -69,9 +69,8 @@ def compare(report, peer):
     ours = [report["evaluation"], *(control["metrics"] for control in report["controls"])]
     for own, other in zip(ours, peer, strict=True):
         assert own["confusion"] == other["confusion"]
-        for name in ("roc_auc", "balanced_accuracy", "f1", "ink_background_margin"):
-            assert math.isclose(own[name], other[name], abs_tol=1e-12), name
-        assert math.isclose(own["brier"], other["brier"], abs_tol=1e-6)  # the peer's is in float32
+        for name in ("roc_auc", "balanced_accuracy", "f1", "brier", "ink_background_margin"):
+            assert math.isclose(own[name], other[name], rel_tol=0, abs_tol=1e-12), name
 
 
 def main():
@@ -97,10 +96,7 @@ def main():
             script = Path(__file__).resolve().with_name("ink_sklearn.py")
             peer, peer_seconds, peer_memory, _ = watch([sys.executable, script, *paths], scratch)
             compare(report, peer)
-            in_auc = sum(each["auc_seconds"] for each in peer)
-            print(
-                f"scikit-learn  {peer_seconds:6.1f} s  {peer_memory:6.0f} MB; {in_auc:.1f} s of it in the AUCs"
-            )
+            print(f"scikit-learn  {peer_seconds:6.1f} s  {peer_memory:6.0f} MB")
             print(
                 f"{peer_seconds / seconds:.1f} times as fast, in {together / peer_memory:.0%} of the memory"
             )

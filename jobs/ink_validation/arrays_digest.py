@@ -2,7 +2,8 @@
 
 import hashlib
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 from pydantic import BaseModel
@@ -28,23 +29,33 @@ class ArraysDigest(BaseModel, frozen=True):
 
 def digest_arrays(shard: DigestShard, blobs: Blobs) -> ArraysDigest:
     digest = hashlib.sha256()
+    # One hash cannot be split among shards, but it can run while the next strip is being decoded.
+    with ThreadPoolExecutor(1) as hasher:
+        pending = hasher.submit(digest.update, b"")
+        for part in _parts(shard, blobs):
+            pending.result()
+            pending = hasher.submit(digest.update, part)
+        pending.result()
+    return ArraysDigest(sha256=digest.hexdigest())
+
+
+def _parts(shard: DigestShard, blobs: Blobs) -> Iterator[bytes | memoryview]:
     height, width = shard.truth.shape
 
-    def add(name: str, read: Callable[[int, int], Values], dtype: str) -> None:
+    def array(name: str, read: Callable[[int, int], Values], dtype: str) -> Iterator[bytes | memoryview]:
         encoded = name.encode()
-        digest.update(struct.pack(">Q", len(encoded)) + encoded + struct.pack(">3Q", 2, height, width))
+        yield struct.pack(">Q", len(encoded)) + encoded + struct.pack(">3Q", 2, height, width)
         for top, bottom in strips(0, height, width):
-            digest.update(np.ascontiguousarray(read(top, bottom), dtype).data)
+            yield np.ascontiguousarray(read(top, bottom), dtype).data
 
-    def add_scores(name: str, source: Source) -> None:
+    def scores(name: str, source: Source) -> Iterator[bytes | memoryview]:
         with open_source(source, blobs) as opened:
             scaled = Scaled(opened, shard.scale, "--prediction-scale")
-            add(name, lambda top, bottom: scaled.to_unit(scaled.read(top, bottom, width)), "<f4")
+            yield from array(name, lambda top, bottom: scaled.to_unit(scaled.read(top, bottom, width)), "<f4")
 
-    add_scores(PREDICTION, shard.prediction)
+    yield from scores(PREDICTION, shard.prediction)
     with open_truth(shard.truth, blobs) as truth:
-        add(LABELS, truth.labels, "?")
-        add(VALIDATION_MASK, truth.mask, "?")
+        yield from array(LABELS, truth.labels, "?")
+        yield from array(VALIDATION_MASK, truth.mask, "?")
     for name, source in sorted(shard.controls.items()):
-        add_scores(f"control:{name}", source)
-    return ArraysDigest(sha256=digest.hexdigest())
+        yield from scores(f"control:{name}", source)

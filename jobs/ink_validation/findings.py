@@ -115,6 +115,11 @@ class Findings:
                     f"The {each.title} is read as {scale}, but its largest value is {peak:g}. "
                     "Check --prediction-scale."
                 )
+        has_ink = self.prediction.scored.metrics.ground_truth_ink_pixels
+        if not has_ink and self.parameters.label_scale in ("uint8", "uint16"):
+            warnings.append(
+                "No masked label passes its threshold. Labels of 0 and 1 need --label-scale binary."
+            )
         if self.overlap and not self.overlap.training_pixels:
             warnings.append("The training mask is empty, so it could show no overlap.")
         if not self.parameters.checkpoint_sha256:

@@ -19,24 +19,22 @@ def tally_integers(
     if len(levels) <= MAX_UNBINNED_LEVELS:
         starts, tile_counts = levels, np.zeros((2, tiles, len(levels)), np.int64)
         for piece in read():
-            tile_counts[:, piece.tile] += _histograms(piece, len(levels))
+            for label, values in enumerate(piece.by_class):
+                tile_counts[label, piece.tile] += np.bincount(values.astype(np.intp), minlength=len(levels))
         counts = tile_counts.sum(axis=1)
         tile_sums = (tile_counts * levels.astype(np.float64)).sum(axis=2)
     else:
         # No tile can afford 65,536 bins, and fewer can only be chosen once the scores are known.
         counts = np.zeros((2, len(levels)), np.int64)
         for piece in read():
-            counts += _histograms(piece, len(levels))
+            for label, values in enumerate(piece.by_class):
+                np.add.at(counts[label], values.astype(np.intp), 1)
         starts = _starts(levels, counts, threshold)
         tile_counts, tile_sums = _bin_by_tile(read(), levels, starts, tiles)
     moments = Moments()
     for label in (0, 1):
         moments.add(label, levels, counts[label])
     return Tally(moments, twice_wins(*counts.tolist()), starts, tile_counts, tile_sums)
-
-
-def _histograms(piece: Piece, levels: int) -> Counts:
-    return np.array([np.bincount(values.astype(np.intp), minlength=levels) for values in piece.by_class])
 
 
 def _starts(levels: Scores, counts: Counts, threshold: float) -> Scores:

@@ -53,7 +53,7 @@ def metrics_of(tally: Tally, threshold: float) -> Metrics:
     tn, fn = counts[:, :cut].sum(axis=1).tolist()
     fp, tp = counts[:, cut:].sum(axis=1).tolist()
     ink, background = tp + fn, tn + fp
-    background_sum, ink_sum = map(math.fsum, tally.moments.band_sums)
+    background_sum, ink_sum = map(math.fsum, tally.tile_sums)
     ink_mean, background_mean = ratio(ink_sum, ink), ratio(background_sum, background)
     return Metrics(
         threshold=threshold,

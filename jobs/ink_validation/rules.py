@@ -76,8 +76,10 @@ class Scaled:
         return values
 
     def to_unit(self, values: Values) -> Scores:
-        scores = values.astype(np.float32, copy=False)
-        return scores if self.full == 1 else scores / np.float32(self.full)
+        if self.full == 1:
+            return values.astype(np.float32, copy=False)
+        scores: Scores = np.divide(values, np.float32(self.full), dtype=np.float32)
+        return scores
 
     def finish(self) -> None:
         """Refuse probabilities that were declared as integers, which would all shrink to nearly 0."""

@@ -1,5 +1,6 @@
 """The job's options, and the checks that need no more than the files' headers."""
 
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
@@ -134,7 +135,7 @@ def _check_header(
 ) -> spec.Shape:
     """This comes before hashing, so that a file past the limits is refused at once."""
     with open_map(submission.inputs.location(name), submission.inputs.where(name)) as source:
-        if name == LABELS:
+        if name == LABELS:  # each rule refuses a type of value that it cannot read
             Labels(source, label_scale, None)
         elif name not in (VALIDATION_MASK, TRAINING_MASK):
             Scaled(source, prediction_scale, "--prediction-scale")
@@ -142,7 +143,10 @@ def _check_header(
 
 
 def _take_inputs(submission: Submission, parameters: Parameters) -> None:
-    digests = {name: submission.inputs.digest(name) for name in parameters.shapes}
+    with ThreadPoolExecutor() as pool:
+        digests = dict(
+            zip(parameters.shapes, pool.map(submission.inputs.digest, parameters.shapes), strict=True)
+        )
     submission.looks_at("labels", [digests.pop(LABELS)])
     settings = {
         "checkpoint": parameters.checkpoint_sha256,

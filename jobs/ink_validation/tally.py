@@ -13,7 +13,6 @@ from jobs.stats.arrays import Floats
 Counts = NDArray[np.int64]
 
 BANDS = 50  # of equal width, for the histograms and the calibration plot
-BAND_STARTS = (np.arange(BANDS) / BANDS).astype(np.float32)
 QUANTILES = (np.arange(128) + 0.5) / 128  # of each class: where the bins for resampling start
 
 
@@ -23,20 +22,18 @@ class Moments:
     band_sums: Floats = field(default_factory=lambda: np.zeros((2, BANDS)))
     squared_error: float = 0.0
 
-    def add(self, label: int, rising: Scores, counts: Counts | None = None) -> float:
-        """Take sorted scores, each once or `counts` times, and return their sum."""
-        starts = np.searchsorted(rising, BAND_STARTS)
-        sizes = np.diff(starts, append=len(rising))
-        filled = np.flatnonzero(sizes)
-        scores = rising.astype(np.float64)
-        sums = np.add.reduceat(scores if counts is None else scores * counts, starts[filled])
-        self.band_sums[label, filled] += sums
-        self.band_counts[label, filled] += (
-            sizes[filled] if counts is None else np.add.reduceat(counts, starts[filled])
-        )
-        errors = np.square(np.subtract(scores, label, out=scores), out=scores)
+    def add(self, label: int, scores: Scores, counts: Counts | None = None) -> float:
+        """Take scores of one class, each once or `counts` times, and return their sum."""
+        values = scores.astype(np.float64)
+        bands = (scores * np.float32(BANDS)).astype(np.intp)
+        np.minimum(bands, BANDS - 1, out=bands)
+        weighted = values if counts is None else values * counts
+        self.band_counts[label] += np.bincount(bands, counts, BANDS).astype(np.int64)
+        self.band_sums[label] += np.bincount(bands, weighted, BANDS)
+        total = float(weighted.sum())
+        errors = np.square(np.subtract(values, label, out=values), out=values)
         self.squared_error += float((errors if counts is None else errors * counts).sum())
-        return float(sums.sum())
+        return total
 
 
 @dataclass(frozen=True)

@@ -19,6 +19,7 @@ from services.errors import InputError
 
 MAX_BLOCK_ROW_BYTES = 2**31
 CHANNELS = {"gray", "undefined", "palette", "red", "green", "blue", "alpha"}
+BLACK_AND_WHITE = {0: (0, 0, 0, 255), 1: (255, 255, 255, 255)}
 FLATTEN = "Flatten the image onto its background, and save it without transparency."
 GDAL_SETTINGS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",  # with the next two: no sidecar is ever opened
@@ -69,14 +70,17 @@ class ImageMap(Map):
     def __init__(self, dataset: Any, where: str, categorical: bool) -> None:
         self._dataset, self._categorical = dataset, categorical
         channels = [each.name for each in dataset.colorinterp]
-        if len(channels) > 4 or not CHANNELS.issuperset(channels):
+        if len(channels) > 4 or channels[1:] == ["undefined"] or not CHANNELS.issuperset(channels):
             raise InputError(f"{where}: has {len(channels)} channels, not grey or RGB. Save one as grey.")
         # GDAL's complex integers have no NumPy type. Any complex type is refused alike.
         stored = np.dtype("complex64" if "complex" in dataset.dtypes[0] else dataset.dtypes[0])
         self._bits = int(dataset.tags(1, "IMAGE_STRUCTURE").get("NBITS", 8 * stored.itemsize))
         self._white = 1 if stored.kind == "f" else 2 ** (self._bits - (stored.kind == "i")) - 1
         self._is_inverted = dataset.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
-        self._has_palette = channels[0] == "palette" and not self._is_inverted
+        # GDAL makes up a palette for min-is-white and for 1-bit TIFFs.
+        self._has_palette = channels[0] == "palette" and not (
+            self._is_inverted or (self._bits == 1 and dataset.colormap(1) == BLACK_AND_WHITE)
+        )
         self._has_alpha = len(channels) in (2, 4)
         # In a PNG this is a colour that viewers leave transparent. A TIFF's is for GIS tools alone.
         is_keyed = dataset.driver == "PNG" and not self._has_palette and dataset.nodata is not None

@@ -1,0 +1,229 @@
+import struct
+import zlib
+from unittest import mock
+
+import numpy as np
+import pytest
+import tifffile
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from jobs.formats.maps import base, open_map, strips
+from services.errors import InputError
+
+GREY = np.random.default_rng(0).integers(0, 256, (37, 41), np.uint8)
+DEEP = np.random.default_rng(0).integers(0, 65536, (37, 41), np.uint16)
+OPAQUE = np.full_like(GREY, 255)
+
+
+@pytest.fixture(scope="module")
+def path(tmp_path_factory):
+    return tmp_path_factory.mktemp("maps") / "no suffix! #1?"
+
+
+def read(path, categorical=False):
+    with open_map(path, "map", categorical=categorical) as opened:
+        parts = [opened.read(top, min(top + 7, opened.height)) for top in range(0, opened.height, 7)]
+        assert parts[0].dtype == opened.dtype
+        return np.concatenate(parts), "; ".join(opened.conversions)
+
+
+def npy(values):
+    def write(path):
+        with path.open("wb") as stream:
+            np.save(stream, values)
+
+    return write
+
+
+def png(values, palette=None, **options):
+    def write(path):
+        image = Image.fromarray(values)
+        if palette:
+            image.putpalette(palette)
+        image.save(path, "PNG", **options)
+
+    return write
+
+
+def tiff(values, **options):
+    return lambda path: tifffile.imwrite(path, values, **options)
+
+
+def raw_png(height, width, depth, colour_type, rows):
+    chunks = (
+        b"IHDR" + struct.pack(">2I5B", width, height, depth, colour_type, 0, 0, 0),
+        b"IDAT" + zlib.compress(b"".join(b"\0" + row.tobytes() for row in rows)),
+        b"IEND",
+    )
+    body = b"".join(
+        struct.pack(">I", len(each) - 4) + each + struct.pack(">I", zlib.crc32(each)) for each in chunks
+    )
+    return lambda path: path.write_bytes(b"\x89PNG\r\n\x1a\n" + body)
+
+
+READABLE = {
+    "grey PNG": (png(GREY), GREY, ""),
+    "16-bit PNG": (png(DEEP), DEEP, ""),
+    "1-bit PNG": (png(GREY > 99), (GREY > 99) * np.uint8(255), "1-bit"),
+    "2-bit PNG": (raw_png(1, 4, 2, 0, [np.uint8(0b00011011)]), np.uint8([[0, 85, 170, 255]]), "2-bit"),
+    "4-bit PNG": (raw_png(1, 2, 4, 0, [np.uint8(0x1F)]), np.uint8([[17, 255]]), "4-bit"),
+    "opaque alpha": (png(np.dstack([GREY, OPAQUE])), GREY, "alpha"),
+    "equal RGBA": (png(np.dstack([GREY] * 3 + [OPAQUE])), GREY, "equal channels"),
+    "16-bit RGB": (raw_png(37, 41, 16, 2, np.dstack([DEEP] * 3).astype(">u2")), DEEP, "equal channels"),
+    "unused transparency": (png(GREY // 2, transparency=255), GREY // 2, ""),
+    "grey palette with an unused colour": (
+        png(GREY % 2, [200] * 3 + [9] * 3 + [255, 0, 0]),
+        np.uint8([200, 9])[GREY % 2],
+        "grey palette",
+    ),
+    "tiled BigTIFF": (tiff(DEEP, tile=(16, 16), compression="zlib", bigtiff=True, byteorder=">"), DEEP, ""),
+    "float16 TIFF": (tiff(GREY.astype("f2")), GREY.astype("f4"), ""),
+    "min-is-white": (tiff(GREY, photometric="miniswhite"), 255 - GREY, "inverted"),
+    "16-bit min-is-white": (tiff(DEEP, photometric="miniswhite"), 65535 - DEEP, "inverted"),
+    "1-bit TIFF": (tiff(GREY > 99, photometric="minisblack"), (GREY > 99) * np.uint8(255), "1-bit"),
+    "planar RGB": (tiff(np.stack([DEEP] * 3), photometric="rgb", planarconfig="separate"), DEEP, "equal"),
+    "no-data tag": (tiff(GREY, extratags=[(42113, "s", 0, "0")]), GREY, ""),
+    "NPY by columns": (npy(np.asfortranarray(DEEP.astype(">u2"))), DEEP, ""),
+    "NPY with a batch axis": (npy(np.asfortranarray(GREY[None, :, :, None])), GREY, "axes of length 1"),
+}
+REFUSED = {
+    "true colour": (
+        png(np.dstack([GREY, GREY, 255 - GREY])),
+        r"row 0, column 0: \(.*\) is true colour.*grey",
+    ),
+    "alpha": (png(np.dstack([GREY, GREY])), "transparent.*Flatten"),
+    "colour key": (png(GREY, transparency=int(GREY[30, 3])), "marks as transparent.*Flatten"),
+    "transparent palette": (png(GREY % 2, [0] * 3 + [9] * 3, transparency=1), "entry 1 is transparent"),
+    "colour palette": (png(GREY % 2, [0, 0, 0, 128, 0, 0]), "colour palette holds no scores"),
+    "animation": (png(GREY, save_all=True, append_images=[Image.fromarray(OPAQUE)]), "stack of 2 pages"),
+    "pages": (tiff(np.stack([GREY] * 5)), "stack of 5 pages"),
+    "many channels": (
+        tiff(np.dstack([GREY] * 5), photometric="minisblack", planarconfig="contig"),
+        "5 channels",
+    ),
+    "a channel a class": (
+        tiff(np.dstack([GREY] * 2), photometric="minisblack", extrasamples=[0]),
+        "2 channels",
+    ),
+    "mirrored": (tiff(GREY, extratags=[(274, "H", 1, 4)]), "orientation tag 4"),
+    "mirrored BigTIFF": (tiff(GREY, extratags=[(274, "H", 1, 3)], bigtiff=True, byteorder=">"), "tag 3"),
+    "complex": (tiff(GREY.astype("c8")), "complex64 values"),
+    "pickle": (npy(np.array([[None]])), "object values"),
+    "volume": (npy(np.zeros((2, 3, 4))), r"shape \(2, 3, 4\)"),
+    "no pixels": (npy(np.zeros((0, 4))), "is empty"),
+    "JPEG": (lambda path: Image.fromarray(GREY).save(path, "JPEG"), "not a PNG, TIFF or NPY"),
+    "VRT": (lambda path: path.write_text('<VRTDataset rasterXSize="1" rasterYSize="1"/>'), "not a PNG"),
+    "nothing": (lambda path: path.write_bytes(b""), "the file is empty"),
+}
+
+
+@pytest.mark.parametrize("kind", READABLE)
+def test_a_map_is_read_as_a_viewer_shows_it(path, kind):
+    write, expected, conversion = READABLE[kind]
+    write(path)
+    with mock.patch.object(base, "STRIP_PIXELS", 200):
+        values, conversions = read(path)
+    np.testing.assert_array_equal(values, expected, strict=True)
+    assert conversion in conversions if conversion else not conversions
+
+
+@pytest.mark.parametrize("kind", REFUSED)
+def test_what_is_not_one_map_is_refused_with_the_reason(path, kind):
+    write, message = REFUSED[kind]
+    write(path)
+    with pytest.raises(InputError, match=message):
+        read(path)
+
+
+def test_a_colour_palette_gives_its_indices_to_labels(path):
+    REFUSED["colour palette"][0](path)
+    values, conversions = read(path, categorical=True)
+    assert (values == GREY % 2).all() and "indices" in conversions
+
+
+def test_a_sidecar_changes_nothing(tmp_path):
+    png(GREY)(tmp_path / "map.png")
+    band = f'<PAMRasterBand band="1"><NoDataValue>{GREY[0, 0]}</NoDataValue></PAMRasterBand>'
+    (tmp_path / "map.png.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
+    assert (read(tmp_path / "map.png")[0] == GREY).all()
+
+
+@pytest.mark.parametrize(
+    ("shape", "dtype", "limit"),
+    [
+        ((65536, 65536), "u2", None),
+        ((65537, 65536), "u1", "4,294,967,296"),
+        ((16384, 32768), "f4", None),
+        ((16385, 32768), "f4", "536,870,912"),
+        ((1, 1_000_001), "u1", "1,000,000 a side"),
+    ],
+)
+def test_limits_are_checked_from_the_header_alone(path, shape, dtype, limit):
+    tile = (4096, 4096)
+    absent = iter([b""] * (-(-shape[0] // 4096) * -(-shape[1] // 4096)))
+    tifffile.imwrite(path, absent, shape=shape, dtype=dtype, tile=tile, compression="zlib")
+    if limit:
+        with pytest.raises(InputError, match=f"limit of {limit}"), open_map(path, "map"):
+            pass
+    else:
+        with open_map(path, "map") as opened:
+            assert opened.shape == shape
+
+
+@given(kind=st.sampled_from(list(READABLE)), kept=st.floats(0, 1))
+def test_a_file_that_was_cut_short_is_refused_or_read_whole(path, kind, kept):
+    write, expected, _ = READABLE[kind]
+    write(path)
+    data = path.read_bytes()
+    path.write_bytes(data[: int(kept * len(data))])
+    try:
+        values, _ = read(path)
+    except InputError as error:
+        assert str(error).startswith("map")
+    else:
+        np.testing.assert_array_equal(values, expected)
+
+
+@given(top=st.integers(0, 50), rows=st.integers(0, 50), width=st.integers(1, 2**22))
+def test_strips_cover_their_rows_once(top, rows, width):
+    assert [row for each in strips(top, top + rows, width) for row in range(*each)] == [
+        *range(top, top + rows)
+    ]
+
+
+def expected_refusal(name):
+    """PngSuite's names give the colour type in their fifth character, and start with t where transparent."""
+    if name.endswith(".png"):
+        by_type = {"2": "true colour", "3": "colour palette", "4": "transparent", "6": "transparent"}
+        return "transparent" if name.startswith("t") else by_type.get(name[4])
+    reasons = {
+        "Motorola": "true colour",
+        "rgb": "true colour",
+        "alpha": "transparent",
+        "multipage": "stack",
+        "palette": "colour palette",
+    }
+    return next((reason for word, reason in reasons.items() if word in name), None)
+
+
+def test_each_public_sample_is_read_as_another_decoder_shows_it_or_refused(shared_data):
+    files = [
+        each for each in (shared_data / "formats").glob("*/*") if each.suffix in (".png", ".tif", ".tiff")
+    ]
+    assert len(files) > 50
+    for file in files:
+        if reason := expected_refusal(file.name):
+            with pytest.raises(InputError, match=reason):
+                read(file)
+            continue
+        values, _ = read(file)
+        if file.name == "random-fp16-pred3.tiff":  # Pillow has no float16, and its twin has no predictor
+            file = file.with_name("random-fp16.tiff")
+        if "fp16" in file.name:
+            expected = tifffile.imread(file)
+        else:
+            with Image.open(file) as image:
+                expected = np.asarray(image.convert("L") if image.mode == "1" else image)
+        np.testing.assert_array_equal(values, expected, err_msg=file.name)
