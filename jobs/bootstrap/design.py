@@ -25,10 +25,10 @@ def read_sample(columns: Columns, question: Question, used_columns: Sequence[Tok
         weights = _weights(table, question)
     for name in question.cluster:
         with problems.collect():
-            ids.append(ranks(table.text(name)))
+            ids.append(ranks(columns.ids(name)))
     if question.strata:
         with problems.collect():
-            strata = table.text(question.strata)
+            strata = columns.ids(question.strata)
     problems.raise_any()
 
     if not ids:
@@ -54,14 +54,14 @@ def ranks(values: pl.Series) -> Integers:
     return values.replace_strict(distinct, pl.int_range(len(distinct), eager=True)).to_numpy()
 
 
-def read_groups(table: Table, by: Sequence[str], estimates: int) -> dict[Group, Integers]:
+def read_groups(columns: Columns, by: Sequence[str], estimates: int) -> dict[Group, Integers]:
     """The rows of each combination of values. An empty cell is a value of its own."""
     if not by:
         return {}
-    frame = pl.DataFrame({str(place): table.text(name, optional=True) for place, name in enumerate(by)})
+    frame = pl.DataFrame({str(place): columns.read(name, "text") for place, name in enumerate(by)})
     if ((count := frame.n_unique()) + 1) * estimates > MAX_RESULTS:
         raise InputError(
-            f"{table.where}: {count:,} groups by {', '.join(by)} make over {MAX_RESULTS:,} results. "
+            f"{columns.table.where}: {count:,} groups by {', '.join(by)} make over {MAX_RESULTS:,} results. "
             "Group by a column with fewer values."
         )
     numbers_first = [

@@ -131,10 +131,27 @@ class Columns:
 
     def __init__(self, table: Table) -> None:
         self.table = table
+        self.notes: set[str] = set()
         self.read = lru_cache(maxsize=max(1, CELLS_KEPT // max(len(table), 1)))(self._read)
 
     def _read(self, name: str, reading: str) -> pl.Series:
-        return self.table.text(name, optional=True) if reading == "text" else self.table.values(name)
+        cells = self.table.text(name, optional=True) if reading == "text" else self.table.values(name)
+        return self._noticed(cells) if cells.dtype == pl.String else cells
+
+    def ids(self, name: str) -> pl.Series:
+        return self._noticed(self.table.text(name))
+
+    def _noticed(self, text: pl.Series) -> pl.Series:
+        """`Manual` beside `manual` may be a slip, but in ids it may be meant, so it is only pointed out."""
+        distinct = text.unique().drop_nulls().sort()
+        plain = distinct.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        if (alike := plain.is_duplicated()).any():
+            first, second = distinct.filter(plain == plain.filter(alike)[0]).head(2)
+            column = self.table.find(text.name)
+            self.notes.add(
+                f"In column {column}, {first[:80]!r} and {second[:80]!r} count as different values."
+            )
+        return text
 
 
 def _quoted(name: str) -> str:

@@ -49,7 +49,7 @@ def reduce_table(table: Table, question: Question) -> tuple[Design, dict[str, Es
         raise InputError(f"{table.where}: the table has a header, and no rows.")
     whole = read_sample(columns, question, _used_columns(expressions))
     parts = [Part(None, slice(None), whole)]
-    for group, rows in read_groups(table, question.by, len(question.estimates)).items():
+    for group, rows in read_groups(columns, question.by, len(question.estimates)).items():
         parts.append(
             Part(group, rows, Sample.numbered(whole.design, whole.clusters[rows], whole.weights[rows]))
         )
@@ -73,7 +73,8 @@ def reduce_table(table: Table, question: Question) -> tuple[Design, dict[str, Es
             if key in by_key:
                 raise InputError(f"{table.where}: two results would be called {key!r}. Rename the values.")
             by_key[key] = estimand
-            lines.append(Line(key=key, name=name, group=part.group and list(part.group), notes=noted))
+            values = part.group and list(part.group)
+            lines.append(Line(key=key, name=name, group=values, notes=noted + sorted(columns.notes)))
     return whole.design, by_key, Outline(rows=len(table), lines=lines)
 
 
@@ -110,12 +111,13 @@ def _reduce(
 ) -> tuple[list[Estimand], list[list[str]]]:
     used, unknown = _domain(expressions, parts[0].sample)
     values = _values(definition, expressions, used)
+    share = [] if definition.q is None else [definition.q]
     estimands: list[Estimand] = []
     notes = []
     for part in parts:
         sample = part.sample if used is parts[0].sample.used else part.sample.where(used[part.rows])
         make: Callable[..., Estimand] = getattr(sample, definition.kind)
-        estimand = make(*(column[part.rows] for column in values), *filter(None, [definition.q]))
+        estimand = make(*(column[part.rows] for column in values), *share)
         budget.spend(estimand)
         # A group whose counts happen to be all 0 or 1 is not thereby a share.
         estimands.append(estimand.within(*estimands[0].bounds) if estimands else estimand)

@@ -111,6 +111,12 @@ def test_rows_that_a_missing_value_keeps_out_are_counted(table):
     assert "undecided" not in total(table, where="gap IS NOT NULL AND gap > 0").warnings[-1]
 
 
+def test_values_that_differ_only_in_letter_case_are_pointed_out():
+    found = total({"y": [1, 2], "regime": ["manual", "Manual"]}, where="regime = 'manual'")
+    assert found.estimate == 1
+    assert found.warnings[-1] == "In column regime, 'Manual' and 'manual' count as different values."
+
+
 def test_cluster_ids_stay_text(table):
     assert total(table, cluster="SITE").clusters == 4
 

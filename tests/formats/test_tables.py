@@ -116,6 +116,7 @@ def test_a_header_alone_is_a_table_with_no_rows():
         (CLEAN.encode("utf-16"), "Save the file as UTF-8"),
         ('{"site":"a"}\n{"site":', "row 2: not valid JSON"),
         ('{"a":' + "[" * 100_000, "row 1: not valid JSON"),
+        ('# exported\n{"site":"a"}', "row 1: not valid JSON"),
         ('[{"site":"a"}]', "JSON array"),
         (b"PAR1\x15 and no more", "not a Parquet file"),
         (b"PK\x03\x04 and no more", "not a workbook"),

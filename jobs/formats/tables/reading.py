@@ -1,6 +1,7 @@
 """A file's format is told from its first bytes, because a blob has no suffix."""
 
 import io
+import re
 from collections.abc import Collection
 from pathlib import Path
 from typing import IO
@@ -33,7 +34,7 @@ def read_table(source: Path | bytes, where: str, expected: Collection[str] = ())
 
             _limit(size, MAX_BYTES_IN_MEMORY, where, "Save the table as CSV or Parquet.")
             table = read_workbook(stream.read(), where, expected)
-        elif start.startswith(b"{"):
+        elif start.startswith(b"{") or re.match(rb'(#|```).*\s+\{"', start):  # the reader names a comment
             _limit(size, MAX_BYTES_IN_MEMORY, where, "Save the table as CSV or Parquet.")
             table = read_json_lines(stream, where)
         elif start.startswith(b"[") and start[1:].lstrip().startswith(b"{"):
