@@ -22,6 +22,7 @@ _ROLL = "jobs:workers"
 
 class WorkerInfo(BaseModel, frozen=True):
     name: str
+    host: str
     queues: list[str]
     slots: int
     release: str

@@ -1,7 +1,9 @@
 """Sending Celery messages. Tasks go by name, and carry only references to what is in the store."""
 
 import json
+from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from celery import Celery
 from kombu.exceptions import OperationalError
@@ -46,12 +48,16 @@ class Queues:
         except OperationalError as error:  # its marker will expire, and the reconciler will send it again
             log.warning("message_not_sent", run=run, ticket=str(ticket), error=str(error))
 
-    def queued(self, queue: str, run: str, generation: int) -> set[Ticket]:
-        """The run's tickets that are still on the queue. Windows keep a queue short enough to read."""
-        tickets = set()
+    def _headers(self, queue: str) -> Iterator[dict[str, Any]]:
+        """Those of each message on the queue. Windows keep a queue short enough to read."""
         for message in self._broker.call(lambda client: client.lrange(queue, 0, -1)):
-            with suppress(ValueError, LookupError, TypeError):  # some other kind of message
-                its_run, its_generation, ticket = json.loads(message)["headers"]["ticket"]
-                if (its_run, its_generation) == (run, generation):
-                    tickets.add(Ticket.parse(ticket))
-        return tickets
+            with suppress(ValueError, LookupError, TypeError):  # not one of Celery's
+                yield dict(json.loads(message)["headers"])
+
+    def holds_task(self, queue: str, task: str) -> bool:
+        return any(headers.get("task") == task for headers in self._headers(queue))
+
+    def queued(self, queue: str, run: str, generation: int) -> set[Ticket]:
+        """The run's tickets that are still on the queue."""
+        addresses = (headers.get("ticket", []) for headers in self._headers(queue))
+        return {Ticket.parse(address[2]) for address in addresses if address[:2] == [run, generation]}

@@ -2,6 +2,7 @@
 
 import os
 from pathlib import Path
+from typing import Literal
 
 from pydantic import BaseModel, Field, ValidationError
 
@@ -15,10 +16,12 @@ class Settings(BaseModel, frozen=True):
     broker: str | None = Field(default=None, pattern=r"^rediss?://", repr=False)
     lease_seconds: float = Field(default=20, ge=1, le=3600)
     max_attempts: int = Field(default=5, ge=1, le=100)
-    metrics_port: int | None = Field(default=None, ge=1, le=65535)
+    metrics_port: int = Field(default=9808, ge=1, le=65535)
     listen_address: str = "127.0.0.1"
     flower_auth: str | None = Field(default=None, pattern=r"^[^:,]+:[^,]+$", repr=False)
     signing_key: Path | None = None
+    verify_seconds: float = Field(default=86400, ge=1, le=1e9)
+    verify_depth: Literal["hashes", "recompute"] = "hashes"
 
     @property
     def tick_seconds(self) -> float:

@@ -1,22 +1,42 @@
-"""usage: python -m worker cpu|gpu|reduce [CELERY ARGUMENTS]"""
+"""usage: python -m worker ROLE [CELERY ARGUMENTS]
 
+cpu, gpu, reduce   Serve that queue.
+beat               Schedule re-verification, and serve the metrics. Run one.
+flower             Serve the read-only dashboard.
+health             Exit 0 if a worker on this host is in touch with the broker.
+"""
+
+import socket
 import sys
 
-from services.broker import QUEUES
+from services.broker import QUEUES, Broker
 from services.errors import JobsError
+from services.logging import redact
+from services.settings import load_settings
+
+ROLES = (*QUEUES, "beat", "flower", "health")
+
+
+def _check_health() -> None:
+    host = socket.gethostname()
+    if not any(worker.host == host for worker in Broker(load_settings()).workers()):
+        raise JobsError(f"No worker on {host} has reported to the broker within one lease.")
 
 
 def main() -> None:
     role, arguments = (sys.argv[1:] or [""])[0], sys.argv[2:]
-    if role not in QUEUES:
+    if role not in ROLES:
         print(__doc__)
         sys.exit(0 if role in ("-h", "--help") else 2)
     try:
-        from worker import roles  # importing the application reads the settings
+        if role == "health":
+            _check_health()
+        else:
+            from worker import roles  # importing the application reads the settings
 
-        roles.start_worker(role, arguments)
+            roles.start(role, arguments)
     except JobsError as error:
-        print(f"error: {error}", file=sys.stderr)
+        print(f"error: {redact(str(error))}", file=sys.stderr)
         sys.exit(error.exit_code)
 
 

@@ -1,9 +1,11 @@
 """The Celery application and its tasks. They are thin: the work is in `jobs.runtime.cluster`."""
 
 import logging
+import os
 from functools import cache
 
 from celery import signals
+from celery.utils.log import current_process_index
 
 from jobs.runtime.cluster.dispatch import Cluster
 from jobs.runtime.cluster.work import handle
@@ -15,9 +17,12 @@ from services.queue import WORK_TASK, celery_app
 from services.settings import load_settings
 from services.store import open_store
 
+GPUS_VARIABLE = "HOLDOUT_WORKER_GPUS"  # how a worker tells its processes which GPUs to share out
+
 settings = load_settings()
 app = celery_app(settings.broker)
 app.conf.update(
+    imports=["worker.reverify"],
     # A late acknowledgement brings a dead worker's task back only after the visibility timeout, and runs
     # a longer task again and again. So acknowledge early, and leave recovery to leases.
     task_acks_late=False,
@@ -43,6 +48,13 @@ def _set_up_logging(loglevel: int | None = None, **_: object) -> None:
     configure_logging(loglevel or logging.INFO, as_json=True)
     for repeats_ours in ("celery.app.trace", "celery.worker.strategy"):
         logging.getLogger(repeats_ours).setLevel(logging.WARNING)
+
+
+@signals.worker_process_init.connect  # type: ignore[untyped-decorator]
+def _take_one_gpu(**_: object) -> None:
+    if gpus := os.environ.get(GPUS_VARIABLE):
+        devices = gpus.split(",")
+        os.environ["CUDA_VISIBLE_DEVICES"] = devices[(current_process_index(base=0) or 0) % len(devices)]
 
 
 @app.task(name=WORK_TASK, throws=(JobsError,))  # type: ignore[untyped-decorator]

@@ -1,28 +1,38 @@
 """Starting each role with the right settings."""
 
 import json
+import logging
 import os
 import socket
 import subprocess
 import sys
+import tempfile
 
 from jobs.runtime.pool import ONE_THREAD, cores
-from services.errors import InputError
+from services.bundles.signature import load_signer
+from services.errors import InputError, JobsError
+from services.logging import configure_logging
 from worker import timer
-from worker.app import app, cluster
+from worker.app import GPUS_VARIABLE, app, cluster, settings
+from worker.metrics import serve_metrics
 
 
 def _find_gpus() -> list[str]:
     """Ask in another process: torch's half a gigabyte has no business in the worker's main one."""
     asked = subprocess.run([sys.executable, "-m", "jobs.inference.gpus"], capture_output=True, text=True)
     if asked.returncode:
-        raise InputError(asked.stderr.strip())
+        raise JobsError(f"torch cannot be loaded: {asked.stderr.strip().rpartition(os.linesep)[2]}")
     return [str(name) for name in json.loads(asked.stdout)]
 
 
-def start_worker(queue: str, arguments: list[str]) -> None:
-    cluster()  # bad settings are reported now, and not by the first task
+def _start_worker(queue: str, arguments: list[str]) -> None:
+    if queue == "reduce" and settings.signing_key:
+        load_signer(settings.signing_key)
     gpus = _find_gpus() if queue == "gpu" else []
+    if gpus:
+        os.environ[GPUS_VARIABLE] = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(
+            map(str, range(len(gpus)))
+        )
     # One process a GPU, or else one a core. With two reducers, a long publication holds up no other run.
     processes = 2 if queue == "reduce" else len(gpus) or cores()
     os.environ.update(ONE_THREAD)
@@ -40,3 +50,31 @@ def start_worker(queue: str, arguments: list[str]) -> None:
             *arguments,
         ]
     )
+
+
+def _start_beat(arguments: list[str]) -> None:
+    serve_metrics(settings)
+    # What is due is read from the store, so beat's own file need not outlive it.
+    with tempfile.TemporaryDirectory(prefix="holdout-beat-") as scratch:
+        app.start(["--quiet", "beat", f"--schedule={scratch}/schedule", "--loglevel=WARNING", *arguments])
+
+
+def _start_flower(arguments: list[str]) -> None:
+    if settings.flower_auth is None:
+        raise InputError("Flower needs a password. Set JOBS_FLOWER_AUTH=NAME:PASSWORD.")
+    os.environ["FLOWER_BASIC_AUTH"] = settings.flower_auth  # not an argument, which `ps` would show
+    app.start(["flower", f"--address={settings.listen_address}", "--read-only", *arguments])
+
+
+def start(role: str, arguments: list[str]) -> None:
+    configure_logging(logging.INFO, as_json=True)
+    if role == "flower":
+        if settings.broker is None:
+            raise InputError("Flower needs a broker. Set JOBS_BROKER.")
+        _start_flower(arguments)
+        return
+    cluster()  # bad settings are reported now, and not by the first task
+    if role == "beat":
+        _start_beat(arguments)
+    else:
+        _start_worker(role, arguments)

@@ -3,6 +3,7 @@
 These are threads and not tasks, because a task would wait on a queue behind the very shards it tends.
 """
 
+import socket
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -38,6 +39,7 @@ def install(gpus: list[str]) -> None:
     def on_ready(sender: Any, **_: object) -> None:
         worker = WorkerInfo(
             name=sender.hostname,
+            host=socket.gethostname(),
             queues=[queue.name for queue in sender.task_consumer.queues],
             slots=sender.pool.num_processes,
             release=VERSION,

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from jobs.cli.options import RunArgument
 from jobs.cli.outcome import require_published
 from jobs.cli.terminal import show
 from jobs.runtime.published import PAGE_FILE
@@ -14,10 +15,18 @@ from services.store import open_store
 
 
 def command(
-    run: Annotated[str, typer.Argument(metavar="RUN", help="A run's id, or the start of it.")],
+    run: RunArgument,
     folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new folder for the bundle.")],
+    with_inputs: Annotated[
+        bool,
+        typer.Option("--with-inputs", help="Put the inputs that the bundle does not carry into DIR-inputs."),
+    ] = False,
 ) -> None:
     """Copy a run's bundle out of the store, and check every byte of it."""
     store = open_store(load_settings())
     published = require_published(store, find_run(store, run))
     show(f"Bundle: {published.export(folder)}\nReport: {folder / PAGE_FILE}")
+    if with_inputs:
+        beside = folder.resolve().with_name(f"{folder.resolve().name}-inputs")
+        count = published.export_other_inputs(beside)
+        show(f"Inputs: {beside} ({count:,} files)" if count else "The bundle carries all its inputs.")

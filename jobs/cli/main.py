@@ -6,15 +6,23 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
+from jobs.cli.lists import repeat_flags
 from services import VERSION
 from services.errors import JobsError
 
 COMMANDS = {
     "submit": "Run a job and publish its report.",
     "status": "Show all runs, or the stages of one.",
+    "logs": "Show a run's failed attempts, with their tracebacks.",
+    "cancel": "Stop a run.",
     "fetch": "Copy a run's bundle out of the store, and check it.",
     "verify": "Check published evidence.",
+    "keygen": "Make a key pair for signing bundles.",
+    "guard": "Keep a reserved holdout out of a training set.",
+    "doctor": "Check the store, the broker and the workers.",
+    "gc": "Remove what no run or bundle needs.",
     "demo": "Write a synthetic example and run it.",
 }
 PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
@@ -38,7 +46,14 @@ def run_command(command: Callable[..., None] | typer.Typer, context: typer.Conte
         app = new_app()
         app.command()(command)
     settings = {"help_option_names": ["-h", "--help"], "max_content_width": 110, **settings}
-    app(context.args, prog_name=context.command_path, **settings)
+    parser = typer.main.get_command(app)
+    arguments = context.args
+    if isinstance(parser, TyperGroup):
+        if arguments and (inner := parser.commands.get(arguments[0])):
+            arguments = [arguments[0], *repeat_flags(arguments[1:], inner.params)]
+    else:
+        arguments = repeat_flags(arguments, parser.params)
+    parser.main(arguments, prog_name=context.command_path, **settings)
 
 
 def _show_version(asked: bool) -> None:

@@ -6,14 +6,17 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from jobs.cli.options import JsonFlag
 from jobs.cli.outcome import raise_unless_published, require_published
 from jobs.cli.progress import progress_display
 from jobs.cli.terminal import show, show_json, show_table
+from jobs.evidence.checks import Entry, read_checks, standing
+from jobs.runtime.history import read_history
 from jobs.runtime.runs import Generation, find_run, run_ids
 from jobs.runtime.spec import short
 from jobs.runtime.status import RunStatus, run_status
 from jobs.runtime.submit import connect
-from services.errors import GateError, InputError, JobsError
+from services.errors import MAX_PROBLEMS_SHOWN, GateError, InputError, JobsError
 from services.settings import load_settings
 from services.store import Store, open_store
 
@@ -43,6 +46,17 @@ def _exit_as_the_run_did(store: Store, status: RunStatus) -> None:
         raise GateError("\n".join(["The report is published, but its evidence gate is not met:", *reasons]))
 
 
+def _add_verification(status: RunStatus, store: Store, checks: dict[str, list[Entry]]) -> None:
+    if last := standing(checks.get(status.run, [])):
+        status.verification, status.verified = last.outcome, last.time
+        if last.outcome != "passed":
+            status.message = "\n".join(last.problems(store)[:MAX_PROBLEMS_SHOWN])
+
+
+def _verification(status: RunStatus) -> str:
+    return f"{status.verification} {status.verified:%Y-%m-%d %H:%M}" if status.verified else ""
+
+
 def _show_all(statuses: list[RunStatus], store: Store) -> None:
     if not statuses:
         show(f"The store {store.url} has no runs.")
@@ -50,8 +64,9 @@ def _show_all(statuses: list[RunStatus], store: Store) -> None:
     rows = []
     for each in statuses:
         submitted = f"{each.submitted:%Y-%m-%d %H:%M}" if each.submitted else ""
-        rows.append((short(each.run), each.job, each.state, submitted, each.message.partition("\n")[0]))
-    show_table(["run", "job", "state", "submitted (UTC)", "note"], rows)
+        note = each.message.partition("\n")[0]
+        rows.append((short(each.run), each.job, each.state, submitted, _verification(each), note))
+    show_table(["run", "job", "state", "submitted (UTC)", "verification", "note"], rows)
 
 
 def _show_one(status: RunStatus) -> None:
@@ -60,6 +75,11 @@ def _show_one(status: RunStatus) -> None:
         show(status.message)
     if status.bundle:
         show(f"Bundle: {status.bundle}")
+    if status.verified:
+        show(f"Verification: {_verification(status)} UTC")
+    if status.other_looks:
+        looks = ", ".join(short(look.id) for look in status.other_looks)
+        show(f"Other looks at its items, before or since: {looks}")
     if status.stages:
         columns = ["stage", "queue", "shards", "done", "running", "stalled", "failed"]
         show()
@@ -71,7 +91,7 @@ def command(
         str | None, typer.Argument(metavar="[RUN]", help="A run's id, or the start of it.")
     ] = None,
     wait: Annotated[bool, typer.Option("--wait", help="Wait for the run, and exit as it did.")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    as_json: JsonFlag = False,
 ) -> None:
     """Show all runs, or the stages of one."""
     if wait and run is None:
@@ -82,12 +102,17 @@ def command(
         if run is None:
             statuses = store.each(lambda each: run_status(store, each, cluster), run_ids(store))
             statuses.sort(key=lambda each: each.submitted.timestamp() if each.submitted else 0)
+            checks = read_checks(store)
+            for each in statuses:
+                _add_verification(each, store, checks)
             show_json(statuses) if as_json else _show_all(statuses, store)
             return
         run = find_run(store, run)
         if wait:
             _wait(store, run, cluster)
         status = run_status(store, run, cluster, with_stages=True)
+    _add_verification(status, store, read_checks(store, run))
+    status.other_looks = read_history(store, run).earlier_looks
     show_json(status) if as_json else _show_one(status)
     if wait:
         _exit_as_the_run_did(store, status)

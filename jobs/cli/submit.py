@@ -20,10 +20,10 @@ from jobs.runtime.dry_run import dry_run
 from jobs.runtime.job import find_job
 from jobs.runtime.pool import cores
 from jobs.runtime.published import check_destination
-from jobs.runtime.runs import published_bundle
+from jobs.runtime.runs import published_bundle, receipts
 from jobs.runtime.spec import Spec, short
 from jobs.runtime.submit import detach, run_to_end
-from services.errors import InputError, JobsError, error_for
+from services.errors import InputError, JobsError, MismatchError, error_for
 from services.settings import Settings, load_settings
 from services.store import Store, open_store
 
@@ -70,6 +70,11 @@ def _run(settings: Settings, store: Store, spec: Spec, submission: Submission, w
     if published_bundle(store, spec.id):
         say(f"Run {short(spec.id)} is published already, so nothing is computed.")
         return
+    if lost := receipts(store, spec.id):
+        raise MismatchError(
+            f"Run {short(spec.id)} was published as the bundle {min(lost)}, but commits/{spec.id} "
+            "has vanished. A run is never published twice: restore that object, or use another store."
+        )
     say(f"Run {short(spec.id)} ({spec.job})")
     try:
         with progress_display() as watch:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 import torch
 
+from jobs.inference.convolutions import save_multiplications
 from services.logging import log
 
 Forward = Callable[[torch.Tensor], torch.Tensor]
@@ -28,7 +29,10 @@ def fold(network: torch.nn.Module, example: torch.Tensor) -> Forward:
 
     Folding by module would drop the activation that timm keeps inside its batch norm modules.
     """
-    network = copy.deepcopy(network).to(memory_format=torch.channels_last)
+    network = copy.deepcopy(network)
+    if example.device.type == "cpu":  # a GPU's library makes such choices itself
+        save_multiplications(network, example)
+    network = network.to(memory_format=torch.channels_last)
     with warnings.catch_warnings(action="ignore"):
         traced = torch.jit.trace(network, example, check_trace=False)  # type: ignore[no-untyped-call]
         frozen = torch.jit.freeze(traced)

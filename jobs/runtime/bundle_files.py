@@ -1,7 +1,8 @@
-"""Writing a report's files into a folder, for the reducer to publish or a verifier to compare."""
+"""Which files a report's bundle has, for the reducer to write and for a verifier to expect."""
 
 from pathlib import Path
 
+from jobs.formats.documents import dump_json
 from jobs.reports.page import render_page
 from jobs.runtime.job import Report, Run
 from jobs.runtime.published import PAGE_FILE, RUN_FILE, RunFile
@@ -33,14 +34,20 @@ def _target(folder: Path, name: str) -> Path:
     return folder / name
 
 
-def write_results(folder: Path, run: Run, report: Report) -> None:
+def copied_files(spec: Spec, report: Report) -> dict[str, str]:
+    """The digest of each file that is a copy of a blob: the report's own, and the carried inputs."""
+    present = {*map(digest_bytes, report.files.values()), *report.blob_files.values()}
+    return {**report.blob_files, **_carried_inputs(spec, present)}
+
+
+def page_of(report: Report, run_file: RunFile) -> bytes:
+    return render_page(report.template, {**report.context, "run": run_file}).encode()
+
+
+def write_bundle(folder: Path, run: Run, report: Report, run_file: RunFile) -> None:
     for name, data in report.files.items():
         _target(folder, name).write_bytes(data)
-    present = {*map(digest_bytes, report.files.values()), *report.blob_files.values()}
-    for name, digest in {**report.blob_files, **_carried_inputs(run.spec, present)}.items():
+    for name, digest in copied_files(run.spec, report).items():
         run.blobs.copy(digest, _target(folder, name))
-
-
-def write_page(folder: Path, report: Report, run_file: RunFile) -> None:
-    page = render_page(report.template, {**report.context, "run": run_file})
-    (folder / PAGE_FILE).write_bytes(page.encode())
+    (folder / PAGE_FILE).write_bytes(page_of(report, run_file))
+    (folder / RUN_FILE).write_bytes(dump_json(run_file))

@@ -94,6 +94,13 @@ class Run(ABC):
         sharing a GPU among its processes. Neither changes a result.
         """
 
+    def remember(self, name: str, value: str) -> str:
+        """Pass through a fact about this machine that the report states, such as a library's version.
+
+        The bundle records it, and a verifier on another machine gets the recorded value back.
+        """
+        return value
+
     def one(self, stage: Stage[A, R], arguments: A) -> R:
         return self.map(stage, [arguments])[0]
 

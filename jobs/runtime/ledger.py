@@ -35,8 +35,11 @@ class EarlierLook(BaseModel, frozen=True):
 class History(BaseModel, frozen=True):
     """What the ledger knew about a run's items when the run was published."""
 
+    is_tracked: bool  # false for a job that looks at no held-out items
+    first_submitted: datetime | None = None
     registered: datetime | None = None
     earlier_looks: list[EarlierLook] = []
+    unreadable_entries: int = 0
 
 
 def look_key(kind: str, look_id: str) -> str:

@@ -5,36 +5,18 @@ import uuid
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import datetime
-
-from pydantic import BaseModel
 
 from jobs.runtime.pool import Pool
 from jobs.runtime.progress import Progress, Watcher
+from jobs.runtime.pulse import Pulse
 from jobs.runtime.reducer import REDUCER_KEY, REDUCER_LABEL, reduce
 from jobs.runtime.replay import Work
 from jobs.runtime.runs import Ending, Generation, ResubmitError, now
 from jobs.runtime.shards import Fault, Shard
 from services.errors import JobsError, UnreachableError
-from services.records import read_or_set_aside, replace_record
+from services.records import replace_record
 from services.settings import Settings
 from services.store import StoreWriteError
-
-
-class Pulse(BaseModel, frozen=True):
-    """A local pool's sign of life, which `status` reads in place of leases."""
-
-    time: datetime
-    lease_seconds: float
-    running: int
-
-
-def running_locally(generation: Generation) -> int | None:
-    """How many shards local pools are computing. None if no pool is alive."""
-    keys = generation.store.keys(generation.key("pulses/"))
-    pulses = [read_or_set_aside(generation.store, key, Pulse) for key in keys]
-    alive = [each for each in pulses if each and (now() - each.time).total_seconds() < each.lease_seconds]
-    return sum(each.running for each in alive) if alive else None
 
 
 class _EndedElsewhereError(Exception):

@@ -7,14 +7,17 @@ from typing import Literal
 
 from pydantic import BaseModel, JsonValue
 
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, parse_json
+from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json, validate
 from jobs.runtime.job import Summary
 from jobs.runtime.ledger import History
 from jobs.runtime.spec import Spec
+from services.blobs import Blobs, LostBlobError
 from services.bundles.folder import check_folder
 from services.bundles.stored import StoredBundle
 from services.bundles.sums import Check
-from services.errors import InputError
+from services.digests import digest_file
+from services.errors import InputError, MismatchError
+from services.names import is_relative_path
 
 RUN_FILE = "run.json"
 PAGE_FILE = "report.html"
@@ -41,13 +44,27 @@ class RunFile(BaseModel, frozen=True):
     environment: dict[str, str]
     stages: list[StageTiming]
     recorded: dict[str, list[JsonValue]]  # the results of the stages that need a model
+    remembered: dict[str, str]  # facts about the machine that the result files state
     history: History
 
 
+def parse_run_file(data: bytes) -> RunFile:
+    try:
+        document = load_json(data, RUN_FILE)
+        if not (
+            isinstance(document, dict) and isinstance(document.get("format"), int) and document["format"] > 1
+        ):
+            return validate(document, RunFile, RUN_FILE)
+    except InputError as error:
+        raise MismatchError(str(error)) from None
+    raise InputError(
+        f"{RUN_FILE}: the bundle has a later format than this release reads. Upgrade holdout-jobs."
+    )
+
+
 def read_run_file(folder: Path) -> RunFile:
-    path = folder / RUN_FILE
-    with path.open("rb") as stream:
-        return parse_json(stream.read(MAX_DOCUMENT_BYTES + 1), RunFile, str(path))
+    with (folder / RUN_FILE).open("rb") as stream:
+        return parse_run_file(stream.read(min((folder / RUN_FILE).stat().st_size, MAX_DOCUMENT_BYTES) + 1))
 
 
 def result_sums(check: Check) -> dict[str, str]:
@@ -77,7 +94,7 @@ class Published:
 
     @cached_property
     def run_file(self) -> RunFile:
-        return RunFile.model_validate_json(self.bundle.read(RUN_FILE))
+        return parse_run_file(self.bundle.read(RUN_FILE))
 
     def main_report(self) -> bytes:
         return self.bundle.read(self.run_file.main)
@@ -98,3 +115,30 @@ class Published:
                 f"{out}: holds this run with results other than the store's. Choose a new folder."
             )
         return present.bundle or self.bundle.id
+
+    def export_other_inputs(self, folder: Path) -> int:
+        """Copy the inputs that the bundle does not carry, checkpoints included, and say how many."""
+        carried = set(self.bundle.sums.values())
+        others = {
+            name: each.sha256
+            for name, each in self.run_file.spec.inputs.items()
+            if each.sha256 not in carried
+        }
+        with Blobs(self.bundle.store) as blobs:
+            for name, digest in others.items():
+                target = folder / name
+                if not is_relative_path(name) or (target.exists() and digest_file(target) != digest):
+                    raise InputError(
+                        f"{target}: cannot be written without replacing something. Choose a new folder."
+                    )
+                partial = target.with_name(f".partial-{digest[:12]}")
+                try:
+                    blobs.copy(digest, partial)
+                    partial.replace(target)
+                except LostBlobError:
+                    raise MismatchError(
+                        f"The store has lost the input {name}, whose SHA-256 is {digest}."
+                    ) from None
+                finally:
+                    partial.unlink(missing_ok=True)
+        return len(others)

@@ -7,11 +7,10 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from jobs.formats.documents import dump_json
-from jobs.runtime.bundle_files import write_page, write_results
+from jobs.runtime.bundle_files import write_bundle
+from jobs.runtime.history import read_history
 from jobs.runtime.job import Job, Report, UnsuitableWorkerError, find_job
-from jobs.runtime.ledger import History
-from jobs.runtime.published import RUN_FILE, RunFile
+from jobs.runtime.published import RunFile
 from jobs.runtime.replay import StoredRun, Work
 from jobs.runtime.runs import Attempt, Commit, Ending, Generation, ResubmitError, commit_key, now, read_spec
 from jobs.runtime.spec import Spec
@@ -19,6 +18,7 @@ from services import VERSION
 from services.blobs import Blobs, LostBlobError
 from services.bundles.folder import seal_folder
 from services.bundles.stored import StoredBundle
+from services.bundles.sums import SIGNATURE
 from services.records import create_record
 from services.settings import Settings
 
@@ -85,7 +85,8 @@ def _run_file(run: StoredRun, report: Report) -> RunFile:
         },
         stages=run.timings,
         recorded=run.recorded,
-        history=History(),
+        remembered=run.remembered,
+        history=read_history(run.generation.store, run.spec.id),
     )
 
 
@@ -95,10 +96,12 @@ def _publish(run: StoredRun, report: Report, settings: Settings) -> Ending:
     run_file = _run_file(run, report)
     with tempfile.TemporaryDirectory(prefix="holdout-bundle-") as scratch:
         folder = Path(scratch)
-        write_results(folder, run, report)
-        write_page(folder, report, run_file)
-        (folder / RUN_FILE).write_bytes(dump_json(run_file))
+        write_bundle(folder, run, report, run_file)
         bundle = StoredBundle(store, seal_folder(folder))
+        if settings.signing_key:
+            from services.bundles.signature import sign
+
+            (folder / SIGNATURE).write_bytes(sign(bundle.id, run.spec.id, settings.signing_key))
         bundle.upload(folder)
     if ending := run.generation.ending():
         return ending

@@ -48,6 +48,10 @@ class StoredRun(Run):
         self._recorded_plans = set(self._store.keys(generation.key("stages/")))
         self.timings: list[StageTiming] = []
         self.recorded: dict[str, list[JsonValue]] = {}
+        self.remembered: dict[str, str] = {}
+
+    def remember(self, name: str, value: str) -> str:
+        return self.remembered.setdefault(name, value)
 
     def map(
         self, stage: Stage[A, R], arguments: Sequence[A], *, per_message: int = 1, one_process: bool = False

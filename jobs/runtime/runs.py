@@ -95,7 +95,8 @@ def read_spec(store: Store, run: str) -> Spec:
 
 
 def run_ids(store: Store) -> list[str]:
-    return sorted({key.split("/")[1] for key in [*store.keys("runs/"), *store.keys("commits/")]})
+    names = {key.split("/")[1] for key in [*store.keys("runs/"), *store.keys("commits/")]}
+    return sorted(name for name in names if re.fullmatch(r"[0-9a-f]{64}", name))
 
 
 def find_run(store: Store, typed: str) -> str:
@@ -190,3 +191,9 @@ class Generation:
             if attempt := read_or_set_aside(self.store, key, Attempt):
                 found.append((key.rpartition("/")[2].rpartition("-")[0], attempt))
         return sorted(found, key=lambda each: each[1].time)
+
+
+def receipts(store: Store, run: str) -> set[str]:
+    """The bundles that the run's generations recorded as published. They outlive a lost commit."""
+    endings = (generation.recorded_ending() for generation in Generation.all(store, run))
+    return {ending.bundle for ending in endings if ending and ending.bundle}

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Literal
 
 from pydantic import BaseModel
 
-from jobs.runtime.local import running_locally
-from jobs.runtime.runs import Ending, Generation
+from jobs.runtime.ledger import EarlierLook
+from jobs.runtime.pulse import running_locally
+from jobs.runtime.runs import Ending, Generation, commit_key
 from jobs.runtime.shards import StagePlan, results_prefix
 from services.errors import MismatchError
 from services.records import read_or_set_aside
@@ -37,6 +38,9 @@ class RunStatus(BaseModel):
     bundle: str | None = None
     message: str = ""
     running: int = 0
+    verification: Literal["passed", "failed", "not-checked"] | None = None
+    verified: datetime | None = None
+    other_looks: list[EarlierLook] | None = None
     stages: list[StageStatus] | None = None
 
 
@@ -119,6 +123,8 @@ def run_status(store: Store, run: str, cluster: "Cluster | None", *, with_stages
     try:
         if ending := generation.ending():
             _apply_ending(status, ending)
+            if ending.bundle and not store.exists(commit_key(run)):
+                raise MismatchError(f"{commit_key(run)}: has vanished, although the run was published.")
         else:
             lapsed = _apply_activity(status, generation, cluster)
     except MismatchError as error:

@@ -69,6 +69,10 @@ def run_to_end(
 ) -> Ending:
     def submit_once() -> Ending:
         if not settings.broker:
+            if settings.signing_key:
+                from services.bundles.signature import load_signer
+
+                load_signer(settings.signing_key)  # find a bad key now, and not after all the work
             return LocalEngine(_record(store, spec, submission), settings, workers, watch).run()
         from jobs.runtime.cluster.waiting import wait_for
 

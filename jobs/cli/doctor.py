@@ -1,0 +1,104 @@
+"""`doctor`: check the store, the broker, the workers and the GPUs."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from typing import Literal
+
+import typer
+
+from jobs.cli.options import JsonFlag
+from jobs.cli.terminal import show_json, show_table
+from jobs.inference.gpus import gpu_names, require_torch
+from services import VERSION
+from services.broker import QUEUES, Broker
+from services.errors import JobsError, UnreachableError
+from services.logging import redact
+from services.settings import Settings, load_settings
+from services.store import Store, open_store
+
+
+@dataclass(frozen=True)
+class Finding:
+    check: str
+    state: Literal["ok", "warning", "failed", "unreachable"]
+    detail: str
+
+
+def _failure(check: str, error: JobsError) -> Finding:
+    return Finding(
+        check, "unreachable" if isinstance(error, UnreachableError) else "failed", redact(str(error))
+    )
+
+
+def _check_store(store: Store) -> Iterator[Finding]:
+    check = "store"
+    try:
+        yield Finding(check, "ok", f"{store.url}, with {len(store.keys('commits/')):,} published runs")
+        check = "conditional writes"
+        store.require_conditional_writes()
+        yield Finding(check, "ok", "a second write of one key is refused")
+    except JobsError as error:
+        yield _failure(check, error)
+        return
+    if (folder := store.local_path("tmp")) and os.access(folder, os.R_OK):
+        free = shutil.disk_usage(folder).free
+        yield Finding("free space", "ok" if free > 1 << 30 else "warning", f"{free / 1e9:,.1f} GB")
+    if corrupt := store.keys("quarantine/"):
+        yield Finding(
+            "quarantine", "warning", f"{len(corrupt):,} corrupt objects were set aside; check the disk"
+        )
+
+
+def _check_workers(broker: Broker, store: Store) -> Iterator[Finding]:
+    for queue in QUEUES:
+        if slots := broker.slots(queue):
+            yield Finding(
+                f"{queue} queue", "ok", f"{slots} processes; {broker.depth(queue)} messages waiting"
+            )
+        else:
+            yield Finding(f"{queue} queue", "failed", f"no worker. Start one: python -m worker {queue}")
+    for worker in broker.workers():
+        if worker.release != VERSION:
+            yield Finding(worker.name, "warning", f"runs release {worker.release}, and this is {VERSION}")
+        if worker.store != store.url:
+            yield Finding(worker.name, "warning", f"uses the store {worker.store}, and this uses {store.url}")
+    if broker.slots("gpu"):
+        yield _gpus([gpu for worker in broker.workers() for gpu in worker.gpus])
+
+
+def _gpus(names: list[str]) -> Finding:
+    return Finding("GPU", "ok", ", ".join(names) or "no CUDA device, so --device cuda is refused")
+
+
+def _check_engine(settings: Settings, store: Store) -> Iterator[Finding]:
+    if not settings.broker:
+        yield Finding("broker", "ok", "none is set, so jobs run in a local pool")
+        try:
+            require_torch()
+            yield _gpus(gpu_names())
+        except JobsError as error:
+            yield Finding("GPU", "warning", str(error))
+        return
+    try:
+        with closing(Broker(settings)) as broker:
+            broker.call(lambda client: client.ping())
+            yield Finding("broker", "ok", redact(broker.url))
+            yield from _check_workers(broker, store)
+    except JobsError as error:
+        yield _failure("broker", error)
+
+
+def command(as_json: JsonFlag = False) -> None:
+    """Check the store, its conditional writes, the broker, the workers on each queue, and the GPUs."""
+    settings = load_settings()
+    store = open_store(settings)
+    findings = [*_check_store(store), *_check_engine(settings, store)]
+    if as_json:
+        show_json(findings)
+    else:
+        show_table(["check", "state", "detail"], [(each.check, each.state, each.detail) for each in findings])
+    states = {finding.state for finding in findings}
+    raise typer.Exit(UnreachableError.exit_code if "unreachable" in states else int("failed" in states))

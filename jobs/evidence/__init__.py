@@ -1,0 +1,1 @@
+"""Checking published evidence: hashes, signatures, recomputation, and the record of those checks."""

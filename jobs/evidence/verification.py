@@ -1,0 +1,164 @@
+"""Verifying a bundle, in a folder or in the store, at one of three depths."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from jobs.evidence.verdict import Depth, Verdict
+from jobs.runtime.published import RUN_FILE, RunFile, parse_run_file, read_run_file
+from jobs.runtime.runs import published_bundle, receipts
+from services.bundles.folder import check_folder
+from services.bundles.stored import StoredBundle
+from services.bundles.sums import SIGNATURE, SUMS, Check
+from services.errors import JobsError, MismatchError
+from services.store import Store
+
+MAX_PROBLEMS = 1000
+MAX_SIGNATURE_BYTES = 1 << 16
+
+
+@dataclass(frozen=True)
+class Request:
+    depth: Depth = "hashes"
+    expect: str | None = None
+    key: Path | None = None
+    inputs: Sequence[Path] = ()
+
+
+def _fail_on(faults: Sequence[str]) -> None:
+    if faults:
+        raise MismatchError("\n".join(faults))
+
+
+@contextmanager
+def _judging(verdict: Verdict) -> Iterator[None]:
+    """A mismatch fails the bundle. Any other error leaves it unchecked, which is never a pass."""
+    try:
+        yield
+    except (JobsError, OSError, MemoryError) as error:
+        verdict.outcome = "failed" if isinstance(error, MismatchError) else "not-checked"
+        verdict.exit_code = error.exit_code if isinstance(error, JobsError) else 1
+        lines = (str(error) or repr(error)).encode(errors="backslashreplace").decode().splitlines()
+        verdict.problems = lines[:MAX_PROBLEMS]
+        if len(lines) > MAX_PROBLEMS:
+            verdict.problems.append(f"… and {len(lines) - MAX_PROBLEMS:,} more.")
+
+
+def _check_hashes(verdict: Verdict, check: Check, request: Request) -> None:
+    verdict.bundle = check.bundle
+    faults = list(check.faults)
+    if request.expect and check.bundle and check.bundle != request.expect:
+        faults.insert(0, f"{SUMS}: the bundle's id is {check.bundle}, not the expected {request.expect}.")
+    if not faults and RUN_FILE not in check.sums:
+        faults.append(f"{RUN_FILE}: missing, so this is not a whole bundle.")
+    _fail_on(faults)
+    verdict.established.append(
+        f"All {len(check.sums):,} files match {SUMS}. None is missing, and none is extra."
+    )
+    if request.expect:
+        verdict.established.append("The bundle's id is the one that you expected.")
+
+
+def _check_signature(verdict: Verdict, signature: bytes | None, request: Request, is_pinned: bool) -> None:
+    if signature is not None or request.key:
+        from services.bundles.signature import load_public_key, signature_fault
+
+        key = load_public_key(request.key) if request.key else None
+        if signature is None:
+            raise MismatchError(f"{SIGNATURE}: missing, so nobody has signed this bundle.")
+        if fault := signature_fault(signature, verdict.bundle or "", key):
+            raise MismatchError(fault)
+    if request.key:
+        verdict.established.append(f"The holder of the key {request.key} signed the bundle's id.")
+        return
+    has = "It has a signature: check it with --key FILE." if signature else "It is not signed."
+    verdict.not_established.append(f"Who published it. {has}")
+    if not is_pinned:
+        verdict.not_established.append(
+            f"That it is the bundle that was published: anyone can rewrite {SUMS}. Use --expect ID."
+        )
+
+
+def _check_run(verdict: Verdict, run_file: RunFile) -> None:
+    if run_file.run != run_file.spec.id:
+        raise MismatchError(f"{RUN_FILE}, run: is not the hash of the spec beside it.")
+    if verdict.run not in (None, run_file.run):
+        raise MismatchError(f"commits/{verdict.run}: names the bundle of another run, {run_file.run}.")
+    verdict.run = run_file.run
+    if run_file.unmet_gates:
+        verdict.not_established.append(
+            "That the evidence gate was met. The report itself says that it was not."
+        )
+    if verdict.depth == "hashes":
+        verdict.not_established.append("That the figures follow from the evidence. Use --recompute.")
+
+
+def _check_figures(
+    verdict: Verdict, folder: Path, check: Check, run_file: RunFile, request: Request, store: Store | None
+) -> None:
+    from jobs.evidence.recompute import recompute  # hashing alone needs no numpy and no templates
+
+    rerun = request.depth == "rerun"
+    found = recompute(folder, check.sums, run_file, inputs=request.inputs, store=store, rerun=rerun)
+    if found.reruns:
+        verdict.pixels_differing = sum(each.differing for each in found.reruns)
+        verdict.pixels_at_threshold = sum(each.at_threshold for each in found.reruns)
+    _fail_on(found.faults)
+    verdict.established.append(
+        f"Every figure, picture and page follows from the pinned inputs: "
+        f"{found.shards:,} shards were computed afresh."
+    )
+    if found.reruns:
+        pixels = (
+            f"{verdict.pixels_differing:,} of {sum(each.pixels for each in found.reruns):,} pixels differ"
+        )
+        excuse = ", all at the threshold, as on other hardware" if verdict.pixels_differing else ""
+        verdict.established.append(f"The pinned models give the published predictions: {pixels}{excuse}.")
+    elif found.recorded_shards:
+        verdict.not_established.append("That the pinned models made the predictions. Use --rerun.")
+    verdict.not_established.append(
+        f"That the inputs are true, or that the declarations, times and earlier looks in {RUN_FILE} are."
+    )
+
+
+def verify_folder(folder: Path, request: Request, store: Store | None = None) -> Verdict:
+    """`store`, if there is one, may lend inputs that the bundle does not carry."""
+    verdict = Verdict(depth=request.depth)
+    with _judging(verdict):
+        _check_hashes(verdict, check := check_folder(folder), request)
+        signature = None
+        if (folder / SIGNATURE).is_file():
+            with (folder / SIGNATURE).open("rb") as stream:
+                signature = stream.read(MAX_SIGNATURE_BYTES)
+        _check_signature(verdict, signature, request, is_pinned=bool(request.expect))
+        _check_run(verdict, run_file := read_run_file(folder))
+        if request.depth != "hashes":
+            _check_figures(verdict, folder, check, run_file, request, store)
+    return verdict
+
+
+def _committed_bundle(store: Store, run: str) -> StoredBundle:
+    bundle = published_bundle(store, run)
+    if bundle is None:
+        raise MismatchError(f"commits/{run}: has vanished, although the run was published.")
+    if others := receipts(store, run) - {bundle.id}:
+        raise MismatchError(f"commits/{run}: names {bundle.id}, but the run was published as {min(others)}.")
+    return bundle
+
+
+def verify_run(store: Store, run: str, request: Request) -> Verdict:
+    """Verify a run that is known to have been published."""
+    verdict = Verdict(depth=request.depth, run=run)
+    with _judging(verdict):
+        bundle = _committed_bundle(store, run)
+        _check_hashes(verdict, check := bundle.check(), request)
+        verdict.established.append("It is the bundle that the store's commit object names.")
+        _check_signature(verdict, store.read(bundle.prefix + SIGNATURE), request, is_pinned=True)
+        _check_run(verdict, run_file := parse_run_file(bundle.read(RUN_FILE)))
+        if request.depth != "hashes":
+            with tempfile.TemporaryDirectory(prefix="holdout-verify-") as scratch:
+                bundle.download(Path(scratch))
+                _check_figures(verdict, Path(scratch), check, run_file, request, store)
+    return verdict
