@@ -45,9 +45,8 @@ def cluster() -> Cluster:
 
 @signals.setup_logging.connect  # type: ignore[untyped-decorator]
 def _set_up_logging(loglevel: int | None = None, **_: object) -> None:
-    configure_logging(loglevel or logging.INFO, as_json=True)
-    for repeats_ours in ("celery.app.trace", "celery.worker.strategy"):
-        logging.getLogger(repeats_ours).setLevel(logging.WARNING)
+    configure_logging(loglevel or logging.WARNING, as_json=True)
+    logging.getLogger("jobs").setLevel(logging.INFO)  # Celery's own lines at this level only repeat ours
 
 
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]

@@ -44,7 +44,7 @@ def _start_worker(queue: str, arguments: list[str]) -> None:
             f"--queues={queue}",
             f"--concurrency={processes}",
             f"--hostname={queue}-{os.getpid()}@{socket.gethostname()}",
-            "--loglevel=INFO",
+            "--loglevel=WARNING",
             "--without-gossip",
             "--without-mingle",
             *arguments,

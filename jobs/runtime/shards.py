@@ -11,7 +11,7 @@ import structlog
 from pydantic import BaseModel, JsonValue
 
 from jobs.runtime.job import Queue, Stage, UnsuitableWorkerError
-from jobs.runtime.runs import Attempt
+from jobs.runtime.runs import Attempt, ResubmitError
 from services.blobs import Blobs, LostBlobError
 from services.digests import Digest, digest_bytes, digest_json
 from services.errors import JobsError, UnreachableError, error_for
@@ -76,6 +76,7 @@ class Fault:
     message: str
     exit_code: int = 1
     traceback: str = ""
+    resubmit: bool = False
 
     @classmethod
     def of(cls, error: Exception) -> Self:
@@ -87,14 +88,14 @@ class Fault:
         if isinstance(error, UnreachableError):
             return cls("unreachable", message, error.exit_code)
         if isinstance(error, JobsError):
-            return cls("refused", message, error.exit_code, trace)
+            return cls("refused", message, error.exit_code, trace, resubmit=isinstance(error, ResubmitError))
         return cls("crashed", f"{type(error).__name__}: {message}", traceback=trace)
 
     def attempt(self, label: str) -> Attempt:
         return Attempt(shard=label, error=self.message, traceback=self.traceback)
 
     def error(self) -> JobsError:
-        return error_for(self.exit_code, self.message)
+        return ResubmitError(self.message) if self.resubmit else error_for(self.exit_code, self.message)
 
 
 def compute_shard(store: Store, blobs: Blobs, stage: Stage[Any, Any], shard: Shard) -> Fault | None:

@@ -16,6 +16,7 @@ from pydantic import BaseModel
 
 from jobs.formats.documents import dump_json
 from jobs.runtime import Job, Report, Stage, Submission, Summary
+from jobs.runtime.spec import Input, Spec
 from services.errors import InputError
 
 VERSION = int(os.environ.get("TEST_METHOD_VERSION", 1))
@@ -122,6 +123,16 @@ def expected_files(salt, count):
         "last.txt": f"{(count - 1) ** 2} {hashlib.sha256(salt).hexdigest()}".encode(),
         "inputs/salt.txt": salt,
     }
+
+
+def run_id(salt, count, options):
+    """The id that `submit toy` will give, for options of the form --name=value."""
+    given = dict(option.removeprefix("--").replace("-", "_").split("=") for option in options)
+    parameters = Parameters(**{"count": count, "seconds": 0.0, "rounds": 0, "per_message": 1} | given)
+    salt_input = Input(sha256=hashlib.sha256(salt).hexdigest(), size=len(salt), carried=True)
+    return Spec(
+        job="toy", method_version=1, parameters=parameters.model_dump(), inputs={"salt.txt": salt_input}
+    ).id
 
 
 class Notes:

@@ -3,6 +3,7 @@
 kill-before@PATTERN, kill-after@PATTERN   SIGKILL around a write to a matching key; springs once
 wait-before@PATTERN                       pause before such a write, for as long as the file is there
 full@PATTERN                              such a write finds the disk full
+count-requests                            each request to S3 adds a byte to this file
 send-twice                                every message is sent two times
 
 In a pattern, `+` stands for `/`.
@@ -15,12 +16,10 @@ import time
 from fnmatch import fnmatch
 from pathlib import Path
 
+from services.store import DirectoryStore
+
 
 def install(folder):
-    from services.queue import Queues
-    from services.store.directory import DirectoryStore
-    from services.store.s3 import S3Store
-
     folder = Path(folder)
 
     def armed(kind, key):
@@ -49,7 +48,6 @@ def install(folder):
         return create_with_traps
 
     DirectoryStore.create = trapped(DirectoryStore.create)
-    S3Store.create = trapped(S3Store.create)
 
     link = os.link
 
@@ -60,6 +58,26 @@ def install(folder):
 
     os.link = link_unless_full
 
+    if os.environ.get("JOBS_BROKER"):  # a local pool need not pay for importing boto3 and Celery
+        _install_for_servers(folder, trapped)
+
+
+def _install_for_servers(folder, trapped):
+    from botocore.client import BaseClient
+
+    from services.queue import Queues
+    from services.store.s3 import S3Store
+
+    S3Store.create = trapped(S3Store.create)
+    call = BaseClient._make_api_call
+
+    def counted_call(*arguments):
+        if (folder / "count-requests").exists():
+            with (folder / "count-requests").open("ab") as tally:
+                tally.write(b".")
+        return call(*arguments)
+
+    BaseClient._make_api_call = counted_call
     send = Queues.send
 
     def send_maybe_twice(*arguments):

@@ -1,0 +1,106 @@
+"""Celery with real Redis and MinIO, beside the local pool, on a job whose shards only burn time.
+
+python -m benchmarks.cluster [overhead] [scale] [fairness] [recovery]
+"""
+
+import hashlib
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+
+from tests.support.program import Program
+from tests.support.rig import LEASE, Rig
+from tests.support.servers import wait_until
+
+
+def timed(action):
+    started = time.perf_counter()
+    action()
+    return time.perf_counter() - started
+
+
+def rounds_a_second():
+    return round(
+        1_000_000 / min(timed(lambda: hashlib.pbkdf2_hmac("sha256", b"a", b"b", 1_000_000)) for _ in range(3))
+    )
+
+
+def overhead(rig, shards=80):
+    """Both engines have two processes. The workers are up already, as they are in a cluster."""
+    option = f"--rounds={rounds_a_second()}"
+    laptop = rig.jobs.using(JOBS_BROKER="", JOBS_STORE=rig.folder / "local")
+    local = timed(lambda: rig.new_run(option, count=shards).submit("--workers=2", jobs=laptop))
+    celery = timed(rig.new_run(option, count=shards).submit)
+    print(
+        f"{shards} shards of a second: local pool {local:.1f} s, Celery {celery:.1f} s, ratio {celery / local:.3f}"
+    )
+
+
+def _cpu(server):
+    return sum(psutil.Process(server.process.pid).cpu_times()[:2])
+
+
+def _cost(rig, shards, per_message):
+    tally = rig.traps.folder / "count-requests"
+    tally.write_bytes(b"")
+    before = _cpu(rig.redis), _cpu(rig.minio)
+    run = rig.new_run(f"--per-message={per_message}", count=shards)
+    seconds = timed(lambda: Program.finish(run.start(), timeout=1800))
+    requests = tally.stat().st_size
+    redis, minio = (
+        1000 * (_cpu(each) - was) / shards for each, was in zip((rig.redis, rig.minio), before, strict=True)
+    )
+    assert run.is_right()
+    print(
+        f"{shards:,} empty shards, {per_message} a message: {seconds:.1f} s, {requests:,} store requests "
+        f"({requests / shards:.2f} a shard); CPU a shard: Redis {redis:.2f} ms, MinIO {minio:.2f} ms"
+    )
+
+
+def scale(rig):
+    for shards, per_message in ((500, 1), (1000, 50), (10_000, 50)):
+        _cost(rig, shards, per_message)
+
+
+def fairness(rig):
+    alone = timed(rig.new_run("--seconds=1", count=4).submit)
+    huge = rig.new_run("--seconds=1", count=2000)
+    rig.reset()
+    huge.submit("--detach")
+    wait_until(lambda: len(rig.notes.starts()) > 4, "the huge run")
+    behind = timed(rig.new_run("--seconds=1", count=4).submit)
+    rig.jobs("cancel", huge.id)
+    print(f"4 shards of a second: {alone:.1f} s alone, {behind:.1f} s behind 2,000 such shards")
+
+
+def recovery(rig):
+    waits = []
+    for _ in range(5):
+        rig.reset()
+        rig.launch("cpu", "--concurrency=2").wait_ready()
+        rig.notes.order("hold-0")
+        run = rig.new_run(count=1)
+        run.submit("--detach")
+        rig.worker_of(wait_until(lambda: rig.notes.starts(0), "the shard")[0][1]).kill()
+        killed = time.time()
+        rig.notes.lift("hold-0")
+        wait_until(run.bundle, "publication")
+        waits.append((rig.notes.starts(0)[1][2] - killed) / LEASE)
+    print(f"a killed worker's shard starts again after {min(waits):.2f} to {max(waits):.2f} lease periods")
+
+
+def main():
+    parts = {part.__name__: part for part in (overhead, scale, fairness, recovery)}
+    for name in sys.argv[1:] or parts:
+        lease = LEASE if name == "recovery" else 20
+        with tempfile.TemporaryDirectory() as folder, Rig(Path(folder), JOBS_LEASE_SECONDS=lease) as rig:
+            rig.staff(cpu=2, reduce=2)
+            rig.new_run().submit()  # every process has now imported the job
+            parts[name](rig)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+import pytest
+
+from tests.support.rig import Rig
+
+
+@pytest.fixture(scope="module")
+def module_rig(require_program, tmp_path_factory):
+    require_program("redis-server")
+    require_program("minio")
+    with Rig(tmp_path_factory.mktemp("rig"), JOBS_VERIFY_SECONDS=4) as rig:
+        yield rig
+
+
+@pytest.fixture
+def rig(module_rig):
+    """The module's cluster, mended after whatever the test before did to it."""
+    module_rig.reset()
+    module_rig.staff(cpu=2, reduce=1)
+    return module_rig
+
+
+@pytest.fixture
+def laptop(tmp_path):
+    """The toy job with a local pool and a directory."""
+    with Rig(tmp_path, s3=False, redis=False) as rig:
+        yield rig
