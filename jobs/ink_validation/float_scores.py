@@ -1,4 +1,4 @@
-"""Tallying float maps exactly, in memory that does not grow with the map.
+"""Tallying float maps exactly, without holding their scores in memory.
 
 From 0 to 1, float32 values are in the order of their bits read as integers: their *keys*. Keys are put
 aside in a temporary file, grouped into buckets by their leading bits. Across buckets the order is known,

@@ -1,5 +1,6 @@
 import struct
 import zlib
+from contextlib import suppress
 from unittest import mock
 
 import numpy as np
@@ -184,6 +185,25 @@ def test_a_file_that_was_cut_short_is_refused_or_read_whole(path, kind, kept):
         assert str(error).startswith("map")
     else:
         np.testing.assert_array_equal(values, expected)
+
+
+@given(place=st.floats(0, 1, exclude_max=True), bit=st.integers(0, 7))
+def test_a_flipped_bit_in_a_png_never_changes_a_value(path, place, bit):
+    png(GREY)(path)
+    data = bytearray(path.read_bytes())
+    data[int(place * len(data))] ^= 1 << bit
+    path.write_bytes(data)
+    with suppress(InputError):
+        np.testing.assert_array_equal(read(path)[0], GREY)
+
+
+def test_a_tiff_whose_next_page_is_lost_is_refused(path):
+    tiff(GREY)(path)
+    data = bytearray(path.read_bytes())
+    struct.pack_into("<I", data, 10 + 12 * data[8], 2 * len(data))
+    path.write_bytes(data)
+    with pytest.raises(InputError, match="cannot be decoded"):
+        read(path)
 
 
 @given(top=st.integers(0, 50), rows=st.integers(0, 50), width=st.integers(1, 2**22))

@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import rasterio
+from rasterio._err import CPLE_BaseError  # some of GDAL's errors reach us unwrapped
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
@@ -39,7 +40,7 @@ def _gdal(where: str) -> Iterator[None]:
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
         ):
             yield
-    except (RasterioError, UnicodeError) as error:
+    except (RasterioError, CPLE_BaseError, UnicodeError) as error:
         raise InputError(
             f"{where}: cannot be decoded. It is damaged, cut short, or compressed in an unknown way. "
             "Copy or save it again."
