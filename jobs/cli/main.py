@@ -13,6 +13,8 @@ from services import VERSION
 from services.errors import JobsError
 
 COMMANDS = {
+    "import": "Turn images into a snapshot, or labels into a review.",
+    "register": "Check a holdout for leakage, and write its protocol.",
     "submit": "Run a job and publish its report.",
     "status": "Show all runs, or the stages of one.",
     "logs": "Show a run's failed attempts, with their tracebacks.",

@@ -47,6 +47,15 @@ def to_degrees(crs: str) -> pyproj.Transformer:
         raise InputError(f"The CRS {crs[:80]!r} is not tied to the Earth.") from None
 
 
+def between(source: str, target: str) -> pyproj.Transformer:
+    try:
+        return pyproj.Transformer.from_crs(parse_crs(source), parse_crs(target), always_xy=True)
+    except pyproj.exceptions.ProjError:
+        raise InputError(
+            f"No transformation leads from the CRS {source[:80]!r} to {target[:80]!r}."
+        ) from None
+
+
 def _degrees(crs: str, x: float, y: float) -> tuple[float, float]:
     longitude, latitude = to_degrees(crs).transform(x, y)
     if not (abs(longitude) <= 360 and abs(latitude) <= 90):

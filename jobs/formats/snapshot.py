@@ -9,6 +9,7 @@ from typing import Annotated, Literal, Protocol
 from pydantic import AfterValidator, BaseModel, Field, StringConstraints
 
 from jobs.formats.documents import Document, parse_json_lines, parse_toml
+from jobs.formats.regions import Runs
 from services.digests import digest_bytes
 from services.errors import InputError, Problems
 from services.names import is_relative_path
@@ -16,6 +17,7 @@ from services.names import is_relative_path
 DECLARATION = "dataset.toml"
 MANIFEST = "manifest.jsonl"
 CENTRES = "provenance/samples.jsonl"
+IMPORT_RECORD = "provenance/import.json"
 
 MAX_DECLARATION_BYTES = 16 << 20
 MAX_MANIFEST_BYTES = 2 << 30  # about four million records
@@ -65,6 +67,24 @@ class Georeference(BaseModel, frozen=True, allow_inf_nan=False):
         a, b, c, d, e, f = self.transform
         return a * column + b * row + c, d * column + e * row + f
 
+    def moved(self, column: int, row: int) -> "Georeference":
+        """Of the window whose first corner is here."""
+        (a, b, _, d, e, _), (c, f) = self.transform, self.locate(column, row)
+        return Georeference(crs=self.crs, transform=(a, b, c, d, e, f))
+
+
+class Origin(BaseModel, frozen=True):
+    """The file that an imported crop came from."""
+
+    file: str
+    sha256: Sha256
+    size: tuple[int, int]  # the whole file's width and height
+    at: tuple[int, int]  # the column and the row of the crop's first pixel
+
+
+def _is_none(value: object) -> bool:
+    return value is None
+
 
 class Record(BaseModel, frozen=True, extra="allow", allow_inf_nan=False):
     id: Name
@@ -82,6 +102,8 @@ class Record(BaseModel, frozen=True, extra="allow", allow_inf_nan=False):
     split: Literal["unassigned", "train", "val", "test"]
     annotation_status: Literal["unreviewed", "upstream", "reviewed"]
     georeference: Georeference | None
+    imported_from: Origin | None = Field(default=None, exclude_if=_is_none)
+    no_data_runs: Runs | None = Field(default=None, exclude_if=_is_none)  # pixels that are never scored
 
 
 class Centre(BaseModel, frozen=True, allow_inf_nan=False):

@@ -94,7 +94,8 @@ def read_checkpoint(path: Path, model: Model, where: str) -> tuple[Architecture,
         raise InputError(f"{where}: is not a state dict, nor a dict with `model_state_dict`. {_CONVERT}")
     if architecture is None:
         raise InputError(
-            f"{where}: holds weights alone. Describe its network under `models` in the protocol."
+            f"{where}: holds weights alone. Describe its network under `models` in the protocol, "
+            "which `register` does from --architecture and --encoder."
         )
     return architecture, dict(content)
 

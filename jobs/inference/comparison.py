@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobs.formats.crops import Pixels
-from jobs.inference.spec import Model
+from jobs.inference.spec import ModelSettings
 from jobs.runtime.job import Rerun
 
 LOGIT_MARGIN = 1e-3  # other float32 kernels move a logit by about 1e-5
 
 
 def compare_predictions(
-    model: Model,
+    model: ModelSettings,
     names: Sequence[str],
     logits: NDArray[np.float32],
     repeated: Pixels,

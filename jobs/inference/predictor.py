@@ -9,13 +9,11 @@ from jobs.formats.crops import Pixels
 from jobs.inference import devices
 from jobs.inference.checkpoints import read_checkpoint
 from jobs.inference.networks import assemble
-from jobs.inference.spec import Architecture, Machine, Model
+from jobs.inference.spec import MODELS_KEPT, Architecture, Machine, Model
 from jobs.inference.tuning import tune
 from services.blobs import Blobs
 from services.errors import InputError, JobsError
 from services.logging import log
-
-MODELS_KEPT = 4
 
 
 def normalise(images: Sequence[Pixels], architecture: Architecture) -> torch.Tensor:

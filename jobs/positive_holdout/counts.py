@@ -1,4 +1,4 @@
-"""Pixel counts of one model on partial labels, and the rates that they allow."""
+"""Pixel counts of one model, and the rates that they allow."""
 
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -11,6 +11,18 @@ from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels
 RECALL = "pixel_recall_on_consensus_pv"
 MISSED = "missed_consensus_pv_pixel_fraction"
 BACKGROUND_RATE = "background_pixel_false_positive_rate"
+PRECISION, IOU, DICE = "pixel_precision", "pixel_iou", "pixel_dice"  # of complete labels only
+
+_NO_TARGET = "There is no consensus target pixel."
+_NOTHING = "No scored pixel is the target, or is predicted to be."
+_UNDEFINED_BECAUSE = {
+    RECALL: _NO_TARGET,
+    MISSED: _NO_TARGET,
+    BACKGROUND_RATE: "There is no confirmed background pixel.",
+    PRECISION: "No scored pixel is predicted to be the target.",
+    IOU: _NOTHING,
+    DICE: _NOTHING,
+}
 
 Figures = dict[str, int | float | None]
 
@@ -49,34 +61,43 @@ class Counts(BaseModel, frozen=True):
             predicted_pv_pixels_in_ignored_region_unscored=unscored,
         )
 
-    def fractions(self) -> dict[str, tuple[int, int]]:
+    def fractions(self, complete: bool = False) -> dict[str, tuple[int, int]]:
         """Each rate's numerator and denominator."""
-        return {
-            RECALL: (self.true_positive_pixels, self.supervised_positive_pixels),
-            MISSED: (self.false_negative_pixels, self.supervised_positive_pixels),
-            BACKGROUND_RATE: (self.false_positive_pixels, self.supervised_background_pixels),
+        hits, misses, false = (
+            self.true_positive_pixels,
+            self.false_negative_pixels,
+            self.false_positive_pixels,
+        )
+        found = {
+            RECALL: (hits, self.supervised_positive_pixels),
+            MISSED: (misses, self.supervised_positive_pixels),
+            BACKGROUND_RATE: (false, self.supervised_background_pixels),
         }
+        if complete:
+            found[PRECISION] = hits, hits + false
+            found[IOU] = hits, hits + false + misses
+            found[DICE] = 2 * hits, 2 * hits + false + misses
+        return found
 
-    def figures(self) -> Figures:
-        return {**self.model_dump(), **{name: share(*parts) for name, parts in self.fractions().items()}}
+    def figures(self, complete: bool = False) -> Figures:
+        return self.model_dump() | {name: share(*parts) for name, parts in self.fractions(complete).items()}
 
-    def undefined(self) -> dict[str, str]:
+    def undefined(self, complete: bool = False) -> dict[str, str]:
         """The reason for each rate that is null."""
-        reasons = {
-            RECALL: "There is no consensus target pixel.",
-            MISSED: "There is no consensus target pixel.",
-            BACKGROUND_RATE: "There is no confirmed background pixel.",
+        return {
+            name: _UNDEFINED_BECAUSE[name]
+            for name, (_, whole) in self.fractions(complete).items()
+            if not whole
         }
-        return {name: reasons[name] for name, (_, whole) in self.fractions().items() if not whole}
 
 
 def add_up(crops: Sequence[Counts]) -> Counts:
     return Counts(**{name: sum(getattr(crop, name) for crop in crops) for name in Counts.model_fields})
 
 
-def totals(crops: Sequence[Counts]) -> Figures:
+def totals(crops: Sequence[Counts], complete: bool = False) -> Figures:
     found_nothing = sum(crop.true_positive_pixels == 0 < crop.supervised_positive_pixels for crop in crops)
-    return {**add_up(crops).figures(), "crops_with_zero_true_positive_pixels": found_nothing}
+    return {**add_up(crops).figures(complete), "crops_with_zero_true_positive_pixels": found_nothing}
 
 
 def delta(model: Mapping[str, float | None], baseline: Mapping[str, float | None]) -> Figures:

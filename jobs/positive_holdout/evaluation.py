@@ -1,24 +1,33 @@
-"""From each crop's counts to the figures of an evaluation, and its JSON files."""
+"""From each crop's counts to the figures of an evaluation."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from jobs.formats.documents import dump_json
 from jobs.formats.snapshot import Record
-from jobs.inference.stages import Loaded
-from jobs.positive_holdout.counts import BACKGROUND_RATE, RECALL, Counts, Figures, add_up, delta, totals
+from jobs.inference.predictions import Predictions
+from jobs.positive_holdout.counts import (
+    BACKGROUND_RATE,
+    DICE,
+    IOU,
+    PRECISION,
+    RECALL,
+    Counts,
+    Figures,
+    add_up,
+    totals,
+)
 from jobs.positive_holdout.frozen import Cohort
-from jobs.positive_holdout.limitations import limitations
+from jobs.positive_holdout.protocol import Protocol
 from jobs.positive_holdout.shards import PredictedCrop, Scored
 from jobs.stats import Design, Estimand, Estimate, Sample, difference
-from services.digests import digest_bytes
 from services.errors import MismatchError, Problems
-from services.names import file_name
 
-REPORT_FILE = "positive-evaluation-report.json"
-SAMPLES_FILE = "samples.json"
-RATES_WITH_INTERVALS = (RECALL, BACKGROUND_RATE)
+TITLES = {RECALL: "Recall", PRECISION: "Precision", IOU: "IoU", DICE: "Dice", BACKGROUND_RATE: "False alarms"}
+
+
+def rates_with_intervals(protocol: Protocol) -> list[str]:
+    return list(TITLES) if protocol.complete_labels else [RECALL, BACKGROUND_RATE]
 
 
 @dataclass(frozen=True)
@@ -26,9 +35,7 @@ class ScoredCrop:
     record: Record
     shard: PredictedCrop
     counts: dict[str, Counts]  # by role
-
-    def prediction_path(self, role: str) -> str:
-        return f"predictions/{role}/{file_name(self.record.id)}.png"
+    geotiffs: dict[str, str]  # by role
 
     @property
     def predictions(self) -> dict[str, str]:
@@ -52,16 +59,20 @@ def scored_crops(
                 )
             )
         counts = dict(zip(cohort.protocol.roles, result.counts, strict=True))
-        crops.append(ScoredCrop(cohort.records[shard.id], shard, counts))
+        geotiffs = dict(zip(cohort.protocol.roles, result.geotiffs, strict=False))
+        crops.append(ScoredCrop(cohort.records[shard.id], shard, counts, geotiffs))
     problems.raise_any()
     return crops
 
 
-def worst_first(crops: Sequence[ScoredCrop], role: str) -> list[ScoredCrop]:
+def worst_first(crops: Sequence[ScoredCrop], protocol: Protocol) -> list[ScoredCrop]:
+    """By recall, or with complete labels by IoU. A crop that is rightly empty comes last."""
+
     def badness(crop: ScoredCrop) -> tuple[float, int, int, str]:
-        counts = crop.counts[role]
-        recall = counts.true_positive_pixels / counts.supervised_positive_pixels
-        return recall, -counts.false_negative_pixels, -counts.false_positive_pixels, crop.record.id
+        counts = crop.counts[protocol.headline_role]
+        part, whole = counts.fractions(complete=True)[IOU if protocol.complete_labels else RECALL]
+        score = part / whole if whole else 1
+        return score, -counts.false_negative_pixels, -counts.false_positive_pixels, crop.record.id
 
     return sorted(crops, key=badness)
 
@@ -72,8 +83,10 @@ def estimands(cohort: Cohort, crops: Sequence[ScoredCrop]) -> tuple[Design, dict
     sample = Sample.of([getattr(crop.record, protocol.bootstrap.cluster) for crop in crops])
     found = {}
     for role in protocol.roles:
-        for rate in RATES_WITH_INTERVALS:
-            parts, wholes = zip(*(crop.counts[role].fractions()[rate] for crop in crops), strict=True)
+        for rate in rates_with_intervals(protocol):
+            parts, wholes = zip(
+                *(crop.counts[role].fractions(complete=True)[rate] for crop in crops), strict=True
+            )
             # A crop with no denominator says nothing of the rate, so it earns no degree of freedom.
             found[f"{role} {rate}"] = sample.where([whole > 0 for whole in wholes]).ratio(parts, wholes)
             if role != protocol.roles[0]:
@@ -83,10 +96,17 @@ def estimands(cohort: Cohort, crops: Sequence[ScoredCrop]) -> tuple[Design, dict
 
 
 @dataclass(frozen=True)
+class Group:
+    name: str
+    crops: int
+    totals: dict[str, Figures]  # by role
+
+
+@dataclass(frozen=True)
 class Evaluation:
     cohort: Cohort
     crops: list[ScoredCrop]
-    loaded: Loaded
+    predictions: Predictions
     estimates: Mapping[str, Estimate]
 
     def interval(self, role: str, rate: str) -> Estimate:
@@ -95,16 +115,38 @@ class Evaluation:
     def change(self, role: str, rate: str) -> Estimate:
         return self.estimates[f"{role} {rate} change"]
 
-    @cached_property
-    def totals(self) -> dict[str, Figures]:
+    @property
+    def rates(self) -> list[str]:
+        return rates_with_intervals(self.cohort.protocol)
+
+    def _totals_of(self, crops: Sequence[ScoredCrop]) -> dict[str, Figures]:
+        protocol = self.cohort.protocol
         return {
-            role: totals([crop.counts[role] for crop in self.crops]) for role in self.cohort.protocol.roles
+            role: totals([crop.counts[role] for crop in crops], protocol.complete_labels)
+            for role in protocol.roles
         }
 
     @cached_property
+    def totals(self) -> dict[str, Figures]:
+        return self._totals_of(self.crops)
+
+    @cached_property
+    def groups(self) -> list[Group]:
+        members: dict[str, list[ScoredCrop]] = {}
+        for crop in self.crops:
+            members.setdefault(crop.record.spatial_group, []).append(crop)
+        return [Group(name, len(members[name]), self._totals_of(members[name])) for name in sorted(members)]
+
+    @cached_property
+    def sums(self) -> dict[str, Counts]:
+        return {
+            role: add_up([crop.counts[role] for crop in self.crops]) for role in self.cohort.protocol.roles
+        }
+
+    @property
     def pooled(self) -> Counts:
         """The baseline's sums. What they say of the labels holds for every model."""
-        return add_up([crop.counts[self.cohort.protocol.roles[0]] for crop in self.crops])
+        return self.sums[self.cohort.protocol.roles[0]]
 
     @property
     def coverage(self) -> dict[str, float]:
@@ -122,85 +164,6 @@ class Evaluation:
         found = []
         for name, estimate in self.estimates.items():
             role, rate, *change = name.split(" ")
-            title = (
-                f"{'Recall' if rate == RECALL else 'False alarms'}, {role}{', difference' if change else ''}"
-            )
+            title = f"{TITLES[rate]}, {role}{', difference' if change else ''}"
             found += [f"{title}. {warning}" for warning in estimate.warnings if warning not in headline]
         return found
-
-    def prediction_files(self) -> dict[str, str]:
-        return {
-            crop.prediction_path(role): each for crop in self.crops for role, each in crop.predictions.items()
-        }
-
-    def json_files(self) -> dict[str, bytes]:
-        samples = dump_json([_sample(crop) for crop in self.crops])
-        return {SAMPLES_FILE: samples, REPORT_FILE: dump_json(self._report(digest_bytes(samples)))}
-
-    def _intervals(self) -> dict[str, object]:
-        protocol = self.cohort.protocol
-        changes = {
-            role: {rate: self.change(role, rate).as_json() for rate in RATES_WITH_INTERVALS}
-            for role in protocol.roles[1:]
-        }
-        return {
-            **protocol.bootstrap.model_dump(),
-            "level": protocol.bootstrap.settings.level,
-            "results": {
-                role: {rate: self.interval(role, rate).as_json() for rate in RATES_WITH_INTERVALS}
-                for role in protocol.roles
-            },
-            "delta": changes.get(protocol.headline_role),
-            "differences": changes,
-        }
-
-    def _report(self, samples_sha256: str) -> dict[str, object]:
-        protocol, freeze = self.cohort.protocol, self.cohort.report
-        baseline = protocol.roles[0]
-        differences = {role: delta(self.totals[role], self.totals[baseline]) for role in protocol.roles[1:]}
-        return {
-            "format": 1,
-            "ok": True,
-            "samples": len(self.crops),
-            "deferred_samples": len(freeze.decisions) - len(self.crops),
-            "dataset_fingerprint": freeze.dataset_fingerprint,
-            "protocol_sha256": freeze.protocol_sha256,
-            "freeze_report_sha256": self.cohort.report_sha256,
-            "samples_sha256": samples_sha256,
-            "reviewer_type": protocol.annotation_schema.reviewer_type,
-            "threshold": protocol.threshold,
-            "device": self.loaded.machine.device,
-            "package_versions": self.loaded.package_versions,
-            "batch_size": protocol.batch_size,
-            **self.coverage,
-            "results": {
-                role: {"checkpoint_sha256": protocol.checkpoint_sha256[role], "totals": self.totals[role]}
-                for role in protocol.roles
-            },
-            "baseline": baseline,
-            "delta": differences.get(protocol.headline_role),
-            "differences": differences,
-            "intervals": self._intervals(),
-            "undefined": self.pooled.undefined() | ({} if differences else {"delta": "There is one model."}),
-            "limitations": limitations(self.cohort),
-        }
-
-
-def _sample(crop: ScoredCrop) -> dict[str, object]:
-    record = crop.record
-    by_role = {
-        role: {
-            **counts.figures(),
-            "prediction": crop.prediction_path(role),
-            "prediction_sha256": crop.predictions[role],
-        }
-        for role, counts in crop.counts.items()
-    }
-    return {
-        "id": record.id,
-        "image_sha256": record.image_sha256,
-        "mask_sha256": record.mask_sha256,
-        "spatial_group": record.spatial_group,
-        **by_role,
-        "undefined": next(iter(crop.counts.values())).undefined(),
-    }

@@ -9,7 +9,7 @@ import tomli_w
 
 from jobs.formats.documents import dump_json, dump_json_lines
 from jobs.formats.snapshot import CENTRES, DECLARATION, MANIFEST, Centre, Declaration, Record, fingerprint
-from jobs.positive_holdout.consensus import RULE
+from jobs.positive_holdout.consensus import RULES
 from jobs.positive_holdout.frozen import FREEZE_REPORT, Cohort, CropDecision, FreezeReport
 from jobs.positive_holdout.protocol import DECLARATIONS
 from jobs.positive_holdout.separation import Separation
@@ -86,6 +86,10 @@ def _limitations(study: Study) -> list[str]:
     found = []
     if not study.references:
         found.append("The protocol names no reference snapshot, so leakage from training was not checked.")
+    elif not study.buffer_metres:
+        found.append(
+            "The protocol requires no distance from the references, so a crop may adjoin or overlap one."
+        )
     if study.prior is None:
         found.append("The protocol pins no prior holdout, so the selection was not checked against one.")
     if study.protocol.acquisition_protocol_sha256 is None:
@@ -102,9 +106,9 @@ def _report(
     study: Study, dataset: str, crops: Sequence[FrozenCrop], separations: Sequence[Separation]
 ) -> FreezeReport:
     protocol = study.protocol
-    nearest = [
-        min((each.nearest_metres[index] for each in separations), default=None) for index in range(len(crops))
-    ]
+    measured = [each.nearest_metres for each in separations if each.nearest_metres]
+    is_known = measured and len(measured) == len(separations)
+    nearest = [min(each[index] for each in measured) if is_known else None for index in range(len(crops))]
     decisions = [_decision(*each) for each in zip(study.selected, crops, nearest, strict=True)]
     review_files = [name.removeprefix(f"{REVIEWS}/") for name in study.reviews]
     coordinates = {reference.fingerprint: reference.coordinate_hash for reference in study.references}
@@ -131,7 +135,10 @@ def _report(
         reviewers=[review.reviewer for review in study.reviews.values()],
         reviewer_type=protocol.annotation_schema.reviewer_type,
         review_sha256={name: study.evidence[name] for name in review_files},
-        rasterisation={"rule": RULE, "library": ", ".join(sorted({crop.library for crop in crops}))},
+        rasterisation={
+            "rule": RULES[protocol.annotation_schema.review_schema_version],
+            "library": ", ".join(sorted({crop.library for crop in crops})),
+        },
         candidate_records=len(study.candidates.records),
         limitations=_limitations(study),
         decisions=decisions,

@@ -9,7 +9,8 @@ from jobs.formats.documents import MAX_DOCUMENT_BYTES, parse_json
 from jobs.formats.snapshot import MANIFEST, Declaration, Record, Sha256, Snapshot
 from jobs.positive_holdout import pins
 from jobs.positive_holdout.protocol import DECLARATIONS, No, Protocol, Yes, read_protocol
-from jobs.positive_holdout.reviews import MAX_REVIEWS, Review, read_reviews, review_file
+from jobs.positive_holdout.review_schemas import Review
+from jobs.positive_holdout.reviews import MAX_REVIEWS, read_reviews, review_file
 from jobs.positive_holdout.study import crop_faults
 from jobs.runtime import Inputs
 from services.errors import GateError, InputError, JobsError, MismatchError, Problems
@@ -107,7 +108,11 @@ def _report_faults(report: FreezeReport, protocol: Protocol, where: str) -> Iter
             yield MismatchError(f"{where}, {field}: does not list what the protocol and the decisions imply.")
     observed = report.minimum_reference_distance_observed_m
     required = max(protocol.buffer_metres, report.minimum_reference_distance_required_m)
-    if protocol.reference_dataset_fingerprints and (observed is None or observed < round(required, 3)):
+    if (
+        protocol.reference_dataset_fingerprints
+        and required
+        and (observed is None or observed < round(required, 3))
+    ):
         yield GateError(
             f"{where}: the nearest reference, at {observed} m, is inside the buffer of {required:,.1f} m."
         )

@@ -1,7 +1,8 @@
-"""What a result on partial labels does not show. Every report carries these."""
+"""What a result does not show. Every report carries these."""
 
 from jobs.positive_holdout.frozen import Cohort
 
+_ONE_REVIEWER = "The labels come from a single reviewer, and no second review has checked them."
 _OF_LABELS = {
     "ai": (
         "The labels are model-labelled: AI reviews, not human-confirmed truth. Separate AI passes can share "
@@ -9,23 +10,46 @@ _OF_LABELS = {
     ),
     "human": "The reviewers are declared to be human, and blind to the models. No file can prove it.",
 }
-_OF_METHOD = (
+_OF_PARTIAL_LABELS = (
     "Recall is measured only where every reviewer marked the target. Such pixels are mostly clear interiors, "
     "and hard surfaces may be missing altogether, so recall can be optimistic.",
     "The labels are partial. Predictions on ignored pixels are unscored, and no full-mask figure is claimed.",
     "The crops were screened for the target, so they are no survey of its prevalence. Do not combine these "
     "rates with those of a negative holdout into one confusion matrix.",
-    "Counts are of pixels. A crop with no hit says nothing of recall for whole arrays or roofs.",
+)
+_OF_COMPLETE_LABELS = (
+    "The labels are declared to be complete, so whatever no reviewer marked is background. A target that "
+    "was overlooked counts against a model that finds it.",
+    "Pixels that are disputed, marked to be ignored or without data are unscored. They tend to be the hard "
+    "ones, so every figure can be optimistic.",
+    "Precision, IoU and Dice depend on how much of these crops is the target. They will be lower on ground "
+    "where it is rarer.",
+)
+_OF_METHOD = (
+    "Counts are of pixels. A crop with no hit says nothing of recall for whole objects.",
     "Intervals cover the variation among the sampled clusters, not errors in the labels or other regions.",
     "Every acquired candidate, scored or not, stays reserved from training and tuning.",
 )
 
 
+def caveats(cohort: Cohort) -> list[str]:
+    """What a reader must know before any figure."""
+    found = [_ONE_REVIEWER] if len(cohort.reviews) == 1 else []
+    for role in cohort.protocol.declared_roles:
+        found.append(
+            f"The predictions of {role} are declared, and were not run here. Nothing shows which model made "
+            "them, or that it never saw these crops or their labels."
+        )
+    return found
+
+
 def limitations(cohort: Cohort) -> list[str]:
     protocol = cohort.protocol
     return [
+        *caveats(cohort),
         *protocol.limits,
         _OF_LABELS[protocol.annotation_schema.reviewer_type],
+        *(_OF_COMPLETE_LABELS if protocol.complete_labels else _OF_PARTIAL_LABELS),
         *_OF_METHOD,
         *cohort.report.limitations,
     ]

@@ -1,15 +1,17 @@
 """Holding the snapshots, the evidence and the checkpoints to what the protocol pins."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from pydantic import BaseModel, Field
 
 from jobs.formats.crops import MAX_CROP_BYTES
 from jobs.formats.documents import parse_json
 from jobs.formats.snapshot import CENTRES, MANIFEST, MAX_DECLARATION_BYTES, Sha256, Snapshot
+from jobs.inference.declared import folder_digest, prediction_files
 from jobs.positive_holdout.protocol import Protocol, Yes
 from jobs.runtime import Inputs
+from jobs.runtime.inputs import LocalInputs
 from services.digests import digest_bytes
 from services.errors import GateError, InputError, JobsError, MismatchError, Problems
 
@@ -42,10 +44,12 @@ class _PriorFreeze(BaseModel):
 
 
 def differs(
-    where: str, what: str, found: str | None, pinned: str, by: str = "the protocol"
+    where: str, what: str, found: str | None, pinned: str | None, by: str = "the protocol"
 ) -> Iterator[JobsError]:
     if found != pinned:
-        yield MismatchError(f"{where}: {what} is {found or 'absent'}, but {by} pins {pinned}.")
+        yield MismatchError(
+            f"{where}: {what} is {found or 'absent'}, but {by} pins {pinned or 'no such file'}."
+        )
 
 
 def fingerprint_faults(snapshot: Snapshot, pinned: str, by: str = "the protocol") -> Iterator[JobsError]:
@@ -74,6 +78,14 @@ def reference_faults(references: Sequence[Snapshot], protocol: Protocol) -> Iter
             )
     for missing in sorted(pinned - given):
         yield InputError(f"The protocol pins the reference snapshot {missing}. Give it with --exclude.")
+
+
+def coordinate_faults(snapshots: Sequence[Snapshot], protocol: Protocol) -> Iterator[JobsError]:
+    """Recorded centres win over a georeference, so a file of them that was absent must stay so."""
+    for snapshot in snapshots:
+        if snapshot.fingerprint in protocol.coordinate_sha256:
+            pinned = protocol.coordinate_sha256[snapshot.fingerprint]
+            yield from differs(snapshot.where(CENTRES), "its SHA-256", snapshot.coordinate_hash, pinned)
 
 
 def acquired_buffer(candidates: Snapshot) -> float:
@@ -156,6 +168,12 @@ def companion_name(role: str) -> str:
     return f"model-checksums/{role}"
 
 
+def offer_checkpoint(inputs: LocalInputs, role: str, path: Path) -> None:
+    inputs.add_file(checkpoint_name(role), path, carried=False)
+    if (companion := path.with_name(f"{path.name}.sha256")).exists():
+        inputs.add_file(companion_name(role), companion)
+
+
 def check_checkpoints(inputs: Inputs, protocol: Protocol) -> None:
     problems = Problems()
     problems.extend(_checkpoint_faults(inputs, protocol))
@@ -165,6 +183,10 @@ def check_checkpoints(inputs: Inputs, protocol: Protocol) -> None:
 def _checkpoint_faults(inputs: Inputs, protocol: Protocol) -> Iterator[JobsError]:
     for role, pinned in protocol.checkpoint_sha256.items():
         name, companion = checkpoint_name(role), companion_name(role)
+        if role in protocol.declared_roles and inputs.names(name):
+            found = folder_digest(inputs, prediction_files(inputs, name, protocol.selected_ids))
+            yield from differs(inputs.where(name), f"the hash of these {role} predictions", found, pinned)
+            continue
         if not inputs.has(name):
             yield InputError(f"The protocol pins a model as {role!r}. Give it with --model {role}=PATH.")
             continue

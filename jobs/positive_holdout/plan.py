@@ -1,14 +1,15 @@
 """The stages of the three jobs: separate → freeze, and then load → infer → score → resample → draw."""
 
+from jobs.inference import predictions
 from jobs.inference.spec import DeviceChoice
-from jobs.inference.stages import INFER, LOAD, Crop, infer
+from jobs.inference.stages import Crop
 from jobs.positive_holdout import submit
 from jobs.positive_holdout.evaluation import Evaluation, estimands, scored_crops, worst_first
 from jobs.positive_holdout.freezing import Frozen, assemble
 from jobs.positive_holdout.frozen import FROZEN, Cohort, read_cohort
 from jobs.positive_holdout.pins import check_checkpoints
 from jobs.positive_holdout.report import evaluation_report, freeze_report
-from jobs.positive_holdout.shard_arguments import crops_to_freeze, crops_to_score, models_of, references_of
+from jobs.positive_holdout.shard_arguments import crops_to_freeze, crops_to_score, references_of, sources_of
 from jobs.positive_holdout.shards import DRAW, FREEZE_CROP, SCORE, SEPARATE
 from jobs.positive_holdout.spec import EvaluateParameters, FreezeParameters, HoldoutParameters
 from jobs.positive_holdout.study import read_study
@@ -30,15 +31,16 @@ def _evaluate(run: Run, cohort: Cohort, device: DeviceChoice, frozen: Frozen | N
     protocol = cohort.protocol
     check_checkpoints(run.inputs, protocol)
     images = [Crop(f"{FROZEN}/{record.image}", record.image_sha256) for record in cohort.eligible]
-    predictions = infer(run, models_of(protocol), images, device)
+    sources = sources_of(run.inputs, protocol, [record.id for record in cohort.eligible])
+    predicted = predictions.predict(run, sources, images, device)
 
-    shards = crops_to_score(cohort, predictions)
+    shards = crops_to_score(cohort, predicted)
     crops = scored_crops(cohort, shards, run.map(SCORE, shards, per_message=CROPS_A_MESSAGE))
     estimates = resample(run, *estimands(cohort, crops), protocol.bootstrap.settings)
 
-    ranked = worst_first(crops, protocol.headline_role)
+    ranked = worst_first(crops, protocol)
     drawn = run.map(DRAW, [crop.shard for crop in ranked[:CROPS_DRAWN]], per_message=CROPS_A_MESSAGE)
-    evaluation = Evaluation(cohort, crops, predictions.loaded, estimates)
+    evaluation = Evaluation(cohort, crops, predicted, estimates)
     return evaluation_report(evaluation, ranked, drawn, run.blobs, frozen)
 
 
@@ -56,7 +58,7 @@ def plan_both(parameters: HoldoutParameters, run: Run) -> Report:
 
 
 _FREEZING = (SEPARATE, FREEZE_CROP)
-_EVALUATING = (LOAD, INFER, SCORE, RESAMPLE, DRAW)
+_EVALUATING = (*predictions.STAGES, SCORE, RESAMPLE, DRAW)
 
 FREEZE = Job("freeze-positive-holdout", 1, FreezeParameters, submit.freeze, plan_freeze, _FREEZING)
 EVALUATE = Job(

@@ -2,14 +2,15 @@
 
 import math
 from collections import Counter
+from functools import cached_property
 from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, StrictBool, field_validator, model_validator
 
-from jobs.formats.crops import MAX_CROP_SIDE
-from jobs.formats.documents import Document, nearest, parse_json
+from jobs.formats.crops import MAX_CROP_SIDE, Size
+from jobs.formats.documents import MAX_DOCUMENT_BYTES, Document, nearest, parse_json
 from jobs.formats.snapshot import Name, Sha256
-from jobs.inference.spec import Architecture
+from jobs.inference.spec import Declared, ModelEntry, Onnx
 from jobs.runtime import Inputs
 from jobs.stats import BootstrapSettings, Method
 from jobs.stats.settings import MAX_RESAMPLES, MAX_SEED
@@ -18,6 +19,7 @@ from services.names import file_name
 MAX_PROTOCOL_BYTES = 64 << 20
 MAX_MODELS = 32
 BUFFER_METRES = 5000
+GSD_TOLERANCE = 0.02  # a map's scale drifts across a region
 
 DECLARATIONS = (
     "frozen_before_predictions",
@@ -29,6 +31,10 @@ DECLARATIONS = (
 _NOT_ROLES = ("id", "image_sha256", "mask_sha256", "spatial_group", "undefined")
 
 
+def default_buffer(gsd_m: float, crop_size: Size) -> float:
+    return BUFFER_METRES + gsd_m * math.hypot(*crop_size)
+
+
 def _attested(expected: bool) -> AfterValidator:
     def check(value: bool) -> bool:
         if value is not expected:
@@ -38,7 +44,7 @@ def _attested(expected: bool) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _role(name: str) -> str:
+def check_role(name: str) -> str:
     if file_name(name) != name or name in _NOT_ROLES:
         raise ValueError(f"{name!r} cannot be a role. Use another word of letters, digits, '-' and '_'")
     return name
@@ -46,14 +52,14 @@ def _role(name: str) -> str:
 
 Yes = Annotated[StrictBool, _attested(True)]
 No = Annotated[StrictBool, _attested(False)]
-Role = Annotated[str, AfterValidator(_role)]
+Role = Annotated[str, AfterValidator(check_role)]
 Side = Annotated[int, Field(gt=0, le=MAX_CROP_SIDE)]
 ReviewerType = Literal["ai", "human"]
 Decision = Literal["approve-positive", "defer"]
 
 
 class AnnotationSchema(Document, frozen=True):
-    review_schema_version: Literal["1.0"]
+    review_schema_version: Literal["1.0", "2.0"]
     reviewer_type: ReviewerType
     decisions: list[Decision] = ["approve-positive", "defer"]
     sample_fields: JsonValue = None
@@ -62,7 +68,7 @@ class AnnotationSchema(Document, frozen=True):
 class ReviewLimits(Document, frozen=True):
     polygons: int = Field(default=64, gt=0)  # of one class in one sample
     vertices: int = Field(default=8192, gt=0)  # in one review
-    bytes: int = Field(default=2 << 20, gt=0, le=256 << 20)
+    bytes: int = Field(default=2 << 20, gt=0, le=MAX_DOCUMENT_BYTES)
 
 
 class Bootstrap(Document, frozen=True):
@@ -80,27 +86,32 @@ class Protocol(Document, frozen=True, extra="allow"):
     schema_version: Literal["1.0"]
     purpose: Name
     dataset_version: Name
+    target: Name | None = None
 
     candidate_dataset_fingerprint: Sha256
     acquisition_protocol_sha256: Sha256 | None = None
     negative_holdout_dataset_fingerprint: Sha256 | None = None
     reference_dataset_fingerprints: list[Sha256]
+    coordinate_sha256: dict[Sha256, Sha256 | None] = {}  # by fingerprint, which leaves the centres out
     selected_ids: list[Name] = Field(min_length=1)
     selected_image_sha256: dict[str, Sha256]
     checkpoint_sha256: dict[Role, Sha256] = Field(min_length=1, max_length=MAX_MODELS)
-    models: dict[str, Architecture] = {}
+    models: dict[str, ModelEntry] = {}
 
     threshold: float = Field(gt=0, lt=1)
-    minimum_positive_pixels: int = Field(gt=0, strict=True)
+    minimum_positive_pixels: int = Field(ge=0, strict=True)
     minimum_positive_area_m2: float | None = None
     crop_size: tuple[Side, Side] = (320, 320)  # width, height
     gsd_m: float = Field(default=0.1, gt=0)
-    crs: str = "EPSG:25832"
+    gsd_tolerance: float = Field(default=GSD_TOLERANCE, ge=0, le=1)
+    crs: str | list[str] = "EPSG:25832"
     minimum_reference_distance_m: float | None = Field(default=None, ge=0)
     batch_size: int = Field(default=2, gt=0, le=256)
     bootstrap: Bootstrap = Bootstrap()
 
     annotation_schema: AnnotationSchema
+    complete_labels: StrictBool = False
+    single_reviewer: StrictBool = False
     annotation_license: Name = "Apache-2.0"
     review_limits: ReviewLimits = ReviewLimits()
 
@@ -150,6 +161,38 @@ class Protocol(Document, frozen=True, extra="allow"):
             raise ValueError("human_review_claimed is true, but annotation_schema.reviewer_type is 'ai'")
         return self
 
+    @model_validator(mode="after")
+    def _check_gate(self) -> Self:
+        if self.complete_labels and self.minimum_positive_pixels:
+            raise ValueError("with complete_labels every crop counts, so minimum_positive_pixels must be 0")
+        if not self.complete_labels and not self.minimum_positive_pixels:
+            raise ValueError("minimum_positive_pixels must be 1 or more, unless complete_labels is true")
+        return self
+
+    @property
+    def systems(self) -> list[str]:
+        return [self.crs] if isinstance(self.crs, str) else self.crs
+
+    @cached_property
+    def limits_of_a_review(self) -> ReviewLimits:
+        """Those of schema 2.0 grow with the crops, except where the protocol sets them."""
+        if self.annotation_schema.review_schema_version == "1.0":
+            return self.review_limits
+        each = math.ceil(math.prod(self.crop_size) / 512**2)  # a large crop counts as several
+        units = 16 + each * len(self.selected_ids)
+        grown = ReviewLimits(
+            polygons=4096 * each, vertices=16_384 * units, bytes=min(units << 20, MAX_DOCUMENT_BYTES)
+        )
+        return grown.model_copy(update=self.review_limits.model_dump(exclude_unset=True))
+
+    def format_of(self, role: str) -> str:
+        entry = self.models.get(role)
+        return entry.format if isinstance(entry, Onnx | Declared) else "torch"
+
+    @property
+    def declared_roles(self) -> list[str]:
+        return [role for role in self.roles if isinstance(self.models.get(role), Declared)]
+
     @property
     def roles(self) -> list[str]:
         """The baseline first: `reference`, or else the role that the protocol names first."""
@@ -163,7 +206,7 @@ class Protocol(Document, frozen=True, extra="allow"):
     def buffer_metres(self) -> float:
         if self.minimum_reference_distance_m is not None:
             return self.minimum_reference_distance_m
-        return BUFFER_METRES + self.gsd_m * math.hypot(*self.crop_size)
+        return default_buffer(self.gsd_m, self.crop_size)
 
     @property
     def prose(self) -> dict[str, JsonValue]:

@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 
-from jobs.positive_holdout.counts import BACKGROUND_RATE, RECALL
-from jobs.positive_holdout.evaluation import REPORT_FILE, Evaluation, ScoredCrop
+from jobs.positive_holdout.counts import BACKGROUND_RATE, IOU, PRECISION, RECALL
+from jobs.positive_holdout.evaluation import TITLES, Evaluation, ScoredCrop
 from jobs.positive_holdout.freezing import Frozen
 from jobs.positive_holdout.frozen import FREEZE_REPORT, FROZEN, Cohort
-from jobs.positive_holdout.limitations import limitations
+from jobs.positive_holdout.limitations import caveats, limitations
 from jobs.positive_holdout.overlays import LEGEND
+from jobs.positive_holdout.result_files import REPORT_FILE, raster_files, text_files
 from jobs.positive_holdout.shards import Drawn
 from jobs.reports.page import count, percent, points
 from jobs.runtime import Report, Summary
@@ -33,16 +34,16 @@ def _cohort_context(cohort: Cohort) -> dict[str, object]:
         "freeze": cohort.report,
         "deferred": [each for each in cohort.report.decisions if not each.eligible],
         "notes": notes,
+        "caveats": caveats(cohort),
         "limitations": limitations(cohort),
     }
 
 
 def _cohort_line(cohort: Cohort) -> str:
     kind = {"ai": "AI", "human": "human"}[cohort.protocol.annotation_schema.reviewer_type]
-    return (
-        f"{len(cohort.eligible):,} of {len(cohort.records):,} selected crops are eligible, "
-        f"by the consensus of {len(cohort.reviews)} {kind} reviews."
-    )
+    reviews = len(cohort.reviews)
+    by = f"the consensus of {reviews} {kind} reviews" if reviews > 1 else f"one {kind} review"
+    return f"{len(cohort.eligible):,} of {len(cohort.records):,} selected crops are eligible, by {by}."
 
 
 def freeze_report(frozen: Frozen) -> Report:
@@ -55,7 +56,7 @@ def freeze_report(frozen: Frozen) -> Report:
         )
     return Report(
         main=FREEZE_REPORT,
-        summary=Summary(lines=lines),
+        summary=Summary(lines=[*caveats(frozen.cohort), *lines]),
         template="positive_freeze.html",
         context=_cohort_context(frozen.cohort),
         files=frozen.files,
@@ -65,7 +66,7 @@ def freeze_report(frozen: Frozen) -> Report:
 
 def _summary(evaluation: Evaluation) -> Summary:
     protocol, pooled = evaluation.cohort.protocol, evaluation.pooled
-    rates = (RECALL, BACKGROUND_RATE)
+    rates = evaluation.rates
     rows = [
         [role, *(with_interval(evaluation.interval(role, rate)) for rate in rates)] for role in protocol.roles
     ]
@@ -74,16 +75,20 @@ def _summary(evaluation: Evaluation) -> Summary:
         cells = [f"{with_interval(change)} {change.verdict or ''}".strip() for change in changes]
         rows.append([f"{role} − {protocol.roles[0]}, points", *cells])
     lines = [
+        *caveats(evaluation.cohort),
         _cohort_line(evaluation.cohort),
         f"Scored on {pooled.supervised_positive_pixels:,} positive and "
         f"{pooled.supervised_background_pixels:,} background pixels; "
         f"{percent(evaluation.coverage['ignored_coverage'])} are ignored. "
-        f"Device: {evaluation.loaded.machine.device}.",
+        f"Device: {evaluation.predictions.device or 'none'}.",
         *evaluation.interval(protocol.headline_role, RECALL).warnings,
     ]
-    return Summary(
-        lines=lines, columns=["model", "recall (95% interval)", "background rate (95% interval)"], rows=rows
-    )
+    if protocol.complete_labels:  # five intervals side by side are wider than a terminal
+        table = zip(["95% intervals", *(TITLES[rate] for rate in rates)], *rows, strict=True)
+        columns, *turned = map(list, table)
+        return Summary(lines=lines, columns=columns, rows=turned)
+    columns = ["model", "recall (95% interval)", "background rate (95% interval)"]
+    return Summary(lines=lines, columns=columns, rows=rows)
 
 
 def evaluation_report(
@@ -94,7 +99,7 @@ def evaluation_report(
     frozen: Frozen | None,
 ) -> Report:
     """`drawn` has the pictures of the first of the `ranked` crops."""
-    files, blob_files = evaluation.json_files(), evaluation.prediction_files()
+    files, blob_files = text_files(evaluation), raster_files(evaluation)
     if frozen:
         files |= {f"{FROZEN}/{name}": data for name, data in frozen.files.items()}
         blob_files |= {f"{FROZEN}/{name}": digest for name, digest in frozen.blob_files.items()}
@@ -109,7 +114,10 @@ def evaluation_report(
         "listed": ranked[len(drawn) :],
         "legend": LEGEND,
         "with_interval": with_interval,
+        "titles": TITLES,
         "RECALL": RECALL,
+        "IOU": IOU,
+        "PRECISION": PRECISION,
         "BACKGROUND_RATE": BACKGROUND_RATE,
     }
     return Report(REPORT_FILE, _summary(evaluation), "positive_evaluation.html", context, files, blob_files)

@@ -1,44 +1,27 @@
-"""Blind reviews, schema 1.0, and every check of them that needs no pixels."""
+"""Reading blind reviews, with every check of them that needs no pixels."""
 
 import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
-from typing import Literal
 
 import shapely
-from pydantic import StrictInt
 
 from jobs.formats.crops import Size
-from jobs.formats.documents import Document, parse_json
-from jobs.formats.snapshot import Name, Sha256
-from jobs.positive_holdout.protocol import Decision, No, Protocol, ReviewerType, Yes
+from jobs.formats.documents import load_json, validate
+from jobs.formats.regions import Rings, runs_fault
+from jobs.positive_holdout.protocol import Protocol
+from jobs.positive_holdout.review_schemas import (
+    ExactReview,
+    ExactSample,
+    PixelReview,
+    Polygon,
+    Review,
+    Sample,
+)
 from jobs.runtime import Inputs
 from services.errors import InputError, JobsError, MismatchError, Problems
 
-Polygon = list[tuple[StrictInt, StrictInt]]
-
 MAX_REVIEWS = 26
-
-
-class ReviewedSample(Document, frozen=True):
-    id: Name
-    image_sha256: Sha256
-    full_image_inspected: Yes
-    decision: Decision
-    positive_polygons: list[Polygon]
-    background_polygons: list[Polygon]
-    notes: str
-
-    def classes(self) -> dict[str, list[Polygon]]:
-        return {"positive_polygons": self.positive_polygons, "background_polygons": self.background_polygons}
-
-
-class Review(Document, frozen=True):
-    review_schema_version: Literal["1.0"]
-    reviewer: Name
-    reviewer_type: ReviewerType
-    model_predictions_used: No
-    samples: list[ReviewedSample]
 
 
 def review_file(index: int) -> str:
@@ -61,7 +44,33 @@ def polygon_fault(polygon: Polygon, size: Size) -> str | None:
     return None
 
 
-def _sample_faults(sample: ReviewedSample, protocol: Protocol, where: str) -> Iterator[JobsError]:
+def _rings_fault(rings: Rings) -> str | None:
+    if min((len(set(ring)) for ring in rings), default=0) < 3:
+        return "its outline and each hole need three distinct vertices or more."
+    shape = shapely.Polygon(rings[0], rings[1:])
+    return None if shape.is_valid else f"is no valid polygon ({shapely.is_valid_reason(shape)}). Redraw it."
+
+
+def _shape_faults(sample: Sample, protocol: Protocol) -> Iterator[tuple[str, str | None]]:
+    """Each place in the sample, with its fault if it has one."""
+    size, limit = protocol.crop_size, protocol.limits_of_a_review.polygons
+    classes: list[tuple[str, int, Iterator[str | None]]] = []
+    if isinstance(sample, ExactSample):
+        for name, region in sample.regions().items():
+            yield f"{name}.mask", runs_fault(region.mask, size)
+            classes.append((f"{name}.polygons", len(region.polygons), map(_rings_fault, region.polygons)))
+    else:
+        for name, polygons in sample.classes().items():
+            classes.append((name, len(polygons), (polygon_fault(each, size) for each in polygons)))
+    for name, count, faults in classes:
+        if count > limit:
+            setting = "which the protocol sets as review_limits.polygons"
+            yield name, f"{count} polygons are over the limit of {limit}, {setting}."
+        else:
+            yield from ((f"{name}[{index}]", fault) for index, fault in enumerate(faults))
+
+
+def _sample_faults(sample: Sample, protocol: Protocol, where: str) -> Iterator[JobsError]:
     place = f"{where}, sample {sample.id}"
     pinned = protocol.selected_image_sha256.get(sample.id)
     if pinned is None:
@@ -72,16 +81,9 @@ def _sample_faults(sample: ReviewedSample, protocol: Protocol, where: str) -> It
         )
     if sample.decision not in protocol.annotation_schema.decisions:
         yield InputError(f"{place}, decision: the protocol does not allow {sample.decision!r}.")
-    for field, polygons in sample.classes().items():
-        if len(polygons) > (limit := protocol.review_limits.polygons):
-            yield InputError(
-                f"{place}, {field}: {len(polygons)} polygons are over the limit of {limit}, "
-                "which the protocol sets as review_limits.polygons."
-            )
-            continue
-        for index, polygon in enumerate(polygons):
-            if fault := polygon_fault(polygon, protocol.crop_size):
-                yield InputError(f"{place}, {field}[{index}]: {fault}")
+    for field, fault in _shape_faults(sample, protocol):
+        if fault:
+            yield InputError(f"{place}, {field}: {fault}")
 
 
 def _review_faults(review: Review, protocol: Protocol, where: str) -> Iterator[JobsError]:
@@ -95,10 +97,8 @@ def _review_faults(review: Review, protocol: Protocol, where: str) -> Iterator[J
     for crop in protocol.selected_ids:
         if times[crop] != 1:
             yield InputError(f"{where}, sample {crop}: appears {times[crop]} times, and must appear once.")
-    vertices = sum(
-        len(each) for sample in review.samples for kind in sample.classes().values() for each in kind
-    )
-    if vertices > (limit := protocol.review_limits.vertices):
+    vertices = sum(sample.vertices for sample in review.samples)
+    if vertices > (limit := protocol.limits_of_a_review.vertices):
         yield InputError(
             f"{where}: {vertices:,} vertices are over the limit of {limit:,}, "
             "which the protocol sets as review_limits.vertices."
@@ -119,18 +119,35 @@ def _same_reviewers(reviews: Mapping[str, Review], inputs: Inputs) -> Iterator[J
             )
 
 
+def _read_review(inputs: Inputs, name: str, protocol: Protocol) -> Review:
+    where, expected = inputs.where(name), protocol.annotation_schema.review_schema_version
+    document = load_json(inputs.read(name, protocol.limits_of_a_review.bytes), where)
+    version = document.get("review_schema_version") if isinstance(document, dict) else None
+    if version is None:
+        raise InputError(
+            f"{where}: has no review_schema_version, so it is no review. "
+            "`holdout-jobs import review` makes one from an annotation tool's export."
+        )
+    if version != expected:  # the two schemas turn a polygon into different pixels
+        found = f"review_schema_version: is {str(version)[:40]!r}"
+        raise InputError(f"{where}, {found}, but the protocol registered the text {expected!r}.")
+    if version == "1.0":
+        return validate(document, PixelReview, where)
+    review = validate(document, ExactReview, where)  # an import covers the snapshot, selected or not
+    selected = [sample for sample in review.samples if sample.id in protocol.selected_image_sha256]
+    return review.model_copy(update={"samples": selected})
+
+
 def read_reviews(inputs: Inputs, names: list[str], protocol: Protocol) -> dict[str, Review]:
     """The reviews by their input names."""
     problems, reviews = Problems(), {}
-    if len(names) < 2:
-        problems.add(
-            InputError(f"A consensus needs two reviews or more, and got {len(names)}. Repeat --review.")
-        )
+    if len(names) < (1 if protocol.single_reviewer else 2):
+        fix = "Repeat --review, or register a protocol with --single-reviewer"
+        problems.add(InputError(f"A consensus needs two reviews or more, and got {len(names)}. {fix}."))
     for name in names:
         with problems.collect():
-            where = inputs.where(name)
-            reviews[name] = parse_json(inputs.read(name, protocol.review_limits.bytes), Review, where)
-            problems.extend(_review_faults(reviews[name], protocol, where))
+            reviews[name] = _read_review(inputs, name, protocol)
+            problems.extend(_review_faults(reviews[name], protocol, inputs.where(name)))
     problems.extend(_same_reviewers(reviews, inputs))
     problems.raise_any()
     return reviews

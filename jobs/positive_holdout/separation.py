@@ -11,6 +11,10 @@ from jobs.formats.snapshot import CENTRES, MANIFEST, Record, Snapshot
 from services.errors import GateError, InputError, Problems
 
 CENTRE_TOLERANCE_METRES = 0.2
+_NO_DISTANCE = (
+    "so no distance is known. Import it with a --table of centres, "
+    "or register with --minimum-reference-distance-m 0."
+)
 
 
 class Identity(BaseModel, frozen=True):
@@ -25,7 +29,7 @@ class Identity(BaseModel, frozen=True):
 
 class Separation(BaseModel, frozen=True):
     records: int
-    nearest_metres: list[float]  # for each crop
+    nearest_metres: list[float]  # for each crop; empty if some place is unknown, which a buffer of 0 allows
 
 
 def identity_of(record: Record, snapshot: Snapshot) -> Identity:
@@ -63,12 +67,14 @@ def _marks(item: Identity | Record) -> Iterator[tuple[str, str]]:
         yield "building", building.strip().casefold()
 
 
-def _centre(record: Record, reference: Snapshot) -> tuple[float, float]:
+def _centre(record: Record, reference: Snapshot, *, required: bool) -> tuple[float, float] | None:
     if recorded := reference.recorded_centres.get(record.id):
         return recorded
     place = f"{reference.where(MANIFEST)}, sample {record.id}"
     if record.georeference is None:
-        raise InputError(f"{place}: has no georeference and no centre in {CENTRES}, so no distance is known.")
+        if required:
+            raise InputError(f"{place}: has no georeference and no centre in {CENTRES}, {_NO_DISTANCE}")
+        return None
     try:
         return ground.centre_degrees(record.georeference, record.width, record.height)
     except InputError as error:
@@ -91,8 +97,9 @@ def check_separation(crops: Sequence[Identity], reference: Snapshot, buffer_metr
     """Raise a `GateError` that names each leak. Every split of the reference counts."""
     where, problems = reference.where(MANIFEST), Problems()
     places = [crop.place for crop in crops if crop.place]
-    if unplaced := [crop.id for crop in crops if crop.place is None]:
-        raise InputError(f"The crop {unplaced[0]} has no georeference or centre, so its distance is unknown.")
+    unplaced = [crop.id for crop in crops if crop.place is None]
+    if unplaced and buffer_metres:
+        raise InputError(f"The crop {unplaced[0]} has no georeference or centre, {_NO_DISTANCE}")
 
     held_out: Mapping[tuple[str, str], str] = {
         mark: crop.id for crop in reversed(crops) for mark in _marks(crop)
@@ -104,14 +111,27 @@ def check_separation(crops: Sequence[Identity], reference: Snapshot, buffer_metr
             if mark in held_out:
                 shared.setdefault(mark, record.id)
         ids.append(record.id)
-        centres.append(_centre(record, reference))
+        centres.append(_centre(record, reference, required=buffer_metres > 0))
 
     for (kind, value), other in shared.items():
         leak = f"shares the {kind} {value!r} with the held-out {held_out[kind, value]}"
         problems.add(GateError(f"{where}, sample {other}: {leak}."))
-    nearest = [(ids[row], metres) for row, metres in ground.nearest(places, np.array(centres))]
-    problems.extend(
-        GateError(f"{where}, sample {leak}") for leak in _too_close(crops, nearest, buffer_metres)
-    )
+    nearest = []
+    if not unplaced and None not in centres:
+        nearest = [(ids[row], metres) for row, metres in ground.nearest(places, np.array(centres))]
+        leaks = _too_close(crops, nearest, buffer_metres)
+        problems.extend(GateError(f"{where}, sample {leak}") for leak in leaks)
     problems.raise_any()
     return Separation(records=len(ids), nearest_metres=[round(metres, 3) for _, metres in nearest])
+
+
+def check_references(
+    crops: Sequence[Identity], references: Sequence[Snapshot], buffer_metres: float
+) -> list[Separation]:
+    """The leaks into all of them at once."""
+    problems, separations = Problems(), []
+    for reference in references:
+        with problems.collect():
+            separations.append(check_separation(crops, reference, buffer_metres))
+    problems.raise_any()
+    return separations

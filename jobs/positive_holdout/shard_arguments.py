@@ -1,13 +1,16 @@
 """Cutting a study into the arguments of its shards."""
 
-from jobs.inference.spec import Model
-from jobs.inference.stages import Predictions
+from collections.abc import Sequence
+
+from jobs.inference.declared import DeclaredCrop, prediction_files
+from jobs.inference.predictions import Predictions, Source
+from jobs.inference.spec import Declared, Model, ModelSettings, Onnx, OnnxModel
 from jobs.positive_holdout.frozen import FROZEN, Cohort
 from jobs.positive_holdout.pins import checkpoint_name
 from jobs.positive_holdout.protocol import Protocol
 from jobs.positive_holdout.shards import IDENTITIES, Opinion, PredictedCrop, Reference, ReviewedCrop
 from jobs.positive_holdout.study import Study
-from jobs.runtime import Run
+from jobs.runtime import Inputs, Run
 
 
 def references_of(run: Run, study: Study) -> list[Reference]:
@@ -35,22 +38,42 @@ def crops_to_freeze(study: Study) -> list[ReviewedCrop]:
             size=study.protocol.crop_size,
             opinions=opinions[record.id],
             minimum_positive_pixels=study.protocol.minimum_positive_pixels,
+            complete_labels=study.protocol.complete_labels,
+            no_data=record.no_data_runs,
         )
         for record in study.selected
     ]
 
 
-def models_of(protocol: Protocol) -> dict[str, Model]:
-    return {
-        checkpoint_name(role): Model(
-            checkpoint=protocol.checkpoint_sha256[role],
-            architecture=protocol.models.get(role),
-            threshold=protocol.threshold,
-            size=protocol.crop_size,
-            batch_size=protocol.batch_size,
-        )
-        for role in protocol.roles
-    }
+def _source(inputs: Inputs, protocol: Protocol, role: str, crops: Sequence[str]) -> Source:
+    entry = protocol.models.get(role)
+    if isinstance(entry, Declared):
+        return [
+            DeclaredCrop(
+                name=name,
+                raster=inputs.digest(name),
+                size=protocol.crop_size,
+                values=entry.values,
+                threshold=protocol.threshold,
+            )
+            for name in prediction_files(inputs, checkpoint_name(role), crops).values()
+        ]
+    settings = ModelSettings(
+        checkpoint=protocol.checkpoint_sha256[role],
+        threshold=protocol.threshold,
+        size=protocol.crop_size,
+        batch_size=protocol.batch_size,
+    ).model_dump()
+    return (
+        OnnxModel(**settings, description=entry)
+        if isinstance(entry, Onnx)
+        else Model(**settings, architecture=entry)
+    )
+
+
+def sources_of(inputs: Inputs, protocol: Protocol, crops: Sequence[str]) -> dict[str, Source]:
+    """Where each model's predictions for these crops come from, by its input name."""
+    return {checkpoint_name(role): _source(inputs, protocol, role, crops) for role in protocol.roles}
 
 
 def crops_to_score(cohort: Cohort, predictions: Predictions) -> list[PredictedCrop]:
@@ -61,6 +84,7 @@ def crops_to_score(cohort: Cohort, predictions: Predictions) -> list[PredictedCr
             mask_name=f"{FROZEN}/{record.mask}",
             mask=record.mask_sha256,
             size=cohort.protocol.crop_size,
+            georeference=record.georeference,
             predictions=[predictions.masks[checkpoint_name(role)][index] for role in cohort.protocol.roles],
         )
         for index, record in enumerate(cohort.eligible)

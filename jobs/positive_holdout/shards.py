@@ -1,8 +1,7 @@
 """The stages on the `cpu` queue."""
 
 import numpy as np
-import PIL
-from pydantic import BaseModel, TypeAdapter
+from pydantic import BaseModel, Field, TypeAdapter
 
 from jobs.formats.crops import (
     BACKGROUND,
@@ -14,11 +13,13 @@ from jobs.formats.crops import (
     decode_mask,
     encode_png,
 )
-from jobs.formats.snapshot import Snapshot
+from jobs.formats.geotiff import encode_geotiff
+from jobs.formats.regions import flags_of
+from jobs.formats.snapshot import Georeference, Snapshot
 from jobs.positive_holdout import overlays
-from jobs.positive_holdout.consensus import agreement, consensus_mask, marks_of
+from jobs.positive_holdout.consensus import agreement, consensus_mask, marks_of, rasteriser_of
 from jobs.positive_holdout.counts import Counts
-from jobs.positive_holdout.reviews import ReviewedSample
+from jobs.positive_holdout.review_schemas import Sample
 from jobs.positive_holdout.separation import Identity, Separation, check_separation
 from jobs.runtime import Stage
 from jobs.runtime.inputs import StoredInputs
@@ -45,7 +46,7 @@ def separate(shard: Reference, blobs: Blobs) -> Separation:
 class Opinion(BaseModel, frozen=True):
     review: str  # its input name, for messages
     reviewer: str
-    sample: ReviewedSample
+    sample: Sample = Field(union_mode="left_to_right")
 
 
 class ReviewedCrop(BaseModel, frozen=True):
@@ -54,6 +55,8 @@ class ReviewedCrop(BaseModel, frozen=True):
     size: Size
     opinions: list[Opinion]
     minimum_positive_pixels: int
+    complete_labels: bool
+    no_data: list[int] | None
 
 
 class FrozenCrop(BaseModel, frozen=True):
@@ -82,10 +85,11 @@ def freeze_crop(shard: ReviewedCrop, blobs: Blobs) -> FrozenCrop:
         decode_image(blobs.read(shard.image), shard.image_name, shard.size)
     for opinion in shard.opinions:
         with problems.collect():
-            marks.append(marks_of(opinion.sample, shard.size, opinion.review))
+            marks.append(marks_of(opinion.sample, shard.size, opinion.review, complete=shard.complete_labels))
     problems.raise_any()
 
     mask = consensus_mask(marks)
+    mask[flags_of(shard.no_data, shard.size)] = IGNORED
     if deferral := _deferral(shard, int(np.count_nonzero(mask == TARGET))):
         mask[:] = IGNORED
     return FrozenCrop(
@@ -95,7 +99,7 @@ def freeze_crop(shard: ReviewedCrop, blobs: Blobs) -> FrozenCrop:
         background_pixels=int(np.count_nonzero(mask == BACKGROUND)),
         positive_agreement=agreement([each.positive for each in marks]),
         background_agreement=agreement([each.background for each in marks]),
-        library=f"Pillow {PIL.__version__}",
+        library=rasteriser_of(shard.opinions[0].sample),
     )
 
 
@@ -105,6 +109,7 @@ class PredictedCrop(BaseModel, frozen=True):
     mask_name: str
     mask: Digest
     size: Size
+    georeference: Georeference | None
     predictions: list[Digest]  # one for each model
 
     def pixels(self, blobs: Blobs) -> tuple[Pixels, list[Pixels]]:
@@ -115,11 +120,18 @@ class PredictedCrop(BaseModel, frozen=True):
 
 class Scored(BaseModel, frozen=True):
     counts: list[Counts]
+    geotiffs: list[Digest]  # none for a crop with no georeference
 
 
 def score_crop(shard: PredictedCrop, blobs: Blobs) -> Scored:
     mask, predictions = shard.pixels(blobs)
-    return Scored(counts=[Counts.of(mask, prediction) for prediction in predictions])
+    place = shard.georeference
+    return Scored(
+        counts=[Counts.of(mask, prediction) for prediction in predictions],
+        geotiffs=[blobs.put(encode_geotiff(prediction, place)) for prediction in predictions]
+        if place
+        else [],
+    )
 
 
 class Drawn(BaseModel, frozen=True):

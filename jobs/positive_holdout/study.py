@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from jobs.formats import ground
+from jobs.formats.regions import runs_fault
 from jobs.formats.snapshot import MANIFEST, Record, Snapshot
 from jobs.positive_holdout import pins
-from jobs.positive_holdout.protocol import Protocol, read_protocol
-from jobs.positive_holdout.reviews import Review, read_reviews
+from jobs.positive_holdout.protocol import GSD_TOLERANCE, Protocol, read_protocol
+from jobs.positive_holdout.review_schemas import Review
+from jobs.positive_holdout.reviews import read_reviews
 from jobs.positive_holdout.separation import Identity, identity_of
 from jobs.runtime import Inputs
 from services.errors import InputError, JobsError, Problems
@@ -22,19 +24,23 @@ PROTOCOL, CANDIDATES, PRIOR, REFERENCES, REVIEWS = (
     "reviews",
 )
 
-RESOLUTION_TOLERANCE = 0.02  # a map's scale drifts across a region
-
 
 @dataclass(frozen=True)
-class Study:
+class Selection:
+    """All of a study that exists before its reviews."""
+
     protocol: Protocol
     candidates: Snapshot
     prior: Snapshot | None
     references: list[Snapshot]
-    reviews: dict[str, Review]
     selected: list[Record]
     identities: list[Identity]
     buffer_metres: float
+
+
+@dataclass(frozen=True)
+class Study(Selection):
+    reviews: dict[str, Review]
     evidence: dict[str, str]  # digests, by where the frozen snapshot keeps each file
 
 
@@ -49,16 +55,21 @@ def crop_faults(record: Record, protocol: Protocol, where: str) -> Iterator[Jobs
         yield InputError(
             f"{place}: is {record.width}×{record.height}, but the protocol's crop_size is {expected}."
         )
-    if not math.isclose(record.gsd_m, protocol.gsd_m, rel_tol=RESOLUTION_TOLERANCE):
+    if not math.isclose(record.gsd_m, protocol.gsd_m, rel_tol=protocol.gsd_tolerance):
         yield InputError(f"{place}, gsd_m: is {record.gsd_m:g}, but the protocol's is {protocol.gsd_m:g}.")
+    if fault := runs_fault(record.no_data_runs, (record.width, record.height)):
+        yield InputError(f"{place}, no_data_runs: {fault}")
     if record.georeference is None:
         return
     try:
         crs = record.georeference.crs
-        if crs != protocol.crs and ground.parse_crs(crs) != ground.parse_crs(protocol.crs):
-            raise InputError(f"the CRS is {crs[:80]}, but the protocol's crs is {protocol.crs[:80]}.")
+        if crs not in protocol.systems and ground.parse_crs(crs) not in map(
+            ground.parse_crs, protocol.systems
+        ):
+            allowed = " or ".join(protocol.systems)[:80] or "empty"
+            raise InputError(f"the CRS is {crs[:80]}, but the protocol's crs is {allowed}.")
         across, down = ground.pixel_metres(record.georeference, record.width, record.height)
-        if not math.isclose(math.sqrt(across * down), record.gsd_m, rel_tol=RESOLUTION_TOLERANCE):
+        if not math.isclose(math.sqrt(across * down), record.gsd_m, rel_tol=GSD_TOLERANCE):
             raise InputError(
                 f"a pixel is {across:.4g} by {down:.4g} m on the ground, but gsd_m is {record.gsd_m:g}."
             )
@@ -91,13 +102,16 @@ def _evidence(inputs: Inputs, candidates: Snapshot, prior: Snapshot | None) -> d
     return kept
 
 
-def read_study(inputs: Inputs, reference_count: int) -> Study:
-    protocol = read_protocol(inputs, PROTOCOL)
-    candidates = Snapshot(inputs, CANDIDATES)
+def snapshots_of(inputs: Inputs, reference_count: int) -> tuple[Snapshot, Snapshot | None, list[Snapshot]]:
+    """The candidates, the prior holdout and the references."""
     prior = Snapshot(inputs, PRIOR) if inputs.has(f"{PRIOR}/{MANIFEST}") else None
     references = [Snapshot(inputs, f"{REFERENCES}/{index}") for index in range(1, reference_count + 1)]
+    return Snapshot(inputs, CANDIDATES), prior, references
 
-    problems, selected, identities, reviews = Problems(), [], [], {}
+
+def read_selection(inputs: Inputs, protocol: Protocol, reference_count: int) -> Selection:
+    candidates, prior, references = snapshots_of(inputs, reference_count)
+    problems, selected, identities = Problems(), [], []
     with problems.collect():
         records = candidates.records
         problems.extend(pins.fingerprint_faults(candidates, protocol.candidate_dataset_fingerprint))
@@ -111,14 +125,20 @@ def read_study(inputs: Inputs, reference_count: int) -> Study:
             identities.append(identity_of(record, candidates))
     with problems.collect():
         problems.extend(pins.reference_faults(references, protocol))
+        problems.extend(pins.coordinate_faults([candidates, *references], protocol))
         if pinned := protocol.acquisition_protocol_sha256:
             problems.extend(pins.acquisition_faults(candidates, references, pinned))
+    problems.raise_any()
+    buffer_metres = max(protocol.buffer_metres, pins.acquired_buffer(candidates))
+    return Selection(protocol, candidates, prior, references, selected, identities, buffer_metres)
+
+
+def read_study(inputs: Inputs, reference_count: int) -> Study:
+    protocol, problems = read_protocol(inputs, PROTOCOL), Problems()
+    with problems.collect():
+        selection = read_selection(inputs, protocol, reference_count)
     with problems.collect():
         reviews = read_reviews(inputs, inputs.names(REVIEWS), protocol)
     problems.raise_any()
-
-    buffer_metres = max(protocol.buffer_metres, pins.acquired_buffer(candidates))
-    evidence = _evidence(inputs, candidates, prior)
-    return Study(
-        protocol, candidates, prior, references, reviews, selected, identities, buffer_metres, evidence
-    )
+    evidence = _evidence(inputs, selection.candidates, selection.prior)
+    return Study(**vars(selection), reviews=reviews, evidence=evidence)

@@ -8,12 +8,13 @@ import typer
 
 from jobs.formats.documents import nearest
 from jobs.formats.snapshot import MANIFEST, Snapshot
+from jobs.inference.pretrained import weights_file
 from jobs.inference.spec import DeviceChoice
 from jobs.positive_holdout import pins, study
 from jobs.positive_holdout.frozen import FROZEN, FROZEN_PROTOCOL, read_cohort
 from jobs.positive_holdout.protocol import Protocol, read_protocol
 from jobs.positive_holdout.reviews import MAX_REVIEWS, review_file
-from jobs.positive_holdout.separation import check_separation
+from jobs.positive_holdout.separation import check_references
 from jobs.positive_holdout.spec import EvaluateParameters, FreezeParameters, HoldoutParameters
 from jobs.runtime import NamedPath, Submission
 from jobs.runtime.inputs import LocalInputs
@@ -31,7 +32,7 @@ Excluded = Annotated[
 Prior = Annotated[Path | None, typer.Option(metavar="DIR", help="An earlier holdout of the same candidates.")]
 Models = Annotated[
     list[NamedPath] | None,
-    typer.Option(metavar="ROLE=PATH", parser=NamedPath.parse, help="A checkpoint. Give each that is pinned."),
+    typer.Option(metavar="ROLE=PATH", parser=NamedPath.parse, help="A model. Give each that is pinned."),
 ]
 Device = Annotated[DeviceChoice, typer.Option(help="Where inference runs.")]
 
@@ -45,7 +46,7 @@ def open_snapshot(folder: Path) -> Snapshot:
     return Snapshot(inputs, "snapshot")
 
 
-def _offer_study(
+def offer_study(
     inputs: LocalInputs,
     candidates: Path,
     prior: Path | None,
@@ -73,14 +74,17 @@ def _offer_study(
 
 
 def _check_study(submission: Submission, references: int) -> None:
-    found, problems = study.read_study(submission.inputs, references), Problems()
-    for reference in found.references:
-        with problems.collect():
-            check_separation(found.identities, reference, found.buffer_metres)
-    problems.raise_any()
+    found = study.read_study(submission.inputs, references)
+    check_references(found.identities, found.references, found.buffer_metres)
     submission.looks_at("images", (record.image_sha256 for record in found.selected))
     submission.looks_at("labels", (submission.inputs.digest(name) for name in found.reviews))
     submission.under({"protocol": submission.inputs.digest(study.PROTOCOL)})
+
+
+def model_conditions(protocol: Protocol) -> dict[str, str]:
+    """For the ledger, which compares a run with its registration."""
+    models = {f"model {role}": digest for role, digest in protocol.checkpoint_sha256.items()}
+    return {**models, "threshold": str(protocol.threshold)}
 
 
 def _check_models(submission: Submission, protocol: Protocol, models: Sequence[NamedPath]) -> None:
@@ -92,13 +96,13 @@ def _check_models(submission: Submission, protocol: Protocol, models: Sequence[N
                 raise InputError(f"--model {model.name}: the protocol pins no such role.{hint}")
             if model.name in [each.name for each in models[:index]]:
                 raise InputError(f"--model {model.name}: is given twice.")
-            inputs.add_file(pins.checkpoint_name(model.name), model.path, carried=False)
-            if (companion := model.path.with_name(f"{model.path.name}.sha256")).exists():
-                inputs.add_file(pins.companion_name(model.name), companion)
+            if model.name in protocol.declared_roles:
+                inputs.add_folder(pins.checkpoint_name(model.name), model.path)
+            else:
+                pins.offer_checkpoint(inputs, model.name, weights_file(model.path))
     problems.raise_any()
     pins.check_checkpoints(inputs, protocol)
-    submission.under({f"model {role}": digest for role, digest in protocol.checkpoint_sha256.items()})
-    submission.under({"threshold": str(protocol.threshold)})
+    submission.under(model_conditions(protocol))
 
 
 def freeze(
@@ -120,7 +124,7 @@ def freeze(
         prior = rest.pop(0)
     submission.out = rest[0] if rest else submission.out
     submission.inputs.add_file(study.PROTOCOL, protocol)
-    references = _offer_study(submission.inputs, candidates, prior, exclude or [], review)
+    references = offer_study(submission.inputs, candidates, prior, exclude or [], review)
     _check_study(submission, references)
     return FreezeParameters(references=references)
 
@@ -173,7 +177,7 @@ def both(
     pinned = read_protocol(submission.inputs, study.PROTOCOL)
     problems, references = Problems(), 0
     with problems.collect():
-        references = _offer_study(submission.inputs, candidates, prior, exclude or [], review)
+        references = offer_study(submission.inputs, candidates, prior, exclude or [], review)
         _check_study(submission, references)
     with problems.collect():
         _check_models(submission, pinned, model or [])

@@ -1,0 +1,273 @@
+"""`register`: check for leakage, then write a protocol with every pin, and record it in the ledger."""
+
+import math
+import os
+import re
+import shlex
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, Literal
+
+import tomli_w
+import typer
+
+from jobs.cli.config import DEFAULT_FILE
+from jobs.cli.imports import numbers
+from jobs.cli.terminal import say, show
+from jobs.formats.documents import load_json, nearest
+from jobs.formats.new_files import still_to_write, write_new_files
+from jobs.inference.spec import Architecture, Declared, Description, Onnx
+from jobs.positive_holdout.protocol import ReviewerType, check_role
+from jobs.positive_holdout.registered_models import FLAGS
+from jobs.positive_holdout.registration import Draft, Request, draw_up
+from jobs.positive_holdout.reviews import review_file
+from jobs.positive_holdout.study import PROTOCOL
+from jobs.positive_holdout.submit import Excluded, Prior, model_conditions
+from jobs.runtime import NamedPath
+from jobs.runtime.ledger import Look, record_look
+from jobs.runtime.runs import now
+from jobs.stats import Method
+from services.digests import digest_bytes
+from services.errors import InputError
+from services.settings import load_settings
+from services.store import open_store
+
+MINIMUM_POSITIVE_PIXELS = 100
+
+
+def _for_models(metavar: str, text: str) -> object:
+    return typer.Option(metavar=f"[ROLE=]{metavar}", help=text)
+
+
+def _check_roles(models: Sequence[NamedPath]) -> list[str]:
+    roles = [model.name for model in models]
+    for role in roles:
+        try:
+            check_role(role)
+        except ValueError as error:
+            raise InputError(f"--model: {error}.") from None
+        if roles.count(role) > 1:
+            raise InputError(f"--model {role}: is given twice.")
+    return roles
+
+
+def _by_role(key: str, given: Sequence[str] | None, roles: Sequence[str]) -> dict[str | None, object]:
+    flag = FLAGS[key]
+    parsers: dict[str, Callable[[str], object]] = {
+        "options": lambda text: load_json(text.encode(), flag),
+        "mean": lambda text: numbers(text, 3, flag),
+        "std": lambda text: numbers(text, 3, flag),
+    }
+    found: dict[str | None, object] = {}
+    for text in given or []:
+        named = re.fullmatch(r"([\w.-]+)=(.*)", text, re.DOTALL)
+        role, value = (named[1], named[2]) if named else (None, text)
+        if role is not None and role not in roles:
+            raise InputError(f"{flag} {text}: no --model has the role {role!r}.{nearest(role, roles)}")
+        if role in found:
+            raise InputError(f"{flag}: is given twice. To set it for one model, write ROLE={value}.")
+        found[role] = parsers.get(key, str)(value)
+    return found
+
+
+def _policies(given: Sequence[str]) -> dict[str, str]:
+    pairs = [text.partition("=") for text in given]
+    if not all(name.strip() and prose for name, _, prose in pairs):
+        raise InputError("--policy: write it as NAME=TEXT, such as selection='Every crop is used.'")
+    return {f"{name.strip().removesuffix('_policy')}_policy": prose for name, _, prose in pairs}
+
+
+def _job_options(request: Request, draft: Draft, reviews: Sequence[Path], out: Path) -> bytes:
+    def relative(path: Path) -> str:
+        return Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()
+
+    def of_file(path: Path) -> str:
+        return f"{relative(path.parent)}/{path.name}".removeprefix("./")  # a link keeps its own name
+
+    freezing = {
+        "candidates": relative(request.snapshot),
+        "protocol": PROTOCOL,
+        "review": [of_file(path) for path in reviews],
+        **({"exclude": [relative(path) for path in request.excluded]} if request.excluded else {}),
+        **({"prior": relative(request.prior)} if request.prior else {}),
+    }
+    models = {"model": {role: of_file(each.path) for role, each in draft.models.items()}}
+    tables = {
+        "positive-holdout": freezing | models,
+        "freeze-positive-holdout": freezing,
+        "evaluate-positive-holdout": models,
+    }
+    return tomli_w.dumps(tables).encode()
+
+
+def _described(description: Description | None) -> str:
+    if isinstance(description, Declared):
+        return f"predictions made elsewhere ({description.values}), which the report marks as declared"
+    if isinstance(description, Onnx):
+        kind = f"ONNX, giving {description.output}"
+    elif isinstance(description, Architecture):
+        kind = f"{description.architecture}, {description.encoder}"
+    else:
+        return "a checkpoint that describes itself"
+    return f"{kind}; its input is RGB / 255 with the mean {description.mean} and the std {description.std}"
+
+
+def _show_draft(draft: Draft, out: Path) -> None:
+    protocol, groups = draft.protocol, {record.spatial_group for record in draft.selected}
+    show(f"Registered {out / PROTOCOL} as {digest_bytes(draft.data)}, and wrote {out / DEFAULT_FILE}.")
+    show(
+        f"Holdout: {len(draft.selected):,} crops in {len(groups):,} spatial group(s), "
+        f"{protocol.crop_size[0]}×{protocol.crop_size[1]} pixels of {protocol.gsd_m:g} m."
+    )
+    distances = [metres for each in draft.separations for metres in each.nearest_metres]
+    if draft.separations:
+        show(f"No leak among {sum(each.records for each in draft.separations):,} reference records.")
+    else:
+        say("No --exclude was given, so leakage was not checked. The report will say so.")
+    if distances:
+        show(f"The nearest is {min(distances):,.0f} m away; {draft.buffer_metres:,.0f} m are required.")
+    for role, model in draft.models.items():
+        show(f"Model {role}: {_described(model.description)}.")
+    for role in draft.untried_roles:
+        say(f"The model {role} was pinned but not loaded, because its extra is not installed here.")
+    show("The protocol declares that the labels are made blind to the models, and never used for training.")
+
+
+def _show_next(request: Request, reviews: Sequence[Path], reviewer_type: str, out: Path) -> None:
+    absent = [path for path in reviews if not path.exists()]
+    show("\nNext, with each reviewer's own EXPORT and NAME:" if absent else "\nNext:")
+    for path in absent:
+        flags = ["--dataset", request.snapshot, "--reviewer", "NAME", "--reviewer-type", reviewer_type]
+        show(
+            f"  holdout-jobs import review EXPORT {shlex.join(map(str, [*flags, '--attest-blind', '--out', path]))}"
+        )
+    config = [] if out.samefile(Path.cwd()) else ["--config", out / DEFAULT_FILE]
+    show(f"  holdout-jobs submit positive-holdout {shlex.join(map(str, [*config, '--out', out / 'report']))}")
+
+
+def command(
+    snapshot: Annotated[Path, typer.Argument(metavar="SNAPSHOT", help="The crops to hold out.")],
+    model: Annotated[
+        list[NamedPath],
+        typer.Option(
+            metavar="ROLE=PATH",
+            parser=NamedPath.parse,
+            help="A save_pretrained folder, a checkpoint, an ONNX file, or a folder of predictions.",
+        ),
+    ],
+    exclude: Excluded = None,
+    prior: Prior = None,
+    select: Annotated[
+        Path | None,
+        typer.Option(exists=True, dir_okay=False, help="A table with the `id` of each crop to use."),
+    ] = None,
+    review: Annotated[
+        list[Path] | None, typer.Option(metavar="FILE", help="Where a review is or will be, for jobs.toml.")
+    ] = None,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the two files go.")] = Path(),
+    target: Annotated[str | None, typer.Option(help="What is labelled, such as 'solar panels'.")] = None,
+    reviewer_type: Annotated[ReviewerType, typer.Option(help="Each review must say the same.")] = "human",
+    single_reviewer: Annotated[bool, typer.Option("--single-reviewer", help="Allow one review.")] = False,
+    complete_labels: Annotated[
+        bool, typer.Option("--complete-labels", help="Everything is labelled, so the rest is background.")
+    ] = False,
+    threshold: Annotated[float, typer.Option(help="The probability at which a pixel is the target.")] = 0.5,
+    minimum_positive_pixels: Annotated[
+        int | None, typer.Option(help="Defer a crop with fewer. Default: 100; none with complete labels.")
+    ] = None,
+    minimum_positive_area_m2: Annotated[float | None, typer.Option(help="The same in square metres.")] = None,
+    minimum_reference_distance_m: Annotated[
+        float | None, typer.Option(min=0, help="Between centres. Default: 5,000 plus a crop's diagonal.")
+    ] = None,
+    gsd_tolerance: Annotated[
+        float | None, typer.Option(min=0, max=1, help="How far resolutions may differ. Default: 0.02.")
+    ] = None,
+    architecture: Annotated[
+        list[str] | None, _for_models("NAME", "Of a bare checkpoint, such as Unet.")
+    ] = None,
+    encoder: Annotated[list[str] | None, _for_models("NAME", "Its encoder, such as resnet34.")] = None,
+    model_options: Annotated[list[str] | None, _for_models("JSON", "Its other arguments.")] = None,
+    mean: Annotated[
+        list[str] | None, _for_models("R,G,B", "Taken from RGB / 255. Default: ImageNet's.")
+    ] = None,
+    std: Annotated[list[str] | None, _for_models("R,G,B", "The divisor. Default: ImageNet's.")] = None,
+    onnx_output: Annotated[list[str] | None, _for_models("KIND", "logits or probabilities.")] = None,
+    prediction_values: Annotated[
+        list[str] | None, _for_models("KIND", "mask-1, mask-255 or probabilities.")
+    ] = None,
+    batch_size: Annotated[int, typer.Option(help="Crops in one forward pass.")] = 2,
+    cluster: Annotated[
+        Literal["spatial_group", "id"], typer.Option(help="What is resampled.")
+    ] = "spatial_group",
+    resamples: Annotated[int, typer.Option(help="Of the bootstrap.")] = 2000,
+    seed: Annotated[int, typer.Option(help="Of the bootstrap.")] = 0,
+    method: Annotated[Method, typer.Option(help="Of the bootstrap.")] = "rao-wu",
+    review_schema: Annotated[Literal["1.0", "2.0"], typer.Option(help="Imported reviews have 2.0.")] = "2.0",
+    review_limits: Annotated[
+        str | None, typer.Option(metavar="JSON", help="polygons, vertices, bytes.")
+    ] = None,
+    annotation_license: Annotated[str, typer.Option(help="Of the frozen masks.")] = "Apache-2.0",
+    purpose: Annotated[str, typer.Option(help="Why the study is made.")] = "Held-out evaluation",
+    dataset_version: Annotated[
+        str | None, typer.Option(help="The report's title. Default: the snapshot's name.")
+    ] = None,
+    limit: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A limitation to report.")] = None,
+    policy: Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="Prose to report.")] = None,
+) -> None:
+    """Check a holdout for leakage, pin it and its models in protocol.json, and record the registration."""
+    if minimum_positive_pixels is None and minimum_positive_area_m2 is None:
+        minimum_positive_pixels = 0 if complete_labels else MINIMUM_POSITIVE_PIXELS
+    settings = {
+        "purpose": purpose,
+        "dataset_version": dataset_version,
+        "target": target,
+        "complete_labels": complete_labels,
+        "single_reviewer": single_reviewer,
+        "annotation_schema": {"review_schema_version": review_schema, "reviewer_type": reviewer_type},
+        "annotation_license": annotation_license,
+        "review_limits": load_json(review_limits.encode(), "--review-limits") if review_limits else None,
+        "threshold": threshold,
+        "minimum_positive_pixels": minimum_positive_pixels,
+        "minimum_positive_area_m2": minimum_positive_area_m2,
+        "minimum_reference_distance_m": minimum_reference_distance_m,
+        "gsd_tolerance": gsd_tolerance,
+        "batch_size": batch_size,
+        "bootstrap": {"cluster": cluster, "resamples": resamples, "seed": seed, "method": method},
+        "frozen_before_predictions": True,
+        "model_predictions_used_for_labels": False,
+        "human_review_claimed": reviewer_type == "human",
+        "training_use_allowed": False,
+        "limits": limit,
+        **_policies(policy or []),
+    }
+    for key, value in settings.items():
+        if isinstance(value, float) and not math.isfinite(value):
+            raise InputError(f"--{key.replace('_', '-')} {value}: give a finite number.")
+    roles, given = (
+        _check_roles(model),
+        (architecture, encoder, model_options, mean, std, onnx_output, prediction_values),
+    )
+    model_settings = {key: _by_role(key, texts, roles) for key, texts in zip(FLAGS, given, strict=True)}
+    stated = {key: value for key, value in settings.items() if value is not None}
+    request = Request(snapshot, exclude or [], prior, select, model, model_settings, stated)
+    draft = draw_up(request)
+
+    reviews = review or [out / review_file(index) for index in range(1 if single_reviewer else 2)]
+    if len(reviews) < 2 and not single_reviewer:
+        raise InputError("--review: name two or more, or give --single-reviewer.")
+    files = still_to_write(
+        {out / PROTOCOL: draft.data, out / DEFAULT_FILE: _job_options(request, draft, reviews, out)}
+    )
+    digest = digest_bytes(draft.data)
+    look = Look(
+        kind="registration",
+        id=digest,
+        job="register",
+        time=now(),
+        items={"images": sorted({record.image_sha256 for record in draft.selected})},
+        conditions={"protocol": digest, **model_conditions(draft.protocol)},
+    )
+    record_look(open_store(load_settings()), look)  # first, so that no protocol is written and not recorded
+    write_new_files(files)
+    _show_draft(draft, out)
+    _show_next(request, reviews, reviewer_type, out)

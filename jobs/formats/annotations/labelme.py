@@ -1,0 +1,79 @@
+"""LabelMe: one JSON file an image."""
+
+import base64
+import io
+import math
+from functools import partial
+
+import numpy as np
+from PIL import Image
+from pydantic import Field
+
+from jobs.formats.annotations.shapes import (
+    LINES,
+    POINTS,
+    Export,
+    Exported,
+    Outline,
+    Patch,
+    Point,
+    Sheet,
+    box,
+    ellipse,
+)
+from jobs.formats.documents import validate
+from jobs.formats.regions import Flags
+from services.errors import InputError
+
+IGNORE_LABEL = "__ignore__"
+_NO_AREA = {"point": POINTS, "points": POINTS, "line": LINES, "linestrip": LINES}
+
+
+class _Shape(Exported, frozen=True):
+    label: str
+    points: list[Point]
+    shape_type: str | None = None
+    mask: str | None = None
+
+
+class _File(Exported, frozen=True):
+    shapes: list[_Shape]
+    image: str = Field(alias="imagePath")
+    width: int | None = Field(default=None, alias="imageWidth")
+    height: int | None = Field(default=None, alias="imageHeight")
+
+
+def _decode(text: str, place: str) -> Flags:
+    try:
+        with Image.open(io.BytesIO(base64.b64decode(text)), formats=["PNG"]) as image:
+            return np.asarray(image.convert("L")) > 0
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        raise InputError(f"{place}, mask: is not a PNG in base 64. Save the file again.") from None
+
+
+def _shape(shape: _Shape, place: str) -> Outline | Patch:
+    kind, points = shape.shape_type or "polygon", shape.points
+    if kind == "polygon" or (kind in ("rectangle", "oriented_rectangle") and len(points) == 4):
+        return Outline(shape.label, place, [points])
+    if kind == "rectangle" and len(points) == 2:
+        return Outline(shape.label, place, [box(*points[0], *points[1])])
+    if kind == "circle" and len(points) == 2:
+        radius = math.dist(*points)
+        return Outline(shape.label, place, [ellipse(points[0], radius, radius)])
+    if kind == "mask" and points and shape.mask:
+        return Patch(shape.label, partial(_decode, shape.mask, place), (int(points[0][0]), int(points[0][1])))
+    raise InputError(f"{place}: a {kind[:40]!r} with {len(points)} point(s) is no shape of LabelMe's.")
+
+
+def add_labelme(export: Export, document: object, where: str, own_name: str) -> None:
+    """`own_name` is the JSON file's path without its suffix, which LabelMe takes from the image."""
+    file = validate(document, _File, where)
+    sheet = Sheet(
+        [own_name, file.image], where, (file.width, file.height) if file.width and file.height else None
+    )
+    for index, shape in enumerate(file.shapes):
+        if shape.shape_type in _NO_AREA:
+            export.skipped[_NO_AREA[shape.shape_type]] += 1
+        else:
+            sheet.shapes.append(_shape(shape, f"{where}, shapes[{index}]"))
+    export.sheets.append(sheet)

@@ -1,0 +1,49 @@
+"""A folder that segmentation-models-pytorch's `save_pretrained` wrote. Its own loader can reach the network."""
+
+from pathlib import Path
+
+from pydantic import BaseModel, Field
+
+from jobs.formats.documents import MAX_DOCUMENT_BYTES, parse_json
+from services.errors import InputError
+
+CONFIG = "config.json"
+_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+
+
+class _Config(BaseModel, frozen=True, extra="allow"):
+    architecture: str = Field(alias="_model_class")
+    encoder_name: str
+    encoder_weights: object = None  # only where training began
+    in_channels: int = 3
+    classes: int = 1
+    activation: str | None = None
+    aux_params: object = None
+
+
+def weights_file(path: Path) -> Path:
+    """The checkpoint in such a folder, or else the path itself."""
+    return next((path / name for name in _WEIGHTS if (path / name).is_file()), path)
+
+
+def read_config(path: Path) -> dict[str, object]:
+    """The `architecture`, `encoder` and `options` of a protocol's `models` entry."""
+    with path.open("rb") as stream:
+        config = parse_json(stream.read(MAX_DOCUMENT_BYTES + 1), _Config, str(path))
+    # A sigmoid has no weights. It is left off the network, and applied at the threshold.
+    for key, allowed in (
+        ("in_channels", [3]),
+        ("classes", [1]),
+        ("activation", [None, "identity", "sigmoid"]),
+        ("aux_params", [None]),
+    ):
+        if (value := getattr(config, key)) not in allowed:
+            raise InputError(
+                f"{path}, {key}: is {value!r}, and only a model from RGB to one logit a pixel is run here. "
+                "Register a folder of its predictions instead."
+            )
+    return {
+        "architecture": config.architecture,
+        "encoder": config.encoder_name,
+        "options": config.model_extra,
+    }
