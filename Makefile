@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: demo test lint install servers
+.PHONY: demo test lint install servers up down
 
 demo: install
 	$(BIN)/holdout-jobs demo
@@ -26,3 +26,16 @@ install: .venv/installed
 
 servers:
 	@sh tests/support/install-servers.sh
+
+up: .env
+	docker compose --profile cli build
+	docker compose up --detach
+	@echo "Flower is at http://127.0.0.1:5555. The user is operator, and the password is FLOWER_PASSWORD in .env."
+
+down:
+	docker compose down
+
+.env:
+	@umask 077; for name in REDIS STORE FLOWER; do \
+		echo "$${name}_PASSWORD=$$(od -An -N24 -tx1 /dev/urandom | tr -d ' \n')"; done > $@
+	@echo "HOST_USER=$$(id -u):$$(id -g)" >> $@

@@ -20,6 +20,7 @@ import psutil
 
 from services.errors import UnreachableError
 from tests.support.rig import LEASE, Rig
+from tests.support.servers import wait_until
 
 HUNG_SECONDS = 180
 FAULTS_A_RUN = 4
@@ -38,9 +39,10 @@ class Round:
         self.rig, self.choices = rig, choices
         self._older = {*rig.store.keys("blobs/"), *rig.store.keys("results/")}
         self.run = rig.new_run("--seconds=0.3", f"--per-message={choices.choice([1, 3])}", count=24)
+        rig.notes.order("hold-add")  # the run cannot end before its faults have struck
         self.clients = [self.run.start()]
         self.bundles_seen, self.was_partial = set(), False
-        rig.notes.order("hold-add")  # the run cannot end before its faults have struck
+        wait_until(lambda: rig.store.exists(f"runs/{self.run.id}/g0001/start"), "the submission")
 
     def _worker(self):
         return self.choices.choice([each for each in self.rig.workers if each.process])

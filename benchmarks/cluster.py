@@ -35,7 +35,8 @@ def overhead(rig, shards=80):
     local = timed(lambda: rig.new_run(option, count=shards).submit("--workers=2", jobs=laptop))
     celery = timed(rig.new_run(option, count=shards).submit)
     print(
-        f"{shards} shards of a second: local pool {local:.1f} s, Celery {celery:.1f} s, ratio {celery / local:.3f}"
+        f"{shards} shards of a second: local pool {local:.1f} s, "
+        f"Celery {celery:.1f} s, ratio {celery / local:.3f}"
     )
 
 

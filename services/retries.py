@@ -22,6 +22,10 @@ class Patience:
         self._advice = advice
         self._has_answered = False
 
+    def expect_delay(self) -> None:
+        """Be patient from the first request."""
+        self._has_answered = True
+
     def _warn(self, state: RetryCallState) -> None:
         if self._has_answered and state.attempt_number == 3:  # a hiccup is not worth a line
             log.warning("server_away", retrying_for_seconds=self._seconds, advice=self._advice)

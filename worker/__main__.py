@@ -3,6 +3,7 @@
 cpu, gpu, reduce   Serve that queue.
 beat               Schedule re-verification, and serve the metrics. Run one.
 flower             Serve the read-only dashboard.
+bucket             Wait for the S3 server, and create the store's bucket if it is not there.
 health             Exit 0 if a worker on this host is in touch with the broker.
 """
 
@@ -10,17 +11,26 @@ import socket
 import sys
 
 from services.broker import QUEUES, Broker
-from services.errors import JobsError
+from services.errors import InputError, JobsError
 from services.logging import redact
 from services.settings import load_settings
 
-ROLES = (*QUEUES, "beat", "flower", "health")
+ROLES = (*QUEUES, "beat", "flower", "bucket", "health")
 
 
 def _check_health() -> None:
     host = socket.gethostname()
     if not any(worker.host == host for worker in Broker(load_settings()).workers()):
         raise JobsError(f"No worker on {host} has reported to the broker within one lease.")
+
+
+def _create_bucket() -> None:
+    from services.store.s3 import S3Store
+
+    settings = load_settings()
+    if not settings.store.startswith("s3://"):
+        raise InputError("JOBS_STORE is a directory, which needs no bucket.")
+    S3Store(settings.store, settings.patience_seconds).create_bucket()
 
 
 def main() -> None:
@@ -31,6 +41,8 @@ def main() -> None:
     try:
         if role == "health":
             _check_health()
+        elif role == "bucket":
+            _create_bucket()
         else:
             from worker import roles  # importing the application reads the settings
 

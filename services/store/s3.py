@@ -154,4 +154,5 @@ class S3Store(Store):
                 if _code(error) != "BucketAlreadyOwnedByYou":
                     raise
 
+        self._patience.expect_delay()  # the server may be starting at this very moment
         self._call(create)

@@ -19,6 +19,9 @@ if open_log := os.environ.get("TEST_OPEN_LOG"):
 
     sys.addaudithook(_note_open)
 
+for absent in os.environ.get("TEST_ABSENT_MODULES", "").split():
+    sys.modules[absent] = None  # importing it now fails, as if it were not installed
+
 if os.environ.get("TEST_TRAPS"):
     from tests.support import traps
 

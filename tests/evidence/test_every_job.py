@@ -1,0 +1,164 @@
+"""Verification, on a real bundle of every job."""
+
+import io
+import json
+import re
+import shutil
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from jobs.demo import DEMOS
+from jobs.registry import JOBS
+from tests.support.forgery import forge, reseal
+from tests.support.program import WITH_TEST_HOOKS, Program, clean_environment
+from tests.support.studies import Study
+
+every_job = pytest.mark.parametrize("job", JOBS)
+
+
+@pytest.fixture(scope="module")
+def bundles(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("jobs")
+    jobs = Program(folder, clean_environment(JOBS_STORE=folder / "store"))
+    for demo in DEMOS.keys() - {"positive-holdout"}:
+        jobs("demo", demo)
+    Study(folder, trained=True)
+    jobs("submit", "positive-holdout", "--out", "both")
+    jobs("submit", "freeze-positive-holdout", "--out", "frozen")
+    jobs("submit", "evaluate-positive-holdout", "frozen", "--out", "evaluated", "--workers=1")
+    found = {
+        json.loads(path.read_text())["spec"]["job"]: path.parent
+        for path in folder.glob("store/bundles/*/run.json")
+    }
+    return found | {"study": folder}
+
+
+@pytest.fixture
+def bundle(bundles, job, tmp_path):
+    """A copy, far from its store."""
+    return shutil.copytree(bundles[job], tmp_path / "bundle")
+
+
+def first_figure(value, path=()):
+    """The path to the first number that is a result, not a version."""
+    items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    for key, inner in items:
+        if type(inner) in (int, float) and isinstance(key, str) and not re.search("format|version", key):
+            return (*path, key)
+        if found := first_figure(inner, (*path, key)):
+            return found
+    return None
+
+
+@every_job
+def test_a_change_to_each_kind_of_file_is_named(jobs, bundle):
+    assert "Not established" in jobs.here("verify", bundle).out
+    kinds = {(path.parent.name, path.suffix): path for path in sorted(bundle.rglob("*")) if path.is_file()}
+    for path in {*kinds.values(), bundle / "run.json"}:
+        name, original = path.relative_to(bundle).as_posix(), path.read_bytes()
+        path.write_bytes(original + b"x")
+        assert name in jobs.here("verify", bundle, code=3).err
+        path.unlink()
+        assert f"{name}: missing" in jobs.here("verify", bundle, code=3).err
+        path.write_bytes(original)
+    (bundle / "notes.txt").touch()
+    assert "notes.txt: extra" in jobs.here("verify", bundle, code=3).err
+
+
+@every_job
+def test_it_recomputes_with_no_store_and_no_torch(jobs, bundle, tmp_path):
+    stranger = jobs.using(PYTHONPATH=WITH_TEST_HOOKS, TEST_ABSENT_MODULES="torch boto3 celery")
+    verdict = stranger("verify", bundle, "--recompute", "--json").json()
+    assert (verdict["outcome"], verdict["depth"]) == ("passed", "recompute")
+    assert not (tmp_path / "store").exists()
+
+
+@every_job
+def test_forged_figures_with_every_hash_rewritten_are_named(jobs, bundle):
+    original = jobs.here("verify", bundle, "--json").json()["bundle"]
+    main = json.loads((bundle / "run.json").read_text())["main"]
+    place = document = json.loads((bundle / main).read_text())
+    *parents, figure = first_figure(document)
+    for key in parents:
+        place = place[key]
+    place[figure] += 1
+    forge(bundle, main, json.dumps(document).encode())
+    page = (bundle / "report.html").read_text()
+    forged = re.sub(r"(<td[^>]*>\s*)(\d)", r"\g<1>4242\2", page, count=1)
+    forge(bundle, "report.html", forged.encode())
+
+    jobs.here("verify", bundle)
+    assert "not the expected" in jobs.here("verify", bundle, "--expect", original, code=3).err
+    error = jobs.here("verify", bundle, "--recompute", code=3).err
+    assert re.search(rf"{main}, .*{figure}: is .*, and recomputes as", error)
+    assert re.search(r"report\.html, after .*: shows '4242", error)
+
+
+@pytest.mark.parametrize("job", ["bootstrap", "warning-study"])
+def test_a_forged_cell_of_a_table_is_named(jobs, bundle):
+    forge(
+        bundle,
+        "results.csv",
+        re.sub(rb",0\.(\d)", rb",0.00\1", (bundle / "results.csv").read_bytes(), count=1),
+    )
+    assert re.search(
+        r"results\.csv, row \d+ .*: is 0\.00", jobs.here("verify", bundle, "--recompute", code=3).err
+    )
+
+
+def png(pixels, **options):
+    Image.fromarray(pixels).save(stream := io.BytesIO(), "PNG", **options)
+    return stream.getvalue()
+
+
+def pixels_of(path):
+    with Image.open(path) as image:
+        return np.array(image)
+
+
+@pytest.mark.parametrize("job", ["positive-holdout"])
+class TestPositiveHoldout:
+    def test_another_encoder_and_library_version_make_no_difference(self, jobs, bundle, monkeypatch):
+        save = Image.Image.save
+        monkeypatch.setattr(
+            Image.Image, "save", lambda *a, **k: save(*a, **k, compress_level=1, optimize=a[2] == "JPEG")
+        )
+        monkeypatch.setattr("PIL.__version__", "99.0")
+        jobs.here("verify", bundle, "--recompute")
+
+    def test_a_forged_mask_is_named(self, jobs, bundle):
+        name = "frozen/masks/south-01-1.png"
+        mask = pixels_of(bundle / name)
+        mask[0, 0] = 1
+        forge(bundle, name, png(mask))
+        assert (
+            f"{name}: its pixels differ" in jobs.here("verify", bundle, "--recompute", "--json", code=3).out
+        )
+
+    def test_a_rerun_needs_the_checkpoints_and_finds_a_forged_prediction(self, jobs, bundle, bundles):
+        assert "The input models/reference" in jobs.here("verify", bundle, "--rerun", code=2).err
+        rerun = "verify", bundle, "--rerun", "--inputs", bundles["study"] / "models", "--json"
+        assert jobs.here(*rerun).json()["pixels_differing"] == 0
+        name = "predictions/candidate/south-01-1.png"
+        prediction = pixels_of(bundle / name)
+        prediction[0, :3] ^= 1
+        forge(bundle, name, png(prediction))
+        verdict = jobs.here(*rerun, code=3).json()
+        assert (verdict["pixels_differing"], verdict["pixels_at_threshold"]) == (3, 0)
+        assert any("south-01-1.png: 3 pixels" in problem for problem in verdict["problems"])
+
+    def test_a_missing_input_is_named_and_can_come_from_a_folder_or_the_store(
+        self, jobs, bundle, bundles, tmp_path
+    ):
+        store = jobs.using(JOBS_STORE=bundles["study"] / "store")
+        run = json.loads((bundle / "run.json").read_text())["run"]
+        store.here("fetch", run, "fetched", "--with-inputs")
+        assert {path.name for path in tmp_path.glob("fetched-inputs/models/*")} == {"reference", "candidate"}
+        jobs.here("verify", "fetched", "--rerun", "--inputs", "fetched-inputs")
+        store.here("verify", run, "--rerun")
+        (bundle / "frozen/images/south-01-1.png").unlink()
+        reseal(bundle)
+        assert "candidates/images/south-01-1.png" in jobs.here("verify", bundle, "--recompute", code=2).err
+        assert "south-01-1.png: missing" in store.here("verify", bundle, "--recompute", code=3).err
