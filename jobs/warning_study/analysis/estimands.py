@@ -126,16 +126,11 @@ def _rows(scope: Scope, clips: Clips, responses: Responses, study: Study) -> Ite
         at = {system: responses.plain[system, point] for system in study.systems}
         yield from _with_differences(study, point, {name: scope.at_point(each) for name, each in at.items()})
         for systems in (*((system,) for system in study.systems), *study.pairs):
-            yield (
-                "lead_time_median",
-                "-".join(systems),
-                point,
-                scope.median_lead(*map(at.__getitem__, systems)),
-            )
+            median = scope.median_lead(*(at[system] for system in systems))
+            yield "lead_time_median", "-".join(systems), point, median
     yield "silent_warranted_per_hour", "", "", scope.silent_warranted()
-    yield from _with_differences(
-        study, "", {name: scope.aurocs(each) for name, each in clips.anchor_scores.items()}
-    )
+    aurocs = {system: scope.aurocs(scores) for system, scores in clips.anchor_scores.items()}
+    yield from _with_differences(study, "", aurocs)
 
 
 def _thinned_rows(scope: Scope, regime: str, responses: Responses, alerting: Alerting) -> Iterator[Row]:
@@ -176,9 +171,8 @@ def plan_estimands(clips: Clips, alerting: Alerting, everyone: Sample) -> dict[K
             planned |= {
                 Key(name, system, regime, point, variant): each for name, system, point, each in found
             }
-    for key in [
-        key for key in planned if (key.regime, key.variant) == (POOLED, MAIN) and planned[key].weighted_sets
-    ]:
+    pooled = [key for key in planned if (key.regime, key.variant) == (POOLED, MAIN)]
+    for key in (each for each in pooled if planned[each].weighted_sets):
         parts = [planned[key._replace(regime=regime)].estimand for regime in hours]
         equal = replace(mixture(parts, [1 / len(parts)] * len(parts)), has_verdict=parts[0].has_verdict)
         planned[key._replace(variant=EQUAL_WEIGHT)] = Planned(equal, planned[key].weighted_sets)

@@ -102,6 +102,16 @@ def mde(estimand: str, events: int | None, settings: Analysis) -> float | None:
     return Z_SUM * spread / sqrt(events)
 
 
+def _whole(key: Key, figures: Mapping[Key, Figure], regimes: Sequence[str]) -> Figure:
+    """A pooled rate divides by every regime's hours, so it needs a labelled clip from each."""
+    if key.regime == POOLED and key.estimand.endswith("_per_hour"):
+        for regime in regimes:
+            part = key._replace(regime=regime)
+            if not figures.get(part, figures[part._replace(variant=MAIN)]).n:
+                return Figure(None, n=0, warnings=(f"There is no estimate: {regime} has no labelled clip.",))
+    return figures[key]
+
+
 def estimated(
     planned: Mapping[Key, Planned],
     figures: Mapping[Key, Figure],
@@ -114,7 +124,7 @@ def estimated(
     enough, is_labelled_event = study.analysis.descriptive_below, clips.labels.event == 1
     results = []
     for key, plan in planned.items():
-        figure, systems = figures[key], members.get(key.system, ())
+        figure, systems = _whole(key, figures, regimes), members.get(key.system, ())
         used = clips.in_regime(key.regime) & ~(clips.calibration & (key.variant == NO_CALIBRATION))
         descriptive = key.regime != POOLED and int((is_labelled_event & used).sum()) < enough
         detectable = mde(key.estimand, figure.n, study.analysis) if len(systems) == 2 else None

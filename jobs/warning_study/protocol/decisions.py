@@ -66,7 +66,8 @@ def read_decisions(inputs: Inputs) -> list[Decision]:
 def _date(text: str) -> date | None:
     with suppress(ValueError):
         return datetime.fromisoformat(text).date()
-    for form in _DATE_FORMS:
+    readings = set()
+    for form in (*_DATE_FORMS, "%d/%m/%Y", "%m/%d/%Y"):
         with suppress(ValueError):
-            return datetime.strptime(text, form).date()
-    return None
+            readings.add(datetime.strptime(text, form).date())
+    return readings.pop() if len(readings) == 1 else None

@@ -63,6 +63,9 @@ class Manifest:
     def recorded(self, column: str) -> str | None:
         return columns.recorded(self.table, column)
 
+    def _count(self, column: str) -> int | None:
+        return int(_whole(self.table, column).drop_nulls()[0]) if self.recorded(column) else None
+
     def hold(self, registration: Registration, *, of_state: bool = False, whole: bool = False) -> None:
         """Note whatever has changed since the draw, in the study or in the manifest itself."""
         registration.hold_to_hash(self.recorded("registered_sha256"), "the manifest")
@@ -71,14 +74,13 @@ class Manifest:
             fixed_digest(registration.study, of_state=of_state),
         ):
             registration.breach("A setting that may not change has changed since the manifest was drawn.")
-        if self.recorded("resamples"):
-            resamples = int(self.table.numbers("resamples", optional=True).drop_nulls()[0])
+        if resamples := self._count("resamples"):
             registration.hold_to_settings({"resamples": resamples}, "the manifest")
         if self.recorded("seal"):
             seals = zip(self.clips, self.table.text("seal", optional=True), strict=True)
             if edited := [clip.clip_id for clip, seal in seals if seal != clip.seal]:
                 registration.breach(f"Rows of the manifest were edited after the draw: {some(edited)}.")
-        if whole and (drawn := self.recorded("clips_drawn")) not in (None, str(len(self.clips))):
+        if whole and (drawn := self._count("clips_drawn")) not in (None, len(self.clips)):
             registration.breach(f"The manifest has {len(self.clips)} clips, and {drawn} were drawn.")
 
 
@@ -115,7 +117,9 @@ def read_manifest(inputs: Inputs, name: str = "manifest", *, of_state: bool = Fa
     values: dict[str, Any] = {each: table.text(each) for each in ("clip_id", "device", "route", "cell")}
     table.refuse(~values["clip_id"].is_first_distinct(), "clip_id", "is listed twice. Remove one row.")
     sets = pl.Series([STATE_SET] * len(table)) if of_state else columns.choice(table, "set", SETS)
-    regimes, codes = columns.coded_regimes(table, [])
+    regimes, codes = columns.coded_regimes(
+        table, sorted(table.text("regime").unique())
+    )  # one spelling of each
     values |= {"set": sets, "regime": [regimes[code] for code in codes], "t": columns.seconds(table).tolist()}
     values["pi"] = probabilities(table)
     is_natural = sets.is_in(NATURAL_SETS)

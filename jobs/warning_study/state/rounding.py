@@ -20,24 +20,35 @@ FITTING_ROUNDS = 500
 def expected_draws(sizes: Integers, quotas: Integers, cap: int, goes_first: Flags) -> Floats:
     """By stratum (a row) and device (a column): in proportion to size, as far as the cap allows."""
     expected = np.zeros(sizes.shape)
-    # A device keeps one draw for its other strata, or their rows on it would have π = 0.
-    kept_back = np.where(sizes[~goes_first & (quotas > 0)].any(axis=0), min(1, cap / 2), 0)
+    # A device keeps up to half of its cap for its other strata, or their rows on it would have π = 0.
+    in_proportion = sizes * (quotas / np.maximum(sizes.sum(axis=1), 1))[:, None]
+    kept_back = np.minimum(in_proportion[~goes_first].sum(axis=0), cap / 2)
     expected[goes_first] = _fitted(sizes[goes_first], quotas[goes_first], cap - kept_back)
     expected[~goes_first] = _fitted(sizes[~goes_first], quotas[~goes_first], cap - expected.sum(axis=0))
     return expected
 
 
 def _fitted(sizes: Integers, quotas: Integers, budgets: Floats) -> Floats:
-    """Iterative proportional fitting, which ends on the budgets, so that those always hold."""
-    expected = sizes.astype(float)
+    """Half is fixed in proportion to size, and the rest is fitted.
+
+    A stratum that cannot reach its quota would otherwise push all others off its devices, to π = 0.
+    """
+    fixed = _scaled(sizes.astype(float), quotas.astype(float), budgets, sizes.astype(float)) / 2
+    room, wanted, left = sizes - fixed, quotas - fixed.sum(axis=1), budgets - fixed.sum(axis=0)
+    rest = room
     for _ in range(FITTING_ROUNDS):
-        wanted = expected * (quotas / np.maximum(expected.sum(axis=1), 1e-300))[:, None]
-        expected = np.minimum(wanted, sizes)
-        loads = expected.sum(axis=0)
-        expected *= np.divide(budgets, loads, out=np.ones(len(loads)), where=loads > budgets)
-        if np.allclose(expected, wanted, rtol=1e-13, atol=0):
+        before, rest = rest, _scaled(rest, wanted, left, room)
+        if np.abs(rest - before).max(initial=0) < 1e-13:
             break
-    return expected
+    return fixed + rest
+
+
+def _scaled(draws: Floats, quotas: Floats, budgets: Floats, room: Floats) -> Floats:
+    """One round of iterative proportional fitting. It ends on the budgets, so that those always hold."""
+    draws = np.minimum(draws * (quotas / np.maximum(draws.sum(axis=1), 1e-300))[:, None], room)
+    loads = draws.sum(axis=0)
+    scaled: Floats = draws * np.divide(budgets, loads, out=np.ones(len(loads)), where=loads > budgets)
+    return scaled
 
 
 def rounded(expected: Floats, chance: Chance) -> Integers:

@@ -1,19 +1,15 @@
 """Drawing the windows. It reads the whole frame, so it is a shard."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from pydantic import BaseModel
 
-from jobs.formats.documents import nearest
 from jobs.formats.tables import read_table
 from jobs.runtime import Stage
-from jobs.stats.arrays import Integers
 from jobs.warning_study.protocol.manifest import STATE_SET, Clip
-from jobs.warning_study.protocol.registration import STUDY
 from jobs.warning_study.protocol.state_settings import State
 from jobs.warning_study.sampling.allocation import by_device
 from jobs.warning_study.state.frame import COLUMNS, Frame, Stratum
+from jobs.warning_study.state.quotas import quotas_of
 from jobs.warning_study.state.rounding import expected_draws, rounded
 from jobs.warning_study.streams.chance import Chance
 from jobs.warning_study.streams.guard import Guard
@@ -23,7 +19,6 @@ from services.digests import Digest
 from services.errors import InputError
 
 FRAME = "state_frame"
-DEFAULT_TOP_UP = {"manual": 10}
 
 
 class ToDraw(BaseModel, frozen=True):
@@ -49,42 +44,6 @@ class Windows(BaseModel, frozen=True):
     strata: list[StratumCount]
     in_no_cell: dict[str, int]
     in_test_split: int
-
-
-def quotas_of(frame: Frame, settings: State) -> Integers:
-    """A cell's windows go equally to its halves, and to the regimes of a half by their sizes."""
-    strata, quotas = frame.strata, np.zeros(len(frame.strata), dtype=int)
-
-    def with_room(places: Sequence[int]) -> list[int]:
-        return [place for place in places if quotas[place] < len(strata[place].units)]
-
-    for cell, windows in settings.allocation.items():
-        own = [place for place, stratum in enumerate(strata) if stratum.cell == cell]
-        for _ in range(windows):
-            if places := with_room(own):
-                halves = sorted({strata[place].half for place in places})
-                half = min(
-                    halves, key=lambda name: sum(quotas[each] for each in own if strata[each].half == name)
-                )
-                in_half = [place for place in places if strata[place].half == half]
-                quotas[
-                    max(
-                        in_half,
-                        key=lambda each: (not quotas[each], len(strata[each].units) / (quotas[each] + 0.5)),
-                    )
-                ] += 1
-    for regime, windows in (DEFAULT_TOP_UP if settings.top_up is None else settings.top_up).items():
-        own = [
-            place for place, stratum in enumerate(strata) if stratum.regime.casefold() == regime.casefold()
-        ]
-        if not own and settings.top_up:
-            raise InputError(
-                f"{STUDY}, state.top_up: no cell has the regime {regime!r}.{nearest(regime, frame.regimes)}"
-            )
-        for _ in range(windows):
-            if places := with_room(own):
-                quotas[min(places, key=lambda each: (quotas[each], -len(strata[each].units)))] += 1
-    return quotas
 
 
 def draw_windows(frame: Frame, settings: State, seed: int) -> Windows:

@@ -1,0 +1,209 @@
+import json
+import re
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from jobs.demo.fleet import Fleet, System
+from jobs.stats import Design
+from jobs.stats.draws import Draws
+from jobs.warning_study.analysis.results import mde
+from jobs.warning_study.protocol.study import Analysis
+from services.errors import InputError
+from tests.warning_study import plain
+from tests.warning_study.inline import Folder
+
+SYSTEMS = ["A", "B", "C"]
+KEY = ["estimand", "system", "regime", "point", "variant"]
+
+
+def results_of(done):
+    return done.table("results.csv").fillna({"system": "", "point": ""}).set_index(KEY).sort_index()
+
+
+@pytest.fixture(scope="module")
+def results(finished):
+    return results_of(finished.results)
+
+
+@pytest.fixture(scope="module")
+def observed(finished, fleet):
+    streams = plain.streams_of(fleet.scores.to_pandas())
+    manifest, labels = (pd.read_csv(finished / name) for name in ("manifest.csv", "consensus.csv"))
+    clips = plain.observe(streams, finished.points.json()["thresholds"], manifest, labels)
+    return clips, {regime: plain.hours(rows) for (split, regime), rows in streams.items() if split == "test"}
+
+
+def test_every_estimate_is_that_of_the_plain_version(results, observed):
+    expected = plain.all_variants(observed[0], SYSTEMS, observed[1])
+    counted = ("alerts_per_hour", "floor_alerts_per_hour", "cell_coverage")
+    found = {
+        key: value
+        for key, value in results["estimate"].items()
+        if key[0] not in counted and key[4] != "thinned"
+    }
+    assert {key for key in expected if key[4] in ("main", "without_calibration")} <= set(found)
+    assert found == pytest.approx({key: expected[key] for key in found}, rel=1e-9, abs=1e-12, nan_ok=True)
+
+
+def test_intervals_are_those_of_a_plain_bootstrap_on_the_same_devices(study, observed):
+    study.study('systems = ["A", "B", "C"]\nresamples = 100\n')
+    results, (clips, hours) = results_of(study.run("warning-study")), observed
+    draws = Draws(Design.from_ids(clips["device"]), "percentile", 0).multiplicities(0, 100)
+    expected = plain.intervals(clips, lambda rows: plain.estimates(rows, SYSTEMS, hours), draws)
+    found = results.xs("main", level="variant").loc[list(expected), ["ci_low", "ci_high"]].to_numpy()
+    has_interval = ~np.isnan(found[:, 0])
+    assert has_interval.mean() > 0.95
+    assert found[has_interval] == pytest.approx(np.array(list(expected.values()))[has_interval], abs=1e-9)
+
+
+def test_thinning_keeps_its_share_of_the_detections(finished, results):
+    at_floor = [row for row in finished.points.json()["operating_points"] if row["at_floor"]]
+    assert at_floor
+    for row in at_floor:
+        for estimand in ("event_recall_unweighted", "false_alarms_per_hour"):
+            of = {
+                system: results.loc[estimand, system, row["regime"], row["point"]]["estimate"]
+                for system in ("A", "C", "A-C")
+            }
+            assert of["C"]["thinned"] == pytest.approx(row["keep"] * of["C"]["main"], rel=0.03)
+            assert of["A-C"]["thinned"] == pytest.approx(of["A"]["main"] - of["C"]["thinned"])
+
+
+def test_the_minimum_detectable_effects_are_the_published_ones():
+    found = [
+        mde(*each, Analysis())
+        for each in (("event_recall", 75), ("event_recall", 50), ("lead_time_mean", 75))
+    ]
+    assert np.round(found, 4).tolist() == [0.2046, 0.2506, 0.9705]
+
+
+def test_the_wording_rules_hold_in_every_row(finished, results, observed):
+    rows = results.reset_index().dropna(subset="ci_low")
+    gaps = rows[rows["system"].str.contains("-")]
+    words = np.select([gaps["ci_low"] > 0, gaps["ci_high"] < 0], ["above", "below"], "matches")
+    assert (gaps["verdict"] == words).all() and set(words) == {"above", "below", "matches"}
+    recall = gaps[gaps["estimand"] == "event_recall"]
+    assert recall["mde"].to_numpy() == pytest.approx(2.8016 * np.sqrt(0.4 / recall["n"].to_numpy()))
+    for regime, own in gaps.query("variant == 'main' and regime != 'pooled'").groupby("regime"):
+        events = ((observed[0]["regime"] == regime) & (observed[0]["event"] == 1)).sum()
+        assert set(own["descriptive"]) == {events < 60}
+    text = finished.results.report.files["results.json"].decode()
+    assert not re.search("significant|equivalent|no difference", text)
+
+
+def test_the_headline_and_the_answers_quote_the_table(finished, results):
+    document = finished.results.json()
+    high, low = document["headline"].split("; at the validation-frozen 10/h point")
+    assert high.startswith("In the manual regime, at the validation-frozen 20/h point") and " C " not in low
+    for part, point, pair in ((high, "val20", "B-C"), (low, "val10", "A-B")):
+        row = results.loc["event_recall", pair, "manual", point, "main"]
+        assert re.search(
+            f"{pair[0]} (is )?{row['verdict']} {pair[2]} .Δ .{abs(100 * row['estimate']):.1f}", part
+        )
+    assert [len(each["answer"]) >= 2 for each in document["questions"]] == [True] * 3
+
+
+def test_the_faults_of_the_design_are_shown(finished, results):
+    cautions = " ".join(finished.results.json()["cautions"])
+    for fault in ("S2 carries", "at its floor", "The frame misses", "no warranted label", "or no onset"):
+        assert fault in cautions
+    recall = results.loc["event_recall", "A", "manual", "val20"]
+    assert recall["s2_weight_share"]["main"] > 0.9 > recall["s2_weight_share"]["s2_moments"]
+    assert recall["effective_sample_size"]["main"] < 4
+
+
+def test_s3_enters_no_natural_rate_and_shares_appear_only_as_enriched(study, finished, results):
+    candidates = {clip["clip_id"] for clip in study.read("manifest.csv") if clip["set"].startswith("S3")}
+    study.write(
+        "consensus.csv", [row for row in study.read("consensus.csv") if row["clip_id"] not in candidates]
+    )
+    without = results_of(study.run("warning-study"))
+    natural = results["coverage"].notna()
+    assert without.loc[natural, ["estimate", "ci_low"]].equals(results.loc[natural, ["estimate", "ci_low"]])
+    assert without.loc["event_recall_s3", "estimate"].isna().all()
+    assert "enriched — not a natural rate" in finished.results.table("enriched.csv")
+    assert "share" not in json.dumps(finished.results.json()["cells"])
+
+
+def test_a_rate_with_no_labelled_clip_is_undefined_and_not_zero(study):
+    clips = study.read("manifest.csv")
+    silent = {clip["clip_id"] for clip in clips if (clip["set"], clip["regime"]) == ("S2", "engaged")}
+    study.write("consensus.csv", [row for row in study.read("consensus.csv") if row["clip_id"] not in silent])
+    rates = results_of(study.run("warning-study")).loc["silent_warranted_per_hour", ""]["estimate"]
+    assert rates["manual"].notna().all() and rates["engaged"].isna().all() and rates["pooled"].isna().all()
+
+
+def test_files_made_elsewhere_give_the_same_results_and_a_cell_with_no_clip_is_listed(study, results):
+    thresholds = json.loads((study / "thresholds.json").read_text())["thresholds"]
+    (study / "thresholds.json").write_text(json.dumps({"thresholds": thresholds}))
+    columns = [
+        "clip_id",
+        "set",
+        "regime",
+        "device",
+        "route",
+        "t",
+        "cell",
+        "pi",
+        "N_cell",
+        "N_covered_cell",
+        "calibration",
+    ]
+    clips = [
+        clip for clip in study.read("manifest.csv") if (clip["regime"], clip["cell"]) != ("engaged", "B")
+    ]
+    study.write("manifest.csv", [{name: clip[name] for name in columns} for clip in clips[::-1]])
+    known = {clip["clip_id"] for clip in clips}
+    study.write("consensus.csv", [row for row in study.read("consensus.csv") if row["clip_id"] in known])
+    done = study.run("warning-study")
+    found = results_of(done)
+    assert not done.gates and "engaged B" in " ".join(done.json()["cautions"])
+    assert found.loc["cell_coverage", "B", "engaged", "", "main"]["estimate"] == 0
+    assert found.xs("manual", level="regime")["estimate"].equals(
+        results.xs("manual", level="regime")["estimate"]
+    )
+
+
+@pytest.mark.parametrize(
+    ("systems", "regimes"),
+    [(["solo"], ("city",)), (["new-1", "<b>two</b>", "third", "old"], ("rain", "fog", "sun"))],
+)
+def test_nothing_is_tied_to_three_systems_or_two_regimes(tmp_path, systems, regimes):
+    fleet = Fleet.generate({"val": 3, "test": 10}, 12, dict.fromkeys(systems, System(0.7, 2)), regimes)
+    settings = f"systems = {json.dumps(systems)}\nregimes = {json.dumps(regimes)}\nresamples = 1000\n"
+    folder = Folder(tmp_path / "study").start(
+        fleet, 10, settings=settings, tables="[alerts]\nrates = [12.5]\n"
+    )
+    folder.run("operating-points", keep="thresholds.json")
+    folder.run("sample", keep="manifest.csv")
+    folder.label_truly(fleet)
+    done = folder.run("warning-study")
+    recall = done.table("results.csv").query("estimand == 'event_recall' and variant == 'main'")
+    assert len(recall) == len(systems) * (len(systems) + 1) // 2 * (len(regimes) + 1) * 2
+    assert done.json()["headline"].startswith(
+        f"In the {regimes[0]} regime, at the validation-frozen 12.5/h point"
+    )
+
+
+@pytest.mark.parametrize(
+    ("file", "column", "value", "message"),
+    [
+        ("manifest.csv", "pi", "1.5", r"row 4, column pi: '1.5' is outside \(0, 1\]"),
+        ("manifest.csv", "pi", "0", r"row 4, column pi: '0' is outside"),
+        ("manifest.csv", "pi", "", "row 4, column pi: the cell is missing"),
+        ("manifest.csv", "N_covered_cell", "9999", "row 4, column N_covered_cell"),
+        ("manifest.csv", "route", "nowhere", "row 4, column route"),
+        ("manifest.csv", "regime", "parked", "row 4, column regime"),
+        ("consensus.csv", "clip_id", "c0", "row 4, column clip_id: 'c0' is not a clip"),
+        ("consensus.csv", "warranted", "2", "row 4, column warranted"),
+        ("consensus.csv", "onset", "90000", "row 4, column onset"),
+    ],
+)
+def test_a_bad_row_is_named(study, file, column, value, message):
+    rows = study.read(file)
+    rows[2][column] = value
+    study.write(file, rows)
+    with pytest.raises(InputError, match=message):
+        study.run("warning-study")
