@@ -43,6 +43,8 @@ class Queues:
                 kwargs={"job": job, "run": run, "generation": generation, "ticket": str(ticket)},
                 queue=ticket.queue,
                 shadow=f"{job}.{ticket.stage}",  # the name that Flower shows
+                kwargsrepr=f"run {run}"
+                + (f", shards {ticket.start + 1} to {ticket.stop}" if ticket.stop else ""),
                 headers={"ticket": [run, generation, str(ticket)]},
             )
         except OperationalError as error:  # its marker will expire, and the reconciler will send it again

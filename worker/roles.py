@@ -63,7 +63,8 @@ def _start_flower(arguments: list[str]) -> None:
     if settings.flower_auth is None:
         raise InputError("Flower needs a password. Set JOBS_FLOWER_AUTH=NAME:PASSWORD.")
     os.environ["FLOWER_BASIC_AUTH"] = settings.flower_auth  # not an argument, which `ps` would show
-    app.start(["flower", f"--address={settings.listen_address}", "--read-only", *arguments])
+    columns = "--tasks-columns=name,kwargs,state,received,runtime,worker"
+    app.start(["flower", f"--address={settings.listen_address}", "--read-only", columns, *arguments])
 
 
 def start(role: str, arguments: list[str]) -> None:
