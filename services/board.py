@@ -15,6 +15,7 @@ from typing import Any, Self
 from services.broker import Broker
 
 ENDED_SECONDS = 24 * 3600
+_WORK_KEYS = ("waiting", "flight", "started", "audit", "notice")
 
 
 @dataclass(frozen=True)
@@ -162,9 +163,13 @@ class Board:
     def take_audit_request(self) -> bool:
         return bool(self._broker.call(lambda client: client.delete(self._prefix + "audit")))
 
+    def clear(self) -> None:
+        names = [self._prefix + name for name in (*_WORK_KEYS, "progress", "ended")]
+        self._broker.call(lambda client: client.delete(*names))
+
     def close(self, ending: str) -> None:
         """Stop the run's messages, and keep its ending where a client sees it even if the store is full."""
-        names = [self._prefix + name for name in ("waiting", "flight", "started", "audit", "notice")]
+        names = [self._prefix + name for name in _WORK_KEYS]
         self._broker.call(
             lambda client: (
                 client.pipeline()

@@ -34,6 +34,15 @@ def test_gc_beside_a_running_job_takes_nothing_that_it_needs(rig):
     assert run.is_right()
 
 
+def test_a_run_is_computed_anew_in_an_emptied_store_although_redis_remembers_it(rig):
+    run = rig.new_run(count=2)
+    run.submit()
+    for prefix in ("runs/", "commits/", "bundles/", "results/"):
+        rig.store.each(rig.store.delete, rig.store.keys(prefix))
+    run.submit()
+    assert run.is_right()
+
+
 def test_logs_are_json_with_the_run_and_the_shard_and_no_secret(rig):
     run = rig.new_run()
     run.submit()

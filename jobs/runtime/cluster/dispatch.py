@@ -76,7 +76,8 @@ class Dispatcher:
         self.board = Board(cluster.broker, generation.run, generation.number)
 
     def start(self) -> None:
-        self.cluster.store.create(self.generation.active_key, b"")
+        if self.cluster.store.create(self.generation.active_key, b""):
+            self.board.clear()  # Redis may remember this run from a store that has since been replaced
         self.fill()
 
     def fill(self, queue: str = REDUCE.queue) -> None:
