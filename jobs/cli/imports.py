@@ -199,7 +199,7 @@ def review(
         bool,
         typer.Option(
             "--attest-blind",
-            help="Required. You state that the reviewer saw all of each image, and no prediction or other review.",
+            help="Required. You state that the reviewer saw each whole image, and no prediction or review.",
         ),
     ] = False,
     positive: Labels = None,

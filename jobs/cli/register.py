@@ -16,6 +16,7 @@ from jobs.cli.imports import numbers
 from jobs.cli.terminal import say, show
 from jobs.formats.documents import load_json, nearest
 from jobs.formats.new_files import still_to_write, write_new_files
+from jobs.formats.snapshot import name_key
 from jobs.inference.spec import Architecture, Declared, Description, Onnx
 from jobs.positive_holdout.protocol import ReviewerType, check_role
 from jobs.positive_holdout.registered_models import FLAGS
@@ -79,7 +80,10 @@ def _policies(given: Sequence[str]) -> dict[str, str]:
 
 def _job_options(request: Request, draft: Draft, reviews: Sequence[Path], out: Path) -> bytes:
     def relative(path: Path) -> str:
-        return Path(os.path.relpath(path.resolve(), out.resolve())).as_posix()
+        """So that the study can be moved. What shares only the root with it would not move along."""
+        target, folder = path.resolve(), out.resolve()
+        is_near = target.parts[:2] == folder.parts[:2]
+        return Path(os.path.relpath(target, folder) if is_near else target).as_posix()
 
     def of_file(path: Path) -> str:
         return f"{relative(path.parent)}/{path.name}".removeprefix("./")  # a link keeps its own name
@@ -113,7 +117,7 @@ def _described(description: Description | None) -> str:
 
 
 def _show_draft(draft: Draft, out: Path) -> None:
-    protocol, groups = draft.protocol, {record.spatial_group for record in draft.selected}
+    protocol, groups = draft.protocol, {name_key(record.spatial_group) for record in draft.selected}
     show(f"Registered {out / PROTOCOL} as {digest_bytes(draft.data)}, and wrote {out / DEFAULT_FILE}.")
     show(
         f"Holdout: {len(draft.selected):,} crops in {len(groups):,} spatial group(s), "
@@ -138,9 +142,8 @@ def _show_next(request: Request, reviews: Sequence[Path], reviewer_type: str, ou
     show("\nNext, with each reviewer's own EXPORT and NAME:" if absent else "\nNext:")
     for path in absent:
         flags = ["--dataset", request.snapshot, "--reviewer", "NAME", "--reviewer-type", reviewer_type]
-        show(
-            f"  holdout-jobs import review EXPORT {shlex.join(map(str, [*flags, '--attest-blind', '--out', path]))}"
-        )
+        flags += ["--attest-blind", "--out", path]
+        show(f"  holdout-jobs import review EXPORT {shlex.join(map(str, flags))}")
     config = [] if out.samefile(Path.cwd()) else ["--config", out / DEFAULT_FILE]
     show(f"  holdout-jobs submit positive-holdout {shlex.join(map(str, [*config, '--out', out / 'report']))}")
 

@@ -1,20 +1,27 @@
-"""Parts of a crop, kept without rounding: polygons with float vertices on pixel corners, and masks as runs."""
+"""Parts of a crop, with nothing rounded: polygons with float vertices, and masks as runs."""
 
 from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import Field
+from pydantic import BeforeValidator, Field, StrictInt
 
 from jobs.formats.crops import Size
 
 MAX_COORDINATE = 1_000_000
 
+
+def _without_point(value: object) -> object:
+    """An array of floats writes 12 as `12.0`."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+Whole = Annotated[StrictInt, BeforeValidator(_without_point)]
 Flags = NDArray[np.bool_]
 Coordinate = Annotated[float, Field(strict=True, ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 Rings = list[list[tuple[Coordinate, Coordinate]]]  # the outline, then any holes
-Runs = list[Annotated[int, Field(strict=True, ge=0)]]  # row by row: so many unmarked, so many marked, …
+Runs = list[Annotated[Whole, Field(ge=0)]]  # row by row: so many unmarked, so many marked, …
 
 
 def runs_of(flags: Flags) -> list[int] | None:

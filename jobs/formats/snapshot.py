@@ -1,5 +1,6 @@
 """A dataset snapshot, version 1.0: its declaration, its manifest and its centres. No raster is opened."""
 
+import codecs
 import hashlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -122,6 +123,11 @@ class Files(Protocol):
     def where(self, name: str) -> str: ...
 
 
+def name_key(name: str) -> str:
+    """Letter case and stray spaces do not make two ids, groups or buildings differ."""
+    return name.strip().casefold()
+
+
 def fingerprint(declaration: bytes, manifest: bytes) -> str:
     digest = hashlib.sha256(declaration + b"\0")
     digest.update(manifest)
@@ -164,7 +170,10 @@ class Snapshot:
         where, sources = self.where(MANIFEST), self.declaration.sources
         problems, seen = Problems(), set()
         with problems.collect():
-            for line, record in parse_json_lines(self.read(MANIFEST), Record, where):
+            data = self.read(MANIFEST)
+            if data[:64].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
+                raise InputError(f"{where}: is a JSON array. Save it as JSON Lines, with one record a line.")
+            for line, record in parse_json_lines(data, Record, where):
                 if record.id in seen:
                     problems.add(InputError(f"{where}, line {line}: the id {record.id!r} is used twice."))
                 if record.source_id not in sources:

@@ -1,4 +1,4 @@
-"""A folder that segmentation-models-pytorch's `save_pretrained` wrote. Its own loader can reach the network."""
+"""A folder that `save_pretrained` wrote. It is read here, because `from_pretrained` can reach the network."""
 
 from pathlib import Path
 

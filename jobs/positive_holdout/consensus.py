@@ -13,7 +13,7 @@ from jobs.positive_holdout.review_schemas import ExactSample, Polygon, ReviewedS
 from services.errors import InputError
 
 RULES = {  # by review schema
-    "1.0": "A vertex is a pixel's index, and the outline belongs to the polygon (Pillow's ImageDraw.polygon).",
+    "1.0": "A vertex is a pixel's index, and the outline belongs to the polygon (ImageDraw.polygon).",
     "2.0": "Whole numbers are pixel corners, and a polygon has the pixels whose centres it holds (rasterio).",
 }
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from jobs.formats.snapshot import Record
+from jobs.formats.snapshot import Record, name_key
 from jobs.inference.predictions import Predictions
 from jobs.positive_holdout.counts import (
     BACKGROUND_RATE,
@@ -80,7 +80,7 @@ def worst_first(crops: Sequence[ScoredCrop], protocol: Protocol) -> list[ScoredC
 def estimands(cohort: Cohort, crops: Sequence[ScoredCrop]) -> tuple[Design, dict[str, Estimand]]:
     """Each model's rates as `ROLE RATE`, and their differences from the baseline as `ROLE RATE change`."""
     protocol = cohort.protocol
-    sample = Sample.of([getattr(crop.record, protocol.bootstrap.cluster) for crop in crops])
+    sample = Sample.of([name_key(getattr(crop.record, protocol.bootstrap.cluster)) for crop in crops])
     found = {}
     for role in protocol.roles:
         for rate in rates_with_intervals(protocol):
@@ -134,8 +134,11 @@ class Evaluation:
     def groups(self) -> list[Group]:
         members: dict[str, list[ScoredCrop]] = {}
         for crop in self.crops:
-            members.setdefault(crop.record.spatial_group, []).append(crop)
-        return [Group(name, len(members[name]), self._totals_of(members[name])) for name in sorted(members)]
+            members.setdefault(name_key(crop.record.spatial_group), []).append(crop)
+        return [
+            Group(crops[0].record.spatial_group, len(crops), self._totals_of(crops))
+            for _, crops in sorted(members.items())
+        ]
 
     @cached_property
     def sums(self) -> dict[str, Counts]:

@@ -11,11 +11,11 @@ from jobs.formats.documents import dump_json, dump_json_lines
 from jobs.formats.snapshot import CENTRES, DECLARATION, MANIFEST, Centre, Declaration, Record, fingerprint
 from jobs.positive_holdout.consensus import RULES
 from jobs.positive_holdout.frozen import FREEZE_REPORT, Cohort, CropDecision, FreezeReport
+from jobs.positive_holdout.label_shards import FrozenCrop
 from jobs.positive_holdout.protocol import DECLARATIONS
 from jobs.positive_holdout.separation import Separation
-from jobs.positive_holdout.shards import FrozenCrop
 from jobs.positive_holdout.study import PROTOCOL, REFERENCES, REVIEWS, Study
-from jobs.runtime import Inputs
+from jobs.runtime import Run
 from services.digests import digest_bytes
 from services.errors import GateError, Problems
 from services.names import file_name
@@ -103,7 +103,7 @@ def _limitations(study: Study) -> list[str]:
 
 
 def _report(
-    study: Study, dataset: str, crops: Sequence[FrozenCrop], separations: Sequence[Separation]
+    run: Run, study: Study, dataset: str, crops: Sequence[FrozenCrop], separations: Sequence[Separation]
 ) -> FreezeReport:
     protocol = study.protocol
     measured = [each.nearest_metres for each in separations if each.nearest_metres]
@@ -137,7 +137,7 @@ def _report(
         review_sha256={name: study.evidence[name] for name in review_files},
         rasterisation={
             "rule": RULES[protocol.annotation_schema.review_schema_version],
-            "library": ", ".join(sorted({crop.library for crop in crops})),
+            "library": run.remember("rasteriser", ", ".join(sorted({crop.library for crop in crops}))),
         },
         candidate_records=len(study.candidates.records),
         limitations=_limitations(study),
@@ -146,7 +146,7 @@ def _report(
 
 
 def assemble(
-    inputs: Inputs, study: Study, crops: Sequence[FrozenCrop], separations: Sequence[Separation]
+    run: Run, study: Study, crops: Sequence[FrozenCrop], separations: Sequence[Separation]
 ) -> Frozen:
     if all(crop.deferral for crop in crops):
         problems = Problems()
@@ -163,11 +163,11 @@ def assemble(
         MANIFEST: dump_json_lines(records),
         CENTRES: dump_json_lines(_centres(study)),
     }
-    report = _report(study, fingerprint(files[DECLARATION], files[MANIFEST]), crops, separations)
+    report = _report(run, study, fingerprint(files[DECLARATION], files[MANIFEST]), crops, separations)
     files[FREEZE_REPORT] = dump_json(report)
 
     blob_files = {f"provenance/{name}": digest for name, digest in study.evidence.items()}
-    blob_files |= {f"provenance/{name}": inputs.digest(name) for name in inputs.names(REFERENCES)}
+    blob_files |= {f"provenance/{name}": run.inputs.digest(name) for name in run.inputs.names(REFERENCES)}
     for record in records:
         blob_files |= {record.image: record.image_sha256, record.mask: record.mask_sha256}
     by_id, reviews = {record.id: record for record in records}, list(study.reviews.values())

@@ -8,6 +8,7 @@ from pydantic import BaseModel, JsonValue
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, parse_json
 from jobs.formats.snapshot import MANIFEST, Declaration, Record, Sha256, Snapshot
 from jobs.positive_holdout import pins
+from jobs.positive_holdout.frozen_evidence import evidence_faults
 from jobs.positive_holdout.protocol import DECLARATIONS, No, Protocol, Yes, read_protocol
 from jobs.positive_holdout.review_schemas import Review
 from jobs.positive_holdout.reviews import MAX_REVIEWS, read_reviews, review_file
@@ -170,6 +171,8 @@ def read_cohort(inputs: Inputs) -> Cohort:
         protocol, snapshot.declaration, snapshot.records, list(reviews.values()), report, report_sha256
     )
     problems.extend(_report_faults(report, protocol, where))
+    is_ours = report.rasterisation is not None
+    problems.extend(evidence_faults(inputs, snapshot.name("provenance"), protocol, keeps_references=is_ours))
     problems.raise_any()
     problems.extend(_decision_faults(cohort, snapshot.where(MANIFEST)))
     problems.raise_any()

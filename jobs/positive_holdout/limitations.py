@@ -1,6 +1,9 @@
 """What a result does not show. Every report carries these."""
 
+from collections.abc import Iterator
+
 from jobs.positive_holdout.frozen import Cohort
+from services.digests import digest_json
 
 _ONE_REVIEWER = "The labels come from a single reviewer, and no second review has checked them."
 _OF_LABELS = {
@@ -32,9 +35,21 @@ _OF_METHOD = (
 )
 
 
+def _copied_reviews(cohort: Cohort) -> Iterator[str]:
+    reviewer_of: dict[str, str] = {}
+    for review in cohort.reviews:
+        drawn = {each.id: each.model_dump_json(exclude={"notes", "decision"}) for each in review.samples}
+        first = reviewer_of.setdefault(digest_json(drawn), review.reviewer)
+        if first != review.reviewer:
+            yield (
+                f"{first} and {review.reviewer} marked exactly the same shapes on every crop. "
+                "One review may be a copy, and then their agreement shows nothing."
+            )
+
+
 def caveats(cohort: Cohort) -> list[str]:
     """What a reader must know before any figure."""
-    found = [_ONE_REVIEWER] if len(cohort.reviews) == 1 else []
+    found = [_ONE_REVIEWER] if len(cohort.reviews) == 1 else list(_copied_reviews(cohort))
     for role in cohort.protocol.declared_roles:
         found.append(
             f"The predictions of {role} are declared, and were not run here. Nothing shows which model made "

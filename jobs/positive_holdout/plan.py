@@ -1,4 +1,4 @@
-"""The stages of the three jobs: separate → freeze, and then load → infer → score → resample → draw."""
+"""The three jobs: separate → freeze (or confirm), then load → infer → score → resample → draw."""
 
 from jobs.inference import predictions
 from jobs.inference.spec import DeviceChoice
@@ -7,10 +7,17 @@ from jobs.positive_holdout import submit
 from jobs.positive_holdout.evaluation import Evaluation, estimands, scored_crops, worst_first
 from jobs.positive_holdout.freezing import Frozen, assemble
 from jobs.positive_holdout.frozen import FROZEN, Cohort, read_cohort
+from jobs.positive_holdout.label_shards import CONFIRM, FREEZE_CROP
 from jobs.positive_holdout.pins import check_checkpoints
 from jobs.positive_holdout.report import evaluation_report, freeze_report
-from jobs.positive_holdout.shard_arguments import crops_to_freeze, crops_to_score, references_of, sources_of
-from jobs.positive_holdout.shards import DRAW, FREEZE_CROP, SCORE, SEPARATE
+from jobs.positive_holdout.shard_arguments import (
+    crops_to_confirm,
+    crops_to_freeze,
+    crops_to_score,
+    references_of,
+    sources_of,
+)
+from jobs.positive_holdout.shards import DRAW, SCORE, SEPARATE
 from jobs.positive_holdout.spec import EvaluateParameters, FreezeParameters, HoldoutParameters
 from jobs.positive_holdout.study import read_study
 from jobs.resampling import RESAMPLE, resample
@@ -24,7 +31,7 @@ def _freeze(run: Run, references: int) -> Frozen:
     study = read_study(run.inputs, references)
     separations = run.map(SEPARATE, references_of(run, study))
     crops = run.map(FREEZE_CROP, crops_to_freeze(study), per_message=CROPS_A_MESSAGE)
-    return assemble(run.inputs, study, crops, separations)
+    return assemble(run, study, crops, separations)
 
 
 def _evaluate(run: Run, cohort: Cohort, device: DeviceChoice, frozen: Frozen | None = None) -> Report:
@@ -49,7 +56,9 @@ def plan_freeze(parameters: FreezeParameters, run: Run) -> Report:
 
 
 def plan_evaluation(parameters: EvaluateParameters, run: Run) -> Report:
-    return _evaluate(run, read_cohort(run.inputs), parameters.device)
+    cohort = read_cohort(run.inputs)
+    run.map(CONFIRM, crops_to_confirm(cohort), per_message=CROPS_A_MESSAGE)
+    return _evaluate(run, cohort, parameters.device)
 
 
 def plan_both(parameters: HoldoutParameters, run: Run) -> Report:
@@ -62,7 +71,12 @@ _EVALUATING = (*predictions.STAGES, SCORE, RESAMPLE, DRAW)
 
 FREEZE = Job("freeze-positive-holdout", 1, FreezeParameters, submit.freeze, plan_freeze, _FREEZING)
 EVALUATE = Job(
-    "evaluate-positive-holdout", 1, EvaluateParameters, submit.evaluate, plan_evaluation, _EVALUATING
+    "evaluate-positive-holdout",
+    1,
+    EvaluateParameters,
+    submit.evaluate,
+    plan_evaluation,
+    (CONFIRM, *_EVALUATING),
 )
 POSITIVE_HOLDOUT = Job(
     "positive-holdout", 1, HoldoutParameters, submit.both, plan_both, (*_FREEZING, *_EVALUATING)

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, JsonValue, StrictBool, field_validat
 
 from jobs.formats.crops import MAX_CROP_SIDE, Size
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, Document, nearest, parse_json
+from jobs.formats.regions import Whole
 from jobs.formats.snapshot import Name, Sha256
 from jobs.inference.spec import Declared, ModelEntry, Onnx
 from jobs.runtime import Inputs
@@ -99,7 +100,7 @@ class Protocol(Document, frozen=True, extra="allow"):
     models: dict[str, ModelEntry] = {}
 
     threshold: float = Field(gt=0, lt=1)
-    minimum_positive_pixels: int = Field(ge=0, strict=True)
+    minimum_positive_pixels: Whole = Field(ge=0)
     minimum_positive_area_m2: float | None = None
     crop_size: tuple[Side, Side] = (320, 320)  # width, height
     gsd_m: float = Field(default=0.1, gt=0)
@@ -195,12 +196,14 @@ class Protocol(Document, frozen=True, extra="allow"):
 
     @property
     def roles(self) -> list[str]:
-        """The baseline first: `reference`, or else the role that the protocol names first."""
-        return sorted(self.checkpoint_sha256, key=lambda role: role != "reference")
+        """The baseline first: `reference`, or else the protocol's first role that is not `candidate`."""
+        roles = list(self.checkpoint_sha256)
+        baseline = min(roles, key=lambda role: {"reference": 0, "candidate": 2}.get(role.casefold(), 1))
+        return sorted(roles, key=lambda role: role != baseline)
 
     @property
     def headline_role(self) -> str:
-        return "candidate" if "candidate" in self.roles[1:] else self.roles[-1]
+        return next((role for role in self.roles if role.casefold() == "candidate"), self.roles[-1])
 
     @property
     def buffer_metres(self) -> float:

@@ -59,8 +59,8 @@ def _select(candidates: Snapshot, prior: Snapshot | None, path: Path | None) -> 
         raise InputError(f"{path or candidates.where(MANIFEST)}: leaves no crop to hold out.")
     if used := [record for record in selected if record.split in ("train", "val")]:
         raise InputError(
-            f"{candidates.where(MANIFEST)}, sample {used[0].id}: its split is {used[0].split!r}, so it is not "
-            "held out. A reference goes after --exclude."
+            f"{candidates.where(MANIFEST)}, sample {used[0].id}: its split is {used[0].split!r}, so it is "
+            "not held out. A reference goes after --exclude."
         )
     return selected
 

@@ -15,6 +15,8 @@ from jobs.runtime import Report, Summary
 from jobs.stats import Estimate
 from services.blobs import Blobs
 
+VERDICTS = "A difference is “above” or “below” if its whole interval is. “matches” means that it holds zero."
+
 
 def with_interval(estimate: Estimate) -> str:
     show = points if estimate.is_difference else percent
@@ -83,6 +85,8 @@ def _summary(evaluation: Evaluation) -> Summary:
         f"Device: {evaluation.predictions.device or 'none'}.",
         *evaluation.interval(protocol.headline_role, RECALL).warnings,
     ]
+    if len(protocol.roles) > 1:
+        lines.append(VERDICTS)
     if protocol.complete_labels:  # five intervals side by side are wider than a terminal
         table = zip(["95% intervals", *(TITLES[rate] for rate in rates)], *rows, strict=True)
         columns, *turned = map(list, table)
@@ -114,6 +118,7 @@ def evaluation_report(
         "listed": ranked[len(drawn) :],
         "legend": LEGEND,
         "with_interval": with_interval,
+        "verdicts": VERDICTS,
         "titles": TITLES,
         "RECALL": RECALL,
         "IOU": IOU,

@@ -20,7 +20,7 @@ def _prediction_path(crop: ScoredCrop, role: str) -> str:
 
 def raster_files(evaluation: Evaluation) -> dict[str, str]:
     """Blobs, by their paths in the bundle."""
-    files = {}
+    files: dict[str, str] = {}
     for crop in evaluation.crops:
         files |= {_prediction_path(crop, role): digest for role, digest in crop.predictions.items()}
         for role, digest in crop.geotiffs.items():

@@ -79,8 +79,8 @@ def _sample(record: Record, labels: CropLabels, overlap: Overlap, where: str) ->
     if both.any() and overlap == "refuse":
         y, x = np.argwhere(both)[0]
         raise InputError(
-            f"{where}, crop {record.id}: {np.count_nonzero(both):,} pixels, from [{x}, {y}], are both the target "
-            "and background. Redraw them, or give --overlap positive or --overlap ignore."
+            f"{where}, crop {record.id}: {np.count_nonzero(both):,} pixels, from [{x}, {y}], are both "
+            "target and background. Redraw them, or give --overlap positive or --overlap ignore."
         )
     if both.any() and overlap == "positive":
         regions["background"] = Region(mask=runs_of(background & ~positive))
@@ -156,7 +156,5 @@ def review_bytes(imported: Imported, reviewer: str, reviewer_type: ReviewerType)
     # With indentation, a mask would take a line for each run.
     data = validate(fields, ExactReview, "The review").model_dump_json(exclude_defaults=True).encode() + b"\n"
     if len(data) > MAX_DOCUMENT_BYTES:
-        raise InputError(
-            f"The review would be over the limit of {MAX_DOCUMENT_BYTES >> 20} MiB. Use fewer crops."
-        )
+        raise InputError(f"The review would pass the limit of {MAX_DOCUMENT_BYTES >> 20} MiB.")
     return data

@@ -2,14 +2,14 @@
 
 from typing import Literal, Self
 
-from pydantic import JsonValue, StrictBool, StrictInt, model_validator
+from pydantic import JsonValue, StrictBool, model_validator
 
 from jobs.formats.documents import Document
-from jobs.formats.regions import Rings, Runs
+from jobs.formats.regions import Rings, Runs, Whole
 from jobs.formats.snapshot import Name, Sha256
 from jobs.positive_holdout.protocol import Decision, No, ReviewerType, Yes
 
-Polygon = list[tuple[StrictInt, StrictInt]]
+Polygon = list[tuple[Whole, Whole]]
 
 
 class ReviewedSample(Document, frozen=True):

@@ -1,4 +1,4 @@
-"""Reading blind reviews, with every check of them that needs no pixels."""
+"""Reading blind reviews, and checking them against the protocol."""
 
 import unicodedata
 from collections import Counter
@@ -9,6 +9,7 @@ import shapely
 from jobs.formats.crops import Size
 from jobs.formats.documents import load_json, validate
 from jobs.formats.regions import Rings, runs_fault
+from jobs.positive_holdout.consensus import marks_of
 from jobs.positive_holdout.protocol import Protocol
 from jobs.positive_holdout.review_schemas import (
     ExactReview,
@@ -149,5 +150,11 @@ def read_reviews(inputs: Inputs, names: list[str], protocol: Protocol) -> dict[s
             reviews[name] = _read_review(inputs, name, protocol)
             problems.extend(_review_faults(reviews[name], protocol, inputs.where(name)))
     problems.extend(_same_reviewers(reviews, inputs))
+    if problems:  # the shards that find overlaps will not run, and one pass should mend everything
+        for name, review in reviews.items():
+            for sample in review.samples:
+                if not any(fault for _, fault in _shape_faults(sample, protocol)):
+                    with problems.collect():
+                        marks_of(sample, protocol.crop_size, inputs.where(name), complete=False)
     problems.raise_any()
     return reviews

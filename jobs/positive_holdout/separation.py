@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from jobs.formats import ground
-from jobs.formats.snapshot import CENTRES, MANIFEST, Record, Snapshot
+from jobs.formats.snapshot import CENTRES, MANIFEST, Record, Snapshot, name_key
 from services.errors import GateError, InputError, Problems
 
 CENTRE_TOLERANCE_METRES = 0.2
@@ -59,26 +59,25 @@ def identity_of(record: Record, snapshot: Snapshot) -> Identity:
 
 
 def _marks(item: Identity | Record) -> Iterator[tuple[str, str]]:
-    """Letter case and stray spaces do not make two names differ."""
-    yield "id", item.id.strip().casefold()
+    yield "id", name_key(item.id)
     yield "image", item.image_sha256
-    yield "spatial group", item.spatial_group.strip().casefold()
-    for building in item.building_ids:
-        yield "building", building.strip().casefold()
+    yield "spatial group", name_key(item.spatial_group)
+    for building in filter(None, map(name_key, item.building_ids)):
+        yield "building", building
 
 
-def _centre(record: Record, reference: Snapshot, *, required: bool) -> tuple[float, float] | None:
-    if recorded := reference.recorded_centres.get(record.id):
-        return recorded
-    place = f"{reference.where(MANIFEST)}, sample {record.id}"
+def _centres(record: Record, reference: Snapshot) -> list[tuple[float, float]]:
+    """Its recorded centre and its georeference's. If they disagree, a crop must be far from both."""
+    recorded = reference.recorded_centres.get(record.id)
     if record.georeference is None:
-        if required:
-            raise InputError(f"{place}: has no georeference and no centre in {CENTRES}, {_NO_DISTANCE}")
-        return None
+        return [recorded] if recorded else []
     try:
-        return ground.centre_degrees(record.georeference, record.width, record.height)
+        affine = ground.centre_degrees(record.georeference, record.width, record.height)
     except InputError as error:
-        raise InputError(f"{place}, georeference: {error}") from None
+        raise InputError(f"{reference.where(MANIFEST)}, sample {record.id}, georeference: {error}") from None
+    if recorded and ground.metres_between(affine, recorded) <= CENTRE_TOLERANCE_METRES:
+        return [recorded]
+    return [affine, recorded] if recorded else [affine]
 
 
 def _too_close(
@@ -105,24 +104,31 @@ def check_separation(crops: Sequence[Identity], reference: Snapshot, buffer_metr
         mark: crop.id for crop in reversed(crops) for mark in _marks(crop)
     }
     shared: dict[tuple[str, str], str] = {}
-    ids, centres = [], []
+    is_measurable = not unplaced
+    records, ids, centres = 0, [], []
     for record in reference.stream():
         for mark in _marks(record):
             if mark in held_out:
                 shared.setdefault(mark, record.id)
-        ids.append(record.id)
-        centres.append(_centre(record, reference, required=buffer_metres > 0))
+        records += 1
+        own = _centres(record, reference)
+        ids += [record.id] * len(own)
+        centres += own
+        if not own and buffer_metres:
+            fault = f"has no georeference and no centre in {CENTRES}"
+            raise InputError(f"{where}, sample {record.id}: {fault}, {_NO_DISTANCE}")
+        is_measurable &= bool(own)
 
     for (kind, value), other in shared.items():
         leak = f"shares the {kind} {value!r} with the held-out {held_out[kind, value]}"
         problems.add(GateError(f"{where}, sample {other}: {leak}."))
     nearest = []
-    if not unplaced and None not in centres:
+    if is_measurable:
         nearest = [(ids[row], metres) for row, metres in ground.nearest(places, np.array(centres))]
         leaks = _too_close(crops, nearest, buffer_metres)
         problems.extend(GateError(f"{where}, sample {leak}") for leak in leaks)
     problems.raise_any()
-    return Separation(records=len(ids), nearest_metres=[round(metres, 3) for _, metres in nearest])
+    return Separation(records=records, nearest_metres=[round(metres, 3) for _, metres in nearest])
 
 
 def check_references(

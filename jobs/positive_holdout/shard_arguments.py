@@ -1,14 +1,18 @@
 """Cutting a study into the arguments of its shards."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
+from jobs.formats.snapshot import Record
 from jobs.inference.declared import DeclaredCrop, prediction_files
 from jobs.inference.predictions import Predictions, Source
 from jobs.inference.spec import Declared, Model, ModelSettings, Onnx, OnnxModel
-from jobs.positive_holdout.frozen import FROZEN, Cohort
+from jobs.positive_holdout.frozen import FREEZE_REPORT, FROZEN, Cohort
+from jobs.positive_holdout.label_shards import ClaimedCrop, Labels, Opinion, ReviewedCrop
 from jobs.positive_holdout.pins import checkpoint_name
 from jobs.positive_holdout.protocol import Protocol
-from jobs.positive_holdout.shards import IDENTITIES, Opinion, PredictedCrop, Reference, ReviewedCrop
+from jobs.positive_holdout.review_schemas import Review
+from jobs.positive_holdout.reviews import review_file
+from jobs.positive_holdout.shards import IDENTITIES, PredictedCrop, Reference
 from jobs.positive_holdout.study import Study
 from jobs.runtime import Inputs, Run
 
@@ -26,22 +30,40 @@ def references_of(run: Run, study: Study) -> list[Reference]:
     ]
 
 
-def crops_to_freeze(study: Study) -> list[ReviewedCrop]:
-    opinions: dict[str, list[Opinion]] = {record.id: [] for record in study.selected}
-    for name, review in study.reviews.items():
+def _labels(records: Sequence[Record], reviews: Mapping[str, Review], protocol: Protocol) -> list[Labels]:
+    opinions: dict[str, list[Opinion]] = {record.id: [] for record in records}
+    for name, review in reviews.items():
         for sample in review.samples:
             opinions[sample.id].append(Opinion(review=name, reviewer=review.reviewer, sample=sample))
     return [
-        ReviewedCrop(
-            image_name=study.candidates.name(record.image),
-            image=record.image_sha256,
-            size=study.protocol.crop_size,
+        Labels(
+            size=protocol.crop_size,
             opinions=opinions[record.id],
-            minimum_positive_pixels=study.protocol.minimum_positive_pixels,
-            complete_labels=study.protocol.complete_labels,
+            minimum_positive_pixels=protocol.minimum_positive_pixels,
+            complete=protocol.complete_labels,
             no_data=record.no_data_runs,
         )
-        for record in study.selected
+        for record in records
+    ]
+
+
+def crops_to_freeze(study: Study) -> list[ReviewedCrop]:
+    return [
+        ReviewedCrop(image_name=study.candidates.name(record.image), image=record.image_sha256, labels=labels)
+        for record, labels in zip(
+            study.selected, _labels(study.selected, study.reviews, study.protocol), strict=True
+        )
+    ]
+
+
+def crops_to_confirm(cohort: Cohort) -> list[ClaimedCrop]:
+    records, masks = list(cohort.records.values()), {each.id: each.mask_sha256 for each in cohort.eligible}
+    reviews = {f"{FROZEN}/provenance/{review_file(index)}": each for index, each in enumerate(cohort.reviews)}
+    return [
+        ClaimedCrop(
+            place=f"{FROZEN}/{FREEZE_REPORT}, sample {record.id}", mask=masks.get(record.id), labels=labels
+        )
+        for record, labels in zip(records, _labels(records, reviews, cohort.protocol), strict=True)
     ]
 
 

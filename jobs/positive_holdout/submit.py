@@ -12,6 +12,7 @@ from jobs.inference.pretrained import weights_file
 from jobs.inference.spec import DeviceChoice
 from jobs.positive_holdout import pins, study
 from jobs.positive_holdout.frozen import FROZEN, FROZEN_PROTOCOL, read_cohort
+from jobs.positive_holdout.frozen_evidence import listing_faults
 from jobs.positive_holdout.protocol import Protocol, read_protocol
 from jobs.positive_holdout.reviews import MAX_REVIEWS, review_file
 from jobs.positive_holdout.separation import check_references
@@ -74,6 +75,13 @@ def offer_study(
 
 
 def _check_study(submission: Submission, references: int) -> None:
+    for name in (study.CANDIDATES, study.PRIOR):
+        if submission.out and submission.inputs.has(f"{name}/{MANIFEST}"):
+            evidence = submission.inputs.location(f"{name}/provenance")
+            if submission.out.resolve().is_relative_to(evidence.resolve()):
+                raise InputError(
+                    f"{submission.out}: lies in {evidence}, which is an input. Choose another place."
+                )
     found = study.read_study(submission.inputs, references)
     check_references(found.identities, found.references, found.buffer_metres)
     submission.looks_at("images", (record.image_sha256 for record in found.selected))
@@ -105,6 +113,12 @@ def _check_models(submission: Submission, protocol: Protocol, models: Sequence[N
     submission.under(model_conditions(protocol))
 
 
+def _one_of(by_position: Path, by_flag: Path | None, flag: str) -> Path:
+    if by_flag and by_flag.resolve() != by_position.resolve():
+        raise InputError(f"{by_position} and {flag} {by_flag} say different things. Leave one out.")
+    return by_position
+
+
 def freeze(
     submission: Submission,
     candidates: Candidates,
@@ -121,8 +135,9 @@ def freeze(
     if len(rest) > 2:
         raise InputError(f"{rest[2]}: is one folder too many. Give CANDIDATES [PRIOR] OUT.")
     if len(rest) == 2 or (rest and (rest[0] / pins.PRIOR_FREEZE).exists()):
-        prior = rest.pop(0)
-    submission.out = rest[0] if rest else submission.out
+        prior = _one_of(rest.pop(0), prior, "--prior")
+    if rest:
+        submission.out = _one_of(rest[0], submission.out, "--out")
     submission.inputs.add_file(study.PROTOCOL, protocol)
     references = offer_study(submission.inputs, candidates, prior, exclude or [], review)
     _check_study(submission, references)
@@ -146,14 +161,16 @@ def evaluate(
     if len(rest) > 3:
         raise InputError(f"{rest[3]}: is one path too many. For more models, use --model ROLE=PATH.")
     if len(rest) % 2:
-        submission.out = rest.pop()
+        submission.out = _one_of(rest.pop(), submission.out, "--out")
     by_position = [
         NamedPath(role, path) for role, path in zip(("reference", "candidate"), rest, strict=False)
     ]
     is_whole_bundle = (frozen / FROZEN / FROZEN_PROTOCOL).exists()
     submission.inputs.add_folder(FROZEN, frozen / FROZEN if is_whole_bundle else frozen)
 
-    cohort = read_cohort(submission.inputs)
+    cohort, problems = read_cohort(submission.inputs), Problems()
+    problems.extend(listing_faults(submission.inputs, frozen))
+    problems.raise_any()
     _check_models(submission, cohort.protocol, [*by_position, *(model or [])])
     submission.looks_at("images", (record.image_sha256 for record in cohort.eligible))
     reviews = [name for name in submission.inputs.taken if name.startswith(f"{FROZEN}/provenance/review-")]

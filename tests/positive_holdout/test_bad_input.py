@@ -221,3 +221,25 @@ def test_an_output_folder_that_holds_something_else_is_left_alone(jobs, study, t
         in jobs.here("submit", "freeze-positive-holdout", "--out", "training", code=2).err
     )
     assert snapshot_of(tmp_path) == before
+
+
+def test_a_far_recorded_centre_does_not_hide_a_near_georeference(study, refused, tmp_path):
+    with study.edit_manifest("training") as records:
+        records[0]["georeference"]["transform"][5] = 5_600_000
+    (tmp_path / "training/provenance").mkdir()
+    centre = {"id": "north-01-1", "approximate_center": [20, 60], "center_crs": "EPSG:4326"}
+    (tmp_path / "training/provenance/samples.jsonl").write_text(json.dumps(centre))
+    refused(4, "north-01-1: lies 0.0 m from the held-out south-01-1")
+
+
+def test_an_overlap_is_named_beside_other_faults(study, refused):
+    with study.edit("review-a.json") as review:
+        review["samples"][0]["background_polygons"] = review["samples"][0]["positive_polygons"]
+        review["samples"][1]["positive_polygons"] = [[[0, 0], [99, 0], [9, 9]]]
+    refused(2, "overlaps background_polygons[0]", "vertex [99, 0]")
+
+
+def test_an_output_folder_must_be_one_and_outside_the_evidence(jobs, refused):
+    refused(2, "other and --out out say different things", arguments=["candidates", "other"])
+    inside = "submit", "freeze-positive-holdout", "--out", "candidates/provenance/frozen"
+    assert "which is an input" in jobs.here(*inside, code=2).err

@@ -162,3 +162,43 @@ def test_asking_for_cuda_where_there_is_none_is_a_clear_error(cluster, copy, tmp
 def test_celery_workers_publish_the_same_bytes_as_the_local_pool(cluster, copy, tmp_path):
     cluster("submit", "positive-holdout", "--out", "remote")
     assert result_files(tmp_path / "remote") == result_files(tmp_path / "out")
+
+
+def test_a_crop_cannot_be_dropped_from_a_frozen_snapshot(jobs, copy, tmp_path):
+    manifest = tmp_path / "out/frozen/manifest.jsonl"
+    first, *rest = manifest.read_text().splitlines()
+    dropped = json.loads(first) | {"split": "unassigned", "annotation_status": "unreviewed"}
+    manifest.write_text("\n".join([json.dumps(dropped), *rest]))
+    with copy.edit("out/frozen/provenance/positive-holdout-freeze.json") as freeze:
+        freeze["decisions"][0]["eligible"] = False
+        freeze["reviewed_evaluation_ids"].pop(0)
+        freeze["dataset_fingerprint"] = copy.fingerprint("out/frozen")
+    command = "submit", "evaluate-positive-holdout", "--dry-run"
+    assert "SHA256SUMS pins" in jobs.here(*command, "out", code=3).err
+    assert "its reviews make it eligible" in jobs.here(*command, "out/frozen", code=3).err
+
+
+def test_a_frozen_mask_must_be_what_its_reviews_give(jobs, copy):
+    with copy.edit("out/frozen/provenance/review-a.json") as review:
+        review["samples"][0]["background_polygons"] = []
+    with copy.edit("out/frozen/provenance/positive-holdout-freeze.json") as freeze:
+        del freeze["review_sha256"]
+    error = jobs.here("submit", "evaluate-positive-holdout", "out/frozen", "--dry-run", code=3).err
+    assert "pixels of its mask differ" in error
+
+
+@pytest.mark.parametrize("folder", ["acquisition", "references"])
+def test_an_evaluation_needs_the_evidence_that_is_pinned(jobs, copy, tmp_path, folder):
+    shutil.rmtree(tmp_path / "out/frozen/provenance" / folder)
+    assert folder in jobs.here("submit", "evaluate-positive-holdout", "out/frozen", code=3).err
+
+
+def test_spellings_of_a_group_are_one_cluster_and_candidate_is_never_the_baseline(jobs, copy):
+    with copy.edit_manifest("candidates") as records:
+        records[0]["spatial_group"] = "SOUTH-01 "
+    with copy.edit("protocol.json") as protocol:
+        for key in ("checkpoint_sha256", "models"):
+            protocol[key]["old"] = protocol[key].pop("reference")
+    models = "--model=old=models/reference.safetensors", "--model=candidate=models/candidate.safetensors"
+    report = jobs.here("submit", "positive-holdout", *models, "--json", "--workers", "1").json()
+    assert report["baseline"] == "old" and report["intervals"]["delta"][RECALL]["clusters"] == 3

@@ -113,3 +113,12 @@ def test_users_text_stays_text_in_paths_and_in_the_page(jobs, study, tmp_path):
     assert "<script>" not in page and "&lt;b&gt;town" in page
     assert len(list((tmp_path / "out/images").iterdir())) == 9
     assert "pins no prior holdout" in page and "pins no acquisition record" in page
+
+
+def test_a_copied_review_is_pointed_out_even_with_its_numbers_as_floats(jobs, study, tmp_path):
+    for snapshot in ("training", "candidates"):
+        with study.edit_manifest(snapshot) as records:
+            records[0]["building_ids"] = [""]  # no building, and so no leak
+    copied = json.loads((tmp_path / "review-a.json").read_text(), parse_int=float)
+    (tmp_path / "review-b.json").write_text(json.dumps(copied | {"reviewer": "twin"}))
+    assert "script-a and twin marked exactly the same" in jobs.here(*FREEZE, "--workers", "1").out

@@ -5,9 +5,13 @@ import tomllib
 from contextlib import contextmanager
 from functools import cache
 
+import numpy as np
+import rasterio
 import tomli_w
+from PIL import Image
 
 from jobs.demo.positive_holdout import paint_scenes, train_models, write_study
+from jobs.formats.regions import fill
 from jobs.formats.snapshot import fingerprint
 
 SIDE = 64
@@ -110,3 +114,43 @@ class Study:
         for letter in "ab":
             with self.edit(f"review-{letter}.json") as review:
                 review["samples"] = [sample for sample in review["samples"] if sample["id"] != crop]
+
+
+def write_raster(path, bands, east=420_000, north=5_600_000, crs="EPSG:25832", pixel=0.1, **profile):
+    """A GeoTIFF from an array of bands, rows and columns."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    count, height, width = bands.shape
+    place = {"crs": crs, "transform": rasterio.Affine(pixel, 0, east, 0, -pixel, north)}
+    shape = {"count": count, "height": height, "width": width, "dtype": bands.dtype}
+    with rasterio.open(path, "w", driver="GTiff", **shape, **place, **profile) as dataset:
+        dataset.write(bands)
+
+
+def noise(shape, seed=0, dtype="uint8", high=256):
+    return np.random.default_rng(seed).integers(1, high, shape).astype(dtype)
+
+
+def manifest_of(folder):
+    return {
+        each["id"]: each for each in map(json.loads, (folder / "manifest.jsonl").read_text().splitlines())
+    }
+
+
+def pixels_of(path):
+    with Image.open(path) as image:
+        return np.asarray(image)
+
+
+def import_review(jobs, source, *flags, dataset="holdout", out="review-a.json", reviewer="ann", code=0):
+    who = "--reviewer", reviewer, "--reviewer-type", "human", "--attest-blind"
+    return jobs.here("import", "review", source, "--dataset", dataset, *who, "--out", out, *flags, code=code)
+
+
+def marked(folder, kind="positive", review="review-a.json", dataset="holdout"):
+    """What an imported review marks, by crop."""
+    records, found = manifest_of(folder / dataset), {}
+    for sample in json.loads((folder / review).read_text())["samples"]:
+        region, record = sample.get(kind, {}), records[sample["id"]]
+        size = record["width"], record["height"]
+        found[sample["id"]] = fill(region.get("polygons", []), region.get("mask"), size)
+    return found

@@ -1,1 +1,1 @@
-"""From an annotation tool's export to what it marks on each crop of a snapshot. One file reads each format."""
+"""From an annotation tool's export to what it marks on each crop of a snapshot."""

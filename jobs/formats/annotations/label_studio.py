@@ -159,7 +159,7 @@ def read_label_studio(document: list[object], where: str, annotator: str | None)
             done = [one for one in done if annotator in (None, one.annotator)]
             if len(done) > 1:
                 raise InputError(
-                    f"{sheet.place}: has {len(done)} annotations, by {', '.join(one.annotator for one in done)}. "
+                    f"{sheet.place}: has annotations by {', '.join(one.annotator for one in done)}. "
                     "A review is one person's: keep one, or choose with --annotator."
                 )
             for annotation in done:

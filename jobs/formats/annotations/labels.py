@@ -46,11 +46,9 @@ def _only_target(export: Export, unmapped: set[str], where: str) -> set[str]:
 def map_labels(export: Export, asked: Mapping[Kind, Sequence[str]], where: str) -> dict[str, Kind]:
     """By the label as the export spells it. One that is left out marks nothing."""
     used = Counter(shape.label for sheet in export.sheets for shape in sheet.shapes)
-    by_folded = {IGNORE_LABEL: "ignore", **_asked_for(asked)}
+    by_folded: dict[str, Kind] = {IGNORE_LABEL: "ignore", **_asked_for(asked)}
     kinds: dict[str, Kind] = {
-        label: by_folded[_folded(label)]  # type: ignore[misc]
-        for label in used
-        if _folded(label) in by_folded
+        label: by_folded[_folded(label)] for label in used if _folded(label) in by_folded
     }
     unmapped, known = used.keys() - kinds.keys(), {*used, *export.declared_labels}
     if export.format == "masks" and "255" in unmapped:

@@ -28,7 +28,7 @@ def _read(path: Path) -> NDArray[Any]:
     if len(bands) in (2, 4):  # what is painted on a clear layer counts, and what is clear is 0
         bands = bands[:-1] * (bands[-1] > 0)
     if len(bands) == 1:
-        return bands[0, :, :]
+        return np.asarray(bands[0])
     red, green, blue = bands.astype(np.int32)
     return np.where((red == green) & (red == blue), red, _COLOUR | red << 16 | green << 8 | blue)
 

@@ -23,6 +23,7 @@ Points = NDArray[np.float64]
 Move = Callable[[Points], Points]
 
 OUTSIDE = "shapes outside the snapshot"
+_FAR = 1e12  # beyond any map or image
 
 
 @dataclass
@@ -91,14 +92,14 @@ class Placer:
         self, sheet: Sheet, crops: Sequence[tuple[Record, Move]], areas: Points, move: Move
     ) -> None:
         """`move` leads from the sheet to the plane of the crops' `areas`, and theirs on to their pixels."""
-        index = shapely.STRtree(shapely.polygons(areas))
+        index = shapely.STRtree([shapely.Polygon(area) for area in areas])
         for outline in sheet.shapes:
             if not isinstance(outline, Outline) or outline.label not in self._kinds or not outline.rings[0]:
                 continue
             corners = move(np.array(outline.rings[0], dtype=float))
-            if not np.isfinite(corners).all():  # beyond the reach of the crops' CRS
+            if not (np.abs(corners) < _FAR).all():  # infinite, where the crops' CRS does not reach
                 continue
-            rows = sorted(index.query(shapely.multipoints(corners).convex_hull, "intersects"))
+            rows = sorted(index.query(shapely.MultiPoint(corners).convex_hull, "intersects"))
             polygons = self._checked(outline) if rows else []
             for record, to_pixels in (crops[row] for row in rows):
                 self.placed.add(id(outline))

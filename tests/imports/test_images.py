@@ -1,0 +1,148 @@
+import json
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from jobs.formats.regions import flags_of
+from tests.support.program import snapshot_of
+from tests.support.studies import manifest_of, noise, pixels_of, write_raster
+
+
+@pytest.fixture
+def imported(jobs, tmp_path):
+    def run(*flags, code=0):
+        done = jobs.here("import", "images", *flags, "--out", "out", code=code)
+        assert (tmp_path / "out").exists() == (code == 0) and not list(tmp_path.glob(".partial*"))
+        return done.err if code else manifest_of(tmp_path / "out")
+
+    return run
+
+
+def test_web_mercator_gets_its_true_resolution_and_keeps_its_bytes(imported, tmp_path):
+    write_raster(tmp_path / "in/oslo/a.tif", noise((3, 32, 32)), 1e6, 8_399_738, "EPSG:3857", pixel=1)
+    write_raster(tmp_path / "in/quito/b.TIF", noise((3, 32, 32), 1), 1e6, 0, "EPSG:3857", pixel=1)
+    (tmp_path / "in/oslo/._a.tif").write_bytes(b"left by macOS")
+    records = imported("in")
+    assert {crop: each["spatial_group"] for crop, each in records.items()} == {"a": "oslo", "b": "quito"}
+    assert [each["gsd_m"] for each in records.values()] == pytest.approx([0.5, 1], rel=0.005)
+    assert (tmp_path / "out" / records["a"]["image"]).read_bytes() == (
+        tmp_path / "in/oslo/a.tif"
+    ).read_bytes()
+
+
+def test_tiles_lie_in_their_place_and_padding_is_marked(imported, tmp_path):
+    bands = noise((3, 40, 70))
+    write_raster(tmp_path / "in/ortho.tif", bands)
+    records = imported("in", "--tile", "32", "--group-tiles", "2")
+    corner = records["ortho-r001-c002"]
+    assert len(records) == 6 and len({each["spatial_group"] for each in records.values()}) == 2
+    assert corner["georeference"]["transform"] == pytest.approx(
+        [0.1, 0, 420_006.4, 0, -0.1, 5_599_996.8], abs=1e-6
+    )
+    assert (
+        pixels_of(tmp_path / "out" / corner["image"])[:8, :6] == np.moveaxis(bands, 0, -1)[32:, 64:]
+    ).all()
+    no_data = flags_of(corner["no_data_runs"], (32, 32))
+    assert no_data.sum() == 32 * 32 - 48 and not no_data[:8, :6].any()
+
+
+def test_edge_tiles_and_empty_ones_can_be_left_out_and_are_counted(imported, tmp_path):
+    bands = noise((3, 40, 70))
+    bands[:, :, :34], bands[0, 5, 40] = 0, 0
+    write_raster(tmp_path / "in/ortho.tif", bands, nodata=0)
+    (record,) = imported("in", "--tile", "32", "--edge", "skip").values()
+    assert flags_of(record["no_data_runs"], (32, 32)).sum() == 64  # one band at 0 is still data
+    skipped = json.loads((tmp_path / "out/provenance/import.json").read_text())["skipped"]
+    assert skipped == {"crops that hold no data": 1, "tiles that pass an image's edge": 4}
+
+
+@pytest.mark.parametrize(
+    ("bands", "profile", "message", "flags", "expected"),
+    [
+        (noise((3, 16, 16), 0, "uint16", 511), {}, "is 16-bit", ["--range", "0,510"], lambda x: x / 2),
+        (noise((4, 16, 16)), {}, "near infrared", ["--bands", "3,2,1"], lambda x: x[2::-1]),
+        (
+            noise((4, 16, 16)),
+            {"photometric": "minisblack"},
+            "has 4 bands",
+            ["--bands", "1,2,3"],
+            lambda x: x[:3],
+        ),
+        (noise((1, 16, 16)), {}, "is grey", ["--bands", "1,1,1"], lambda x: x[[0, 0, 0]]),
+    ],
+)
+def test_other_pixels_are_refused_by_name_until_a_rule_is_given(
+    imported, tmp_path, bands, profile, message, flags, expected
+):
+    write_raster(tmp_path / "in/a.tif", bands, **profile)
+    error = imported("in", code=2)
+    assert "in/a.tif" in error and message in error and flags[0] in error
+    pixels = pixels_of(tmp_path / "out" / imported("in", *flags)["a"]["image"])
+    assert np.abs(np.moveaxis(pixels, -1, 0) - expected(bands).astype(float)).max() <= 0.5
+    assert len(json.loads((tmp_path / "out/provenance/import.json").read_text())["rules"]) == 1
+
+
+def test_a_clear_alpha_is_no_data_and_a_world_file_places_a_png(imported, tmp_path):
+    pixels = noise((16, 16, 4))
+    pixels[..., 3] = 255 * (np.arange(16) > 2)
+    Image.fromarray(pixels).save(tmp_path / "a.png")
+    assert "--gsd" in imported("a.png", code=2)
+    (tmp_path / "a.pgw").write_text("0.2\n0\n0\n-0.2\n420000.1\n5599999.9\n")
+    assert "--crs" in imported("a.png", code=2)
+    record = imported("a.png", "--crs", "EPSG:25832")["a"]
+    assert record["georeference"]["transform"] == pytest.approx(
+        [0.2, 0, 420_000, 0, -0.2, 5_600_000], abs=1e-6
+    )
+    assert flags_of(record["no_data_runs"], (16, 16)).sum() == 48
+
+
+@pytest.mark.parametrize("suffix", ["png", "jpg", "tif"])
+def test_one_truncated_image_stops_the_whole_import(imported, tmp_path, suffix):
+    for name in "ab":
+        Image.fromarray(noise((64, 64, 3))).save(path := tmp_path / f"{name}.{suffix}")
+    path.write_bytes(path.read_bytes()[:-900])
+    assert f"b.{suffix}: the image is truncated" in imported(".", "--gsd", "1", code=2)
+
+
+def test_a_turned_photograph_is_refused(imported, tmp_path):
+    exif = Image.Exif()
+    exif[274] = 6
+    Image.fromarray(noise((16, 16, 3))).save(tmp_path / "a.jpg", exif=exif)
+    assert "Save it upright" in imported("a.jpg", "--gsd", "1", code=2)
+
+
+def test_groups_come_from_a_pattern_or_a_table_and_equal_names_get_distinct_ids(jobs, imported, tmp_path):
+    for seed, name in enumerate(["x/east_1.tif", "y/east_1.tif", "y/west_2.tif"]):
+        write_raster(tmp_path / "in" / name, noise((3, 16, 16), seed))
+    groups = {
+        crop: each["spatial_group"] for crop, each in imported("in", "--group-pattern", "(.+)_").items()
+    }
+    assert groups == {"x-east_1": "east", "y-east_1": "east", "west_2": "west"}
+    (tmp_path / "groups.csv").write_text(
+        "File;Group;Buildings\nx\\east_1.tif;A;7|8\ny/east_1;B;\nWEST_2;B;9\n"
+    )
+    jobs.here("import", "images", "in", "--table", "groups.csv", "--out", "other")
+    found = [
+        (each["spatial_group"], each["building_ids"]) for each in manifest_of(tmp_path / "other").values()
+    ]
+    assert found == [("A", ["7", "8"]), ("B", []), ("B", ["9"])]
+
+
+def test_coordinates_alone_make_a_reference(imported, tmp_path):
+    (tmp_path / "sites.csv").write_text("x,y\n500000,0\n")
+    assert "--crs" in imported("--table", "sites.csv", "--split", "train", code=2)
+    assert (
+        imported("--table", "sites.csv", "--split", "train", "--crs", "EPSG:32632")["out-1"]["split"]
+        == "train"
+    )
+    centre = json.loads((tmp_path / "out/provenance/samples.jsonl").read_text())["approximate_center"]
+    assert centre == pytest.approx([9, 0])
+
+
+def test_an_import_replaces_nothing(jobs, imported, tmp_path):
+    write_raster(tmp_path / "in/a.tif", noise((3, 16, 16)))
+    imported("in")
+    before = snapshot_of(tmp_path)
+    assert "already exists" in jobs.here("import", "images", "in", "--out", "out", code=2).err
+    assert snapshot_of(tmp_path) == before

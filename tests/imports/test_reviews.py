@@ -1,0 +1,198 @@
+import json
+import warnings
+
+import numpy as np
+import pyproj
+import pytest
+import shapely
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+from pycocotools import mask as coco_mask
+
+from jobs.formats.annotations.coco import decompress
+from jobs.formats.regions import fill, flags_of, runs_of
+from tests.support.studies import import_review, marked, noise, write_raster
+
+WIDTH, HEIGHT = 48, 32
+BOW_TIE = [0, 0, 10, 10, 10, 0, 0, 10]
+coordinate = st.floats(-5, 25).map(lambda value: round(value, 3) + 1e-4)
+
+
+@pytest.fixture
+def review(jobs, tmp_path):
+    """Import an export against one image, `a`, which is cut into six tiles, and put them together again."""
+    write_raster(tmp_path / "in/a.tif", noise((3, HEIGHT, WIDTH)))
+    jobs.here("import", "images", "in", "--tile", "16", "--out", "holdout")
+
+    def run(export, *flags, code=0, kind="positive"):
+        (tmp_path / "review-a.json").unlink(missing_ok=True)
+        if not isinstance(export, str):
+            (tmp_path / "export.json").write_text(json.dumps(export))
+        done = import_review(jobs, export if isinstance(export, str) else "export.json", *flags, code=code)
+        run.out = done.out
+        if code:
+            assert not (tmp_path / "review-a.json").exists()
+            return done.err
+        tiles = list(marked(tmp_path, kind).values())
+        return np.block([tiles[:3], tiles[3:]])
+
+    return run
+
+
+def rectangle(left, top, right, bottom):
+    flags = np.zeros((HEIGHT, WIDTH), bool)
+    flags[top:bottom, left:right] = True
+    return flags
+
+
+def coco(*segmentations, name="images/A.jpg", labels=("roof",), width=WIDTH):
+    return {
+        "images": [{"id": 1, "file_name": name, "width": width, "height": HEIGHT}],
+        "categories": [{"id": index, "name": label} for index, label in enumerate(labels)],
+        "annotations": [
+            {"id": index, "image_id": 1, "category_id": index % len(labels), "segmentation": each}
+            for index, each in enumerate(segmentations)
+        ],
+    }
+
+
+def encoded(flags):
+    with warnings.catch_warnings(action="ignore"):
+        rle = coco_mask.encode(np.asfortranarray(flags, np.uint8))
+    return {"size": rle["size"], "counts": rle["counts"].decode()}
+
+
+@given(st.lists(st.tuples(coordinate, coordinate), min_size=3, max_size=3))
+def test_a_polygon_has_the_pixels_whose_centres_it_holds(corners):
+    triangle, (rows, columns) = shapely.Polygon(corners), np.mgrid[:20, :20] + 0.5
+    is_clear = shapely.distance(triangle.exterior, shapely.points(columns, rows)) > 1e-6
+    assert (fill([[corners]], None, (20, 20)) == shapely.contains_xy(triangle, columns, rows))[is_clear].all()
+
+
+@given(st.integers(0, 10_000), st.floats(0, 1))
+def test_runs_and_cocos_compression_lose_nothing(seed, density):
+    flags = np.random.default_rng(seed).random((23, 41)) < density
+    assert (flags_of(runs_of(flags), (41, 23)) == flags).all()
+    assert (flags == flags_of(decompress(encoded(flags)["counts"]), (23, 41)).T).all()
+
+
+def test_a_mask_that_pycocotools_encodes_arrives_pixel_for_pixel(review):
+    flags = noise((HEIGHT, WIDTH)) > 150
+    assert (review(coco(encoded(flags))) == flags).all()
+    uncompressed = {"size": [HEIGHT, WIDTH], "counts": [HEIGHT, 3, HEIGHT * (WIDTH - 1) - 3]}
+    assert (review(coco(uncompressed)) == rectangle(1, 0, 2, 3)).all()
+
+
+@pytest.mark.parametrize("crs", [None, "EPSG:3857", "urn:ogc:def:crs:EPSG::4326"])
+def test_geojson_in_any_crs_keeps_its_holes_and_counts_what_it_skips(review, crs):
+    transformer = pyproj.Transformer.from_crs("EPSG:25832", crs or "EPSG:4326", always_xy=True)
+
+    def ring(*bounds):
+        corners = shapely.box(*bounds).exterior.coords
+        return [transformer.transform(420_000 + x / 10, 5_600_000 - y / 10) for x, y in corners]
+
+    geometries = [
+        {"type": "MultiPolygon", "coordinates": [[ring(-900, 4, 40, 30), ring(10, 10, 20, 20)]]},
+        {"type": "Polygon", "coordinates": [ring(500, 500, 600, 600)]},
+        {"type": "LineString", "coordinates": ring(0, 0, 5, 5)},
+        {"type": "Point", "coordinates": [0, 0]},
+    ]
+    export = {"type": "FeatureCollection", "features": [{"geometry": each} for each in geometries]}
+    export |= {"crs": {"type": "name", "properties": {"name": crs}}} if crs else {}
+    assert (review(export) == rectangle(0, 4, 40, 30) & ~rectangle(10, 10, 20, 20)).all()
+    assert "lines (1), points (1), shapes outside the snapshot (1)" in review.out
+    assert "none of its shapes touches" in review(export, "--crs", "EPSG:32633", code=2)
+
+
+def test_an_invalid_polygon_is_named_or_repaired(review):
+    assert "annotation 0: is no valid polygon (Self-intersection[5 5])" in review(coco([BOW_TIE]), code=2)
+    repaired = review(coco([BOW_TIE]), "--repair")
+    assert repaired[5, 1] and repaired[5, 8] and not repaired[1, 5] and "Repaired polygons: 1" in review.out
+
+
+def test_labels_are_never_guessed_and_an_overlap_needs_a_rule(review):
+    export = coco(encoded(rectangle(0, 0, 9, 9)), encoded(rectangle(0, 0, 20, 20)), labels=("Roof", "lawn"))
+    both = "--positive", "roof", "--background", "lawn"
+    assert "has the labels 'Roof', 'lawn'" in review(export, code=2)
+    assert "Did you mean 'Roof'" in review(export, "--positive", "rooff", code=2)
+    assert "81 pixels" in review(export, *both, code=2)
+    assert review(export, *both, "--overlap", "positive", kind="background").sum() == 400 - 81
+    assert review(export, *both, "--overlap", "ignore", kind="ignore").sum() == 81
+
+
+def test_255_in_a_mask_is_never_guessed(review, tmp_path):
+    (tmp_path / "masks").mkdir()
+    values = (rectangle(0, 0, 20, 5) + 255 * rectangle(30, 0, 40, 30)).astype(np.uint8)
+    Image.fromarray(values).save(tmp_path / "masks/a.png")
+    assert "--positive 255 or --ignore 255" in review("masks", "--positive", "1", code=2)
+    assert (review("masks", "--ignore", "255") == (values == 1)).all()
+    assert (review("masks", "--positive", "255") == (values == 255)).all()
+    Image.fromarray(np.dstack([values, 0 * values, 0 * values])).save(tmp_path / "masks/a.png")
+    assert (review("masks", "--positive", "#FF0000") == (values == 255)).all()
+
+
+def test_labelme_shapes_become_areas(review):
+    shapes = [
+        {"label": "roof", "shape_type": "rectangle", "points": [[20, 10], [2, 3]]},
+        {"label": "__ignore__", "shape_type": "circle", "points": [[32, 16], [32, 25]]},
+        {"label": "roof", "shape_type": "linestrip", "points": [[0, 0], [9, 9]]},
+    ]
+    export, (rows, columns) = (
+        {"shapes": shapes, "imagePath": "..\\in\\a.tif"},
+        np.mgrid[:HEIGHT, :WIDTH] + 0.5,
+    )
+    assert (review(export) == rectangle(2, 3, 20, 10)).all() and "lines (1)" in review.out
+    assert (review(export, kind="ignore") == (np.hypot(columns - 32, rows - 16) < 9)).all()
+
+
+def task(kind, value, **more):
+    result = {
+        "type": kind,
+        "value": {**value, kind: ["roof"]},
+        "original_width": WIDTH,
+        "original_height": HEIGHT,
+    }
+    annotation = {"completed_by": 1, "result": [result | more]}
+    return {"data": {"image": "/data/upload/1/0badf00d-a.tif"}, "annotations": [annotation]}
+
+
+def test_label_studio_gives_percentages_turns_and_brushes(review):
+    box = {"x": 50, "y": 25, "width": 25, "height": 50}
+    assert (review([task("rectanglelabels", box)]) == rectangle(24, 8, 36, 24)).all()
+    assert (review([task("rectanglelabels", box | {"rotation": 90})]) == rectangle(8, 8, 24, 20)).all()
+    runs = [(4 * WIDTH, 0), (4 * 5, 255), (4 * (WIDTH * (HEIGHT - 1) - 5), 0)]
+    bits = f"{4 * WIDTH * HEIGHT:032b}{7:05b}{2:04b}{3:04b}{7:04b}{15:04b}"
+    bits += "".join(f"111{length - 1:016b}{value:08b}" for length, value in runs)
+    rle = [int(bits[start : start + 8].ljust(8, "0"), 2) for start in range(0, len(bits), 8)]
+    assert (review([task("brushlabels", {"rle": rle})]) == rectangle(0, 1, 5, 2)).all()
+
+
+def test_label_studio_labels_must_be_blind_and_one_persons(review):
+    box = {"x": 0, "y": 0, "width": 25, "height": 25}
+    assert "no blind label" in review([task("rectanglelabels", box, origin="prediction-changed")], code=2)
+    shared = task("rectanglelabels", box)
+    shared["annotations"].append({"completed_by": {"id": 2}, "result": []})
+    assert "--annotator" in review([shared], code=2)
+    assert review([shared], "--annotator", "1").sum() == 12 * 8
+
+
+def test_images_match_by_stem_or_by_a_table_and_must_have_their_size(review, tmp_path):
+    export = coco([[0, 0, 4, 0, 4, 4, 0, 4]], name="upload/77.jpg")
+    assert "--match" in review(export, code=2)
+    (tmp_path / "pairs.csv").write_text("file,id\n77.jpg,a\n")
+    assert review(export, "--match", "pairs.csv").sum() == 16
+    assert "is 96×32 pixels, but in/a.tif is 48×32" in review(coco(width=96), code=2)
+
+
+def test_a_crop_that_the_export_lacks_is_not_taken_to_be_empty(review, tmp_path):
+    export = {"shapes": [], "imagePath": "a-r000-c001.tif"}
+    assert "says nothing of 5 of the 6 crops" in review(export, code=2)
+    review(export, "--missing", "defer")
+    samples = json.loads((tmp_path / "review-a.json").read_text())["samples"]
+    assert [each["full_image_inspected"] for each in samples] == [False, True, False, False, False, False]
+
+
+def test_only_the_user_attests(jobs):
+    flags = "--dataset", "holdout", "--reviewer", "ann", "--reviewer-type", "ai", "--out", "out.json"
+    assert "--attest-blind" in jobs.here("import", "review", "export.json", *flags, code=2).err
