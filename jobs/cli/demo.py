@@ -23,6 +23,14 @@ def _free_folder(job: str) -> Path:
     return folder
 
 
+def _run_demo(job: str, folder: Path) -> None:
+    for arguments in pkgutil.resolve_name(DEMOS[job])(folder):
+        say(f"\nIn {folder}: `holdout-jobs submit {shlex.join(arguments)}`")
+        done = subprocess.run([sys.executable, "-m", "jobs", "submit", *arguments], cwd=folder, check=False)
+        if done.returncode:
+            raise typer.Exit(done.returncode)
+
+
 def command(
     job: Annotated[
         str, typer.Argument(metavar="[JOB]", help=f"One of: {', '.join(DEMOS)}.")
@@ -39,10 +47,10 @@ def command(
         raise InputError(f"{folder}: already exists. Choose a new folder with --out.")
     folder.mkdir(parents=True, exist_ok=True)
     say(f"Writing a synthetic example to {folder}")
-    for arguments in pkgutil.resolve_name(DEMOS[job])(folder):
-        say(f"\nIn {folder}: `holdout-jobs submit {shlex.join(arguments)}`")
-        done = subprocess.run([sys.executable, "-m", "jobs", "submit", *arguments], cwd=folder, check=False)
-        if done.returncode:
-            raise typer.Exit(done.returncode)
+    try:
+        _run_demo(job, folder)
+    finally:
+        if not any(folder.iterdir()):
+            folder.rmdir()
     pages = sorted(folder.glob("*/report.html"), key=lambda page: page.stat().st_mtime)
     show(f"\nOpen {pages[-1].absolute()}")
