@@ -21,6 +21,7 @@ from jobs.formats.imagery.coordinates import coordinate_records
 from jobs.formats.imagery.cutting import Cutting, Edge
 from jobs.formats.imagery.writing import SOURCE, Split, Tally, image_records, write_snapshot
 from jobs.formats.new_files import new_folder, write_new_files
+from jobs.formats.number_lists import numbers
 from jobs.formats.snapshot import Declaration, Record
 from jobs.positive_holdout.review_import import (
     Imported,
@@ -40,16 +41,6 @@ NAMED = 8  # of a long list, in a message
 @command.callback()
 def _group() -> None:
     """Turn images into a snapshot, and an annotation tool's export into a review."""
-
-
-def numbers(text: str, count: int, flag: str) -> tuple[float, ...]:
-    try:
-        values = tuple(float(part) for part in text.strip("[]() ").split(","))
-    except ValueError:
-        values = ()
-    if len(values) != count or not all(map(math.isfinite, values)):
-        raise InputError(f"{flag} {text}: give {count} numbers, with commas between them.")
-    return values
 
 
 def _pixel_rules(bands: str | None, value_range: str | None, nodata: NoData) -> PixelRules:

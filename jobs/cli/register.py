@@ -1,26 +1,24 @@
 """`register`: check for leakage, then write a protocol with every pin, and record it in the ledger."""
 
 import math
-import os
-import re
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-import tomli_w
 import typer
 
 from jobs.cli.config import DEFAULT_FILE
-from jobs.cli.imports import numbers
 from jobs.cli.terminal import say, show
-from jobs.formats.documents import load_json, nearest
+from jobs.formats.documents import load_json
 from jobs.formats.new_files import still_to_write, write_new_files
 from jobs.formats.snapshot import name_key
 from jobs.inference.spec import Architecture, Declared, Description, Onnx
-from jobs.positive_holdout.protocol import ReviewerType, check_role
+from jobs.positive_holdout.job_options import job_options
+from jobs.positive_holdout.protocol import ReviewerType
 from jobs.positive_holdout.registered_models import FLAGS
 from jobs.positive_holdout.registration import Draft, Request, draw_up
+from jobs.positive_holdout.registration_flags import by_role, check_roles, policies
 from jobs.positive_holdout.reviews import review_file
 from jobs.positive_holdout.study import PROTOCOL
 from jobs.positive_holdout.submit import Excluded, Prior, model_conditions
@@ -38,70 +36,6 @@ MINIMUM_POSITIVE_PIXELS = 100
 
 def _for_models(metavar: str, text: str) -> object:
     return typer.Option(metavar=f"[ROLE=]{metavar}", help=text)
-
-
-def _check_roles(models: Sequence[NamedPath]) -> list[str]:
-    roles = [model.name for model in models]
-    for role in roles:
-        try:
-            check_role(role)
-        except ValueError as error:
-            raise InputError(f"--model: {error}.") from None
-        if roles.count(role) > 1:
-            raise InputError(f"--model {role}: is given twice.")
-    return roles
-
-
-def _by_role(key: str, given: Sequence[str] | None, roles: Sequence[str]) -> dict[str | None, object]:
-    flag = FLAGS[key]
-    parsers: dict[str, Callable[[str], object]] = {
-        "options": lambda text: load_json(text.encode(), flag),
-        "mean": lambda text: numbers(text, 3, flag),
-        "std": lambda text: numbers(text, 3, flag),
-    }
-    found: dict[str | None, object] = {}
-    for text in given or []:
-        named = re.fullmatch(r"([\w.-]+)=(.*)", text, re.DOTALL)
-        role, value = (named[1], named[2]) if named else (None, text)
-        if role is not None and role not in roles:
-            raise InputError(f"{flag} {text}: no --model has the role {role!r}.{nearest(role, roles)}")
-        if role in found:
-            raise InputError(f"{flag}: is given twice. To set it for one model, write ROLE={value}.")
-        found[role] = parsers.get(key, str)(value)
-    return found
-
-
-def _policies(given: Sequence[str]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in given]
-    if not all(name.strip() and prose for name, _, prose in pairs):
-        raise InputError("--policy: write it as NAME=TEXT, such as selection='Every crop is used.'")
-    return {f"{name.strip().removesuffix('_policy')}_policy": prose for name, _, prose in pairs}
-
-
-def _job_options(request: Request, draft: Draft, reviews: Sequence[Path], out: Path) -> bytes:
-    def relative(path: Path) -> str:
-        """So that the study can be moved. What shares only the root with it would not move along."""
-        target, folder = path.resolve(), out.resolve()
-        is_near = target.parts[:2] == folder.parts[:2]
-        return Path(os.path.relpath(target, folder) if is_near else target).as_posix()
-
-    def of_file(path: Path) -> str:
-        return f"{relative(path.parent)}/{path.name}".removeprefix("./")  # a link keeps its own name
-
-    freezing = {
-        "candidates": relative(request.snapshot),
-        "protocol": PROTOCOL,
-        "review": [of_file(path) for path in reviews],
-        **({"exclude": [relative(path) for path in request.excluded]} if request.excluded else {}),
-        **({"prior": relative(request.prior)} if request.prior else {}),
-    }
-    models = {"model": {role: of_file(each.path) for role, each in draft.models.items()}}
-    tables = {
-        "positive-holdout": freezing | models,
-        "freeze-positive-holdout": freezing,
-        "evaluate-positive-holdout": models,
-    }
-    return tomli_w.dumps(tables).encode()
 
 
 def _described(description: Description | None) -> str:
@@ -241,16 +175,14 @@ def command(
         "human_review_claimed": reviewer_type == "human",
         "training_use_allowed": False,
         "limits": limit,
-        **_policies(policy or []),
+        **policies(policy or []),
     }
     for key, value in settings.items():
         if isinstance(value, float) and not math.isfinite(value):
             raise InputError(f"--{key.replace('_', '-')} {value}: give a finite number.")
-    roles, given = (
-        _check_roles(model),
-        (architecture, encoder, model_options, mean, std, onnx_output, prediction_values),
-    )
-    model_settings = {key: _by_role(key, texts, roles) for key, texts in zip(FLAGS, given, strict=True)}
+    roles = check_roles(model)
+    given = architecture, encoder, model_options, mean, std, onnx_output, prediction_values
+    model_settings = {key: by_role(key, texts, roles) for key, texts in zip(FLAGS, given, strict=True)}
     stated = {key: value for key, value in settings.items() if value is not None}
     request = Request(snapshot, exclude or [], prior, select, model, model_settings, stated)
     draft = draw_up(request)
@@ -259,7 +191,7 @@ def command(
     if len(reviews) < 2 and not single_reviewer:
         raise InputError("--review: name two or more, or give --single-reviewer.")
     files = still_to_write(
-        {out / PROTOCOL: draft.data, out / DEFAULT_FILE: _job_options(request, draft, reviews, out)}
+        {out / PROTOCOL: draft.data, out / DEFAULT_FILE: job_options(request, draft, reviews, out)}
     )
     digest = digest_bytes(draft.data)
     look = Look(

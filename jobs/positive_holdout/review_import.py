@@ -156,5 +156,5 @@ def review_bytes(imported: Imported, reviewer: str, reviewer_type: ReviewerType)
     # With indentation, a mask would take a line for each run.
     data = validate(fields, ExactReview, "The review").model_dump_json(exclude_defaults=True).encode() + b"\n"
     if len(data) > MAX_DOCUMENT_BYTES:
-        raise InputError(f"The review would pass the limit of {MAX_DOCUMENT_BYTES >> 20} MiB.")
+        raise InputError(f"The review would be over {MAX_DOCUMENT_BYTES >> 20} MiB.")
     return data

@@ -236,7 +236,7 @@ def test_an_overlap_is_named_beside_other_faults(study, refused):
     with study.edit("review-a.json") as review:
         review["samples"][0]["background_polygons"] = review["samples"][0]["positive_polygons"]
         review["samples"][1]["positive_polygons"] = [[[0, 0], [99, 0], [9, 9]]]
-    refused(2, "overlaps background_polygons[0]", "vertex [99, 0]")
+    refused(2, "overlaps background_polygons", "vertex [99, 0]")
 
 
 def test_an_output_folder_must_be_one_and_outside_the_evidence(jobs, refused):

@@ -14,7 +14,7 @@ from PIL import Image
 
 from jobs.formats.documents import parse_json
 from jobs.positive_holdout.protocol import Protocol
-from tests.support.program import WITH_TEST_HOOKS, Program, clean_environment
+from tests.support.program import WITH_TEST_HOOKS, Program, clean_environment, result_files
 from tests.support.studies import Study, import_review, noise, pixels_of, write_raster
 
 CROPS = [f"t{town}-{number}" for town in range(3) for number in range(2)]
@@ -137,6 +137,11 @@ def test_the_registration_is_in_the_ledger_and_a_stranger_can_recompute(jobs, pu
     protocol = hashlib.sha256((published / "protocol.json").read_bytes()).hexdigest()
     assert (published / f".jobs/ledger/registration-{protocol}").exists()
     jobs.here("verify", published / "out", "--recompute")
+
+
+def test_celery_workers_run_onnx_and_read_declared_predictions_alike(cluster, published, tmp_path):
+    cluster("submit", "positive-holdout", "--config", published / "jobs.toml", "--out", "remote")
+    assert result_files(tmp_path / "remote") == result_files(published / "out")
 
 
 def test_a_single_reviewer_must_be_registered_and_is_said_first(jobs, copy, tmp_path):

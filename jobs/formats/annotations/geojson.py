@@ -80,7 +80,7 @@ def _crs(collection: _Collection, asked: str | None, where: str) -> str:
     if collection.crs is None:
         return asked or "EPSG:4326"
     properties = collection.crs.properties
-    named = str(properties.get("name") or f"EPSG:{properties.get('code')}")
+    named = f"EPSG:{properties['code']}" if "code" in properties else str(properties.get("name") or "")
     try:
         ground.to_degrees(asked or named)
     except InputError as error:

@@ -30,7 +30,7 @@ def _read(path: Path) -> NDArray[Any]:
     if len(bands) == 1:
         return np.asarray(bands[0])
     red, green, blue = bands.astype(np.int32)
-    return np.where((red == green) & (red == blue), red, _COLOUR | red << 16 | green << 8 | blue)
+    return np.asarray(np.where((red == green) & (red == blue), red, _COLOUR | red << 16 | green << 8 | blue))
 
 
 def _label(value: float) -> str:
