@@ -116,7 +116,7 @@ def import_labels(source: Path, records: Sequence[Record], rules: ReviewRules) -
     missing = [record.id for record in records if record.id not in placer.labels]
     if missing and rules.missing == "refuse":
         raise InputError(
-            f"{source}: says nothing of {len(missing):,} of the {len(records):,} crops, such as {missing[0]}. "
+            f"{source}: says nothing of {len(missing):,} of {len(records):,} crops, such as {missing[0]}. "
             "Give --missing empty if the reviewer saw them and found nothing, --missing defer if not, "
             "or --match if they have other names."
         )

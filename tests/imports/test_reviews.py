@@ -187,7 +187,7 @@ def test_images_match_by_stem_or_by_a_table_and_must_have_their_size(review, tmp
 
 def test_a_crop_that_the_export_lacks_is_not_taken_to_be_empty(review, tmp_path):
     export = {"shapes": [], "imagePath": "a-r000-c001.tif"}
-    assert "says nothing of 5 of the 6 crops" in review(export, code=2)
+    assert "says nothing of 5 of 6 crops" in review(export, code=2)
     review(export, "--missing", "defer")
     samples = json.loads((tmp_path / "review-a.json").read_text())["samples"]
     assert [each["full_image_inspected"] for each in samples] == [False, True, False, False, False, False]
