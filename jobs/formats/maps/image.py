@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import rasterio
 from rasterio._err import CPLE_BaseError  # some of GDAL's errors reach us unwrapped
+from rasterio.env import get_gdal_config, set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
@@ -34,6 +35,7 @@ GDAL_SETTINGS = {
 
 @contextmanager
 def _gdal(where: str) -> Iterator[None]:
+    cache_bytes = get_gdal_config("GDAL_CACHEMAX")
     try:
         with (
             rasterio.Env(**GDAL_SETTINGS),
@@ -45,6 +47,9 @@ def _gdal(where: str) -> Iterator[None]:
             f"{where}: cannot be decoded. It is damaged, cut short, or compressed in an unknown way. "
             "Copy or save it again."
         ) from error
+    finally:
+        # The cache is the whole process's, and rasterio does not put its size back once a file was opened.
+        set_gdal_config("GDAL_CACHEMAX", cache_bytes)
 
 
 @contextmanager
