@@ -28,16 +28,16 @@ def rounds_a_second():
     )
 
 
-def overhead(rig, shards=80):
+def overhead(rig, shards=80, pairs=2):
     """Both engines have two processes. The workers are up already, as they are in a cluster."""
     option = f"--rounds={rounds_a_second()}"
     laptop = rig.jobs.using(JOBS_BROKER="", JOBS_STORE=rig.folder / "local")
-    local = timed(lambda: rig.new_run(option, count=shards).submit("--workers=2", jobs=laptop))
-    celery = timed(rig.new_run(option, count=shards).submit)
-    print(
-        f"{shards} shards of a second: local pool {local:.1f} s, "
-        f"Celery {celery:.1f} s, ratio {celery / local:.3f}"
-    )
+    cluster = rig.jobs.using(TEST_TRAPS="")
+    local = celery = 0
+    for _ in range(pairs):  # in turns, because a machine's speed drifts
+        local += timed(lambda: rig.new_run(option, count=shards).submit("--workers=2", jobs=laptop)) / pairs
+        celery += timed(lambda: rig.new_run(option, count=shards).submit(jobs=cluster)) / pairs
+    print(f"{shards} shards of a second: pool {local:.1f} s, Celery {celery:.1f} s: {celery / local:.3f}")
 
 
 def _cpu(server):

@@ -43,7 +43,7 @@ def timed(folder, *command):
             own = max(own, process.memory_info().rss)
             child = max([child, *(each.memory_info().rss for each in process.children())])
         with suppress(psutil.TimeoutExpired):
-            process.wait(0.2)
+            process.wait(2)  # looking for children is not free, and both cores are taken
     return time.perf_counter() - started, own / 1e6, child / 1e6
 
 
@@ -115,6 +115,10 @@ def main():
         print(f"holdout-jobs  {ours[0]:6.1f} s  {ours[1]:.0f} MB, and {ours[2]:.0f} MB a pool process")
         print(f"ONNX Runtime  {limit:6.1f} s  forward passes alone, scaled up from 50 crops")
         print(f"{plain[0] / ours[0]:.2f} times as fast; {differing_pixels(folder)} predicted pixels differ")
+        stages = json.loads((folder / "ours/run.json").read_text())["stages"]
+        print(
+            "seconds in shards:", ", ".join(f"{each['name']} {each['shard_seconds']:.1f}" for each in stages)
+        )
         print(f"--help        {min(timed(folder, '-m', 'jobs', '--help')[0] for _ in range(5)):6.2f} s")
 
 

@@ -6,11 +6,11 @@ from jobs.runtime.cluster.dispatch import Dispatcher
 from jobs.runtime.progress import Progress, Watcher
 from jobs.runtime.runs import Ending
 from jobs.runtime.spec import short
-from services.board import Glance
+from services.board import REDUCE, Glance
 from services.broker import Broker
 from services.errors import UnreachableError
 
-POLL_SECONDS = 0.1
+QUICK_POLL_SECONDS, SLOW_POLL_SECONDS = 0.1, 0.5  # a client may share its cores with the workers
 OUTAGE_LEASES = 15
 
 
@@ -25,8 +25,11 @@ def wait_for(dispatcher: Dispatcher, watch: Watcher) -> Ending:
     last_answer = time.monotonic()
     next_turn = last_answer + settings.tick_seconds
     while True:
+        pause = min(SLOW_POLL_SECONDS, settings.tick_seconds)
         try:
             glance = dispatcher.board.glance()
+            if glance.queue == REDUCE.queue:  # the run may be about to end
+                pause = QUICK_POLL_SECONDS
             notice = "" if glance.ending else why_stalled(broker, glance)
             watch(Progress(glance.stage, glance.done, glance.total, glance.cached, notice))
             if glance.ending or time.monotonic() >= next_turn:
@@ -42,4 +45,4 @@ def wait_for(dispatcher: Dispatcher, watch: Watcher) -> Ending:
                     f"{error}\nThe run goes on when it is back. Follow it: `{follow}`"
                 ) from error
             watch(Progress("", 0, 0, notice=str(error)))
-        time.sleep(POLL_SECONDS)
+        time.sleep(pause)
