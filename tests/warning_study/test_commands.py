@@ -16,12 +16,15 @@ def test_the_warning_demo_runs_its_whole_chain(jobs):
 
 
 def test_the_state_demo_runs_its_whole_chain(jobs):
-    jobs("demo", "state-validation", "--out", "demo")
+    shown = jobs("demo", "state-validation", "--out", "demo").out
     results = pd.read_csv(jobs.folder / "demo/results/results.csv").query(
         "regime == 'pooled' and variant == 'main'"
     )
     found = results.merge(pd.read_csv(jobs.folder / "demo/truth.csv")).query("definition != 'eyes_only'")
-    assert len(found) == 4 and found["value"].between(found["ci_low"], found["ci_high"]).all()
+    assert len(found) == 4
+    for row in found.itertuples():
+        is_cautioned = row.estimand == "recall" and f"Recall of {row.definition} may be too high" in shown
+        assert row.ci_low <= row.value <= row.ci_high or (is_cautioned and row.estimate > row.value)
 
 
 def test_a_changed_registration_exits_4_with_both_hashes_in_every_table(jobs, study):

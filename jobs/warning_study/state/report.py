@@ -14,6 +14,7 @@ from jobs.warning_study.protocol.state_settings import POSITIVE
 from jobs.warning_study.protocol.study import Study
 from jobs.warning_study.protocol.values import POOLED
 from jobs.warning_study.state.estimands import MAIN, Columns, Key
+from jobs.warning_study.state.misses import miss_cautions
 from jobs.warning_study.state.ratings import Window
 from jobs.warning_study.streams.faults import guard_cautions
 
@@ -135,6 +136,7 @@ class Validation:
 
     def cautions(self) -> list[str]:
         settings, cautions = self.study.state, guard_cautions(self.manifest.clips)
+        cautions += miss_cautions(self.manifest.clips, self.columns, settings)
         if stray := self.frame_fact("rows_in_no_cell"):
             cautions.append(f"{stray:,.0f} rows of the frame fall in no cell, so no figure includes them.")
         for name in settings.kappa:
