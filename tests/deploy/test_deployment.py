@@ -32,7 +32,7 @@ def assert_is_the_programs(command, environment):
 @pytest.fixture(scope="module")
 def compose(require_program, tmp_path_factory):
     folder = tmp_path_factory.mktemp("compose")
-    for name in ("compose.yaml", "compose.gpu.yaml", "Makefile"):
+    for name in ("compose.yaml", "compose.gpu.yaml", "compose.signing.yaml", "Makefile"):
         shutil.copy(ROOT / name, folder)
     output("make", ".env", cwd=folder)
     assert (folder / ".env").stat().st_mode & 0o077 == 0
@@ -97,6 +97,23 @@ def test_the_manifests_build_and_name_only_the_programs_roles_and_settings(requi
     assert pods["gpu"]["containers"][0]["resources"]["limits"] == {"nvidia.com/gpu": 1}
     (scaler,) = [each["spec"] for each in built if each["kind"] == "ScaledObject"]
     assert scaler["scaleTargetRef"]["name"] == scaler["triggers"][0]["metadata"]["listName"] == "cpu"
+
+
+def test_the_signing_overrides_give_the_key_to_the_reducer_alone(compose, require_program):
+    services = compose("compose.yaml", "compose.signing.yaml")
+    assert [name for name, service in services.items() if service.get("secrets")] == ["reduce"]
+    reducer = services["reduce"]
+    assert_is_the_programs(reducer["command"], reducer["environment"])
+    assert reducer["environment"]["JOBS_SIGNING_KEY"] == f"/run/secrets/{reducer['secrets'][0]['source']}"
+
+    built = output(require_program("kustomize"), "build", ROOT / "deploy/kubernetes-signing")
+    (signer,) = [yaml.safe_load(each) for each in built.split("\n---\n") if "signing-key" in each]
+    (container,) = signer["spec"]["template"]["spec"]["containers"]
+    environment = {each["name"]: each["value"] for each in container["env"]}
+    assert_is_the_programs(container["command"], environment)
+    mounts = {each["name"]: each["mountPath"] for each in container["volumeMounts"]}
+    assert signer["metadata"]["name"] == "reduce" and "scratch" in mounts
+    assert environment["JOBS_SIGNING_KEY"] == f"{mounts['signing-key']}/signing.key"
 
 
 def test_the_bucket_role_creates_the_bucket_and_can_be_repeated(minio, jobs):
