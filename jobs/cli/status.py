@@ -1,7 +1,7 @@
 """`status`: all runs, or the stages of one."""
 
 import time
-from contextlib import nullcontext
+from contextlib import ExitStack
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -16,7 +16,7 @@ from jobs.runtime.runs import Generation, find_run, run_ids
 from jobs.runtime.spec import short
 from jobs.runtime.status import RunStatus, run_status
 from jobs.runtime.submit import connect
-from services.errors import MAX_PROBLEMS_SHOWN, GateError, InputError, JobsError
+from services.errors import MAX_PROBLEMS_SHOWN, GateError, InputError, JobsError, UnreachableError
 from services.settings import load_settings
 from services.store import Store, open_store
 
@@ -98,21 +98,31 @@ def command(
         raise InputError("--wait needs a run. `holdout-jobs status` lists them.")
     settings = load_settings()
     store = open_store(settings)
-    with connect(settings, store) if settings.broker else nullcontext() as cluster:
+    cluster, outage = None, None
+    with ExitStack() as stack:
+        try:
+            cluster = stack.enter_context(connect(settings, store)) if settings.broker else None
+        except UnreachableError as error:
+            outage = error  # the store still knows what is done
         if run is None:
             statuses = store.each(lambda each: run_status(store, each, cluster), run_ids(store))
             statuses.sort(key=lambda each: each.submitted.timestamp() if each.submitted else 0)
-            checks = read_checks(store)
-            for each in statuses:
-                _add_verification(each, store, checks)
-            show_json(statuses) if as_json else _show_all(statuses, store)
-            return
-        run = find_run(store, run)
-        if wait:
-            _wait(store, run, cluster)
-        status = run_status(store, run, cluster, with_stages=True)
-    _add_verification(status, store, read_checks(store, run))
-    status.other_looks = read_history(store, run).earlier_looks
-    show_json(status) if as_json else _show_one(status)
+        else:
+            run = find_run(store, run)
+            if wait:
+                _wait(store, run, cluster)
+            statuses = [run_status(store, run, cluster, with_stages=True)]
+    checks = read_checks(store, run)
+    for each in statuses:
+        _add_verification(each, store, checks)
+        if outage and each.state == "unknown":
+            each.message = "It was given to workers, and the broker cannot be reached."
+    if run is None:
+        show_json(statuses) if as_json else _show_all(statuses, store)
+    else:
+        statuses[0].other_looks = read_history(store, run).earlier_looks
+        show_json(statuses[0]) if as_json else _show_one(statuses[0])
+    if outage and (run is None or statuses[0].state == "unknown"):
+        raise outage
     if wait:
-        _exit_as_the_run_did(store, status)
+        _exit_as_the_run_did(store, statuses[0])

@@ -65,13 +65,15 @@ class _Needs:
         return []
 
 
-def _lost_its_race(store: Store, bundle: str) -> bool:
-    """Whether the bundle's run is committed to another bundle, so that this one never can be."""
-    with suppress(ValueError):
+def _was_never_published(store: Store, bundle: str, is_abandoned: bool) -> bool:
+    """For a bundle that no record names. Its run went to a rival, or its reducer is long dead."""
+    try:
         run = RunFile.model_validate_json(store.read(f"bundles/{bundle}/{RUN_FILE}") or b"").run
-        commit = read_commit(store, run)
-        return commit is not None and commit.bundle != bundle
-    return False
+    except ValueError:
+        return is_abandoned
+    if commit := read_commit(store, run):
+        return commit.bundle != bundle
+    return is_abandoned and not store.keys(f"checks/{run}/")  # only what was published is ever checked
 
 
 def find_garbage(store: Store, grace: timedelta, *, keep_shards: bool) -> list[Entry]:
@@ -92,7 +94,7 @@ def find_garbage(store: Store, grace: timedelta, *, keep_shards: bool) -> list[E
         if (
             bundle not in needs.bundles
             and newest < old
-            and (newest < abandoned or _lost_its_race(store, bundle))
+            and _was_never_published(store, bundle, is_abandoned=newest < abandoned)
         ):
             garbage += files
     needs.update()  # a run that was submitted during the long first pass may reuse an old blob
