@@ -23,7 +23,7 @@ def _show_problems(verdict: Verdict) -> None:
     if len(verdict.problems) > len(lines):
         lines.append(f"… and {len(verdict.problems) - len(lines):,} more, which --json lists.")
     if lines:
-        say_error("\n".join(lines))
+        say_error("\n".join([*lines, *verdict.notes]))
 
 
 def _show(verdict: Verdict) -> None:

@@ -32,6 +32,11 @@ class Entry:
     depth: Depth
     outcome: Outcome
 
+    def stands_for(self, depth: Depth) -> bool:
+        """A deeper check that could not be made must not put off one that can."""
+        is_deeper = DEPTHS.index(self.depth) > DEPTHS.index(depth)
+        return self.depth == depth or (is_deeper and self.outcome != "not-checked")
+
     def problems(self, store: Store) -> list[str]:
         with suppress(CorruptRecordError):
             if verdict := read_record(store, self.key, Verdict):
@@ -70,10 +75,7 @@ def published_runs(store: Store, depth: Depth) -> list[tuple[str, datetime | Non
     known = {*checks, *(key.removeprefix("commits/") for key in store.keys("commits/"))}
     known |= {run for run in run_ids(store) if run not in known and receipts(store, run)}
     last = {
-        run: max(
-            (each.time for each in checks.get(run, []) if DEPTHS.index(each.depth) >= DEPTHS.index(depth)),
-            default=None,
-        )
+        run: max((each.time for each in checks.get(run, []) if each.stands_for(depth)), default=None)
         for run in sorted(known)
     }
     return sorted(last.items(), key=lambda item: item[1].timestamp() if item[1] else 0)

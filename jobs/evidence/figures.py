@@ -12,7 +12,9 @@ from jobs.evidence.pictures import is_lossless_picture, same_picture
 from jobs.formats.documents import load_json, load_toml
 from services.errors import InputError
 
-RELATIVE_TOLERANCE = 1e-12  # logarithms and t quantiles differ in their last bits between libraries
+# Logarithms and t quantiles differ in their last bits between libraries. An interval's end near zero is a
+# difference of two larger numbers, and so loses several more digits.
+RELATIVE_TOLERANCE = 1e-9
 
 _ABSENT = object()
 

@@ -13,17 +13,17 @@ from jobs.evidence.pictures import same_picture
 MAX_ALIGNED_PIECES = 5000  # aligning costs the square of this
 
 _PICTURE = re.compile(r"(?<=data:image/)(?:png|jpeg);base64,([A-Za-z0-9+/]+={0,2})")
+_PLACE = "png;base64,A"  # itself a match, so no page can hold this place without a picture in it
 
 
 def _pieces(page: str) -> list[str]:
-    """The tags and the texts between them, with pictures taken out and white space folded."""
-    pieces = (" ".join(piece.split()) for piece in re.split(r"(<[^<>]*>)", _PICTURE.sub("…", page)))
-    return [piece for piece in pieces if piece]
+    """The tags and the texts between them, with pictures taken out."""
+    return [piece for piece in re.split(r"(<[^<>]*>)", _PICTURE.sub(_PLACE, page)) if piece]
 
 
 def _quote(pieces: list[str], other: list[str]) -> str:
     """The stretch around the first difference."""
-    text, theirs = " ".join(pieces), " ".join(other)
+    text, theirs = "".join(pieces).strip(" \n"), "".join(other).strip(" \n")
     first = next((at for at, pair in enumerate(zip(text, theirs, strict=False)) if pair[0] != pair[1]), 0)
     start = max(0, first - 40)
     return repr(("…" if start else "") + text[start : first + 60]) if text else "nothing"
@@ -45,7 +45,8 @@ def _changes(found: list[str], derived: list[str]) -> Iterator[tuple[slice, slic
 def page_differences(published: str, recomputed: str, name: str) -> Iterator[str]:
     found, derived = _pieces(published), _pieces(recomputed)
     for mine, theirs in _changes(found, derived):
-        before = next((piece for piece in reversed(derived[: theirs.start]) if piece[0] != "<"), "the start")
+        texts = (" ".join(derived[at].split()) for at in reversed(range(theirs.start)))
+        before = next((text for text in texts if text and text[0] != "<"), "the start")
         one, other = found[mine], derived[theirs]
         place = f"{name}, after {before[-50:]!r}"
         yield f"{place}: shows {_quote(one, other)}, and recomputes as {_quote(other, one)}."

@@ -27,10 +27,16 @@ def _open(data: bytes, kind: str) -> Image.Image:
     return image
 
 
+def _display_hints(image: Image.Image) -> list[str]:
+    """What would make a browser turn or recolour the same pixels."""
+    return [hint for hint in ("exif", "gamma", "chromaticity", "icc_profile") if hint in image.info]
+
+
 def _png_content(data: bytes) -> list[bytes]:
     with _open(data, "PNG") as image:
         shown = image.convert("RGBA") if image.mode == "P" or "transparency" in image.info else image
-        return [repr((shown.mode, shown.size)).encode(), shown.tobytes()]
+        pixels = shown.tobytes()  # first, since chunks may follow the pixels
+        return [repr((shown.mode, shown.size, _display_hints(image))).encode(), pixels]
 
 
 def _geotiff_content(data: bytes) -> list[bytes]:
@@ -59,7 +65,7 @@ def content_digest(data: bytes) -> str | None:
 def _same_photograph(first: bytes, second: bytes) -> bool:
     try:
         with _open(first, "JPEG") as one, _open(second, "JPEG") as other:
-            if (one.size, one.mode) != (other.size, other.mode):
+            if (one.size, one.mode, _display_hints(one)) != (other.size, other.mode, _display_hints(other)):
                 return False
             difference = np.abs(np.asarray(one, dtype=np.int16) - np.asarray(other, dtype=np.int16))
     except (OSError, ValueError, Image.DecompressionBombError):

@@ -9,6 +9,7 @@ from typing import Any
 from jobs.evidence.figures import file_differences, value_differences
 from jobs.evidence.sources import EvidenceBlobs, find_inputs
 from jobs.formats.documents import MAX_DOCUMENT_BYTES
+from jobs.reports import editions
 from jobs.runtime.bundle_files import INPUTS_FOLDER, copied_files, page_of
 from jobs.runtime.job import A, Job, R, Report, Rerun, Run, Stage, find_job
 from jobs.runtime.published import PAGE_FILE, RUN_FILE, RunFile
@@ -68,24 +69,34 @@ class _FreshRun(Run):
         return results
 
 
+def _lacks(what: str, run_file: RunFile) -> CannotCheckError:
+    return CannotCheckError(
+        f"Release {VERSION} does not have {what}. "
+        f"Use the release that made the bundle, {run_file.environment.get('holdout-jobs')}."
+    )
+
+
 def _job_of(run_file: RunFile) -> Job[Any]:
     spec, job = run_file.spec, find_job(run_file.spec.job)
     if job is None or job.version != spec.method_version:
-        raise CannotCheckError(
-            f"Release {VERSION} does not have method version {spec.method_version} of {spec.job}. "
-            f"Use the release that made the bundle, {run_file.environment.get('holdout-jobs')}."
-        )
+        raise _lacks(f"method version {spec.method_version} of {spec.job}", run_file)
+    versions = {stage.name: stage.version for stage in job.stages}
+    for stage in run_file.stages:
+        if versions.get(stage.name) != stage.version:
+            raise _lacks(f"method version {stage.version} of the stage {stage.name}", run_file)
+    if run_file.edition > editions.EDITION:
+        raise _lacks(f"edition {run_file.edition} of the report's wording", run_file)
     return job
 
 
-def _missing(digest: str, run_file: RunFile, have: Mapping[str, Path]) -> JobsError:
+def _missing(digest: str, run_file: RunFile, have: Mapping[str, Path], rerun: bool) -> JobsError:
     inputs = run_file.spec.inputs
     if not any(each.sha256 == digest for each in inputs.values()):
         return MismatchError(f"{RUN_FILE}: records a prediction, {digest}, that is not in the bundle.")
     lines = [
         f"The input {name} ({each.size:,} bytes, SHA-256 {each.sha256}) is not in the bundle."
         for name, each in inputs.items()
-        if each.sha256 == digest or (each.carried and each.sha256 not in have)
+        if each.sha256 == digest or ((each.carried or rerun) and each.sha256 not in have)
     ]
     return CannotCheckError(
         "\n".join([*lines[:20], "Give a folder that holds what is missing with --inputs DIR."])
@@ -146,11 +157,14 @@ def recompute(
         run = _FreshRun(run_file, EvidenceBlobs(Path(scratch), files, spec, store), found, rerun)
         try:
             try:
-                found.faults += _differences(folder, sums, run_file, run, job.report(run))
+                with editions.as_edition(run_file.edition):
+                    found.faults += _differences(folder, sums, run_file, run, job.report(run))
             except LostBlobError as lost:
-                raise _missing(lost.digest, run_file, files) from None
+                raise _missing(lost.digest, run_file, files, rerun) from None
         except (CannotCheckError, UnreachableError, StoreWriteError, OSError, MemoryError):
             raise
+        except ImportError as error:
+            raise CannotCheckError(f"A library cannot be loaded here: {error}. Install it again.") from error
         except JobsError as error:  # the evidence does not pass the job's own checks
             found.faults += str(error).splitlines()
         except Exception as error:

@@ -22,6 +22,7 @@ class Verdict(BaseModel):
     run: str | None = None
     bundle: str | None = None
     problems: list[str] = []
+    notes: list[str] = []  # what may explain the problems
     established: list[str] = []
     not_established: list[str] = []
     pixels_differing: int | None = None  # after a rerun

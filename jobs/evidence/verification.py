@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from importlib import metadata
 from pathlib import Path
 
 from jobs.evidence.verdict import Depth, Verdict
@@ -95,6 +96,13 @@ def _check_run(verdict: Verdict, run_file: RunFile) -> None:
         verdict.not_established.append("That the figures follow from the evidence. Use --recompute.")
 
 
+def _other_releases(run_file: RunFile) -> Iterator[str]:
+    installed = {each.name.lower(): each.version for each in metadata.distributions() if each.name}
+    for name, version in run_file.environment.items():
+        if installed.get(name, version) != version:
+            yield f"{name} {version} (here {installed[name]})"
+
+
 def _check_figures(
     verdict: Verdict, folder: Path, check: Check, run_file: RunFile, request: Request, store: Store | None
 ) -> None:
@@ -105,6 +113,11 @@ def _check_figures(
     if found.reruns:
         verdict.pixels_differing = sum(each.differing for each in found.reruns)
         verdict.pixels_at_threshold = sum(each.at_threshold for each in found.reruns)
+    if found.faults and (others := list(_other_releases(run_file))):
+        verdict.notes.append(
+            f"The bundle says that it was made with {', '.join(others)}. If the differences are slight, "
+            "verify it with those releases before you conclude that it was changed."
+        )
     _fail_on(found.faults)
     verdict.established.append(
         f"Every figure, picture and page follows from the pinned inputs: "
@@ -118,6 +131,8 @@ def _check_figures(
         verdict.established.append(f"The pinned models give the published predictions: {pixels}{excuse}.")
     elif found.recorded_shards:
         verdict.not_established.append("That the pinned models made the predictions. Use --rerun.")
+    elif rerun:
+        verdict.not_established.append("That any model made the inputs: the run has no inference to repeat.")
     verdict.not_established.append(
         f"That the inputs are true, or that the declarations, times and earlier looks in {RUN_FILE} are."
     )

@@ -5,9 +5,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json, validate
+from jobs.reports.editions import current_edition
 from jobs.runtime.job import Summary
 from jobs.runtime.ledger import History
 from jobs.runtime.spec import Spec
@@ -34,6 +35,7 @@ class RunFile(BaseModel, frozen=True):
     """`run.json`. With the page, it is the only file of a bundle that depends on the run's history."""
 
     format: Literal[1] = 1
+    edition: int = Field(default_factory=current_edition, ge=1)  # of the report's wording and layout
     run: str
     spec: Spec
     main: str

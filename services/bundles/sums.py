@@ -30,6 +30,11 @@ def format_sums(sums: Mapping[str, str]) -> bytes:
 def parse_sums(data: bytes) -> dict[str, str]:
     if len(data) > MAX_SUMS_BYTES:
         raise MismatchError(f"{SUMS}: larger than the limit of {MAX_SUMS_BYTES >> 20} MiB.")
+    if b"\r\n" in data:
+        raise MismatchError(
+            f"{SUMS}: has Windows line endings, which no bundle has. Git and some transfers rewrite text "
+            "files so. Get the bundle again as an archive."
+        )
     sums: dict[str, str] = {}
     lines = data.decode(errors="surrogateescape").removesuffix("\n").split("\n")
     for number, line in enumerate(lines, start=1):

@@ -1,28 +1,67 @@
 """Signatures, the record of checks and the ledger, on the toy job."""
 
 import base64
+import io
 import json
+import os
+import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from hypothesis import given
 from hypothesis import strategies as st
+from jinja2 import FileSystemLoader
+from PIL import ExifTags, Image
 
+from jobs.evidence.checks import published_runs
 from jobs.evidence.figures import value_differences
+from jobs.evidence.pages import page_differences
+from jobs.evidence.pictures import same_picture
 from jobs.inference.comparison import compare_predictions
 from jobs.inference.spec import Model
+from jobs.registry import JOBS, Entry
+from jobs.reports import editions
+from jobs.reports.page import data_url, environment
+from jobs.runtime.history import read_history
 from jobs.runtime.ledger import Look, record_look
 from jobs.runtime.runs import now
 from services.digests import digest_bytes, digest_json
+from services.store import DirectoryStore
+from tests.support import toy
 from tests.support.forgery import forge
+from tests.support.program import ROOT, WITH_TEST_HOOKS
 from tests.support.rig import Rig
+from tests.support.servers import free_port
 
 
 @pytest.fixture
 def laptop(tmp_path):
     with Rig(tmp_path, s3=False, redis=False) as rig:
         yield rig
+
+
+@pytest.fixture(scope="module")
+def published(tmp_path_factory):
+    """The folder of one toy run, with its store and its bundle, `out`."""
+    with Rig(tmp_path_factory.mktemp("published"), s3=False, redis=False) as rig:
+        rig.new_run(count=2).submit("--out=out")
+    return rig.folder
+
+
+@pytest.fixture
+def out(published, tmp_path, monkeypatch):
+    """A copy of that bundle. The `jobs` fixture has a copy of its store."""
+    monkeypatch.setitem(JOBS, "toy", Entry("tests.support.toy:TOY", ""))
+    shutil.copytree(published / "store", tmp_path / "store")
+    return shutil.copytree(published / "out", tmp_path / "out")
+
+
+def rewrite_run_file(bundle, change):
+    document = json.loads((bundle / "run.json").read_text())
+    change(document)
+    forge(bundle, "run.json", json.dumps(document).encode())
 
 
 def test_a_signature_binds_the_id_to_the_key_that_the_reader_supplies(laptop, tmp_path):
@@ -66,16 +105,89 @@ def test_a_signature_binds_the_id_to_the_key_that_the_reader_supplies(laptop, tm
         (lambda spec: spec["parameters"].update(count="many"), 3, "cannot be computed"),
     ],
 )
-def test_a_retired_method_or_a_rewritten_spec_is_never_a_pass(laptop, tmp_path, change, code, message):
-    laptop.new_run(count=2).submit("--out=out")
-    document = json.loads((tmp_path / "out/run.json").read_text())
-    change(document["spec"])
-    forge(tmp_path / "out", "run.json", json.dumps(document).encode())
-    assert "not the hash of the spec" in laptop.jobs.here("verify", "out", code=3).err
+def test_a_retired_method_or_a_rewritten_spec_is_never_a_pass(jobs, out, change, code, message):
+    rewrite_run_file(out, lambda document: change(document["spec"]))
+    assert "not the hash of the spec" in jobs.here("verify", out, code=3).err
+    rewrite_run_file(out, lambda document: document.update(run=digest_json(document["spec"])))
+    assert message in jobs.here("verify", out, "--recompute", code=code).err
+
+
+def lose_a_library(*_):
+    raise ImportError("libexpat.so.1: cannot open shared object file")
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"stages": [replace(toy.SQUARE, version=2), toy.ADD]}, "method version 1 of the stage square"),
+        ({"plan": lose_a_library}, "A library cannot be loaded here: libexpat"),
+    ],
+)
+def test_what_the_verifier_lacks_is_not_blamed_on_the_bundle(jobs, out, monkeypatch, change, message):
+    monkeypatch.setattr(toy, "TOY", replace(toy.TOY, **change))
+    assert message in jobs.here("verify", out, "--recompute", code=2).err
+
+
+def test_a_later_release_with_other_wording_checks_an_old_page_as_strictly(jobs, out, tmp_path, monkeypatch):
+    templates = shutil.copytree(ROOT / "jobs/reports/templates", tmp_path / "templates")
+    original = (templates / "base.html").read_text()
+    (templates / "edition-1.base.html").write_text(original)
+    (templates / "edition-2.base.html").write_text(original.replace("<h1>", "<h1>Second: "))
+    (templates / "base.html").write_text(original.replace("<h1>", "<h1>Third: "))
+    monkeypatch.setattr(environment(), "loader", FileSystemLoader(templates))
+    monkeypatch.setattr(editions, "EDITION", 3)
+    rewrite_run_file(out, lambda document: document.update(edition=1))
+    jobs.here("verify", out, "--recompute")
+
     forge(
-        tmp_path / "out", "run.json", json.dumps(document | {"run": digest_json(document["spec"])}).encode()
+        out, "report.html", (out / "report.html").read_bytes().replace(b"toy, version 1", b"toy, version 7")
     )
-    assert message in laptop.jobs("verify", "out", "--recompute", code=code).err
+    assert "shows 'toy, version 7'" in jobs.here("verify", out, "--recompute", code=3).err
+    for edition, code, message in [(2, 3, "Second:"), (3, 3, "Third:"), (4, 2, "does not have edition 4")]:
+        rewrite_run_file(out, lambda document, edition=edition: document.update(edition=edition))
+        assert message in jobs.here("verify", out, "--recompute", code=code).err
+
+
+def test_a_failure_names_the_libraries_that_differ_from_the_publishers(jobs, out):
+    forge(out, "sum.json", b'{"total": 7}')
+    assert "made with" not in jobs.here("verify", out, "--recompute", code=3).err
+    rewrite_run_file(out, lambda document: document["environment"].update(numpy="1.0"))
+    assert f"with numpy 1.0 (here {np.__version__})" in jobs.here("verify", out, "--recompute", code=3).err
+
+
+def test_a_rerun_with_no_inference_says_so(jobs, out):
+    assert "no inference to repeat" in jobs.here("verify", out, "--rerun").out.partition("Not established")[2]
+
+
+def test_rewritten_line_endings_are_named_as_the_cause(jobs, out):
+    (out / "SHA256SUMS").write_bytes((out / "SHA256SUMS").read_bytes().replace(b"\n", b"\r\n"))
+    assert "Windows line endings" in jobs.here("verify", out, code=3).err
+
+
+def test_a_deeper_check_that_could_not_be_made_puts_off_no_other(jobs, out, tmp_path):
+    run = json.loads((out / "run.json").read_text())["run"]
+    jobs.here("verify", run, "--recompute", "--inputs=nowhere", code=2)
+    assert published_runs(DirectoryStore(tmp_path / "store"), "hashes") == [(run, None)]
+
+
+def test_gc_keeps_a_bundle_that_was_once_checked_although_its_records_are_gone(jobs, out, tmp_path):
+    jobs.here("verify", "--all")
+    for name in ("commits", "runs"):
+        shutil.rmtree(tmp_path / "store" / name)
+    for path in tmp_path.glob("store/bundles/**/*"):
+        os.utime(path, (0, 0))
+    assert "bundles/" not in jobs.here("gc", "--dry-run").out
+    assert "has vanished" in jobs.here("verify", "--all", code=3).err
+    shutil.rmtree(tmp_path / "store/checks")
+    assert "bundles/" in jobs.here("gc", "--dry-run").out
+
+
+def test_status_shows_what_the_store_knows_while_the_broker_is_down(jobs, out, monkeypatch):
+    monkeypatch.setattr("services.retries.FIRST_CONTACT_SECONDS", 0)
+    jobs = jobs.using(JOBS_BROKER=f"redis://127.0.0.1:{free_port()}")
+    done = jobs.here("status", "--json", code=5)
+    assert done.json()[0]["state"] == "published" and "cannot be reached" in done.err
+    assert "published" in jobs.here("status", done.json()[0]["run"], "--wait").out
 
 
 def test_verify_all_goes_stalest_first_and_only_ever_adds_to_the_record(laptop):
@@ -135,6 +247,70 @@ def test_a_report_lists_the_other_looks_at_its_items_even_those_that_failed(lapt
     assert len(laptop.jobs.here("status", looks[0]["id"], "--json").json()["other_looks"]) == 3
 
 
+OWN = {
+    "job": "evaluate",
+    "items": {"images": ["a"], "labels": ["first"]},
+    "conditions": {"protocol": "p", "mask": "m"},
+}
+
+
+@pytest.mark.parametrize(
+    ("other", "differences"),
+    [
+        ({"conditions": {"protocol": "p"}}, [{"mask": "none"}]),
+        ({}, [{"inputs or options": "others"}]),
+        ({"items": {"images": ["a"], "labels": ["second"]}}, [{"labels": "others"}]),
+        ({"job": "both", "items": {"images": ["a"], "labels": ["second"]}}, [{"labels": "others"}]),
+        ({"job": "freeze", "items": {"images": ["a", "b"], "labels": ["first"]}, "conditions": {}}, []),
+        ({"items": {"images": ["b"], "labels": ["second"]}}, []),
+    ],
+)
+def test_every_other_run_on_the_items_is_a_look_unless_it_is_a_step_of_this_one(tmp_path, other, differences):
+    store = DirectoryStore(tmp_path)
+    for run, fields in (("1" * 64, OWN | other), ("2" * 64, OWN)):
+        record_look(store, Look(kind="run", id=run, time=now(), **fields))
+    assert [look.differences for look in read_history(store, "2" * 64).earlier_looks] == differences
+
+
+def test_a_report_says_that_an_entry_of_the_ledger_has_vanished(jobs, out, tmp_path):
+    (entry,) = tmp_path.glob("store/ledger/*")
+    entry.unlink()
+    jobs.using(PYTHONPATH=WITH_TEST_HOOKS)("submit", "toy", "out/inputs/salt.txt", "--count=1", "--out=next")
+    page = (tmp_path / "next/report.html").read_text()
+    assert "is missing or corrupt" in page and "holds no earlier look" not in page
+
+
+def picture(shade, **options):
+    Image.new("L", (2, 2), shade).save(stream := io.BytesIO(), "PNG", **options)
+    return stream.getvalue()
+
+
+def test_a_page_may_differ_in_nothing_but_the_encoding_of_its_pictures():
+    def page(*urls, space=" "):
+        return "".join(f'<img{space}src="{url}">' for url in urls)
+
+    dark, light = data_url(picture(0)), data_url(picture(255))
+    assert not list(page_differences(page(data_url(picture(0, compress_level=0))), page(dark), "p"))
+    for forged in (
+        page(dark, dark),
+        page(dark, "data:image/…"),
+        page(dark, "data:image/png;base64,A"),
+        page(dark, light, space="\N{NO-BREAK SPACE}"),
+    ):
+        assert list(page_differences(forged, page(dark, light), "p"))
+
+
+def test_a_picture_that_a_browser_would_turn_is_another_picture():
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 3
+    assert not same_picture(picture(0, exif=exif), picture(0))
+
+
+def test_an_intervals_end_near_zero_survives_another_last_bit_of_its_margin():
+    here, there = 0.1 - 0.099999, 0.1 - np.nextafter(0.099999, 1).item()
+    assert not list(value_differences({"low": there}, {"low": here}, "f, "))
+
+
 def test_a_pixel_at_the_threshold_is_told_apart_from_a_changed_one():
     model = Model(checkpoint="0" * 64, architecture=None, threshold=0.5, size=(3, 1), batch_size=1)
     logits, repeated = np.array([[[2e-5, 4.0, -4.0]]], np.float32), np.array([[[1, 1, 0]]], np.uint8)
@@ -147,6 +323,6 @@ def test_a_pixel_at_the_threshold_is_told_apart_from_a_changed_one():
 @given(st.floats(1e-9, 1e9))
 def test_only_the_last_bits_of_a_fraction_may_differ(value):
     assert not list(value_differences({"x": np.nextafter(value, 0).item()}, {"x": value}, "f, "))
-    for forged in (value * (1 + 1e-9), None, str(value), True):
+    for forged in (value * (1 + 1e-8), None, str(value), True):
         assert len(list(value_differences({"x": forged}, {"x": value}, "f, "))) == 1
     assert list(value_differences({"n": 10**15 + 1}, {"n": 10**15}, "f, "))
