@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.cli.terminal import show
+from jobs.cli.terminal import say, show
 from jobs.positive_holdout.guard import guard, read_reserved
 
 
@@ -17,9 +17,18 @@ def command(
 ) -> None:
     """Exit 4 if a dataset descends from, overlaps or lies near a reserved holdout. No raster is opened."""
     holdouts = [read_reserved(folder) for folder in reserved]
-    records, metres = guard(dataset, holdouts)
-    crops = sum(len(holdout.crops) for holdout in holdouts)
-    show(
-        f"{dataset}: its {records:,} records are clear of {crops:,} reserved crops. "
-        f"The nearest is {metres:,.0f} m away."
-    )
+    clearance = guard(dataset, holdouts)
+    crops = sum(len(holdout.crops) + len(holdout.unplaced) for holdout in holdouts)
+    show(f"{dataset}: its {clearance.records:,} records are clear of all {crops:,} reserved crops.")
+    if clearance.nearest_metres is None:
+        show("No distance is known, because a record or a crop has no place.")
+    else:
+        show(f"The nearest is {clearance.nearest_metres:,.0f} m away.")
+    for holdout in holdouts:
+        if not holdout.buffer_metres:
+            say(f"{holdout.folder} requires no distance, so a record may adjoin or overlap one of its crops.")
+        elif holdout.unplaced:
+            say(
+                f"{holdout.folder}: {len(holdout.unplaced):,} of its unselected candidates have no place, "
+                "so the distance from those was not checked."
+            )

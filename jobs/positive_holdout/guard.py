@@ -19,7 +19,14 @@ class Reserved:
     folder: Path
     fingerprints: set[str]  # of the holdout, and of the snapshots that hold its candidates
     crops: list[Identity]
+    unplaced: list[Identity]  # more candidates, which the freeze neither selected nor could place
     buffer_metres: float
+
+
+@dataclass(frozen=True)
+class Clearance:
+    records: int
+    nearest_metres: float | None  # None if a place is unknown, which a buffer of 0 allows
 
 
 def read_reserved(folder: Path) -> Reserved:
@@ -43,8 +50,11 @@ def read_reserved(folder: Path) -> Reserved:
         acquired.fingerprint,
         *filter(None, [report.negative_holdout_dataset_fingerprint]),
     }
-    crops = [identity_of(record, acquired) for record in acquired.records.values()]
-    return Reserved(folder, fingerprints, crops, report.minimum_reference_distance_required_m)
+    crops, unplaced, selected = list[Identity](), list[Identity](), set(report.selected_ids)
+    for record in acquired.records.values():
+        crop = identity_of(record, acquired)
+        (crops if crop.place or crop.id in selected else unplaced).append(crop)
+    return Reserved(folder, fingerprints, crops, unplaced, report.minimum_reference_distance_required_m)
 
 
 def _fingerprints_in(value: object, is_wanted: bool = False) -> Iterator[str]:
@@ -72,8 +82,8 @@ def lineage(folder: Path, dataset: Snapshot) -> dict[str, str]:
     return found
 
 
-def guard(folder: Path, holdouts: list[Reserved]) -> tuple[int, float]:
-    """Raise a `GateError` that names each leak, or give the dataset's size and its least distance."""
+def guard(folder: Path, holdouts: list[Reserved]) -> Clearance:
+    """Raise a `GateError` that names each leak."""
     dataset, problems = open_snapshot(folder), Problems()
     declared, separations = lineage(folder, dataset), []
     for holdout in holdouts:
@@ -81,7 +91,11 @@ def guard(folder: Path, holdouts: list[Reserved]) -> tuple[int, float]:
             leak = f"has the reserved holdout {holdout.folder} in its lineage, as {fingerprint}"
             problems.add(GateError(f"{declared[fingerprint]}: {leak}."))
     for holdout in holdouts:
+        if holdout.unplaced:
+            with problems.collect():
+                check_separation(holdout.unplaced, dataset, buffer_metres=0)
         with problems.collect():
             separations.append(check_separation(holdout.crops, dataset, holdout.buffer_metres))
     problems.raise_any()
-    return separations[0].records, min(min(each.nearest_metres) for each in separations)
+    distances = [each.nearest_metres for each in separations]
+    return Clearance(separations[0].records, min(map(min, distances)) if all(distances) else None)

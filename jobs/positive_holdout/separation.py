@@ -12,8 +12,8 @@ from services.errors import GateError, InputError, Problems
 
 CENTRE_TOLERANCE_METRES = 0.2
 _NO_DISTANCE = (
-    "so no distance is known. Import it with a --table of centres, "
-    "or register with --minimum-reference-distance-m 0."
+    "so no distance is known. Import it with a --table of centres. "
+    "Only a holdout that is registered with --minimum-reference-distance-m 0 needs none."
 )
 
 
@@ -95,17 +95,11 @@ def _too_close(
 def check_separation(crops: Sequence[Identity], reference: Snapshot, buffer_metres: float) -> Separation:
     """Raise a `GateError` that names each leak. Every split of the reference counts."""
     where, problems = reference.where(MANIFEST), Problems()
-    places = [crop.place for crop in crops if crop.place]
-    unplaced = [crop.id for crop in crops if crop.place is None]
-    if unplaced and buffer_metres:
-        raise InputError(f"The crop {unplaced[0]} has no georeference or centre, {_NO_DISTANCE}")
-
     held_out: Mapping[tuple[str, str], str] = {
         mark: crop.id for crop in reversed(crops) for mark in _marks(crop)
     }
     shared: dict[tuple[str, str], str] = {}
-    is_measurable = not unplaced
-    records, ids, centres = 0, [], []
+    records, ids, centres, unplaced = 0, [], [], None
     for record in reference.stream():
         for mark in _marks(record):
             if mark in held_out:
@@ -114,21 +108,30 @@ def check_separation(crops: Sequence[Identity], reference: Snapshot, buffer_metr
         own = _centres(record, reference)
         ids += [record.id] * len(own)
         centres += own
-        if not own and buffer_metres:
-            fault = f"has no georeference and no centre in {CENTRES}"
-            raise InputError(f"{where}, sample {record.id}: {fault}, {_NO_DISTANCE}")
-        is_measurable &= bool(own)
+        if not own:
+            unplaced = (
+                unplaced or f"{where}, sample {record.id}: has no georeference and no centre in {CENTRES}"
+            )
 
     for (kind, value), other in shared.items():
         leak = f"shares the {kind} {value!r} with the held-out {held_out[kind, value]}"
         problems.add(GateError(f"{where}, sample {other}: {leak}."))
-    nearest = []
-    if is_measurable:
+    placed, nearest = [crop for crop in crops if crop.place], []
+    if placed and centres:
+        places = [crop.place for crop in placed if crop.place]
         nearest = [(ids[row], metres) for row, metres in ground.nearest(places, np.array(centres))]
-        leaks = _too_close(crops, nearest, buffer_metres)
+        leaks = _too_close(placed, nearest, buffer_metres)
         problems.extend(GateError(f"{where}, sample {leak}") for leak in leaks)
+    unplaced = next(
+        (f"The crop {crop.id} has no georeference or centre" for crop in crops if crop.place is None),
+        unplaced,
+    )
+    if unplaced and buffer_metres:  # after the leaks, so that one that is known decides the exit code
+        problems.add(InputError(f"{unplaced}, {_NO_DISTANCE}"))
     problems.raise_any()
-    return Separation(records=records, nearest_metres=[round(metres, 3) for _, metres in nearest])
+    return Separation(
+        records=records, nearest_metres=[] if unplaced else [round(metres, 3) for _, metres in nearest]
+    )
 
 
 def check_references(

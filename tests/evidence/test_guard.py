@@ -64,3 +64,33 @@ def test_a_holdout_whose_candidates_were_edited_guards_nothing(jobs, study, froz
         "has changed since it was frozen"
         in jobs.here("guard", "training", "--reserved", "edited", code=3).err
     )
+
+
+def test_a_record_with_no_place_does_not_pass_or_hide_a_leak(jobs, study, frozen):
+    with study.edit_manifest("training") as records:
+        records[0]["georeference"] = None
+    assert "--table of centres" in jobs.here("guard", "training", "--reserved", frozen, code=2).err
+    with study.edit_manifest("training") as records:
+        records[5]["georeference"]["transform"][5] = 5_601_000
+    assert "inside the buffer" in jobs.here("guard", "training", "--reserved", frozen, code=4).err
+
+
+@pytest.mark.parametrize(
+    ("buffer", "unplaced", "shown", "caution"),
+    [
+        (0, "training", "No distance is known", "requires no distance"),
+        (5000, "candidates", "The nearest is 20,0", "1 of its unselected candidates have no place"),
+    ],
+)
+def test_a_distance_that_cannot_be_checked_is_said_so(jobs, study, buffer, unplaced, shown, caution):
+    with study.edit_manifest(unplaced) as records:
+        records[0]["georeference"] = None
+    study.unselect(UNSELECTED)
+    with study.edit("protocol.json") as protocol:
+        protocol["minimum_reference_distance_m"] = buffer
+    jobs.here("submit", "freeze-positive-holdout", "--out=frozen", "--workers=1")
+    done = jobs.here("guard", "training", "--reserved", "frozen")
+    assert "all 9 reserved crops" in done.out and shown in done.out and caution in done.err
+    with study.edit_manifest("training") as records:
+        records[5]["id"] = UNSELECTED
+    assert "shares the id" in jobs.here("guard", "training", "--reserved", "frozen", code=4).err
