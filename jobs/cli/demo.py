@@ -12,7 +12,10 @@ import typer
 from jobs.cli.terminal import say, show
 from jobs.demo import DEMOS
 from jobs.formats.documents import nearest
+from jobs.formats.new_files import new_folder
 from services.errors import InputError
+
+TUTORIAL = "tutorial"
 
 
 def _free_folder(job: str) -> Path:
@@ -31,22 +34,38 @@ def _run_demo(job: str, folder: Path) -> None:
             raise typer.Exit(done.returncode)
 
 
+def _write_tutorial(folder: Path) -> None:
+    from jobs.demo.raw_files import write_raw_files
+
+    with new_folder(folder) as staged:
+        write_raw_files(staged)
+    show(f"Wrote {folder}: training-images/, new-images/, labels.geojson and model/.")
+    say("Begin there with `holdout-jobs import images new-images --out holdout`.")
+
+
 def command(
     job: Annotated[
-        str, typer.Argument(metavar="[JOB]", help=f"One of: {', '.join(DEMOS)}.")
+        str,
+        typer.Argument(
+            metavar="[JOB]",
+            help=f"One of: {', '.join(DEMOS)}. `{TUTORIAL}` only writes the tutorial's files.",
+        ),
     ] = "positive-holdout",
     out: Annotated[
         Path | None, typer.Option(help="A new folder for the example. Default: ./demo-JOB.")
     ] = None,
 ) -> None:
     """Write a synthetic example and run it."""
-    if job not in DEMOS:
-        raise InputError(f"There is no demo of {job!r}.{nearest(job, DEMOS)} There are: {', '.join(DEMOS)}.")
+    if job not in (known := [*DEMOS, TUTORIAL]):
+        raise InputError(f"There is no demo of {job!r}.{nearest(job, known)} There are: {', '.join(known)}.")
     folder = out or _free_folder(job)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: already exists. Choose a new folder with --out.")
-    folder.mkdir(parents=True, exist_ok=True)
     say(f"Writing a synthetic example to {folder}")
+    if job == TUTORIAL:
+        _write_tutorial(folder)
+        return
+    folder.mkdir(parents=True, exist_ok=True)
     try:
         _run_demo(job, folder)
     finally:

@@ -1,15 +1,12 @@
-"""`python -m jobs.demo.raw_files DIR` writes what the tutorial starts from: images, labels and a model."""
+"""What the tutorial starts from: synthetic images, their labels and a model."""
 
-import sys
 from pathlib import Path
 
 from jobs.demo.positive_holdout import CROPS_A_TOWN, SMALL_UNET, paint_scenes, train_models
 from jobs.demo.rooftops import Scene
 from jobs.formats.documents import dump_json
 from jobs.formats.geotiff import encode_geotiff
-from jobs.formats.new_files import new_folder
 from jobs.formats.snapshot import Georeference
-from services.errors import JobsError
 
 CRS = "EPSG:25832"
 SIDE = 128
@@ -52,13 +49,3 @@ def write_raw_files(folder: Path) -> None:
     (folder / "model/model.safetensors").write_bytes(
         train_models(training, {"model": TRAINING_STEPS})["model"]
     )
-
-
-if __name__ == "__main__":
-    if len(sys.argv) != 2:
-        sys.exit(__doc__)
-    try:
-        with new_folder(Path(sys.argv[1])) as staged:
-            write_raw_files(staged)
-    except JobsError as error:
-        sys.exit(f"error: {error}")
