@@ -164,8 +164,9 @@ def _show_review(out: Path, imported: Imported, records: list[Record]) -> None:
         show(f"Skipped: {_counted(imported.skipped)}.")
     if imported.repaired:
         show(f"Repaired polygons: {len(imported.repaired):,}. The first is {imported.repaired[0]}.")
-    if deferred := len(records) - len(pixels):
-        show(f"Deferred, because the export does not cover them: {deferred:,} crops.")
+    if missing := imported.missing:
+        fate = "Taken to have no target" if missing[0] in pixels else "Deferred"
+        show(f"{fate}, because the export does not cover them: {len(missing):,} crops, such as {missing[0]}.")
     marked = {record.spatial_group for record in records if pixels.get(record.id)}
     bare = Counter(
         each.spatial_group for each in records if each.id in pixels and each.spatial_group not in marked

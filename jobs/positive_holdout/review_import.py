@@ -43,6 +43,7 @@ class Imported:
     kinds: dict[str, Kind]
     skipped: Counter[str]
     repaired: list[str]
+    missing: list[str]  # the crops that the export does not cover
     target_pixels: dict[str, int]  # by crop, without the deferred ones
 
 
@@ -140,7 +141,7 @@ def import_labels(source: Path, records: Sequence[Record], rules: ReviewRules) -
         "missing": rules.missing if missing else None,
         "overlap": rules.overlap,
     }
-    return Imported(samples, how, kinds, +export.skipped, placer.repaired, target_pixels)
+    return Imported(samples, how, kinds, +export.skipped, placer.repaired, missing, target_pixels)
 
 
 def review_bytes(imported: Imported, reviewer: str, reviewer_type: ReviewerType) -> bytes:

@@ -107,6 +107,7 @@ def test_geojson_in_any_crs_keeps_its_holes_and_counts_what_it_skips(review, crs
 
 def test_an_invalid_polygon_is_named_or_repaired(review):
     assert "annotation 0: is no valid polygon (Self-intersection[5 5])" in review(coco([BOW_TIE]), code=2)
+    assert "fewer than three corners" in review(coco([[]]), code=2)
     repaired = review(coco([BOW_TIE]), "--repair")
     assert repaired[5, 1] and repaired[5, 8] and not repaired[1, 5] and "Repaired polygons: 1" in review.out
 
@@ -168,6 +169,14 @@ def test_label_studio_gives_percentages_turns_and_brushes(review):
     assert (review([task("brushlabels", {"rle": rle})]) == rectangle(0, 1, 5, 2)).all()
 
 
+def test_label_studio_shapes_need_their_place_and_one_size(review):
+    box = {"y": 0, "width": 25, "height": 25}
+    assert "value: lacks x" in review([task("rectanglelabels", box)], code=2)
+    resized, other = (task("rectanglelabels", box | {"x": 0}, original_width=each) for each in (96, WIDTH))
+    resized["annotations"][0]["result"] += other["annotations"][0]["result"]
+    assert "another size" in review([resized], code=2)
+
+
 def test_label_studio_labels_must_be_blind_and_one_persons(review):
     box = {"x": 0, "y": 0, "width": 25, "height": 25}
     assert "no blind label" in review([task("rectanglelabels", box, origin="prediction-changed")], code=2)
@@ -182,12 +191,17 @@ def test_images_match_by_stem_or_by_a_table_and_must_have_their_size(review, tmp
     assert "--match" in review(export, code=2)
     (tmp_path / "pairs.csv").write_text("file,id\n77.jpg,a\n")
     assert review(export, "--match", "pairs.csv").sum() == 16
+    for rows, fault in (("77.jpg,b", "'b' is not in the snapshot"), ("77,a\n77.PNG,a-r000-c000", "row 3")):
+        (tmp_path / "pairs.csv").write_text(f"file,id\n{rows}\n")
+        assert fault in review(export, "--match", "pairs.csv", "--missing", "empty", code=2)
     assert "is 96×32 pixels, but in/a.tif is 48×32" in review(coco(width=96), code=2)
 
 
 def test_a_crop_that_the_export_lacks_is_not_taken_to_be_empty(review, tmp_path):
     export = {"shapes": [], "imagePath": "a-r000-c001.tif"}
     assert "says nothing of 5 of 6 crops" in review(export, code=2)
+    review(export, "--missing", "empty")
+    assert "Taken to have no target, because the export does not cover them: 5 crops" in review.out
     review(export, "--missing", "defer")
     samples = json.loads((tmp_path / "review-a.json").read_text())["samples"]
     assert [each["full_image_inspected"] for each in samples] == [False, True, False, False, False, False]

@@ -29,7 +29,12 @@ from jobs.formats.documents import validate
 from jobs.formats.regions import Flags
 from services.errors import InputError, Problems
 
-_AREAS = ("polygon", "rectangle", "ellipse", "brush")
+_AREAS = {  # with the keys that each needs
+    "polygon": ["points"],
+    "rectangle": ["x", "y", "width", "height"],
+    "ellipse": ["x", "y", "radiusX", "radiusY"],
+    "brush": ["rle"],
+}
 _NO_AREA = {"keypoint": POINTS, "vector": LINES}
 _NOT_ON_THE_IMAGE = ("", "choices", "textarea", "relation", "rating", "number", "taxonomy", "datetime")
 
@@ -130,7 +135,12 @@ def _add_result(result: _Result, annotation: _Annotation, sheet: Sheet, export: 
     elif kind in _AREAS:
         if not (result.original_width and result.original_height):
             raise InputError(f"{place}: lacks original_width or original_height. Export it again as JSON.")
-        sheet.size = size = result.original_width, result.original_height
+        if absent := [key for key in _AREAS[kind] if key not in result.value]:
+            raise InputError(f"{place}, value: lacks {' and '.join(absent)}. Export it again as JSON.")
+        size = result.original_width, result.original_height
+        if sheet.size not in (None, size):
+            raise InputError(f"{place}: was drawn on an image of another size than the task's other results.")
+        sheet.size = size
         value = validate(result.value, _Value, place)
         for label in _labels(result, annotation):
             if kind == "brush":

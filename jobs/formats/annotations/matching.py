@@ -1,8 +1,10 @@
 """Which of a snapshot's crops lie on the image that a sheet names."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+
+import numpy as np
 
 from jobs.formats import tables
 from jobs.formats.annotations.shapes import Sheet
@@ -44,13 +46,18 @@ def _pictures(records: Iterable[Record]) -> dict[str, list[Picture]]:
     return by_stem
 
 
-def _renames(path: Path | None) -> dict[tuple[str, ...], str]:
+def _renames(path: Path | None, stems: Container[str]) -> dict[tuple[str, ...], str]:
     if path is None:
         return {}
     table = tables.read_table(path, str(path), expected=["file", "id"])
     table.require("file", "id")
-    table.refuse(~table.text("file").is_first_distinct(), "file", "is listed twice.")
-    return {path_key(file): crop for file, crop in zip(table.text("file"), table.text("id"), strict=True)}
+    files, crops = [path_key(file) for file in table.text("file")], table.text("id").to_list()
+    renames = dict(zip(reversed(files), reversed(crops), strict=True))  # a file's first row
+    conflicts = [path_key(renames[file]) != path_key(crop) for file, crop in zip(files, crops, strict=True)]
+    table.refuse(np.array(conflicts, bool), "file", "is listed before with another id.")
+    unknown = [path_key(crop)[-1] not in stems for crop in crops]
+    table.refuse(np.array(unknown, bool), "id", "is not in the snapshot. Mend it, or remove the row.")
+    return renames
 
 
 def _renamed(sheet: Sheet, renames: dict[tuple[str, ...], str]) -> str | None:
@@ -78,7 +85,8 @@ def match_sheets(
     sheets: Sequence[Sheet], records: Iterable[Record], table: Path | None
 ) -> list[tuple[Sheet, Picture]]:
     """A sheet whose image is not in the snapshot is left out."""
-    by_stem, renames, problems = _pictures(records), _renames(table), Problems()
+    by_stem, problems = _pictures(records), Problems()
+    renames = _renames(table, by_stem)
     claims: dict[Picture, list[Sheet]] = {}
     for sheet in sheets:
         with problems.collect():

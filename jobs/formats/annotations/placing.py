@@ -94,7 +94,10 @@ class Placer:
         """`move` leads from the sheet to the plane of the crops' `areas`, and theirs on to their pixels."""
         index = shapely.STRtree([shapely.Polygon(area) for area in areas])
         for outline in sheet.shapes:
-            if not isinstance(outline, Outline) or outline.label not in self._kinds or not outline.rings[0]:
+            if not isinstance(outline, Outline) or outline.label not in self._kinds:
+                continue
+            if not outline.rings[0]:  # nothing shows that it was meant to lie outside the snapshot
+                self._checked(outline)
                 continue
             corners = move(np.array(outline.rings[0], dtype=float))
             if not (np.abs(corners) < _FAR).all():  # infinite, where the crops' CRS does not reach
