@@ -187,3 +187,11 @@ def test_too_many_unsure_answers_pause_the_rating(folder):
         prefix(rater, "Q" if n < 11 else "AD"[n % 2], f"c{n}") for n in range(40) for rater in ("R1", "R2")
     ]
     assert "interim_unsure_share is 0.275" in run(folder, records).gates
+
+
+def test_a_replaced_adjudicators_rulings_stay_rulings(folder):
+    folder.study("", '[labels]\nadjudicator = "judge"\n')
+    records = [prefix("R1", "A"), prefix("R2", "D"), prefix("ADJ1", "D")]
+    done = run(folder, records, decisions=folder.decide("adjudicator,ADJ,judge"))
+    assert done.rows("consensus.csv")[0]["prefix_status"] == "adjudicated"
+    assert done.json()["agreement"][0]["value"] == 0

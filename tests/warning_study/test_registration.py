@@ -49,6 +49,8 @@ def test_a_draft_can_be_registered_after_the_draw_but_not_left_a_draft(study):
         (3000, ["resamples,1000,2000"], "the decision of 2026-09-20 made it '2000'"),
         (500, ["resamples,1000,500"], "No decision allows fewer than 1,000"),
         (1000, ["schedule,May,June", "rendering codec,a,b"], None),
+        (1000, ["adjudicator id,ADJ1,ADJ2"], None),
+        (1000, ["adjudicator,ADJ1,judge"], "labels.adjudicator is ADJ, but the decision"),
         (1000, ["thresholds,0.5,0.6"], "Only these may change"),
     ],
 )

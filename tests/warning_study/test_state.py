@@ -158,3 +158,9 @@ blind_spots = {}
     assert "a precision of 100.0%" in done.json()["headline"][0] and not done.gates
     folder.study("", tables.replace('positive = ["drowsy"]', 'positive = ["awake"]'))
     assert "A setting that may not change" in folder.run("state-validation").gates
+
+
+def test_another_adjudicator_needs_a_decision(rated, tmp_path):
+    folder = rated.copy(tmp_path / "study")
+    folder.study("", '[labels]\nadjudicator = "judge"\n')
+    assert "DATE,adjudicator,ADJ,judge,REASON" in folder.run("state-validation").gates

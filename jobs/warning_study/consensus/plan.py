@@ -12,7 +12,7 @@ from jobs.warning_study.protocol.registration import Registration
 def _read(inputs: Inputs) -> tuple[Ratings, Registration]:
     registration, manifest = Registration.read(inputs, needs_systems=False), read_manifest(inputs)
     manifest.hold(registration)
-    return read_ratings(inputs, manifest, registration.study.labels), registration
+    return read_ratings(inputs, manifest, registration), registration
 
 
 def submit(

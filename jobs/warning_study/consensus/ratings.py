@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, model_validator
 from jobs.runtime import Inputs
 from jobs.warning_study.protocol.manifest import Clip, Manifest
 from jobs.warning_study.protocol.records import Answer, Record, plain, read_records
-from jobs.warning_study.protocol.study import Labels
+from jobs.warning_study.protocol.registration import Registration
 from services.errors import InputError, Problems
 
 NO_EVENT = frozenset({"none"})
@@ -93,7 +93,8 @@ class Ratings:
     revised_after_outcome: int
 
 
-def read_ratings(inputs: Inputs, manifest: Manifest, settings: Labels) -> Ratings:
+def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:
+    settings = registration.study.labels
     problems, clips = Problems(), {clip.clip_id: clip for clip in manifest.clips}
     latest: dict[tuple[str, str], dict[str, Rating]] = defaultdict(dict)
     rulings: dict[str, dict[str, Rating]] = defaultdict(dict)
@@ -107,7 +108,7 @@ def read_ratings(inputs: Inputs, manifest: Manifest, settings: Labels) -> Rating
         ):
             far = f"the onset {onset:g} is over {settings.onset_within:g} s from the clip's t of {clip.t:g}"
             problems.add(InputError(f"{place}: {far}. Give onsets in route seconds."))
-        if settings.is_adjudicator(rater):
+        if registration.is_adjudicator(rater):
             rulings[clip.clip_id][task] = rating
             continue
         other = {"prefix": "event", "event": "prefix"}.get(task)

@@ -38,16 +38,23 @@ class Decision:
     def subject(self) -> str | None:
         return subject_of(self.setting)
 
+    def replaces(self, value: object) -> bool:
+        return self._is(self.old, value)
+
+    def sets(self, value: object) -> bool:
+        return self._is(self.new, value)
+
+    def _is(self, written: str, value: object) -> bool:
+        if self.subject == "adjudicator":  # the setting is the start of a name, and the log may give it whole
+            return written.casefold().startswith(str(value).casefold())
+        plain = written.casefold().replace(",", "").removesuffix(".0")
+        return _SYNONYMS.get(plain, plain) == str(value).casefold()
+
 
 def subject_of(setting: str) -> str | None:
     """Which of the changeable things a setting is, if any."""
     letters = re.sub(r"[\W_]", "", setting.casefold())
     return next((name for name, starts in CHANGEABLE.items() if letters.startswith(starts)), None)
-
-
-def is_same(written: str, value: object) -> bool:
-    plain = written.casefold().replace(",", "").removesuffix(".0")
-    return _SYNONYMS.get(plain, plain) == str(value).casefold()
 
 
 def read_decisions(inputs: Inputs) -> list[Decision]:

@@ -76,6 +76,8 @@ class Manifest:
             registration.breach("A setting that may not change has changed since the manifest was drawn.")
         if resamples := self._count("resamples"):
             registration.hold_to_settings({"resamples": resamples}, "the manifest")
+        if adjudicator := self.recorded("adjudicator"):
+            registration.hold_to_settings({"labels.adjudicator": adjudicator}, "the manifest")
         if self.recorded("seal"):
             seals = zip(self.clips, self.table.text("seal", optional=True), strict=True)
             if edited := [clip.clip_id for clip, seal in seals if seal != clip.seal]:
@@ -98,6 +100,7 @@ def manifest_rows(
     frozen = {
         "clips_drawn": len(clips),
         "resamples": registration.study.resamples,
+        "adjudicator": registration.study.labels.adjudicator,
         "settings_digest": fixed_digest(registration.study, of_state=of_state),
     }
     unused = {"phase", "N_set", "reallocated"} if of_state else set()
@@ -117,9 +120,8 @@ def read_manifest(inputs: Inputs, name: str = "manifest", *, of_state: bool = Fa
     values: dict[str, Any] = {each: table.text(each) for each in ("clip_id", "device", "route", "cell")}
     table.refuse(~values["clip_id"].is_first_distinct(), "clip_id", "is listed twice. Remove one row.")
     sets = pl.Series([STATE_SET] * len(table)) if of_state else columns.choice(table, "set", SETS)
-    regimes, codes = columns.coded_regimes(
-        table, sorted(table.text("regime").unique())
-    )  # one spelling of each
+    spellings = sorted(table.text("regime").unique())
+    regimes, codes = columns.coded_regimes(table, spellings)  # of two spellings, one is kept
     values |= {"set": sets, "regime": [regimes[code] for code in codes], "t": columns.seconds(table).tolist()}
     values["pi"] = probabilities(table)
     is_natural = sets.is_in(NATURAL_SETS)

@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from jobs.formats.documents import parse_toml
 from jobs.runtime import Inputs
-from jobs.warning_study.protocol.decisions import CHANGEABLE, Decision, is_same, read_decisions, subject_of
+from jobs.warning_study.protocol.decisions import CHANGEABLE, Decision, read_decisions, subject_of
 from jobs.warning_study.protocol.study import Study
 from services.digests import digest_json
 from services.errors import InputError
@@ -89,6 +89,14 @@ class Registration:
     def decided(self, subject: str) -> list[Decision]:
         return [decision for decision in self.decisions if decision.subject == subject]
 
+    def is_adjudicator(self, rater: str) -> bool:
+        """One who has been replaced still is, or their rulings would pass for a third rater's records."""
+        labels = self.study.labels
+        if labels.is_adjudicator(rater):
+            return True
+        former = tuple(each.old.casefold() for each in self.decided("adjudicator") if each.old)
+        return rater.casefold().startswith(former) and not self.study.is_rater(rater)
+
     def hold_to_hash(self, earlier: str | None, source: str) -> None:
         """Typing a new hash into study.toml does not register a changed document: the first one stands."""
         if earlier and earlier != self.study.preregistration.sha256:
@@ -102,8 +110,8 @@ class Registration:
                 continue
             change = f"{name} was {old} for {source}, and is {new} now."
             if (subject := subject_of(name)) is None:
-                self.breach(f"{change} It may not change.")
-            elif not any(is_same(decision.old, old) for decision in self.decided(subject)):
+                self.breach(f"{change} Restore it, or start again at operating-points if nothing is rated.")
+            elif not any(decision.replaces(old) for decision in self.decided(subject)):
                 self.breach(f"{change} Log it in --decisions as: DATE,{subject},{old},{new},REASON")
 
     def _check_decisions(self) -> None:
@@ -115,6 +123,6 @@ class Registration:
                 )
         for name, value in settings_of(self.study).items():
             logged = self.decided(subject) if (subject := subject_of(name)) else []
-            if logged and not is_same(logged[-1].new, value):
+            if logged and not logged[-1].sets(value):
                 last = logged[-1]
                 self.breach(f"{name} is {value}, but the decision of {last.date} made it {last.new!r}.")

@@ -141,6 +141,13 @@ class Study(Document, frozen=True):
         """Every two systems, with the baseline always on the right of the minus sign."""
         return list(combinations(sorted(self.systems, key=lambda each: each == self.comparator), 2))
 
+    @property
+    def everyone_who_rates(self) -> list[str]:
+        return [*self.labels.raters, *self.state.raters, self.labels.owner]
+
+    def is_rater(self, name: str) -> bool:
+        return name.casefold() in (rater.casefold() for rater in self.everyone_who_rates)
+
     def quota(self, cell: str) -> int:
         """The S1 clips that each regime draws from a cell. Cells where systems disagree get more."""
         members = set(cell.split("+"))
@@ -174,7 +181,7 @@ class Study(Document, frozen=True):
         labels = [*self.systems, *(f"{first}-{second}" for first, second in self.pairs)]
         if len(set(labels)) < len(labels):
             raise ValueError("systems: with these hyphens, two differences would share a name. Rename one")
-        for rater in (*self.labels.raters, *self.state.raters, self.labels.owner):
+        for rater in self.everyone_who_rates:
             if self.labels.is_adjudicator(rater):
                 raise ValueError(f"the rater {rater!r} would pass for an adjudicator. Rename one of them")
         return self

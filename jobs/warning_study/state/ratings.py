@@ -8,8 +8,8 @@ from jobs.formats.documents import nearest
 from jobs.runtime import Inputs
 from jobs.warning_study.protocol.manifest import Manifest
 from jobs.warning_study.protocol.records import Record, plain, read_records
+from jobs.warning_study.protocol.registration import Registration
 from jobs.warning_study.protocol.state_settings import UNKNOWN, Definition, State
-from jobs.warning_study.protocol.study import Study
 from services.errors import InputError, Problems
 
 Answers = Mapping[str, str]  # by field
@@ -61,15 +61,15 @@ def _answers(record: Record, settings: State, place: str) -> Answers:
     return answers
 
 
-def read_windows(inputs: Inputs, manifest: Manifest, study: Study) -> list[Window]:
+def read_windows(inputs: Inputs, manifest: Manifest, registration: Registration) -> list[Window]:
     """One for each clip of the manifest."""
     problems = Problems()
     latest: dict[str, dict[str, Answers]] = defaultdict(dict)
     rulings: dict[str, Answers] = {}
     for place, record in read_records(inputs, Record, manifest, problems):
         with problems.collect():
-            answers = _answers(record, study.state, place)
-            if study.labels.is_adjudicator(record.rater):
+            answers = _answers(record, registration.study.state, place)
+            if registration.is_adjudicator(record.rater):
                 rulings[record.clip_id] = answers
             else:
                 latest[record.clip_id][record.rater] = answers

@@ -23,7 +23,7 @@ def _read(inputs: Inputs) -> tuple[Registration, Manifest, list[Window], Columns
     states = [spellings.get(clip.cell.split("|")[0].casefold(), "") for clip in manifest.clips]
     complaint = f"does not start with one of the states {', '.join(settings.states)}."
     manifest.table.refuse(np.array(states) == "", "cell", complaint)
-    windows = read_windows(inputs, manifest, registration.study)
+    windows = read_windows(inputs, manifest, registration)
     return registration, manifest, windows, columns_of(states, windows, settings)
 
 
