@@ -40,15 +40,8 @@ def allocated(sizes, quota, cap, pool_up_to):
 
 def test_the_default_allocation_is_160_clips():
     study = Study(systems=["A", "B", "C"], preregistration={"path": "p"})
-    assert [study.quota(cell) for cell in ("A", "B", "C", "A+B", "A+C", "B+C", "A+B+C")] == [
-        14,
-        14,
-        14,
-        12,
-        10,
-        10,
-        6,
-    ]
+    quotas = {"A": 14, "B": 14, "C": 14, "A+B": 12, "A+C": 10, "B+C": 10, "A+B+C": 6}
+    assert {cell: study.quota(cell) for cell in quotas} == quotas
 
 
 def test_cells_are_those_of_the_plain_frame(finished, frame):
@@ -179,7 +172,7 @@ def test_a_share_of_exactly_a_quarter_moves_nothing(study, finished):
     )
 
 
-def test_the_trigger_moves_phase_two_once_it_is_logged_and_changes_no_pi(study, finished):
+def test_the_trigger_moves_phase_two_once_it_is_logged_and_changes_no_pi_or_rater(study, finished):
     files, before = label_phase_one(study, 14), finished.sample.table("manifest.csv")
     unlogged = study.run("sample", **files)
     assert "nothing moves until that is logged" in unlogged.gates
@@ -188,8 +181,9 @@ def test_the_trigger_moves_phase_two_once_it_is_logged_and_changes_no_pi(study, 
     done = study.run("sample", keep="manifest.csv", decisions=study.decide("phase2,S2,S1"), **files)
     after, moved = done.table("manifest.csv"), done.json()["trigger"]["moved"]
     assert not done.gates and moved > 0 and len(after) == len(before)
-    assert len(after.merge(before, on=["clip_id", "pi"])) == len(before) - moved
-    assert len(after.query("phase == 1").merge(before, on=["clip_id", "prefix_raters"])) == 123
+    raters = ["prefix_raters", "event_raters", "outcome_raters"]
+    assert len(after.merge(before, on=["clip_id", "pi", *raters])) == len(before) - moved
+    assert Counter(after["event_raters"]) == Counter(before["event_raters"])
     added = after[after["reallocated"]]
     assert (
         added["cell"].str.contains("+", regex=False).all()

@@ -38,17 +38,15 @@ def with_phases(clips: Sequence[Clip], regimes: Sequence[str], study: Study) -> 
 
 
 def assign(clips: Sequence[Clip], labels: Labels) -> list[Assignment]:
-    """Clip i goes to the raters i and i + 1 for its prefix, and to rater i + 2 for its event."""
+    """Clip i of the first draw goes to raters i and i + 1 for its prefix, and to i + 2 for its event."""
     raters, assignments = labels.raters, []
     for clip in (each for each in clips if each.calibration):
         for rater in dict.fromkeys([*raters, labels.owner]):
             assignments += [
                 Assignment(CALIBRATION, rater, clip.clip_id, task) for task in ("prefix", "event")
             ]
-    # What may be added or dropped later comes last, so that it changes no other clip's raters.
-    order = sorted(
-        clips, key=lambda clip: (clip.phase, clip.reallocated, clip.set == "S3_hard", clip.clip_id)
-    )
+    # S3_hard may be dropped later. It comes last, so that this changes no other clip's raters.
+    order = sorted(clips, key=lambda clip: (clip.phase, clip.set == "S3_hard", clip.clip_id))
     for turn, clip in enumerate(each for each in order if not each.calibration):
         first, second, third = (raters[(turn + step) % len(raters)] for step in range(3))
         tasks = [(first, "prefix"), (second, "prefix"), (third, "event")]

@@ -17,10 +17,10 @@ from jobs.warning_study.protocol.registration import Registration
 from jobs.warning_study.sampling.candidates import draw_candidates
 from jobs.warning_study.sampling.drawing import Fleet, draw
 from jobs.warning_study.sampling.events import Anchors, Events
-from jobs.warning_study.sampling.phases import with_phases
+from jobs.warning_study.sampling.phases import assign, with_phases
 from jobs.warning_study.sampling.report import Sampled, publication
 from jobs.warning_study.sampling.silent import DRAW_SILENT, ToDrawSilent
-from jobs.warning_study.sampling.trigger import apply_trigger
+from jobs.warning_study.sampling.trigger import check_trigger, reallocate
 from jobs.warning_study.streams.exposure import Exposure
 from jobs.warning_study.streams.frame import frames
 from jobs.warning_study.streams.guard import Guard
@@ -82,9 +82,11 @@ def plan(_: options.NoParameters, run: Run) -> Report:
     clips = with_ids((clip for drawn in sets for clip in drawn.clips), study.seed)
     if not clips:
         raise InputError("scores: there is no alert and no silent row to draw a clip from.")
-    clips, trigger = with_phases(clips, exposure.regimes, study), None
+    clips = with_phases(clips, exposure.regimes, study)
+    assignments, trigger = assign(clips, study.labels), None
     if run.inputs.has("labels"):
-        clips, trigger = apply_trigger(clips, strata, exposure, fleet, registration)
+        trigger, successors = check_trigger(clips, strata, exposure, fleet, registration)
+        clips, assignments = reallocate(clips, assignments, successors)
 
     sampled = Sampled(
         alerting=alerting,
@@ -92,6 +94,7 @@ def plan(_: options.NoParameters, run: Run) -> Report:
         anchors=anchors,
         events=events,
         clips=clips,
+        assignments=assignments,
         cells=[cell for drawn in sets for cell in drawn.cells],
         anchor_scores=exposure.anchor_scores(clips),
         removed_by_guard=sum(drawn.removed_by_guard for drawn in sets),

@@ -14,7 +14,6 @@ from jobs.warning_study.protocol.registration import Registration
 from jobs.warning_study.sampling.candidates import ALL_REGIMES
 from jobs.warning_study.sampling.drawing import CellCount
 from jobs.warning_study.sampling.events import Anchors, Events
-from jobs.warning_study.sampling.phases import assign
 from jobs.warning_study.sampling.trigger import Trigger
 from jobs.warning_study.streams import faults
 from jobs.warning_study.streams.exposure import Alerting
@@ -29,6 +28,7 @@ class Sampled:
     anchors: Anchors
     events: Events
     clips: Sequence[Clip]
+    assignments: Sequence[Assignment]
     cells: Sequence[CellCount]
     anchor_scores: Mapping[str, Floats]
     removed_by_guard: int
@@ -36,10 +36,10 @@ class Sampled:
     thresholds_digest: str
 
 
-def _server_side(sampled: Sampled, assignments: Sequence[Assignment]) -> list[dict[str, object]]:
+def _server_side(sampled: Sampled) -> list[dict[str, object]]:
     exposure, clips = sampled.alerting.exposure, sampled.clips
     raters = defaultdict(list)
-    for each in assignments:
+    for each in sampled.assignments:
         raters[each.clip_id, each.task].append(each.rater)
     extras: list[dict[str, object]] = [
         {"coverage_cell": (clip.N_covered_cell or 0) / clip.N_cell if clip.N_cell else None}
@@ -142,10 +142,7 @@ def _trigger_lines(trigger: Trigger | None) -> list[str]:
 
 def publication(sampled: Sampled, registration: Registration) -> Publication:
     study, clips = registration.study, sampled.clips
-    assignments = assign(clips, study.labels)
-    manifest = Sheet.of(
-        manifest_rows(clips, _server_side(sampled, assignments), registration, of_state=False)
-    )
+    manifest = Sheet.of(manifest_rows(clips, _server_side(sampled), registration, of_state=False))
     cells, sets = Sheet.of(_cell_rows(sampled)), Sheet.of(_set_rows(sampled))
     missed = missed_alerts(sampled.alerting, sampled.frames)
     counts = {
@@ -188,5 +185,5 @@ def publication(sampled: Sampled, registration: Registration) -> Publication:
             "missed-alerts.csv": faults.missed_sheet(missed),
         },
         summary=sets,
-        for_raters=queue_files(assignments),
+        for_raters=queue_files(sampled.assignments),
     )

@@ -5,7 +5,7 @@ the π of the clips that it already has.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import cycle, islice
 
@@ -13,7 +13,7 @@ import numpy as np
 
 from jobs.warning_study.protocol.labels import read_consensus
 from jobs.warning_study.protocol.manifest import Clip, read_manifest
-from jobs.warning_study.protocol.queues import with_ids
+from jobs.warning_study.protocol.queues import Assignment, with_ids
 from jobs.warning_study.protocol.registration import Registration
 from jobs.warning_study.sampling.allocation import Budget, Stratum, allocate
 from jobs.warning_study.sampling.drawing import Fleet, draw, with_coverage
@@ -35,10 +35,10 @@ class Trigger:
     moved: int = 0
 
 
-def apply_trigger(
+def check_trigger(
     clips: list[Clip], strata: Sequence[Stratum], exposure: Exposure, fleet: Fleet, registration: Registration
-) -> tuple[list[Clip], Trigger]:
-    """`clips` and `strata` are the first draw, made again. The result is the manifest to go on with."""
+) -> tuple[Trigger, dict[str, Clip]]:
+    """`clips` and `strata` are the first draw, made again. Each new clip is keyed by the id it replaces."""
     inputs, settings = exposure.run.inputs, exposure.study.sampling
     earlier = read_manifest(inputs)
     earlier.hold(registration)
@@ -58,25 +58,38 @@ def apply_trigger(
     share = float(answers.mean())
     trigger = Trigger(len(first), len(answers), share, settings.trigger, fired=share < settings.trigger)
     if not trigger.fired:
-        return clips, trigger
+        return trigger, {}
     if not registration.decided("phase2"):
         registration.breach(
             "The Phase 2 trigger has fired, and nothing moves until that is logged. "
             "Log it in --decisions as: DATE,phase2,S2,S1,REASON"
         )
-        return clips, trigger
+        return trigger, {}
 
     is_rated = ~np.isnan(labels.warranted) | ~np.isnan(labels.event)
     rated = {clip.clip_id for clip, has_label in zip(earlier.clips, is_rated, strict=True) if has_label}
     movable = [clip for clip in clips if clip.set == "S2" and clip.phase == 2 and clip.clip_id not in rated]
     movable = interleaved(movable, exposure.regimes, Chance(exposure.study.seed, "reallocation"))
     added = _from_uncovered(strata, len(movable), exposure, fleet)
-    dropped = {clip.clip_id for clip in movable[: len(added)]}
     named = with_ids([*clips, *added], exposure.study.seed)[len(clips) :]
-    kept = [clip for clip in clips if clip.clip_id not in dropped]
-    natural = with_coverage([clip for clip in [*kept, *named] if clip.weight])
-    others = [clip for clip in kept if not clip.weight]
-    return [*natural, *others], replace(trigger, movable=len(movable), moved=len(added))
+    successors = {old.clip_id: new for old, new in zip(movable, named, strict=False)}
+    return replace(trigger, movable=len(movable), moved=len(added)), successors
+
+
+def reallocate(
+    clips: Sequence[Clip], assignments: Sequence[Assignment], successors: Mapping[str, Clip]
+) -> tuple[list[Clip], list[Assignment]]:
+    """A new clip takes over the raters of the one it replaces.
+
+    Rotating afresh would give some clips' events to raters who have already seen their prefixes.
+    """
+    kept = [clip for clip in clips if clip.clip_id not in successors]
+    natural = with_coverage([clip for clip in [*kept, *successors.values()] if clip.weight])
+    handed_over = [
+        each._replace(clip_id=successors[each.clip_id].clip_id) if each.clip_id in successors else each
+        for each in assignments
+    ]
+    return [*natural, *(clip for clip in kept if not clip.weight)], handed_over
 
 
 def _from_uncovered(strata: Sequence[Stratum], count: int, exposure: Exposure, fleet: Fleet) -> list[Clip]:
