@@ -112,6 +112,33 @@ def test_the_faults_of_the_design_are_shown(finished, results):
     recall = results.loc["event_recall", "A", "manual", "val20"]
     assert recall["s2_weight_share"]["main"] > 0.9 > recall["s2_weight_share"]["s2_moments"]
     assert recall["effective_sample_size"]["main"] < 4
+    assert "S2's weights count rows" in recall["warnings"]["main"]
+    assert "counts rows. With S2 counted in moments" in cautions
+    frame = finished.sample.json()["frame"]
+    assert f"{frame['events'] - frame['events_after_exclusion']} of the frame's {frame['events']:,}" in cautions
+
+
+def test_a_missed_alert_is_noted_on_its_own_rows_and_no_others(finished, results):
+    for missed in finished.results.json()["missed_alerts"]:
+        row = results.loc["false_alarms_per_hour", missed["system"], missed["regime"], missed["point"], "main"]
+        note = f"misses alerts: {missed['outside_every_event']} of {missed['system']}."
+        assert (note in str(row["warnings"])) == bool(missed["outside_every_event"])
+
+
+def test_a_cell_that_exclusion_empties_has_no_coverage_to_lack(study, fleet):
+    clips = study.read("manifest.csv")
+    small = min((clip for clip in clips if clip["set"] == "S1"), key=lambda clip: int(clip["N_cell"]))
+    units = plain.frame_of(
+        plain.streams_of(fleet.scores.to_pandas()),
+        json.loads((study / "thresholds.json").read_text())["thresholds"],
+        [],
+    )
+    units.query("regime == @small['regime'] and cell == @small['cell']").to_csv(study / "anchors.csv")
+    study.run("sample", keep="manifest.csv")
+    study.label_truly(fleet)
+    cells = study.run("warning-study").table("cells.csv").set_index(["regime", "cell"])
+    emptied = cells.loc[small["regime"], small["cell"]]
+    assert emptied["N_cell"] == 0 and np.isnan(emptied["coverage"])
 
 
 def test_s3_enters_no_natural_rate_and_shares_appear_only_as_enriched(study, finished, results):
@@ -182,6 +209,7 @@ def test_nothing_is_tied_to_three_systems_or_two_regimes(tmp_path, systems, regi
     done = folder.run("warning-study")
     recall = done.table("results.csv").query("estimand == 'event_recall' and variant == 'main'")
     assert len(recall) == len(systems) * (len(systems) + 1) // 2 * (len(regimes) + 1) * 2
+    assert recall["descriptive"].all() == (len(regimes) == 1)
     assert done.json()["headline"].startswith(
         f"In the {regimes[0]} regime, at the validation-frozen 12.5/h point"
     )

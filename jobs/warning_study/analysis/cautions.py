@@ -1,7 +1,7 @@
 """What a reader must know before quoting a figure."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from math import isclose
 
 import numpy as np
@@ -13,6 +13,8 @@ from jobs.warning_study.analysis.estimands import MAIN, S2_MOMENTS, Key
 from jobs.warning_study.analysis.wording import Results
 from jobs.warning_study.protocol.manifest import some
 from jobs.warning_study.protocol.study import Point, Study
+from jobs.warning_study.protocol.values import POOLED
+from jobs.warning_study.streams.frame import Frame
 
 
 def s2_weight(results: Results, study: Study, regimes: Sequence[str]) -> list[str]:
@@ -38,6 +40,30 @@ def s2_weight(results: Results, study: Study, regimes: Sequence[str]) -> list[st
                 "may be much too high."
             )
     return cautions
+
+
+def silent_rate(results: Results) -> list[str]:
+    key = Key("silent_warranted_per_hour", "", POOLED, "", MAIN)
+    rate, in_moments = results[key].figure, results[key._replace(variant=S2_MOMENTS)].figure
+    if rate.estimate == 0:
+        return [f"None of the {rate.n} S2 clips is warranted. They are too few to show a silent rate of 0."]
+    if rate.estimate is None:
+        return []
+    return [
+        f"The silent warranted rate of {rate.estimate:,.1f} an hour, pooled, counts rows. With S2 counted in "
+        f"moments it is {in_moments.estimate:,.2f}."
+    ]
+
+
+def excluded(cells: Sequence[Cell], frames: Mapping[str, Frame]) -> list[str]:
+    events = sum(len(frame.events) for frame in frames.values())
+    weighted = sum(cell.N_cell or 0 for cell in cells if cell.set == "S1")
+    if weighted >= events:
+        return []
+    return [
+        f"{events - weighted:,} of the frame's {events:,} events were excluded or are in a cell with no "
+        "clip. The hours stay whole, so false alarms an hour are too low by whatever those hold."
+    ]
 
 
 def left_out(clips: Clips) -> list[str]:

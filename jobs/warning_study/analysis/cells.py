@@ -47,6 +47,11 @@ def cells_of(clips: Clips, frames: Mapping[str, Frame], systems: Sequence[str]) 
     def order(key: tuple[str, str, str]) -> tuple[object, ...]:
         return key[0], list(frames).index(key[1]), key[2].count("+"), key[2]
 
+    def is_all_drawn_from(regime: str) -> bool:
+        """Whether the cells with clips hold all of S1, so that exclusion has emptied any other."""
+        firsts = [clips.rows[own[0]] for key, own in places.items() if own and key[:2] == ("S1", regime)]
+        return bool(firsts) and firsts[0].N_set == sum(clip.N_cell or 0 for clip in firsts)
+
     cells = []
     for name, regime, cell in sorted(places, key=order):
         members = places[name, regime, cell]
@@ -54,7 +59,7 @@ def cells_of(clips: Clips, frames: Mapping[str, Frame], systems: Sequence[str]) 
         size, covered = None, 0.0
         if members:
             size, covered = clips.rows[members[0]].N_cell, clips.rows[members[0]].N_covered_cell or 0.0
-        elif name == "S1" and cell not in frames[regime].cells:
+        elif name == "S1" and (cell not in frames[regime].cells or is_all_drawn_from(regime)):
             size = 0
         coverage = None if size == 0 or name not in NATURAL_SETS else covered / (size or 1)
         share = float(answers.mean()) if len(answers) else None

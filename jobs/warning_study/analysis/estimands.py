@@ -173,7 +173,9 @@ def plan_estimands(clips: Clips, alerting: Alerting, everyone: Sample) -> dict[K
             }
     pooled = [key for key in planned if (key.regime, key.variant) == (POOLED, MAIN)]
     for key in (each for each in pooled if planned[each].weighted_sets):
-        parts = [planned[key._replace(regime=regime)].estimand for regime in hours]
+        own = [planned[key._replace(regime=regime)] for regime in hours]
+        parts, shares = [each.estimand for each in own], [each.s2_share for each in own]
         equal = replace(mixture(parts, [1 / len(parts)] * len(parts)), has_verdict=parts[0].has_verdict)
-        planned[key._replace(variant=EQUAL_WEIGHT)] = Planned(equal, planned[key].weighted_sets)
+        share = None if None in shares else sum(filter(None, shares)) / len(shares)
+        planned[key._replace(variant=EQUAL_WEIGHT)] = Planned(equal, planned[key].weighted_sets, share)
     return planned

@@ -22,6 +22,7 @@ def _row(result: Result, with_name: bool) -> Row:
         "descriptive": result.descriptive,
         "fragile": figure.is_fragile,
         "thinned" if key.variant == THINNED else "at floor": result.at_floor,
+        **{note.flag: True for note in result.notes if note.flag},
     }
     return {
         **({"estimand": KINDS[key.estimand].title} if with_name else {}),

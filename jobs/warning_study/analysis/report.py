@@ -6,6 +6,7 @@ from dataclasses import asdict
 from jobs.warning_study.analysis import cautions, page, wording
 from jobs.warning_study.analysis.cells import Cell, label_counts
 from jobs.warning_study.analysis.clips import Clips
+from jobs.warning_study.analysis.notes import with_notes
 from jobs.warning_study.analysis.results import Result
 from jobs.warning_study.operating_points.report import floor_cautions, points_section
 from jobs.warning_study.protocol.publishing import Publication, Section, Sheet
@@ -23,15 +24,14 @@ def publication(
     alerting: Alerting,
     frames: Mapping[str, Frame],
 ) -> Publication:
-    exposure, results = alerting.exposure, {result.key: result for result in rows}
+    exposure, missed = alerting.exposure, missed_alerts(alerting, frames)
     study, regimes = exposure.study, exposure.regimes
-    headline, questions = (
-        wording.headline(results, study, regimes[0]),
-        wording.questions(results, study, regimes),
-    )
+    rows = with_notes(rows, clips, missed)
+    results = {result.key: result for result in rows}
+    headline = wording.headline(results, study, regimes[0])
+    questions = wording.questions(results, study, regimes)
     table = Sheet.of([result.row(exposure.run.spec.id) for result in rows])
-    points, missed = Sheet.of(alerting.rows()), missed_alerts(alerting, frames)
-    counts = Sheet.of(label_counts(clips, regimes))
+    points, counts = Sheet.of(alerting.rows()), Sheet.of(label_counts(clips, regimes))
     coverage = Sheet.of(
         [
             {name: value for name, value in asdict(cell).items() if name not in ("judged", "warranted_share")}
@@ -75,9 +75,11 @@ def publication(
         lead=[headline],
         cautions=[
             *cautions.s2_weight(results, study, regimes),
+            *cautions.silent_rate(results),
             *floor_cautions(alerting),
             *faults.missed_cautions(missed),
             *faults.guard_cautions(clips.rows),
+            *cautions.excluded(cells, frames),
             *cautions.coverage(clips, cells),
             *cautions.left_out(clips),
             *cautions.trigger(clips, study),

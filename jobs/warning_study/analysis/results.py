@@ -53,17 +53,27 @@ KINDS = {
 }
 
 
+class Note(NamedTuple):
+    flag: str  # a word or two for the page, which is empty where its table shows the same
+    text: str
+
+
 @dataclass(frozen=True)
 class Result:
     key: Key
     figure: Figure
-    is_difference: bool = False
+    systems: tuple[str, ...] = ()
+    weighted_sets: tuple[str, ...] = ()
     coverage: float | None = None
     mde: float | None = None
     descriptive: bool = False
     s2_weight_share: float | None = None
     at_floor: bool = False
-    notes: tuple[str, ...] = ()
+    notes: tuple[Note, ...] = ()
+
+    @property
+    def is_difference(self) -> bool:
+        return len(self.systems) == 2
 
     @property
     def show(self) -> Callable[[float], str]:
@@ -89,7 +99,7 @@ class Result:
             "effective_sample_size": figure.effective_sample_size,
             "s2_weight_share": self.s2_weight_share,
             "undefined_resamples": figure.undefined_resamples,
-            "warnings": " ".join([*figure.warnings, *self.notes]),
+            "warnings": " ".join([*figure.warnings, *(note.text for note in self.notes)]),
             "run": run,
         }
 
@@ -126,20 +136,22 @@ def estimated(
     for key, plan in planned.items():
         figure, systems = _whole(key, figures, regimes), members.get(key.system, ())
         used = clips.in_regime(key.regime) & ~(clips.calibration & (key.variant == NO_CALIBRATION))
-        descriptive = key.regime != POOLED and int((is_labelled_event & used).sum()) < enough
+        is_one_regime = key.regime != POOLED or len(regimes) == 1
+        descriptive = is_one_regime and int((is_labelled_event & used).sum()) < enough
         detectable = mde(key.estimand, figure.n, study.analysis) if len(systems) == 2 else None
         rests_on_few = detectable is not None and not descriptive and (figure.n or 0) < enough
         cases = [(system, each) for system in systems for each in regimes if key.regime in (each, POOLED)]
         result = Result(
             key=key,
             figure=figure,
-            is_difference=len(systems) == 2,
+            systems=systems,
+            weighted_sets=plan.weighted_sets,
             coverage=min((coverage[name, key.regime] for name in plan.weighted_sets), default=None),
             mde=detectable,
             descriptive=descriptive,
             s2_weight_share=plan.s2_share,
             at_floor=bool(key.point) and any(alerting.keep(*case, key.point) for case in cases),
-            notes=(f"It rests on {figure.n} events.",) if rests_on_few else (),
+            notes=(Note("", f"It rests on {figure.n} events."),) if rests_on_few else (),
         )
         results.append(result)
     estimand_order = list(KINDS)
@@ -160,6 +172,6 @@ def counted(alerting: Alerting, cells: Sequence[Cell]) -> Iterator[Result]:
                 yield Result(key._replace(variant=THINNED), Figure(load), at_floor=True)
     for cell in cells:
         if cell.set in ("S1", "S2"):
-            notes = () if cell.coverage is not None else ("No event has this pattern.",)
+            notes = () if cell.coverage is not None else (Note("", "The frame has no event of this pattern."),)
             key = Key("cell_coverage", cell.cell, cell.regime, "", MAIN)
             yield Result(key, Figure(cell.coverage, n=cell.clips), coverage=cell.coverage, notes=notes)

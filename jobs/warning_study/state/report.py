@@ -46,12 +46,12 @@ class Validation:
 
     def is_descriptive(self, key: Key) -> bool:
         """One regime's figure, where raters found too few windows of its definition in that regime."""
-        is_own = np.array([clip.regime == key.regime for clip in self.manifest.clips])
+        regimes = np.array([clip.regime for clip in self.manifest.clips])
+        is_own = regimes == (regimes[0] if key.regime == POOLED else key.regime)
+        if key.regime == POOLED and not is_own.all():
+            return False
         human = self.columns.human.get(key.definition, self.columns.human[self.study.state.truths[0]])
-        return (
-            key.regime != POOLED
-            and int((is_own & (human == 1)).sum()) < self.study.analysis.descriptive_below
-        )
+        return int((is_own & (human == 1)).sum()) < self.study.analysis.descriptive_below
 
     def frame_fact(self, column: str) -> float | None:
         table = self.manifest.table
