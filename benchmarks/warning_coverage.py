@@ -65,7 +65,9 @@ def planned(rows, fleet, alerting, everyone):
     exposure = alerting.exposure
     onsets = np.array([fleet.onset(clip.route, clip.t) for clip in rows], dtype=float)
     shown = 1.0 * ~np.isnan(onsets)
-    clips = Clips(rows, Consensus(shown, shown, onsets, shown < 0, []), {}, exposure.moments(rows))
+    clips = Clips(
+        rows, Consensus(shown, shown, onsets, shown < 0, shown >= 0, []), {}, exposure.moments(rows)
+    )
     responses, found = Responses.of(clips, alerting).plain, {}
     weights = {"main": clips.weights, "s2_moments": clips.weights / np.where(clips.in_sets("S2"), 125, 1)}
     for regime, variant in product(exposure.regimes, weights):

@@ -115,12 +115,16 @@ def test_the_faults_of_the_design_are_shown(finished, results):
     assert "S2's weights count rows" in recall["warnings"]["main"]
     assert "counts rows. With S2 counted in moments" in cautions
     frame = finished.sample.json()["frame"]
-    assert f"{frame['events'] - frame['events_after_exclusion']} of the frame's {frame['events']:,}" in cautions
+    assert (
+        f"{frame['events'] - frame['events_after_exclusion']} of the frame's {frame['events']:,}" in cautions
+    )
 
 
 def test_a_missed_alert_is_noted_on_its_own_rows_and_no_others(finished, results):
     for missed in finished.results.json()["missed_alerts"]:
-        row = results.loc["false_alarms_per_hour", missed["system"], missed["regime"], missed["point"], "main"]
+        row = results.loc[
+            "false_alarms_per_hour", missed["system"], missed["regime"], missed["point"], "main"
+        ]
         note = f"misses alerts: {missed['outside_every_event']} of {missed['system']}."
         assert (note in str(row["warnings"])) == bool(missed["outside_every_event"])
 

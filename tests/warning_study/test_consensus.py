@@ -195,3 +195,11 @@ def test_a_replaced_adjudicators_rulings_stay_rulings(folder):
     done = run(folder, records, decisions=folder.decide("adjudicator,ADJ,judge"))
     assert done.rows("consensus.csv")[0]["prefix_status"] == "adjudicated"
     assert done.json()["agreement"][0]["value"] == 0
+
+
+def test_the_report_shows_how_each_free_answer_was_read_and_which_records_saw_the_outcome(folder):
+    misspelt = prefix("R1", "A", start=96, compatibility="sustaned")
+    document = run(folder, [event("R1", "nothing", 101, task="outcome"), misspelt]).json()
+    readings = {row["answer"]: row["read_as"] for row in document["answers"]}
+    assert readings == {"nothing": "an event", "sustaned, ongoing": "no onset"}
+    assert "may not be blind: lines 2." in " ".join(document["cautions"])

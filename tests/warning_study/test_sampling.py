@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom, kruskal
 
+from jobs.formats.documents import dump_json_lines
 from jobs.warning_study.protocol.study import Study
 from jobs.warning_study.sampling.allocation import Budget, allocate, stratify
 from jobs.warning_study.sampling.drawing import Fleet, draw
@@ -193,3 +194,18 @@ def test_the_trigger_moves_phase_two_once_it_is_logged_and_changes_no_pi_or_rate
     for _, cell in after.query("set in ('S1', 'S2')").groupby(["regime", "cell"]):
         assert (1 / cell["pi"]).sum() == pytest.approx(cell["N_covered_cell"].iloc[0])
     assert "no row for the setting phase2" in study.run("warning-study").gates
+
+
+def test_a_silent_clip_with_a_first_record_is_not_dropped(study):
+    started = [clip["clip_id"] for clip in study.read("manifest.csv") if clip["set"] == "S2"]
+    first = [clip["clip_id"] for clip in study.read("manifest.csv") if clip["phase"] == "1"]
+    records = [
+        {"clip_id": clip, "rater": rater, "task": "prefix", "prompt_warranted_now": "D"}
+        for rater, clips in (("R1", [*first, *started]), ("R2", first))
+        for clip in clips
+    ]
+    (study / "ratings.jsonl").write_bytes(dump_json_lines(records))
+    study.run("consensus", keep="consensus.csv")
+    files = {"manifest": "manifest.csv", "labels": "consensus.csv", "decisions": study.decide("phase2,S2,S1")}
+    trigger = study.run("sample", **files).json()["trigger"]
+    assert trigger["fired"] and trigger["moved"] == 0

@@ -55,8 +55,7 @@ def _hold(
     if any(clip.reallocated for clip in manifest.clips) and not registration.decided("phase2"):
         registration.breach("Phase 2 was reallocated, and --decisions has no row for the setting phase2.")
     is_hard = np.array([clip.set == "S3_hard" for clip in manifest.clips])
-    is_labelled = ~np.isnan(labels.warranted) | ~np.isnan(labels.event)
-    if not registration.study.sampling.s3_hard and (is_hard & is_labelled).any():
+    if not registration.study.sampling.s3_hard and (is_hard & labels.is_rated).any():
         registration.breach("s3_hard is false, but its clips have labels already. They stay in the results.")
 
 

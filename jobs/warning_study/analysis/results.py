@@ -172,6 +172,8 @@ def counted(alerting: Alerting, cells: Sequence[Cell]) -> Iterator[Result]:
                 yield Result(key._replace(variant=THINNED), Figure(load), at_floor=True)
     for cell in cells:
         if cell.set in ("S1", "S2"):
-            notes = () if cell.coverage is not None else (Note("", "The frame has no event of this pattern."),)
+            notes = (
+                () if cell.coverage is not None else (Note("", "The frame has no event of this pattern."),)
+            )
             key = Key("cell_coverage", cell.cell, cell.regime, "", MAIN)
             yield Result(key, Figure(cell.coverage, n=cell.clips), coverage=cell.coverage, notes=notes)

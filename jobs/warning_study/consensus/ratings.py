@@ -83,14 +83,14 @@ class Rated:
     event: list[Rating]
     outcome: list[Rating]
     rulings: dict[str, Rating]  # the adjudicators' last word, by task
-    completed: int | None  # the place in the file of its second prefix rater's first record
+    completed: int | None  # the line of its second prefix rater's first record
 
 
 @dataclass(frozen=True)
 class Ratings:
     clips: list[Rated]
     replaced: int
-    revised_after_outcome: int
+    after_outcome: list[int]  # the lines of prefix records whose rater had rated the outcome already
 
 
 def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:
@@ -99,14 +99,15 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
     latest: dict[tuple[str, str], dict[str, Rating]] = defaultdict(dict)
     rulings: dict[str, dict[str, Rating]] = defaultdict(dict)
     completed: dict[str, int] = {}
-    replaced = revised = 0
-    for number, (place, rating) in enumerate(read_records(inputs, Rating, manifest, problems)):
+    replaced, after_outcome = 0, []
+    for line, rating in read_records(inputs, Rating, manifest, problems):
+        place = f"{inputs.where('ratings')}, line {line}"
         clip, rater, task = clips[rating.clip_id], rating.rater, rating.task
         onsets = (rating.prefix_onset, rating.event_onset_s if task != "prefix" and rating.is_event else None)
         for onset in (
             each for each in onsets if each is not None and abs(each - clip.t) > settings.onset_within
         ):
-            far = f"the onset {onset:g} is over {settings.onset_within:g} s from the clip's t of {clip.t:g}"
+            far = f"the onset {onset} is over {settings.onset_within:g} s from the clip's t of {clip.t}"
             problems.add(InputError(f"{place}: {far}. Give onsets in route seconds."))
         if registration.is_adjudicator(rater):
             rulings[clip.clip_id][task] = rating
@@ -119,11 +120,12 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
                     "and its event. Give the event to a third rater, or record it with the task outcome."
                 )
             )
-        revised += task == "prefix" and rater in latest[clip.clip_id, "outcome"]
+        if task == "prefix" and rater in latest[clip.clip_id, "outcome"]:
+            after_outcome.append(line)
         replaced += rater in latest[clip.clip_id, task]
         latest[clip.clip_id, task][rater] = rating
         if len(latest[clip.clip_id, "prefix"]) == 2:
-            completed.setdefault(clip.clip_id, number)
+            completed.setdefault(clip.clip_id, line)
     problems.raise_any()
 
     def current(clip_id: str, task: str) -> list[Rating]:
@@ -140,4 +142,4 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
         )
         for clip_id, clip in clips.items()
     ]
-    return Ratings(rated, replaced, revised)
+    return Ratings(rated, replaced, after_outcome)

@@ -1,11 +1,13 @@
 """The labels, what is still to do, and the quality gates."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from jobs.warning_study.consensus import agreement
 from jobs.warning_study.consensus.agreement import Check
 from jobs.warning_study.consensus.ratings import Ratings
 from jobs.warning_study.consensus.rules import Label, Outcome, Status, label
+from jobs.warning_study.protocol.manifest import some
 from jobs.warning_study.protocol.publishing import Publication, Row, Section, Sheet
 from jobs.warning_study.protocol.registration import Registration
 
@@ -25,6 +27,7 @@ def _label_row(each: Label, gates: str) -> Row:
         "censored": int(each.censored),
         "prefix_status": each.prefix.status.value,
         "event_status": each.event.status.value,
+        "records": each.records,
         "quality_gates": gates,
     }
 
@@ -37,6 +40,22 @@ def _waiting(labels: Sequence[Label], status: Status) -> Sheet:
         if outcome.status == status
     ]
     return Sheet(["clip_id", "task", "reason"], rows)
+
+
+def _free_answers(ratings: Ratings) -> Sheet:
+    """These fields take any word, so a misspelt `none` would count as an event and be seen nowhere else."""
+    counts: Counter[tuple[str, str, str]] = Counter()
+    for rated in ratings.clips:
+        for rating in (*rated.prefix, *rated.event, *rated.outcome, *rated.rulings.values()):
+            if rating.task != "prefix":
+                reading = "an event" if rating.is_event else "no event"
+                counts.update(("event_type", kind, reading) for kind in rating.event_type or ())
+            elif rating.onset_interval_s:
+                answer = f"{rating.compatibility or '–'}, {rating.concern_persists or '–'}"
+                reading = "no onset" if rating.prefix_onset is None else "an onset"
+                counts["compatibility, concern_persists", answer, reading] += 1
+    columns = ["field", "answer", "read_as", "records"]
+    return Sheet(columns, [dict(zip(columns, (*key, n), strict=True)) for key, n in sorted(counts.items())])
 
 
 def _failures(checks: Sequence[Check]) -> list[str]:
@@ -58,9 +77,12 @@ def _cautions(ratings: Ratings, labels: Sequence[Label], gates: Sequence[Check])
             bool(each.event.value) and each.onset is None for each in labels
         ),
         "adjudicators' records are unused, because their raters have not disagreed": unheard,
-        "prefix records were written after their rater had seen the outcome": ratings.revised_after_outcome,
     }
     cautions = [f"{count:,} {what}." for what, count in counts.items() if count]
+    if lines := [str(line) for line in ratings.after_outcome]:
+        cautions.append(
+            f"These prefix records follow their rater's outcome record, and may not be blind: lines {some(lines)}."
+        )
     if unmeasured := [each.measure for each in gates if each.status == "not measured"]:
         cautions.append(
             f"With no pairs, or only one answer, these are not measured: {', '.join(unmeasured)}."
@@ -104,6 +126,7 @@ def publication(ratings: Ratings, registration: Registration) -> Publication:
         ]
     )
     disputed, unrated = _waiting(labels, Status.DISPUTED), _waiting(labels, Status.UNRATED)
+    answers = _free_answers(ratings)
     method = (
         "Kappa is Cohen's, unweighted and before adjudication. Onset gaps are in seconds. The interim rows "
         f"are of the first {settings.interim_clips} clips, and the outcome rows compare the event rater with "
@@ -118,6 +141,7 @@ def publication(ratings: Ratings, registration: Registration) -> Publication:
             "interim": interim_status,
             "agreement": checks.rows,
             "progress": progress.rows,
+            "answers": answers.rows,
             "censored_onsets": sum(each.censored for each in labels),
             "replaced_records": ratings.replaced,
             "needs_adjudication": disputed.rows,
@@ -131,6 +155,7 @@ def publication(ratings: Ratings, registration: Registration) -> Publication:
         sections=[
             Section("Agreement", [method], checks),
             Section("Progress", sheet=progress),
+            Section("Answers", ["These fields take any word. Check that each is read as meant."], answers),
             Section("Needs adjudication", [] if disputed.rows else ["Nothing does."], disputed),
         ],
         tables={

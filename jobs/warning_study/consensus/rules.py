@@ -33,6 +33,7 @@ class Label:
     clip_id: str
     prefix: Outcome
     event: Outcome
+    records: int
 
     @property
     def onset(self) -> float | None:
@@ -82,4 +83,5 @@ def event_outcome(rated: Rated, tolerance: float) -> Outcome:
 
 
 def label(rated: Rated, tolerance: float) -> Label:
-    return Label(rated.clip.clip_id, prefix_outcome(rated), event_outcome(rated, tolerance))
+    records = len([*rated.prefix, *rated.event, *rated.outcome, *rated.rulings])
+    return Label(rated.clip.clip_id, prefix_outcome(rated), event_outcome(rated, tolerance), records)

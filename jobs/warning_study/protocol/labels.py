@@ -19,6 +19,7 @@ class Consensus:
     event: Floats
     onset: Floats
     censored: Flags
+    is_rated: Flags  # it has a label, or a record that is not yet one
     cautions: list[str]
 
 
@@ -34,6 +35,8 @@ def read_consensus(inputs: Inputs, manifest: Manifest, registration: Registratio
     values["onset"] = table.numbers("onset", optional=True).to_numpy()
     if table.has("censored"):
         values["censored"] = table.flags("censored", optional=True).cast(float).to_numpy()
+    if table.has("records"):
+        values["records"] = table.numbers("records", optional=True).to_numpy()
     # An empty row says nothing, and may be that of a clip which the Phase 2 reallocation has dropped.
     is_empty = np.isnan([values[name] for name in ("warranted", "event", "onset")]).all(axis=0)
     table.refuse((places < 0) & ~is_empty, "clip_id", f"is not a clip of {manifest.table.where}.")
@@ -52,6 +55,6 @@ def read_consensus(inputs: Inputs, manifest: Manifest, registration: Registratio
     cautions = []
     if (gates := columns.recorded(table, "quality_gates")) not in (None, "met"):
         cautions.append(f"The raters' quality gates were {gates}. See the consensus report.")
-    return Consensus(
-        by_clip("warranted"), by_clip("event"), by_clip("onset"), by_clip("censored") == 1, cautions
-    )
+    warranted, event = by_clip("warranted"), by_clip("event")
+    is_rated = ~np.isnan(warranted) | ~np.isnan(event) | (by_clip("records") > 0)
+    return Consensus(warranted, event, by_clip("onset"), by_clip("censored") == 1, is_rated, cautions)

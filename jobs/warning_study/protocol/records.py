@@ -47,8 +47,8 @@ R = TypeVar("R", bound=Record)
 
 def read_records(
     inputs: Inputs, model: type[R], manifest: Manifest, problems: Problems
-) -> Iterator[tuple[str, R]]:
-    """Each record of a known clip, with its place. A rater's name keeps its first spelling."""
+) -> Iterator[tuple[int, R]]:
+    """Each record of a known clip, with its line. A rater's name keeps its first spelling."""
     where, known = inputs.where("ratings"), {clip.clip_id for clip in manifest.clips}
     spellings: dict[str, str] = {}
     with problems.collect():
@@ -59,4 +59,4 @@ def read_records(
                 problems.add(InputError(f"{place}: the manifest has no clip {record.clip_id!r}.{hint}"))
                 continue
             rater = spellings.setdefault(record.rater.casefold(), record.rater)
-            yield place, record.model_copy(update={"rater": rater})
+            yield line, record.model_copy(update={"rater": rater})

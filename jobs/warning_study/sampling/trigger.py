@@ -7,7 +7,7 @@ the π of the clips that it already has.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import cycle, islice
+from itertools import compress, cycle, islice
 
 import numpy as np
 
@@ -66,8 +66,7 @@ def check_trigger(
         )
         return trigger, {}
 
-    is_rated = ~np.isnan(labels.warranted) | ~np.isnan(labels.event)
-    rated = {clip.clip_id for clip, has_label in zip(earlier.clips, is_rated, strict=True) if has_label}
+    rated = {clip.clip_id for clip in compress(earlier.clips, labels.is_rated)}
     movable = [clip for clip in clips if clip.set == "S2" and clip.phase == 2 and clip.clip_id not in rated]
     movable = interleaved(movable, exposure.regimes, Chance(exposure.study.seed, "reallocation"))
     added = _from_uncovered(strata, len(movable), exposure, fleet)

@@ -66,9 +66,9 @@ def read_windows(inputs: Inputs, manifest: Manifest, registration: Registration)
     problems = Problems()
     latest: dict[str, dict[str, Answers]] = defaultdict(dict)
     rulings: dict[str, Answers] = {}
-    for place, record in read_records(inputs, Record, manifest, problems):
+    for line, record in read_records(inputs, Record, manifest, problems):
         with problems.collect():
-            answers = _answers(record, registration.study.state, place)
+            answers = _answers(record, registration.study.state, f"{inputs.where('ratings')}, line {line}")
             if registration.is_adjudicator(record.rater):
                 rulings[record.clip_id] = answers
             else:
