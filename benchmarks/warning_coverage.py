@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 
 from jobs.demo import state_validation
-from jobs.demo.fleet import Fleet
+from jobs.demo.fleet import ROUTE_ROWS, STEP, Fleet
 from jobs.formats.documents import dump_json_lines
 from jobs.stats import BootstrapSettings, Sample, difference, estimate
 from jobs.warning_study.analysis.clips import Clips, Responses
@@ -22,7 +22,10 @@ from jobs.warning_study.analysis.estimands import Scope
 from jobs.warning_study.protocol.labels import Consensus
 from jobs.warning_study.protocol.manifest import Clip
 from jobs.warning_study.protocol.registration import read_study
+from jobs.warning_study.streams.chance import Chance
 from jobs.warning_study.streams.exposure import Exposure
+from jobs.warning_study.streams.guard import Guard
+from jobs.warning_study.streams.timeline import moments_of
 from tests.warning_study import plain
 from tests.warning_study.inline import Folder
 
@@ -41,7 +44,7 @@ KEY = ["estimand", "system", "regime", "point", "variant"]
 
 def census(folder, fleet, thresholds):
     """Every unit as a clip with π = 1. Silent rows that show no hazard add to none of these estimands."""
-    streams = plain.streams_of(fleet.scores.to_pandas())
+    streams = plain.streams_of(plain.in_pandas(fleet.scores))
     anchors = list(pd.read_csv(folder / "anchors.csv").itertuples(index=False, name=None))
     units = plain.frame_of(streams, thresholds, anchors)
     units["onset"] = np.array(list(map(fleet.onset, units["route"], units["t"])), dtype=float)
@@ -131,10 +134,22 @@ def state(scratch, draws):
     summarise(truth.merge(pd.concat(results)), ["estimand", "definition"])
 
 
+def guard(repeats=100_000):
+    """How far the guard moves inclusion from π, in a stratum that is one ten-minute route."""
+    times = np.arange(ROUTE_ROWS) * STEP
+    units, is_at_an_end = moments_of(0, times), np.minimum(times, times[-1] - times) < 15
+    for draws in (2, 6):
+        drawn = [Guard(15).draw(units, draws, Chance(seed))[0] for seed in range(repeats)]
+        ratios = np.bincount(np.concatenate(drawn), minlength=len(units)) / repeats / (draws / len(units))
+        ends, rest = ratios[is_at_an_end].mean(), ratios[~is_at_an_end].mean()
+        print(f"{draws} draws, frequency / π: {ends:.3f} within 15 s of an end, and {rest:.3f} elsewhere.")
+
+
 def main():
     parser = argparse.ArgumentParser()
     parser.add_argument("--draws", type=int, default=100)
     draws = parser.parse_args().draws
+    guard()
     with tempfile.TemporaryDirectory() as scratch:
         warning_study(Path(scratch), draws)
         state(Path(scratch), draws)

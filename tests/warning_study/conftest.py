@@ -1,12 +1,18 @@
 import pytest
 
 from jobs.demo.fleet import Fleet
+from tests.warning_study import plain
 from tests.warning_study.inline import Folder
 
 
 @pytest.fixture(scope="session")
 def fleet():
     return Fleet.generate({"val": 8, "test": 45}, devices=30, seed=3)
+
+
+@pytest.fixture(scope="session")
+def streams(fleet):
+    return plain.streams_of(plain.in_pandas(fleet.scores))
 
 
 @pytest.fixture(scope="session")

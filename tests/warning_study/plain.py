@@ -14,6 +14,11 @@ def ms(seconds):
     return round(seconds * 1000)
 
 
+def in_pandas(frame):
+    """By way of NumPy, since polars' own conversion needs pyarrow."""
+    return pd.DataFrame({column.name: column.to_numpy() for column in frame})
+
+
 def streams_of(scores):
     return dict(list(scores.sort_values(["route", "t"]).groupby(["split", "regime"])))
 

@@ -61,8 +61,8 @@ def test_silent_rows_are_at_least_the_distance_from_every_mark(moments, marks, d
     ]
 
 
-def test_thresholds_and_loads_are_those_of_the_plain_version(finished, fleet):
-    streams, document = plain.streams_of(fleet.scores.to_pandas()), finished.points.json()
+def test_thresholds_and_loads_are_those_of_the_plain_version(finished, streams):
+    document = finished.points.json()
     assert document["thresholds"] == plain.thresholds_of(streams, ["A", "B", "C"])
     for row in document["operating_points"]:
         test = streams["test", row["regime"]]

@@ -28,8 +28,7 @@ def results(finished):
 
 
 @pytest.fixture(scope="module")
-def observed(finished, fleet):
-    streams = plain.streams_of(fleet.scores.to_pandas())
+def observed(finished, streams):
     manifest, labels = (pd.read_csv(finished / name) for name in ("manifest.csv", "consensus.csv"))
     clips = plain.observe(streams, finished.points.json()["thresholds"], manifest, labels)
     return clips, {regime: plain.hours(rows) for (split, regime), rows in streams.items() if split == "test"}
@@ -102,6 +101,8 @@ def test_the_headline_and_the_answers_quote_the_table(finished, results):
         assert re.search(
             f"{pair[0]} (is )?{row['verdict']} {pair[2]} .Δ .{abs(100 * row['estimate']):.1f}", part
         )
+        assert f"coverage {row['coverage']:.0%}" in part
+    assert "the floor of C is" in document["questions"][2]["answer"][0]
     assert [len(each["answer"]) >= 2 for each in document["questions"]] == [True] * 3
 
 
@@ -129,20 +130,15 @@ def test_a_missed_alert_is_noted_on_its_own_rows_and_no_others(finished, results
         assert (note in str(row["warnings"])) == bool(missed["outside_every_event"])
 
 
-def test_a_cell_that_exclusion_empties_has_no_coverage_to_lack(study, fleet):
-    clips = study.read("manifest.csv")
-    small = min((clip for clip in clips if clip["set"] == "S1"), key=lambda clip: int(clip["N_cell"]))
-    units = plain.frame_of(
-        plain.streams_of(fleet.scores.to_pandas()),
-        json.loads((study / "thresholds.json").read_text())["thresholds"],
-        [],
-    )
-    units.query("regime == @small['regime'] and cell == @small['cell']").to_csv(study / "anchors.csv")
-    study.run("sample", keep="manifest.csv")
-    study.label_truly(fleet)
-    cells = study.run("warning-study").table("cells.csv").set_index(["regime", "cell"])
-    emptied = cells.loc[small["regime"], small["cell"]]
-    assert emptied["N_cell"] == 0 and np.isnan(emptied["coverage"])
+def test_a_cell_that_exclusion_empties_has_no_coverage_to_lack(study):
+    clips = pd.read_csv(study / "manifest.csv")
+    is_s1 = (clips["set"] == "S1") & (clips["regime"] == "manual")
+    is_emptied = is_s1 & (clips["cell"] == "A")
+    clips.loc[is_s1, "N_set"] -= clips.loc[is_emptied, "N_cell"].iloc[0]
+    clips[~is_emptied].to_csv(study / "manifest.csv", index=False)
+    study.write("consensus.csv", [{"clip_id": "c0", "warranted": "", "event": "", "onset": ""}])
+    emptied = study.run("warning-study").table("cells.csv").iloc[0]
+    assert (emptied["cell"], emptied["N_cell"]) == ("A", 0) and np.isnan(emptied["coverage"])
 
 
 def test_s3_enters_no_natural_rate_and_shares_appear_only_as_enriched(study, finished, results):

@@ -18,9 +18,8 @@ from tests.warning_study import plain
 
 
 @pytest.fixture(scope="module")
-def frame(finished, fleet):
+def frame(finished, streams):
     anchors = list(pd.read_csv(finished / "anchors.csv").itertuples(index=False, name=None))
-    streams = plain.streams_of(fleet.scores.to_pandas())
     return plain.frame_of(streams, finished.points.json()["thresholds"], anchors)
 
 

@@ -18,6 +18,7 @@ from jobs.warning_study.state.rounding import expected_draws, rounded
 from jobs.warning_study.state.shards import draw_windows
 from jobs.warning_study.streams.chance import Chance
 from services.errors import InputError
+from tests.warning_study import plain
 from tests.warning_study.inline import Folder
 
 
@@ -49,7 +50,7 @@ def test_the_draw_fills_its_cells_within_the_cap_and_counts_rows_in_no_cell(rate
     assert clips.sort_values("t").groupby("route")["t"].diff().min() > 5
     lost = frame.filter(pl.col("state") != "face_invalid", head="kin_invalid")
     assert sum(document["rows_in_no_cell"].values()) == len(lost) > 0
-    joined = clips.merge(frame.to_pandas(), on=["device", "route", "t", "regime", "state"])
+    joined = clips.merge(plain.in_pandas(frame), on=["device", "route", "t", "regime", "state"])
     assert (joined["cell"] == joined["state"] + "|" + joined["head"]).sum() == 200
     halves = joined.query("cell == 'on|straight'")["ear_conf_asym"].abs() > 0.3
     assert abs(halves.sum() - 15) <= 1

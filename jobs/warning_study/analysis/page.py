@@ -88,9 +88,11 @@ def plot_section(results: Results) -> Section:
         title = KINDS[estimand].title
         primary = [each for key, each in results.items() if (key.estimand, key.variant) == (estimand, MAIN)]
         primary = [each for each in primary if each.key.point.startswith("val")]
+        covered = {each.key.regime: percent(each.coverage, 0) for each in primary}
+        coverage = f"Coverage: {', '.join(f'{regime} {share}' for regime, share in covered.items())}."
         for is_difference, label in ((False, title), (True, f"{title}: paired differences")):
             if figure := _forest([each for each in primary if each.is_difference == is_difference], label):
-                parts.append(Section(label, figure=figure))
+                parts.append(Section(label, [coverage], figure=figure))
     return Section("Primary points", ["A hollow point is descriptive or fragile."], parts=parts)
 
 
@@ -140,12 +142,16 @@ def headline_table(results: Results, regimes: Sequence[str], study: Study) -> Sh
         result = results[Key(estimand, system, regime, point, MAIN)]
         return "undefined" if result.figure.estimate is None else result.show(result.figure.estimate)
 
+    def coverage(system: str, regime: str, point: str) -> str:
+        return percent(results[Key("event_recall", system, regime, point, MAIN)].coverage, 0)
+
     columns = {"alerts": "alerts_per_hour", "recall": "event_recall", "lead": "lead_time_mean"}
     columns |= {"false_alarms": "false_alarms_per_hour", "precision": "precision"}
     return Sheet.of(
         [
             {"regime": regime, "point": point.name, "system": system}
             | {column: shown(estimand, system, regime, point.name) for column, estimand in columns.items()}
+            | {"coverage": coverage(system, regime, point.name)}
             for regime in regimes
             for point in study.points
             if point.split == "val"

@@ -57,13 +57,15 @@ def publication(
         f"cell, which assumes that the rest is like it. The {study.sampling.cap} S1 clips a device are a "
         "cap."
     )
+    hours = {regime: exposure.hours(regime) for regime in regimes}
+    hours_text = f"Test hours: {', '.join(f'{regime} {each:,.2f}' for regime, each in hours.items())}."
     return Publication(
         title="Warning study",
         main="results.json",
         document={
             "headline": headline,
             "questions": [{"question": each.question, "answer": each.answer} for each in questions],
-            "hours": {regime: exposure.hours(regime) for regime in regimes},
+            "hours": hours,
             "resamples": study.resamples,
             "results": table.rows,
             "operating_points": points.rows,
@@ -91,7 +93,7 @@ def publication(
             page.plot_section(results),
             *page.result_sections(results, study),
             points_section(points),
-            Section("Coverage", [coverage_text], coverage),
+            Section("Coverage", [coverage_text, hours_text], coverage),
             Section(f"Warranted share of each cell: {ENRICHED}", sheet=enriched),
             Section("Labels", sheet=counts),
             faults.missed_section(missed),

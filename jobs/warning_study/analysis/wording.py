@@ -1,8 +1,9 @@
 """The headline and the three answers, in the only words that the registration allows."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from jobs.reports.page import percent
 from jobs.warning_study.analysis.estimands import MAIN, THINNED, Key
 from jobs.warning_study.analysis.results import Result
 from jobs.warning_study.protocol.study import Point, Study
@@ -16,6 +17,7 @@ COMPARED = {
     "lead_time_mean": "lead time",
     "false_alarms_per_hour": "false alarms",
 }
+VERBS = {"above": "is above", "below": "is below", "matches": "matches", None: "against"}
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,10 @@ def comparison(pair: Pair, result: Result) -> str:
     details = [f"Δ {result.show(figure.estimate)}, {figure.interval(result.show)}", f"n = {figure.n}"]
     if result.mde:
         details.append(f"MDE {result.show(result.mde).removeprefix('+')}")
+    if result.coverage is not None:
+        details.append(f"coverage {percent(result.coverage, 0)}")
     details += ["descriptive"] * result.descriptive + ["fragile"] * figure.is_fragile
-    verb = {"above": "is above", "below": "is below", "matches": "matches"}.get(
-        figure.verdict or "", "against"
-    )
-    return f"{first} {verb} {second} ({'; '.join(details)})"
+    return f"{first} {VERBS[figure.verdict]} {second} ({'; '.join(details)})"
 
 
 def _key(estimand: str, pair: Pair, regime: str, point: Point, variant: str = MAIN) -> Key:
@@ -134,4 +135,7 @@ def questions(results: Results, study: Study, regimes: Sequence[str]) -> list[Qu
             study.points,
         ),
     ]
-    return [_question(text, pairs, points, results, regimes) for text, pairs, points in asked]
+    overall, added, deployed = (_question(*each, results, regimes) for each in asked)
+    floor = results[Key("floor_alerts_per_hour", baseline, regimes[0], "", MAIN)].figure.estimate
+    opening = f"In {regimes[0]}, the floor of {baseline} is {floor:.1f}/h on test."
+    return [overall, added, replace(deployed, answer=[opening, *deployed.answer])]

@@ -81,7 +81,7 @@ def _cautions(ratings: Ratings, labels: Sequence[Label], gates: Sequence[Check])
     cautions = [f"{count:,} {what}." for what, count in counts.items() if count]
     if lines := [str(line) for line in ratings.after_outcome]:
         cautions.append(
-            f"These prefix records follow their rater's outcome record, and may not be blind: lines {some(lines)}."
+            f"Prefix records that follow their rater's outcome record may not be blind: lines {some(lines)}."
         )
     if unmeasured := [each.measure for each in gates if each.status == "not measured"]:
         cautions.append(
