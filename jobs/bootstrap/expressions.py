@@ -5,7 +5,9 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from jobs.bootstrap.sql import Token, parse
+from jobs.bootstrap.sql import Token, parse, texts_sought
+from jobs.bootstrap.steps import Steps, step_name
+from jobs.formats.documents import nearest
 from jobs.formats.tables import Table
 from jobs.stats.arrays import Flags, Floats
 from jobs.stats.sample import MAX_MAGNITUDE
@@ -13,6 +15,8 @@ from services.errors import InputError
 
 CELLS_KEPT = 20_000_000
 ROWS_NAMED = 3
+LIKE_A_NUMBER = r"^[-+$€£]?\s*[\d.,]+\s*%?$|(?i)^(true|false)$"
+DATE_WITH_YEAR_LAST = r"^\d\d?[./-]\d\d?[./-]\d\d"
 
 
 class Expression:
@@ -38,7 +42,7 @@ class Expression:
         return values
 
     def condition(self) -> tuple[Flags, Flags]:
-        """Where it holds, and where a missing value leaves it open."""
+        """Where it holds, and where a missing or undefined value leaves it open."""
         values = self._numeric().cast(pl.Float64).to_numpy()
         unknown = np.isnan(values)
         self._refuse_other_than_truths(~unknown & (values != 0) & (values != 1), values)
@@ -54,6 +58,16 @@ class Expression:
             values = values if values.dtype == pl.String else values.cast(pl.Float64).fill_nan(None)
         self._refuse_missing(used & values.is_null().to_numpy(), where, None)
         return values
+
+    def absent_texts(self) -> list[str]:
+        """A note for each text that is looked for in vain, since a slip in it would silently give 0."""
+        notes = []
+        for name, text in texts_sought(self._tokens):
+            cells = self._columns.read(name, "text")
+            if not (cells == text).any():
+                hint = nearest(text, cells.drop_nulls().unique().sort().head(1000))
+                notes.append(f"No cell of column {self._table.find(name)} is {text[:80]!r}.{hint}")
+        return notes
 
     def _numeric(self) -> pl.Series:
         values = self._evaluate()
@@ -78,20 +92,30 @@ class Expression:
             frame = pl.DataFrame(inputs or {"none": pl.repeat(None, len(self._table), eager=True)})
             if len(words) == 1 and inputs:
                 return frame.to_series()
-            return frame.with_columns(pl.sql_expr(" ".join(words)).alias("value")).get_column("value")
+            steps, query = Steps(words), frame.lazy()
+            for place, sql in enumerate(steps.earlier):
+                number = pl.sql_expr(sql).cast(pl.Float64).fill_nan(None)
+                query = query.with_columns(number.alias(step_name(place)))
+            return query.with_columns(value=pl.sql_expr(steps.last)).select("value").collect().to_series()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             if not strictly:
                 return self._evaluate(strictly=True)
             reason = str(error).splitlines()[0].rstrip(".")
-            hint = " Join conditions with AND, or CAST each AS INT." if "`bool`" in reason else ""
-            raise InputError(f"{self._place}: cannot be computed: {reason}.{hint}") from None
+            if "unable to parse" in reason:
+                reason = "this is not a whole SQL expression"  # polars would quote the rewritten one
+            raise InputError(f"{self._place}: cannot be computed: {reason}.") from None
 
     def _column(self, token: Token, strictly: bool) -> pl.Series:
         if token.reading == "truth":
             return self._table.flags(token.text, optional=True)
-        cells = self._columns.read(token.text, token.reading)
-        is_doubtful = strictly and token.reading == "value" and cells.dtype == pl.String
-        if is_doubtful and cells.str.contains(r"^[-+$€£]?\s*[\d.,]+\s*%?$|(?i)^(true|false)$").any():
+        cells = self._columns.read(token.text, "text" if token.reading == "text" else "value")
+        if token.reading == "text" or cells.dtype != pl.String:
+            return cells
+        # As text, 10 comes before 9, and 01/12/2024 before 02/01/2024.
+        if is_ordered := token.reading == "ordered":
+            complaint = "cannot be put in order. Write dates as 2024-12-31."
+            self._table.refuse(cells.str.contains(DATE_WITH_YEAR_LAST), token.text, complaint)
+        if (strictly or is_ordered) and cells.str.contains(LIKE_A_NUMBER).any():
             return self._table.numbers(token.text, optional=True)
         return cells
 
@@ -111,7 +135,8 @@ class Expression:
                     f'{names[0]} is missing. Fill it in, or leave such rows out with where = "{condition}"'
                 )
             else:
-                fault = f"it gives {values[index]}. Mend the row, or leave it out with a where"
+                outcome = "no number, as 1 / 0 does" if np.isnan(values[index]) else values[index]
+                fault = f"it gives {outcome}. Mend the row, or leave it out with a where"
             lines.append(f"{self._table.place(index)}: for {self._place}, {fault}.")
         if len(indices) > ROWS_NAMED:
             lines[-1] += f" So do {len(indices) - ROWS_NAMED:,} more rows."

@@ -113,7 +113,7 @@ def _reduce(
     values = _values(definition, expressions, used)
     share = [] if definition.q is None else [definition.q]
     estimands: list[Estimand] = []
-    notes = []
+    notes, absent = [], [note for each in expressions.values() for note in each.absent_texts()]
     for part in parts:
         sample = part.sample if used is parts[0].sample.used else part.sample.where(used[part.rows])
         make: Callable[..., Estimand] = getattr(sample, definition.kind)
@@ -122,8 +122,8 @@ def _reduce(
         # A group whose counts happen to be all 0 or 1 is not thereby a share.
         estimands.append(estimand.within(*estimands[0].bounds) if estimands else estimand)
         left_out = 0 if unknown is None else int(unknown[part.rows].sum())
-        note = f"A missing value leaves the where undecided in {left_out:,} of the rows, which are left out."
-        notes.append([note] if left_out else [])
+        note = f"The where is undecided in {left_out:,} of the rows, which lack a value and are left out."
+        notes.append([*dict.fromkeys(absent), *([note] if left_out else [])])
     return estimands, notes
 
 

@@ -7,9 +7,9 @@ can open a file, read the clock, or look at another row.
 
 import re
 import unicodedata
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
+from itertools import accumulate, pairwise, takewhile
 from typing import Literal
 
 from jobs.formats.documents import nearest
@@ -26,6 +26,9 @@ FUNCTIONS = TEXT_FUNCTIONS | {
 }
 TYPES = {"INT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "BOOL", "BOOLEAN", "TEXT", "VARCHAR"}
 EQUALITIES = {"=", "==", "<>", "!="}
+ORDERINGS = {"<", "<=", ">", ">="}
+CLAUSE_STARTS = {"AND", "OR", ",", "WHEN", "THEN", "ELSE"}
+CLOSERS = {"(": ")", "CASE": "END"}
 MAX_DEPTH = 32
 MAX_OPERATORS = 200
 
@@ -36,7 +39,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 
-Reading = Literal["value", "text", "truth"]
+Reading = Literal["value", "ordered", "text", "truth"]
 
 
 @dataclass(frozen=True)
@@ -85,6 +88,7 @@ def _check_shape(tokens: list[Token], place: str) -> None:
     depth = max(accumulate((word in ("(", "CASE")) - (word in (")", "END")) for word in syntax), default=0)
     if depth > MAX_DEPTH or sum(word not in ("(", ")", ",") for word in syntax) > MAX_OPERATORS:
         raise InputError(f"{place}: over the limit of {MAX_OPERATORS} operators, nested {MAX_DEPTH} deep.")
+    _check_groups(syntax, place)
     for left, right in pairwise(tokens):
         # Polars would take the second for an alias, and drop it without a word.
         ends_value = left.kind != "syntax" or left.text in (")", "END", "NULL", "TRUE", "FALSE", *TYPES)
@@ -93,6 +97,27 @@ def _check_shape(tokens: list[Token], place: str) -> None:
                 f"{place}: an operator is missing before {right.text!r}. "
                 "A column with a space in its name needs double quotes."
             )
+
+
+def _check_groups(syntax: list[str], place: str) -> None:
+    """Polars would read `0 < y < 3` as `(0 < y) < 3`, which always holds."""
+    awaited, has_compared = [""], [False]
+    for word in syntax:
+        if word in CLOSERS:
+            awaited.append(CLOSERS[word])
+            has_compared.append(False)
+        elif word in CLOSERS.values():
+            if awaited.pop() != word:
+                raise InputError(f"{place}: {word!r} closes nothing that is open there.")
+            has_compared.pop()
+        elif word in EQUALITIES | ORDERINGS:
+            if has_compared[-1]:
+                raise InputError(f"{place}: comparisons cannot be chained. Write it as 0 < y AND y < 3.")
+            has_compared[-1] = True
+        elif word in CLAUSE_STARTS:
+            has_compared[-1] = False
+    if awaited[-1]:
+        raise InputError(f"{place}: a closing {awaited[-1]!r} is missing.")
 
 
 def _with_readings(tokens: list[Token]) -> list[Token]:
@@ -104,17 +129,33 @@ def _with_readings(tokens: list[Token]) -> list[Token]:
         if shape == "AND" and open_betweens:
             shape, open_betweens = "between-and", open_betweens - 1
         shapes.append(shape)
+    orders = not ORDERINGS.union({"BETWEEN", "GREATEST", "LEAST"}).isdisjoint(shapes)
+    padded = ["", "", *shapes, *[""] * 4]
     return [
-        Token(
-            "column", token.text, _reading(["", "", *shapes[:at]][-2:], [*shapes[at + 1 : at + 5], *[""] * 4])
-        )
+        Token("column", token.text, _reading(padded[at : at + 2], padded[at + 3 : at + 7], orders))
         if token.kind == "column"
         else token
         for at, token in enumerate(tokens)
     ]
 
 
-def _reading(before: list[str], after: list[str]) -> Reading:
+def texts_sought(tokens: list[Token]) -> Iterator[tuple[str, str]]:
+    """Each column and text of `column = 'text'` and `column IN ('text', …)`."""
+    for at, token in enumerate(tokens):
+        if token.reading != "text":
+            continue
+        after = [each for each in tokens[at + 1 :] if each != Token("syntax", "NOT")]
+        words = [each.text for each in after[:2]]
+        if words == ["IN", "("]:
+            sought = list(takewhile(lambda each: each.text != ")", after))
+        else:
+            sought = after[1:2] if EQUALITIES.intersection(words[:1]) else []
+        for each in sought:
+            if each.kind == "string":
+                yield token.text, each.text[1:-1].replace("''", "'")
+
+
+def _reading(before: list[str], after: list[str], orders: bool) -> Reading:
     test = after[1:] if after[0] == "NOT" else after
     if (
         (after[0] in EQUALITIES and after[1] == "string")
@@ -129,4 +170,7 @@ def _reading(before: list[str], after: list[str]) -> Reading:
         return "truth"
     if before[1] in ("WHEN", "AND", "OR") and after[0] in ("THEN", "AND", "OR"):
         return "truth"
-    return "truth" if before == ["IF", "("] and after[0] == "," else "value"
+    if before == ["IF", "("] and after[0] == ",":
+        return "truth"
+    is_only_matched = before[1] in EQUALITIES or test[0] in {*EQUALITIES, "IS", "IN"}
+    return "ordered" if orders and not is_only_matched else "value"

@@ -56,6 +56,19 @@ def total(table, y="y", where=None, **options):
         ("CAST(y > 1 AS INT) * w", None, 9),
         ("gap", "gap IS NOT NULL", 5),
         ("1 / event", "event > 0", 3),
+        ("y", "event / event > 0.5", 7),
+        ("y", "sqrt(y - 2) > 1 OR y % event > 5", 4),
+        ("event > 0 AND y / event > 1.5", None, 2),
+        ("CASE WHEN event THEN y / -event::INT - 1 ELSE 0 END", None, -10),
+        ("12 / y / (1 + 1) * 2", None, 25),
+        ("(y > 1) * (y < 4) - (y = 1)", None, 1),
+        ("(y > 1) = 1", None, 3),
+        ("1.0 / 3.0", "y = 1", 1 / 3),
+        ("pow(10, 20) + 100000 * 100000", "y = 1", 1e20 + 1e10),
+        ("round(y / 3, 1)", "y IN (1, 4) AND length(area) IN (5)", 1.6),
+        ("y", "substr(area, (length(area) - 2) + 1, 2) = 'th' AND left(area, 1) = 's'", 7),
+        ("y", "site > site / 2 AND greatest(site, site) >= site", 10),
+        ("y", "area < 'p' AND rating = rating", 3),
     ],
 )
 def test_expressions_mean_what_they_say(table, y, where, expected):
@@ -67,7 +80,14 @@ def test_expressions_mean_what_they_say(table, y, where, expected):
     [
         ("gap * 2", "y > 1", "row 4: for [it], y = 'gap * 2', gap is missing"),
         ("gap * 2", "y > 1", 'where = "(y > 1) AND gap IS NOT NULL"'),
-        ("1 / event", None, "row 5: for [it], y = '1 / event', it gives inf"),
+        ("1 / event", None, "row 5: for [it], y = '1 / event', it gives no number"),
+        ("event / event > 0.5", None, "row 5: for [it], y = 'event / event > 0.5', it gives no number"),
+        ("typo >= 0.5", None, "row 5, column typo: '3x' is not a number"),
+        ("typo = 0.5", None, "row 5, column typo: '3x' is not a number"),
+        ("typo > typo", None, "row 5, column typo: '3x' is not a number"),
+        ("y", "0 < y < 3", "cannot be chained"),
+        ("y) + 1", None, "closes nothing"),
+        ("abs(y", None, "a closing ')' is missing"),
         ("typo", None, "row 5, column typo: '3x' is not a number"),
         ("y", "typo > 1", "row 5, column typo: '3x' is not a number"),
         ("y", "y", "row 4: [it], where = 'y' gives 2"),
@@ -109,6 +129,19 @@ def test_any_expression_gives_a_number_or_a_message(table, words):
 def test_rows_that_a_missing_value_keeps_out_are_counted(table):
     assert "undecided in 2 of the rows" in total(table, where="gap > 0").warnings[-1]
     assert "undecided" not in total(table, where="gap IS NOT NULL AND gap > 0").warnings[-1]
+
+
+def test_numbers_and_dates_are_never_put_in_order_as_text():
+    assert total({"a": ["010", "02"], "b": ["09", "1"]}, "a > b").estimate == 2
+    assert total({"day": ["2024-12-01", "2024-01-02"]}, "day > '2024-06-01'").estimate == 1
+    with pytest.raises(InputError, match="row 1, column day: '01/12/2024' cannot be put in order"):
+        total({"day": ["01/12/2024", "02/01/2024"]}, "day > '01/06/2024'")
+
+
+@pytest.mark.parametrize("y", ["area = 'North'", "area NOT IN ('south', 'North')"])
+def test_a_text_that_no_cell_holds_is_pointed_out(table, y):
+    assert total(table, y).warnings[-1] == "No cell of column area is 'North'. Did you mean 'north'?"
+    assert "No cell" not in total(table, y.replace("North", "north")).warnings[-1]
 
 
 def test_values_that_differ_only_in_letter_case_are_pointed_out():
