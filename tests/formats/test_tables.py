@@ -1,5 +1,6 @@
 import io
 import json
+from datetime import date
 
 import polars as pl
 import pytest
@@ -22,13 +23,15 @@ def contents(table):
     return [table.text("site").to_list(), table.numbers("y").to_list(), table.flags("hit").to_list()]
 
 
-def workbook(*sheets):
+def workbook(*sheets, stray=None):
     stream = io.BytesIO()
-    with xlsxwriter.Workbook(stream) as book:
+    with xlsxwriter.Workbook(stream, {"default_date_format": "dd/mm/yyyy"}) as book:
         for rows in sheets:
             sheet = book.add_worksheet()
             for number, row in enumerate(rows):
                 sheet.write_row(number, 0, row)
+            if stray:
+                sheet.write(stray, "checked")
     return stream.getvalue()
 
 
@@ -74,6 +77,16 @@ def test_a_workbook_keeps_every_digit_even_beside_text():
     assert table.numbers("y", optional=True).to_list() == [0.1234567890123456, None, 1e-12]
 
 
+def test_a_workbooks_dates_read_as_they_are_typed_in_a_condition():
+    assert read(workbook([["y"], [date(2024, 1, 2)]])).text("y").to_list() == ["2024-01-02"]
+
+
+@pytest.mark.parametrize("stray", ["H1", "H3", "H40", "ZZ2"])
+def test_a_note_beside_a_sheets_table_is_no_part_of_it(stray):
+    rows = [["site", "y", "hit"], *zip(*EXPECTED, strict=True)]
+    assert contents(read(workbook(rows, stray=stray))) == EXPECTED
+
+
 def test_a_column_is_numeric_only_if_all_its_cells_are():
     table = read("id,n,word,country\n007,1,a,NA\n12,NA,2,DE\n")
     assert [table.values(name).to_list() for name in table.columns] == [
@@ -98,6 +111,8 @@ def test_a_header_alone_is_a_table_with_no_rows():
     [
         ("Title\n\nsite,y,hit\na,1,1\n\nb,x1,1\n", "row 6, column y: 'x1' is not a number"),
         (workbook([["Title"], [], ["site", "y"], ["a", 1], [], ["b", "x"]]), "row 6, column y: 'x'"),
+        (workbook([["site"], ["a"]], stray="XFD1048576"), "a sheet reaches out to XFD1048576, across"),
+        (workbook([], []), "the table is empty"),
         ('{"site":"a","y":1}\n\n{"site":"b"}', "row 3, column y: the cell is missing"),
         ("site,y,hit\n,1,1\n", "row 2, column site: the cell is missing"),
         ("site,y,hit\n1,1,1\nNA,1,1\n", "row 3, column site: 'NA' is missing"),

@@ -11,8 +11,12 @@ SUM_LABEL = r"(?i)^\s*(grand\s+)?(totals?|sum):?\s*$"
 
 
 def data_rows(cells: pl.LazyFrame, columns: Sequence[str], where: str) -> pl.LazyFrame:
-    """Drop the empty rows of a frame of text, and refuse a last row that adds up the others."""
-    places = [str(place) for place in range(len(columns))]
+    """Drop the empty rows of a frame of text, and refuse a last row that adds up the others.
+
+    What stands to the right of the last named column is a note beside the table, and fills no row.
+    """
+    width = max(place for place, name in enumerate(columns, start=1) if name)
+    places = [str(place) for place in range(width)]
     # Only a row whose first cell is blank can be empty, so most files are spared a look at every column.
     if cells.select((~_is_filled(places[0])).any()).collect().item():
         empty = cells.filter(~pl.any_horizontal(map(_is_filled, places))).select(ROW).collect().to_series()
