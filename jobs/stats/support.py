@@ -41,10 +41,12 @@ ENOUGH_CLUSTERS = 10
 
 
 def dominance(cluster_weights: Floats, clusters: int) -> float | None:
-    """Kish's effective number of clusters, where it is both small and under half of the real number."""
+    """Kish's effective number of clusters, where it is small although the real number would pass."""
     largest = np.abs(cluster_weights).max(initial=0)
     if largest == 0:
         return None
     relative = np.abs(cluster_weights) / largest
     effective = float(relative.sum() ** 2 / np.square(relative).sum())
+    if np.count_nonzero(relative) < ENOUGH_CLUSTERS <= clusters:  # such as a recall with events in only a few
+        return effective
     return effective if effective < min(ENOUGH_CLUSTERS, clusters / 2) else None

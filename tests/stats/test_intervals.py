@@ -83,6 +83,7 @@ def test_few_clusters_dominant_weights_and_zero_width_are_each_descriptive():
         "9 clusters": one(SAMPLE.where(CLUSTER < 9).mean(Y)),
         "a few weights dominate": one(Sample.of(CLUSTER, weights).mean(Y)),
         "in effect on 3.0 clusters": one(SAMPLE.ratio(Y * (CLUSTER < 3), CLUSTER < 3)),
+        "in effect on 8.0 clusters": one(SAMPLE.ratio(Y * (CLUSTER < 8), CLUSTER < 8)),
         "zero width": one(SAMPLE.ratio(0.3 * Y, Y)),
     }
     for reason, found in doubtful.items():
