@@ -1,5 +1,6 @@
 """From a table's rows to estimands, which hold totals for each cluster."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,11 +9,12 @@ import polars as pl
 
 from jobs.bootstrap.design import Group, ranks, read_groups, read_sample
 from jobs.bootstrap.expressions import Columns, Expression
-from jobs.bootstrap.spec import Definition, Line, Outline, Question
+from jobs.bootstrap.spec import RANGE_FOLLOWS_VALUES, Definition, Line, Outline, Question
 from jobs.bootstrap.sql import Token, parse
 from jobs.formats.tables import Table
 from jobs.stats import Design, Estimand, Sample, difference
 from jobs.stats.arrays import Flags, Floats, Integers
+from jobs.stats.engine import point_estimate
 from jobs.stats.statistics import measures_in
 from services.errors import InputError, Problems
 
@@ -61,10 +63,16 @@ def reduce_table(table: Table, question: Question) -> tuple[Design, dict[str, Es
         with problems.collect():
             if not definition.of:
                 estimands[name], notes[name] = _reduce(definition, expressions[name], parts, budget)
+                _check_range(name, definition, estimands[name])
     problems.raise_any()
+    inferred = {
+        name for name, each in question.estimates if each.kind in RANGE_FOLLOWS_VALUES and not each.range
+    }
     for name, (first, second) in question.differences().items():
         estimands[name] = list(map(difference, estimands[first], estimands[second]))
         notes[name] = [list(dict.fromkeys(a + b)) for a, b in zip(notes[first], notes[second], strict=True)]
+        if inferred & {first, second}:
+            inferred.add(name)
 
     lines, by_key = [], {}
     for name, _ in question.estimates:
@@ -74,7 +82,9 @@ def reduce_table(table: Table, question: Question) -> tuple[Design, dict[str, Es
                 raise InputError(f"{table.where}: two results would be called {key!r}. Rename the values.")
             by_key[key] = estimand
             values = part.group and list(part.group)
-            lines.append(Line(key=key, name=name, group=values, notes=noted + sorted(columns.notes)))
+            ends = list(filter(math.isfinite, estimand.bounds)) if name in inferred else []
+            remarks = noted + sorted(columns.notes)
+            lines.append(Line(key=key, name=name, group=values, notes=remarks, inferred_ends=ends))
     return whole.design, by_key, Outline(rows=len(table), lines=lines)
 
 
@@ -112,7 +122,7 @@ def _reduce(
     used, unknown = _domain(expressions, parts[0].sample)
     values = _values(definition, expressions, used)
     share = [] if definition.q is None else [definition.q]
-    estimands: list[Estimand] = []
+    estimands, bounds = [], definition.bounds
     notes, absent = [], [note for each in expressions.values() for note in each.absent_texts()]
     for part in parts:
         sample = part.sample if used is parts[0].sample.used else part.sample.where(used[part.rows])
@@ -120,11 +130,21 @@ def _reduce(
         estimand = make(*(column[part.rows] for column in values), *share)
         budget.spend(estimand)
         # A group whose counts happen to be all 0 or 1 is not thereby a share.
-        estimands.append(estimand.within(*estimands[0].bounds) if estimands else estimand)
+        bounds = bounds or estimand.bounds
+        estimands.append(estimand.within(*bounds))
         left_out = 0 if unknown is None else int(unknown[part.rows].sum())
         note = f"The where is undecided in {left_out:,} of the rows, which lack a value and are left out."
         notes.append([*dict.fromkeys(absent), *([note] if left_out else [])])
     return estimands, notes
+
+
+def _check_range(name: str, definition: Definition, estimands: list[Estimand]) -> None:
+    if not definition.bounds:
+        return
+    low, high = definition.bounds
+    for point in map(point_estimate, estimands):
+        if max(low - point, point - high) > 1e-12 * abs(point):  # a mean of fives may round past 5
+            raise InputError(f"[{name}], range: an estimate is {point:g}, outside [{low:g}, {high:g}].")
 
 
 def _domain(expressions: dict[str, Expression], whole: Sample) -> tuple[Flags, Flags | None]:

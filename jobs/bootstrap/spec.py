@@ -1,6 +1,7 @@
 """What a bootstrap run is asked, and what its table turned out to hold."""
 
 import graphlib
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
@@ -25,12 +26,20 @@ KEYS: dict[str, tuple[str, ...]] = {
     "kappa": ("a", "b"),
     "difference": ("of",),
 }
+RANGE_FOLLOWS_VALUES = {"total", "mean", "ratio", "median", "quantile"}
 
 Sql = Annotated[
     str,
     StringConstraints(strip_whitespace=True, min_length=1, max_length=10_000),
     BeforeValidator(lambda value: str(value) if isinstance(value, int | float) else value),  # y = 1 counts
 ]
+
+
+def _open_ends(ends: object) -> object:
+    """`[0, inf]` is kept as `[0, null]`, since JSON has no infinity."""
+    if not isinstance(ends, list | tuple) or len(ends) != 2:
+        raise ValueError("give two ends, such as [0, 100] or [0, inf]")
+    return (None if ends[0] == -math.inf else ends[0], None if ends[1] == math.inf else ends[1])
 
 
 class Definition(Document, frozen=True):
@@ -46,17 +55,28 @@ class Definition(Document, frozen=True):
     b: Sql | None = None
     of: tuple[str, str] | None = None
     where: Sql | None = None
+    range: Annotated[tuple[float | None, float | None], BeforeValidator(_open_ends)] | None = None
 
     @model_validator(mode="after")
     def _fit_the_kind(self) -> Self:
         needed = KEYS[self.kind]
         allowed = {"kind", *needed} | (set() if self.kind == "difference" else {"where"})
+        allowed |= {"range"} if self.kind in RANGE_FOLLOWS_VALUES else set()
         if absent := [key for key in needed if getattr(self, key) is None]:
             raise ValueError(f"the kind {self.kind} needs {' and '.join(absent)}")
         if extra := [key for key, value in self if value is not None and key not in allowed]:
             fix = "Put it on both sides" if extra == ["where"] else f"It takes {' and '.join(needed)}"
             raise ValueError(f"the kind {self.kind} takes no {extra[0]}. {fix}")
+        if self.bounds and self.bounds[0] >= self.bounds[1]:
+            raise ValueError("the range must give its lower end first")
         return self
+
+    @property
+    def bounds(self) -> tuple[float, float] | None:
+        if self.range is None:
+            return None
+        low, high = self.range
+        return -math.inf if low is None else low, math.inf if high is None else high
 
     @property
     def expressions(self) -> dict[str, str]:
@@ -143,6 +163,17 @@ class Line(BaseModel, frozen=True):
     name: str
     group: list[str | None] | None  # a value for each `by` column
     notes: list[str]
+    inferred_ends: list[float]  # of its range, where the rows and not the user gave them
+
+    def annotate(self, estimate: Estimate) -> Estimate:
+        t_interval = estimate.ci if estimate.degrees_of_freedom and estimate.se else None
+        cuts = [
+            f"The interval is cut at {end:g}, a limit inferred from the rows. "
+            "If the true figure could lie past it, give a range in the estimates file."
+            for end in self.inferred_ends
+            if end in (t_interval or ())
+        ]
+        return replace(estimate, warnings=(*estimate.warnings, *cuts, *self.notes))
 
 
 class Outline(BaseModel, frozen=True):
@@ -151,7 +182,4 @@ class Outline(BaseModel, frozen=True):
 
     def annotate(self, estimates: Mapping[str, Estimate]) -> dict[str, Estimate]:
         """In the order asked, with what was noticed in the rows among the warnings."""
-        return {
-            line.key: replace(estimates[line.key], warnings=(*estimates[line.key].warnings, *line.notes))
-            for line in self.lines
-        }
+        return {line.key: line.annotate(estimates[line.key]) for line in self.lines}

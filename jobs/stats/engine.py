@@ -99,5 +99,11 @@ def estimate(
     return analysis.estimates(resampler.measure(0, settings.resamples))
 
 
+def point_estimate(estimand: Estimand) -> float:
+    """Its value in the whole sample, or NaN."""
+    once = np.ones(len(estimand.support.holds_rows))
+    return float(values_of(estimand.statistic, lambda each: Evaluation([each], once)(once[None])[0])[0])
+
+
 def _key(measure: Measure) -> Hashable:
     return measure.digest if isinstance(measure, Total) else measure

@@ -150,6 +150,16 @@ def test_values_that_differ_only_in_letter_case_are_pointed_out():
     assert found.warnings[-1] == "In column regime, 'Manual' and 'manual' count as different values."
 
 
+def test_a_cut_at_an_inferred_limit_is_pointed_out_and_a_stated_range_replaces_it():
+    asked = {"inferred": {"kind": "mean", "y": "alarms"}}
+    asked["stated"] = asked["inferred"] | {"range": [0, np.inf]}
+    found = estimate({"alarms": [0] + [1] * 11}, asked)
+    assert found["inferred"].ci[1] == 1
+    assert found["inferred"].warnings[0].startswith("The interval is cut at 1, a limit inferred")
+    assert sum(found["stated"].ci) / 2 == pytest.approx(11 / 12)
+    assert found["stated"].warnings == ()
+
+
 def test_cluster_ids_stay_text(table):
     assert total(table, cluster="SITE").clusters == 4
 
@@ -227,6 +237,9 @@ def test_more_totals_than_memory_allows_are_refused(frame, monkeypatch):
         ({"r": {"kind": "ratio", "y": "y"}}, r"\[r\]: the kind ratio needs x"),
         ({"r": {"kind": "mean", "y": "y", "x": "w"}}, "takes no x"),
         ({"r": {"kind": "mean", "y": "y", "were": "w"}}, "Did you mean 'where'"),
+        ({"r": {"kind": "mean", "y": "y", "range": [0, 1]}}, r"an estimate is 2.5, outside \[0, 1\]"),
+        ({"r": {"kind": "mean", "y": "y", "range": [9, 0]}}, "lower end first"),
+        ({"r": {"kind": "mean", "y": "y", "range": 9}}, "give two ends"),
         ({"r": {"kind": "quantile", "y": "y", "q": 90}}, "less than 1"),
         ({"r": {"kind": "auroc", "score": "w", "label": "y"}}, "row 4: .* neither 0 nor 1"),
         ({"gain": {"kind": "difference", "of": ["gain", "gian"]}}, "no estimate 'gian'"),
