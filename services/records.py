@@ -22,14 +22,16 @@ class _Header(BaseModel):
     sha256: str
 
 
-def _checksum(key: str, body: bytes) -> str:
+def _checksum(version: int, key: str, body: bytes) -> str:
+    """The same in every format, so that a damaged version is never taken for a later release's."""
     # With the key in it, a sound record that was copied to the wrong place is caught too.
-    return digest_bytes(key.encode() + b"\0" + body)
+    return digest_bytes(f"{version}\0{key}\0".encode() + body)
 
 
 def encode_record(key: str, record: BaseModel) -> bytes:
     body = record.model_dump_json().encode() + b"\n"
-    return _Header(format=FORMAT, sha256=_checksum(key, body)).model_dump_json().encode() + b"\n" + body
+    header = _Header(format=FORMAT, sha256=_checksum(FORMAT, key, body))
+    return header.model_dump_json().encode() + b"\n" + body
 
 
 def create_record(store: Store, key: str, record: BaseModel, *, durable: bool = True) -> bool:
@@ -50,10 +52,10 @@ def read_record(store: Store, key: str, model: type[M]) -> M | None:
         header = _Header.model_validate_json(first_line)
     except ValidationError:
         raise corrupt from None
+    if header.sha256 != _checksum(header.format, key, body):
+        raise corrupt
     if header.format > FORMAT:
         raise InputError(f"{store.url}/{key} was written by a later release. Upgrade holdout-jobs.")
-    if header.sha256 != _checksum(key, body):
-        raise corrupt
     return model.model_validate_json(body)
 
 

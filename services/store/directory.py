@@ -74,19 +74,28 @@ class DirectoryStore(Store):
     def scan(self, key: str, consume: Callable[[IO[bytes]], T]) -> T | None:
         try:
             stream = self.local_path(key).open("rb")
-        except FileNotFoundError:
-            return None
         except OSError as error:
-            raise UnreachableError(f"The store {self.url} cannot be read: {error}.") from error
+            self._raise_unless_absent(error)
+            return None
         with stream:
             return consume(stream)
 
+    def _raise_unless_absent(self, error: OSError) -> None:
+        """What cannot be read must not pass for absent: `gc` and the ledger would believe it."""
+        if not isinstance(error, FileNotFoundError):
+            raise UnreachableError(f"The store {self.url} cannot be read: {error}.") from error
+
     def exists(self, key: str) -> bool:
-        return self.local_path(key).is_file()
+        try:
+            return self.local_path(key).is_file()
+        except OSError as error:
+            self._raise_unless_absent(error)
+            return False
 
     def entries(self, prefix: str) -> list[Entry]:
         found = []
-        for folder, _, names in os.walk(self.local_path(prefix.removesuffix("/"))):
+        top = self.local_path(prefix.removesuffix("/"))
+        for folder, _, names in os.walk(top, onerror=self._raise_unless_absent):
             folder_key = Path(folder).relative_to(self._root).as_posix()
             for name in names:
                 with suppress(FileNotFoundError):  # deleted since the folder was read

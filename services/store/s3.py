@@ -82,6 +82,11 @@ class S3Store(Store):
                     raise StoreWriteError(
                         f"The store {self.url} is full ({_code(error)}). Make room, then submit again."
                     ) from error
+                if _status(error) == 501:
+                    raise StoreWriteError(
+                        f"The store {self.url} lacks a feature that is needed, most likely conditional "
+                        f"writes (If-None-Match). Use another store. ({error})"
+                    ) from error
                 raise
 
         try:

@@ -103,7 +103,7 @@ def test_a_file_that_changes_during_submission_is_refused(store, tmp_path):
     assert store.keys("blobs/") == []
 
 
-def test_a_record_that_is_edited_moved_or_from_a_later_release_is_not_trusted(store):
+def test_a_record_that_is_edited_moved_or_from_a_later_release_is_not_trusted(store, monkeypatch):
     create_record(store, "notes/one", Note(text="12"))
     assert read_record(store, "notes/one", Note).text == "12"
     stored = store.read("notes/one")
@@ -113,8 +113,20 @@ def test_a_record_that_is_edited_moved_or_from_a_later_release_is_not_trusted(st
         with pytest.raises(CorruptRecordError):
             read_record(store, key, Note)
     store.replace("notes/one", stored.replace(b'"format":1', b'"format":2'))
-    with pytest.raises(InputError, match="later release"):
+    with pytest.raises(CorruptRecordError):
         read_record(store, "notes/one", Note)
+    with monkeypatch.context() as later:
+        later.setattr("services.records.FORMAT", 2)
+        create_record(store, "notes/three", Note(text="12"))
+    with pytest.raises(InputError, match="later release"):
+        read_record(store, "notes/three", Note)
+
+
+def test_a_folder_that_cannot_be_listed_does_not_pass_for_empty(tmp_path):
+    (tmp_path / "ledger").symlink_to("ledger")  # unlike a lack of permission, this stops root too
+    with pytest.raises(UnreachableError, match="cannot be read"):
+        DirectoryStore(tmp_path).keys("ledger/")
+    assert DirectoryStore(tmp_path).keys("runs/") == []
 
 
 def test_a_store_that_ignores_the_condition_is_refused(store, monkeypatch):
