@@ -75,16 +75,23 @@ _FINISH = """
 redis.call('DEL', hold(ARGV[2]))
 redis.call('HDEL', started, ARGV[2])
 if redis.call('SREM', flight, ARGV[2]) == 0 then return end
+redis.call('DEL', board..'notice')
 redis.call('HINCRBY', board..'progress', 'done', ARGV[3])
 for index = #ARGV, 4, -1 do redis.call('LPUSH', waiting, ARGV[index]) end
 """
 _HAND_BACK = """
 redis.call('SET', hold(ARGV[2]), 'sent', 'PX', math.ceil(lease / 4))
 redis.call('HDEL', started, ARGV[2])
-redis.call('SET', board..'notice', ARGV[3], 'PX', 2 * lease)
+redis.call('SET', board..'notice', ARGV[3], 'PX', 5 * lease)  -- outlasts the next try's three leases
 """
 _TAKE_LOST = """
 local lost = {}
+-- If nobody has looked for a while, Redis itself may have been away, and no lease could be renewed.
+if not redis.call('SET', board..'watched', 1, 'GET', 'PX', math.ceil(lease * 3 / 4)) then
+    for _, ticket in ipairs(redis.call('HKEYS', started)) do
+        redis.call('SET', hold(ticket), 'sent', 'NX', 'PX', lease)
+    end
+end
 for _, ticket in ipairs(redis.call('SMEMBERS', flight)) do
     if redis.call('SET', hold(ticket), 'sent', 'NX', 'PX', math.ceil(lease / 2)) then
         table.insert(lost, {ticket, redis.call('HGET', started, ticket) or ''})

@@ -14,6 +14,8 @@ from services.logging import log
 
 WORK_TASK = "jobs.work"
 
+Address = tuple[str, int, str]  # a message's run, generation and ticket
+
 
 def celery_app(broker_url: str | None) -> Celery:
     app = Celery("holdout-jobs", broker=broker_url, set_as_current=False)
@@ -59,7 +61,5 @@ class Queues:
     def holds_task(self, queue: str, task: str) -> bool:
         return any(headers.get("task") == task for headers in self._headers(queue))
 
-    def queued(self, queue: str, run: str, generation: int) -> set[Ticket]:
-        """The run's tickets that are still on the queue."""
-        addresses = (headers.get("ticket", []) for headers in self._headers(queue))
-        return {Ticket.parse(address[2]) for address in addresses if address[:2] == [run, generation]}
+    def queued(self, queue: str) -> set[Address]:
+        return {tuple(headers["ticket"]) for headers in self._headers(queue) if "ticket" in headers}

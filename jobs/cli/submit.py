@@ -20,10 +20,10 @@ from jobs.runtime.dry_run import dry_run
 from jobs.runtime.job import find_job
 from jobs.runtime.pool import cores
 from jobs.runtime.published import check_destination
-from jobs.runtime.runs import published_bundle, receipts
+from jobs.runtime.runs import is_published, read_commit
 from jobs.runtime.spec import Spec, short
 from jobs.runtime.submit import detach, run_to_end
-from services.errors import InputError, JobsError, MismatchError, error_for
+from services.errors import InputError, JobsError, error_for
 from services.settings import Settings, load_settings
 from services.store import Store, open_store
 
@@ -47,13 +47,13 @@ class Shared:
 def _show_dry_run(
     job: Job[Any], spec: Spec, submission: Submission, settings: Settings, store: Store
 ) -> None:
-    is_published = published_bundle(store, spec.id) is not None
+    published = read_commit(store, spec.id) is not None
     forecasts, is_complete = (
-        ([], True) if is_published else dry_run(job, spec, submission, store, is_local=not settings.broker)
+        ([], True) if published else dry_run(job, spec, submission, store, is_local=not settings.broker)
     )
     if submission.as_json:
-        show_json({"run": spec.id, "published": is_published, "stages": forecasts, "complete": is_complete})
-    elif is_published:
+        show_json({"run": spec.id, "published": published, "stages": forecasts, "complete": is_complete})
+    elif published:
         show(f"Run {short(spec.id)} is published already. Nothing would run.")
     else:
         show(f"No problem found. Run {short(spec.id)} would compute:")
@@ -67,14 +67,9 @@ def _show_dry_run(
 
 
 def _run(settings: Settings, store: Store, spec: Spec, submission: Submission, workers: int) -> None:
-    if published_bundle(store, spec.id):
+    if is_published(store, spec.id):
         say(f"Run {short(spec.id)} is published already, so nothing is computed.")
         return
-    if lost := receipts(store, spec.id):
-        raise MismatchError(
-            f"Run {short(spec.id)} was published as the bundle {min(lost)}, but commits/{spec.id} "
-            "has vanished. A run is never published twice: restore that object, or use another store."
-        )
     say(f"Run {short(spec.id)} ({spec.job})")
     try:
         with progress_display() as watch:
@@ -113,6 +108,8 @@ def _submit(job: Job[Any], options: dict[str, Any], shared: Shared) -> None:
         _run(settings, store, spec, submission, shared.workers or cores())
     except JobsError as error:
         raise error_for(error.exit_code, submission.inputs.locate(str(error))) from error
+    if settings.signing_key and (commit := read_commit(store, run)) and not commit.signature:
+        say("warning: the bundle is not signed. The reducer that published it had no JOBS_SIGNING_KEY.")
     present(store, run, out=submission.out, as_json=shared.as_json, custom=submission.present)
 
 

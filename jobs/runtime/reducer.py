@@ -19,6 +19,7 @@ from services.blobs import Blobs, LostBlobError
 from services.bundles.folder import seal_folder
 from services.bundles.stored import StoredBundle
 from services.bundles.sums import SIGNATURE
+from services.digests import digest_file
 from services.records import create_record
 from services.settings import Settings
 
@@ -98,15 +99,17 @@ def _publish(run: StoredRun, report: Report, settings: Settings) -> Ending:
         folder = Path(scratch)
         write_bundle(folder, run, report, run_file)
         bundle = StoredBundle(store, seal_folder(folder))
+        signature = None
         if settings.signing_key:
             from services.bundles.signature import sign
 
             (folder / SIGNATURE).write_bytes(sign(bundle.id, run.spec.id, settings.signing_key))
+            signature = digest_file(folder / SIGNATURE)
         bundle.upload(folder)
     if ending := run.generation.ending():
         return ending
     # Whoever loses this race adopts the winner's bundle, and `gc` removes the loser's files.
-    create_record(store, commit_key(run.spec.id), Commit(bundle=bundle.id))
+    create_record(store, commit_key(run.spec.id), Commit(bundle=bundle.id, signature=signature))
     ending = run.generation.ending()
     if ending is None:
         raise OSError(f"The store {store.url} did not keep the commit object.")

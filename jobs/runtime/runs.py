@@ -1,6 +1,7 @@
 """A run's records in the store.
 
 runs/RUN/spec             what to compute
+runs/RUN/receipt          that the run was published, where no generation's end says so
 runs/RUN/g0001/start      one generation: a submission, with its own attempts and its own end
 runs/RUN/g0001/end
 runs/RUN/g0001/stages/…   the shards that were planned
@@ -10,6 +11,7 @@ commits/RUN               names the bundle; its creation is the moment of public
 """
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Literal, Self
@@ -19,7 +21,7 @@ from pydantic import BaseModel, Field
 from jobs.runtime.spec import Spec, short
 from services.bundles.stored import StoredBundle
 from services.digests import Digest
-from services.errors import InputError, JobsError
+from services.errors import InputError, JobsError, MismatchError
 from services.logging import log, redact
 from services.records import create_record, read_or_set_aside, read_record
 from services.store import Store
@@ -56,6 +58,7 @@ class Ending(BaseModel, frozen=True):
 
 class Commit(BaseModel, frozen=True):
     bundle: Digest
+    signature: Digest | None = None  # of the one file that SHA256SUMS cannot list
     time: datetime = Field(default_factory=now)
 
 
@@ -112,6 +115,15 @@ def find_run(store: Store, typed: str) -> str:
     return matches[0]
 
 
+def _read_start(store: Store, run: str, key: str) -> Start:
+    """A corrupt one is written again, with today's time, or its generation would drop out of sight."""
+    if start := read_or_set_aside(store, key, Start):
+        return start
+    start = Start(job=read_spec(store, run).job)
+    create_record(store, key, start)
+    return start
+
+
 @dataclass(frozen=True)
 class Generation:
     """Attempts and cancellation belong to a generation. Results do not, so the next one reuses them."""
@@ -126,8 +138,8 @@ class Generation:
         found = []
         for key in store.keys(f"runs/{run}/"):
             match = re.fullmatch(rf"runs/{run}/g(\d+)/start", key)
-            if match and (start := read_or_set_aside(store, key, Start)):
-                found.append(cls(store, run, int(match[1]), start.job))
+            if match:
+                found.append(cls(store, run, int(match[1]), _read_start(store, run, key).job))
         return found
 
     @classmethod
@@ -152,8 +164,7 @@ class Generation:
         return f"{ACTIVE}{self.run}.{self.number}.{self.job}"
 
     def started(self) -> datetime:
-        start = read_or_set_aside(self.store, self.key("start"), Start)
-        return start.time if start else now()
+        return _read_start(self.store, self.run, self.key("start")).time
 
     def recorded_ending(self) -> Ending | None:
         return read_or_set_aside(self.store, self.key("end"), Ending)
@@ -195,5 +206,22 @@ class Generation:
 
 def receipts(store: Store, run: str) -> set[str]:
     """The bundles that the run's generations recorded as published. They outlive a lost commit."""
-    endings = (generation.recorded_ending() for generation in Generation.all(store, run))
+    keys = [key for key in store.keys(f"runs/{run}/") if key.endswith(("/end", "/receipt"))]
+    endings = (read_or_set_aside(store, key, Ending) for key in keys)
     return {ending.bundle for ending in endings if ending and ending.bundle}
+
+
+def is_published(store: Store, run: str) -> bool:
+    """Asked before any submission. A run that has lost its commit is refused."""
+    recorded = receipts(store, run)  # read first, because a receipt is written after its commit
+    commit = read_commit(store, run)
+    if recorded and commit is None:
+        raise MismatchError(
+            f"Run {short(run)} was published as the bundle {min(recorded)}, but {commit_key(run)} "
+            "has vanished. A run is never published twice: restore that object, or use another store."
+        )
+    if commit and not recorded:  # the reducer died at once after its commit, or a cancel came between
+        with suppress(JobsError):  # a full or read-only store still gives its result
+            ending = Ending(state="published", bundle=commit.bundle, time=commit.time)
+            create_record(store, f"runs/{run}/receipt", ending)
+    return commit is not None

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from jobs.runtime.ledger import Look, record_look
 from jobs.runtime.local import LocalEngine
 from jobs.runtime.progress import Watcher
-from jobs.runtime.runs import Ending, Generation, now, read_commit, record_spec
+from jobs.runtime.runs import Ending, Generation, is_published, now, record_spec
 from jobs.runtime.spec import Spec
 from jobs.runtime.submission import Submission
 from services.blobs import Blobs
@@ -59,7 +59,7 @@ def _hand_over(cluster: "Cluster", spec: Spec, submission: Submission) -> "Dispa
 
 
 def detach(settings: Settings, store: Store, spec: Spec, submission: Submission) -> None:
-    if read_commit(store, spec.id) is None:
+    if not is_published(store, spec.id):
         with connect(settings, store) as cluster:
             _hand_over(cluster, spec, submission)
 

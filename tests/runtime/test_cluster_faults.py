@@ -4,11 +4,15 @@ import json
 import os
 import signal
 import time
+from contextlib import closing
 
 import pytest
 
 from services.blobs import blob_key
+from services.board import Board
+from services.broker import Broker
 from services.digests import digest_bytes
+from services.settings import Settings
 from tests.support.program import Program
 from tests.support.rig import LEASE
 from tests.support.servers import wait_until
@@ -70,6 +74,16 @@ def test_a_run_goes_on_when_redis_restarts_empty(rig):
     rig.notes.lift("hold-1")
     Program.finish(client)
     assert run.is_right() and len(rig.notes.starts(0)) == 1
+
+
+def test_a_lease_that_nobody_could_renew_is_given_time_before_it_counts_as_lost(rig):
+    with closing(Broker(Settings(broker=rig.redis.url, lease_seconds=1))) as broker:
+        board = Board(broker, "unwatched", 1)
+        (ticket,) = board.fill(1)
+        board.claim(ticket, "worker")
+        wait_until(lambda: board.running_and_lapsed() == (0, 1), "the lease to lapse")
+        assert board.take_lost() == [] and board.renew(ticket, "worker", 0)
+        assert wait_until(board.take_lost, "the loss") == [(ticket, 0)]
 
 
 def test_a_run_goes_on_when_minio_is_away_for_longer_than_any_retry(rig):

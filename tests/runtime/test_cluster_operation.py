@@ -111,3 +111,10 @@ def test_a_server_that_is_not_there_exits_5_and_shows_no_password(rig, variable)
     jobs = rig.jobs.using(**{variable: f"{scheme}127.0.0.1:{free_port()}"})
     error = rig.new_run().submit(jobs=jobs, code=5).err
     assert "cannot be reached" in error and PASSWORD not in error
+
+
+def test_a_run_that_lost_its_commit_is_not_handed_to_the_workers_again(rig):
+    run = rig.new_run(count=1)
+    run.submit()
+    rig.store.delete(f"commits/{run.id}")
+    assert "never published twice" in run.submit("--detach", code=3).err

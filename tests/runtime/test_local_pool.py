@@ -105,6 +105,15 @@ def test_a_kill_while_publishing_leaves_all_or_nothing(laptop, trap):
     assert not (laptop.folder / "out").exists()
     run.submit("--out=out")
     assert run.is_right() and started(laptop) == ["0", "1", "add"]
+    laptop.store.delete(f"commits/{run.id}")
+    assert "never published twice" in run.submit(code=3).err
+
+
+def test_a_corrupt_start_record_does_not_hide_a_run(laptop):
+    run = laptop.new_run(count=1)
+    run.submit()
+    laptop.store.replace(f"runs/{run.id}/g0001/start", b"rotten")
+    assert [run.status()["state"] for _ in range(2)] == ["published"] * 2
 
 
 def test_two_submitters_racing_to_publish_agree_on_one_bundle(laptop):

@@ -1,8 +1,9 @@
 """Keeping a run's messages flowing: sending them, finding lost ones, and closing the run."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import lru_cache
+from functools import cache, lru_cache
 
 from jobs.runtime.reducer import REDUCER_KEY, REDUCER_LABEL
 from jobs.runtime.runs import ACTIVE, Ending, Generation
@@ -11,7 +12,7 @@ from services.board import REDUCE, Board, Ticket
 from services.broker import Broker
 from services.errors import JobsError, UnreachableError
 from services.logging import log
-from services.queue import Queues
+from services.queue import Address, Queues
 from services.records import read_or_set_aside
 from services.settings import Settings
 from services.store import Store, StoreWriteError
@@ -58,11 +59,13 @@ class Cluster:
 
     def reconcile_all(self) -> None:
         """Every worker calls this on a timer, and one of them gets the turn. It is never queued."""
-        if not self.broker.take_turn("reconcile", self.settings.tick_seconds * 0.9):
+        # The turn is the store's, or a worker that was set up with another store could keep it for ever.
+        if not self.broker.take_turn(f"reconcile:{self.store.url}", self.settings.tick_seconds * 0.9):
             return
+        read_queue = cache(self.queues.queued)  # once for all runs
         for generation in self.active():
             try:
-                Dispatcher(self, generation).reconcile()
+                Dispatcher(self, generation).reconcile(read_queue)
             except UnreachableError:
                 raise
             except Exception:
@@ -96,7 +99,7 @@ class Dispatcher:
         finally:
             self.board.close(ending.model_dump_json())
 
-    def reconcile(self) -> Ending | None:
+    def reconcile(self, read_queue: Callable[[str], set[Address]] | None = None) -> Ending | None:
         """Mend whatever is lost, and return the run's ending if it has one. Safe to run at any time."""
         glance = self.board.glance()
         ending = self.generation.ending()
@@ -107,17 +110,13 @@ class Dispatcher:
             return ending
 
         lost = self.board.take_lost()
-        unstarted = [ticket for ticket, position in lost if position is None]
-        queued: set[Ticket] = set()
-        for queue in {ticket.queue for ticket in unstarted}:
-            queued |= self.cluster.queues.queued(queue, self.generation.run, self.generation.number)
-        for ticket in unstarted:
-            if ticket not in queued:
-                log.info("message_sent_again", run=self.generation.run, ticket=str(ticket))
-                self._send(ticket)
+        read_queue = read_queue or cache(self.cluster.queues.queued)
         for ticket, position in lost:
             if position is not None:
                 self.settle(ticket, position, _DIED)
+            elif (self.generation.run, self.generation.number, str(ticket)) not in read_queue(ticket.queue):
+                log.info("message_sent_again", run=self.generation.run, ticket=str(ticket))
+                self._send(ticket)
         self.fill(glance.queue)
         return None
 
@@ -140,8 +139,10 @@ class Dispatcher:
             self._retry(ticket, position, fault)
 
     def _count(self, ticket: Ticket, position: int, fault: Fault) -> None:
-        key, label = REDUCER_KEY, REDUCER_LABEL
-        if ticket != REDUCE:
+        if ticket == REDUCE:  # its attempts are counted anew after each stage, as a shard's would be
+            planned = len(self.cluster.store.keys(self.generation.key("stages/")))
+            key, label = f"{REDUCER_KEY}{planned}", REDUCER_LABEL
+        else:
             shard = read_plan(self.generation, ticket.plan).shards[position]
             if self.cluster.store.exists(result_key(ticket.stage, shard)):
                 return  # the worker died after the shard, not in it

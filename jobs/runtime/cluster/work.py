@@ -144,7 +144,7 @@ def handle(cluster: Cluster, generation: Generation, ticket: Ticket) -> Fault | 
 def _blame_wrong_store(generation: Generation, fault: Fault) -> Fault:
     """A worker that is set up with another store must not fail a run that it cannot even see."""
     try:
-        if generation.store.exists(generation.key("start")):
+        if generation.store.keys(generation.key("")):
             return fault
     except UnreachableError as error:
         return Fault.of(error)
