@@ -2,6 +2,7 @@
 
 import codecs
 import hashlib
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -124,8 +125,8 @@ class Files(Protocol):
 
 
 def name_key(name: str) -> str:
-    """Letter case and stray spaces do not make two ids, groups or buildings differ."""
-    return name.strip().casefold()
+    """Letter case, stray spaces and the way that macOS stores an accent do not make two names differ."""
+    return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def fingerprint(declaration: bytes, manifest: bytes) -> str:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from jobs.formats.crops import Pixels, Size, encode_png
 from jobs.formats.maps import Values, open_map
+from jobs.formats.snapshot import name_key
 from jobs.inference.spec import PredictionValues
 from jobs.runtime import Inputs, Stage
 from services.blobs import Blobs
@@ -24,10 +25,10 @@ def prediction_files(inputs: Inputs, folder: str, crops: Iterable[str]) -> dict[
     by_stem: dict[str, list[str]] = {}
     for name in inputs.names(folder):
         if (path := PurePosixPath(name)).suffix.lower() in SUFFIXES:
-            by_stem.setdefault(path.stem.casefold(), []).append(name)
+            by_stem.setdefault(name_key(path.stem), []).append(name)
     problems, found = Problems(), {}
     for crop in crops:
-        names = by_stem.get(file_name(crop).casefold()) or by_stem.get(crop.casefold(), [])
+        names = by_stem.get(name_key(file_name(crop))) or by_stem.get(name_key(crop), [])
         if len(names) == 1:
             found[crop] = names[0]
         else:

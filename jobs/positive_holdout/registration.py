@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from jobs.formats import tables
 from jobs.formats.documents import dump_json, parse_json
-from jobs.formats.snapshot import MANIFEST, Record, Snapshot
+from jobs.formats.snapshot import MANIFEST, Record, Snapshot, name_key
 from jobs.positive_holdout import pins
 from jobs.positive_holdout.protocol import GSD_TOLERANCE, Protocol, default_buffer
 from jobs.positive_holdout.registered_models import Pinned, Settings, pin_models, try_models
@@ -43,13 +45,18 @@ class Draft:
     untried_roles: list[str]
 
 
+def _listed(records: Mapping[str, Record], path: Path) -> list[Record]:
+    table = tables.read_table(path, str(path), expected=["id"])
+    by_key = {name_key(crop): crop for crop in records}
+    ids = [crop if crop in records else by_key.get(name_key(crop), "") for crop in table.text("id")]
+    table.refuse(np.array([not crop for crop in ids], bool), "id", "is not in the snapshot.")
+    return [records[crop] for crop in dict.fromkeys(ids)]
+
+
 def _select(candidates: Snapshot, prior: Snapshot | None, path: Path | None) -> list[Record]:
     records = candidates.records
     if path:
-        table = tables.read_table(path, str(path), expected=["id"])
-        ids = table.text("id")
-        table.refuse(~ids.is_in(list(records)), "id", "is not in the snapshot.")
-        selected = [records[crop] for crop in dict.fromkeys(ids)]
+        selected = _listed(records, path)
     elif prior:
         left = {record.id for record in prior.stream() if record.split == "unassigned"}
         selected = [record for record in records.values() if record.id in left]

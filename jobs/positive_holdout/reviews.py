@@ -1,6 +1,5 @@
 """Reading blind reviews, and checking them against the protocol."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Mapping
 
@@ -9,6 +8,7 @@ import shapely
 from jobs.formats.crops import Size
 from jobs.formats.documents import load_json, validate
 from jobs.formats.regions import Rings, runs_fault
+from jobs.formats.snapshot import name_key
 from jobs.positive_holdout.consensus import marks_of
 from jobs.positive_holdout.protocol import Protocol
 from jobs.positive_holdout.review_schemas import (
@@ -112,11 +112,10 @@ def _review_faults(review: Review, protocol: Protocol, where: str) -> Iterator[J
 def _same_reviewers(reviews: Mapping[str, Review], inputs: Inputs) -> Iterator[JobsError]:
     first_by: dict[str, str] = {}
     for name, review in reviews.items():
-        folded = unicodedata.normalize("NFKC", review.reviewer).strip().casefold()
-        if first_by.setdefault(folded, name) != name:
+        if (first := first_by.setdefault(name_key(review.reviewer), name)) != name:
             yield InputError(
                 f"{inputs.where(name)}, reviewer: {review.reviewer!r} also wrote "
-                f"{inputs.where(first_by[folded])}. Each review needs a different reviewer."
+                f"{inputs.where(first)}. Each review needs a different reviewer."
             )
 
 

@@ -1,4 +1,5 @@
 import json
+import unicodedata
 
 import numpy as np
 import pytest
@@ -6,7 +7,7 @@ from PIL import Image
 
 from jobs.formats.regions import flags_of
 from tests.support.program import snapshot_of
-from tests.support.studies import manifest_of, noise, pixels_of, write_raster
+from tests.support.studies import import_review, manifest_of, noise, pixels_of, write_raster
 
 
 @pytest.fixture
@@ -146,3 +147,19 @@ def test_an_import_replaces_nothing(jobs, imported, tmp_path):
     before = snapshot_of(tmp_path)
     assert "already exists" in jobs.here("import", "images", "in", "--out", "out", code=2).err
     assert snapshot_of(tmp_path) == before
+
+
+def test_accents_as_macos_stores_them_still_match_and_still_leak(jobs, tmp_path):
+    stored = unicodedata.normalize("NFD", "Süd")
+    for seed, name in enumerate([f"{stored} 1", "other"]):
+        write_raster(tmp_path / f"{stored}/{name}.tif", noise((3, 16, 16), seed))
+    (tmp_path / "masks").mkdir()
+    Image.new("L", (16, 16), 1).save(tmp_path / "masks/Süd 1.png")
+    (tmp_path / "chosen.csv").write_text("id\nsüd\xa01\n")
+    (tmp_path / "sites.csv").write_text("lon,lat,group\n0,0,Süd\n")
+    jobs.here("import", "images", stored, "--out", "holdout")
+    jobs.here("import", "images", "--table", "sites.csv", "--split", "train", "--out", "training")
+    assert "256 target pixels" in import_review(jobs, "masks", "--missing", "defer").out
+    register = "register", "holdout", "--model=m=masks", "--select", "chosen.csv"
+    assert "shares the spatial group" in jobs.here(*register, "--exclude", "training", code=4).err
+    assert "Holdout: 1 crops" in jobs.here(*register).out

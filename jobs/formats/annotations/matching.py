@@ -10,7 +10,7 @@ from jobs.formats import tables
 from jobs.formats.annotations.shapes import Sheet
 from jobs.formats.crops import Size
 from jobs.formats.imagery.sources import path_key
-from jobs.formats.snapshot import Record
+from jobs.formats.snapshot import Record, name_key
 from services.errors import InputError, Problems
 
 _USE_A_TABLE = "Pair them with --match, a table with the columns `file` and `id`."
@@ -31,7 +31,7 @@ def _pictures(records: Iterable[Record]) -> dict[str, list[Picture]]:
     originals: dict[str, Picture] = {}
     for record in records:
         size, origin = (record.width, record.height), record.imported_from
-        stems = {record.id.strip().casefold(), path_key(record.image)[-1]}
+        stems = {name_key(record.id), path_key(record.image)[-1]}
         name = record.image
         if origin and origin.size == size:
             stems, name = {*stems, path_key(origin.file)[-1]}, origin.file

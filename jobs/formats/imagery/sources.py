@@ -10,7 +10,7 @@ from pathlib import Path
 from jobs.formats import tables
 from jobs.formats.imagery.coordinates import buildings_in, centres_in, has_centres
 from jobs.formats.imagery.rasters import SUFFIXES, files_below
-from jobs.formats.snapshot import MANIFEST
+from jobs.formats.snapshot import MANIFEST, name_key
 from services.errors import InputError, Problems
 
 
@@ -47,14 +47,14 @@ def find_images(given: Sequence[Path]) -> list[SourceImage]:
     """An image's group is its first folder below the one that holds them all."""
     paths = {_absolute(path): path for each in given for path in _images_in(each)}
     root = Path(os.path.commonpath([path.parent for path in paths]))
-    times = Counter(path.stem.casefold() for path in paths)
+    times = Counter(name_key(path.stem) for path in paths)
     images = []
     for absolute in sorted(paths):
         below = absolute.relative_to(root)
         name = (root.name / below).as_posix()
         if not name.isprintable():
             raise InputError(f"{paths[absolute]}: its name has a character that cannot be stored. Rename it.")
-        is_unique = times[below.stem.casefold()] == 1
+        is_unique = times[name_key(below.stem)] == 1
         crop = below.stem if is_unique else "-".join(below.with_suffix("").parts)
         group = below.parts[0] if len(below.parts) > 1 else root.name or "images"
         images.append(SourceImage(paths[absolute], name, crop, group))
@@ -79,7 +79,7 @@ def group_by_pattern(images: Sequence[SourceImage], pattern: str) -> list[Source
 
 def path_key(name: str) -> tuple[str, ...]:
     """The parts of an image's path from any system, without its suffix and in one letter case."""
-    *folders, file = re.split(r"[/\\]", name.strip().casefold())
+    *folders, file = re.split(r"[/\\]", name_key(name))
     stem, dot, suffix = file.rpartition(".")
     is_image = dot and f".{suffix}" in (*SUFFIXES, ".bmp", ".webp", ".jp2")
     return (*folders, stem if is_image else file)

@@ -16,7 +16,7 @@ from jobs.formats.documents import dump_json, dump_json_lines, validate
 from jobs.formats.imagery.coordinates import Degrees
 from jobs.formats.imagery.cutting import Crop, Cutting, crops_of
 from jobs.formats.imagery.sources import SourceImage
-from jobs.formats.snapshot import CENTRES, DECLARATION, IMPORT_RECORD, MANIFEST, Declaration, Record
+from jobs.formats.snapshot import CENTRES, DECLARATION, IMPORT_RECORD, MANIFEST, Declaration, Record, name_key
 from services.digests import digest_bytes
 from services.errors import InputError, Problems
 from services.names import file_name
@@ -82,7 +82,7 @@ def image_records(
         with problems.collect():
             for crop in crops_of(image, how, tally.skipped):
                 record = _record(image, crop, split, prefix)
-                if (twin := source_of.setdefault(record.id.casefold(), image.path)) != image.path:
+                if (twin := source_of.setdefault(name_key(record.id), image.path)) != image.path:
                     raise InputError(f"{image.path}: would get the same id as {twin}. Rename one.")
                 if split != "train":
                     for name, data in ((record.image, crop.data), (record.mask, _unlabelled(crop.size))):
