@@ -124,6 +124,8 @@ def images(
         raise InputError("Name a folder of images, or give --split train with a --table of coordinates.")
     if group_tiles and not tile:
         raise InputError("--group-tiles needs --tile.")
+    if group_tiles and group_pattern:
+        raise InputError("--group-tiles and --group-pattern both make the spatial groups. Give one.")
     if gsd is not None and not 0 < gsd < math.inf:
         raise InputError(f"--gsd {gsd:g}: give a number of metres above 0.")
     if crs:

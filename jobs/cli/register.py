@@ -26,6 +26,7 @@ from jobs.runtime import NamedPath
 from jobs.runtime.ledger import Look, record_look
 from jobs.runtime.runs import now
 from jobs.stats import Method
+from jobs.stats.support import ENOUGH_CLUSTERS
 from services.digests import digest_bytes
 from services.errors import InputError
 from services.settings import load_settings
@@ -57,6 +58,9 @@ def _show_draft(draft: Draft, out: Path) -> None:
         f"Holdout: {len(draft.selected):,} crops in {len(groups):,} spatial group(s), "
         f"{protocol.crop_size[0]}×{protocol.crop_size[1]} pixels of {protocol.gsd_m:g} m."
     )
+    clusters = len(groups if protocol.bootstrap.cluster == "spatial_group" else draft.selected)
+    if clusters < ENOUGH_CLUSTERS:
+        say(f"An interval needs {ENOUGH_CLUSTERS} clusters or more to be trusted, and this has {clusters}.")
     distances = [metres for each in draft.separations for metres in each.nearest_metres]
     if draft.separations:
         show(f"No leak among {sum(each.records for each in draft.separations):,} reference records.")
@@ -188,7 +192,7 @@ def command(
     draft = draw_up(request)
 
     reviews = review or [out / review_file(index) for index in range(1 if single_reviewer else 2)]
-    if len(reviews) < 2 and not single_reviewer:
+    if len(set(reviews)) < 2 and not single_reviewer:
         raise InputError("--review: name two or more, or give --single-reviewer.")
     files = still_to_write(
         {out / PROTOCOL: draft.data, out / DEFAULT_FILE: job_options(request, draft, reviews, out)}

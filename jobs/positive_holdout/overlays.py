@@ -20,7 +20,7 @@ class Paint(NamedTuple):
 
 # Blue against orange and purple stays distinct with the common kinds of colour blindness.
 LEGEND = (
-    Paint(BACKGROUND, 0, (0, 0, 0, 0), "confirmed background, left clear"),
+    Paint(BACKGROUND, 0, (0, 0, 0, 0), "background, left clear"),
     Paint(TARGET, 1, (20, 150, 255, 170), "hit"),
     Paint(TARGET, 0, (255, 90, 0, 215), "miss"),
     Paint(BACKGROUND, 1, (215, 40, 215, 200), "false alarm"),

@@ -85,6 +85,10 @@ def _summary(evaluation: Evaluation) -> Summary:
         f"Device: {evaluation.predictions.device or 'none'}.",
         *evaluation.interval(protocol.headline_role, RECALL).warnings,
     ]
+    if others := evaluation.other_warnings():
+        lines.append(
+            f"The other intervals have warnings of their own, which the report lists: {len(others)}."
+        )
     if len(protocol.roles) > 1:
         lines.append(VERDICTS)
     if protocol.complete_labels:  # five intervals side by side are wider than a terminal

@@ -43,7 +43,10 @@ def open_snapshot(folder: Path) -> Snapshot:
     inputs = LocalInputs()
     inputs.add_folder("snapshot", folder)
     if not inputs.has(f"snapshot/{MANIFEST}"):
-        raise InputError(f"{folder}: is not a dataset snapshot, because it has no {MANIFEST}.")
+        raise InputError(
+            f"{folder}: is not a dataset snapshot, because it has no {MANIFEST}. "
+            "`holdout-jobs import images` makes one from a folder of images."
+        )
     return Snapshot(inputs, "snapshot")
 
 

@@ -163,3 +163,7 @@ def test_accents_as_macos_stores_them_still_match_and_still_leak(jobs, tmp_path)
     register = "register", "holdout", "--model=m=masks", "--select", "chosen.csv"
     assert "shares the spatial group" in jobs.here(*register, "--exclude", "training", code=4).err
     assert "Holdout: 1 crops" in jobs.here(*register).out
+
+
+def test_two_ways_to_group_are_refused(imported):
+    assert "Give one" in imported("in", "--tile=32", "--group-tiles=2", "--group-pattern=(.)", code=2)

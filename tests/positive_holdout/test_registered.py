@@ -171,6 +171,8 @@ def test_what_changes_after_registration_exits_3(jobs, copy, tmp_path, name, old
     ("flags", "code", "message"),
     [
         (["--model=m=absent", "--minimum-reference-distance-m=30000"], 4, "training-1: lies 17,"),
+        (["--model=m=red.onnx", "--exclude=in"], 2, "import images` makes one"),
+        (["--model=m=red.onnx", "--review=a.json", "--review=a.json"], 2, "name two or more"),
         (["--model=m=external.onnx"], 2, "external data"),
         (["--model=m=sigmoid.onnx", "--onnx-output=logits"], 2, "ends in a sigmoid"),
         (["--model=m=a"], 2, "has 0 files for t0-0-r000-c000"),
@@ -189,7 +191,9 @@ def test_what_could_not_run_is_not_registered(jobs, copy, tmp_path, flags, code,
 
 
 def test_registering_twice_is_harmless_and_replaces_nothing(jobs, copy, tmp_path):
-    jobs.here(*REGISTER, "--model=m=red.onnx")
+    assert (
+        "10 clusters or more to be trusted, and this has 3" in jobs.here(*REGISTER, "--model=m=red.onnx").err
+    )
     jobs.here(*REGISTER, "--model=m=red.onnx")
     assert (
         "protocol.json: already exists" in jobs.here(*REGISTER, "--model=m=red.onnx", "--seed=1", code=2).err
