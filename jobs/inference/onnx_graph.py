@@ -7,7 +7,12 @@ import onnx
 
 from services.errors import InputError
 
-_ONLY_MOVES_VALUES = ("Identity", "Cast", "Reshape", "Squeeze", "Unsqueeze", "Transpose", "Resize")
+_KEEPS_THE_SCALE = (
+    *("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"),
+    *("Resize", "Slice", "Gather", "Split", "Clip", "Round"),
+)
+# Read as logits, their values would make every pixel the target, since sigmoid(0) is one half.
+_GIVES_ZERO_TO_ONE = ("Sigmoid", "HardSigmoid", "Softmax", "Greater", "GreaterOrEqual", "ArgMax")
 
 
 def _tensors(message: Any) -> Iterator[onnx.TensorProto]:
@@ -38,9 +43,10 @@ def read_graph(data: bytes, where: str) -> onnx.GraphProto:
     return model.graph
 
 
-def ends_in_sigmoid(graph: onnx.GraphProto) -> bool:
+def probability_step(graph: onnx.GraphProto) -> str | None:
+    """The last operation, if it shows that the output is no logit."""
     made_by = {name: node for node in graph.node for name in node.output}
     node = made_by.pop(graph.output[0].name, None)
-    while node and node.op_type in _ONLY_MOVES_VALUES and node.input:
+    while node and node.op_type in _KEEPS_THE_SCALE and node.input:
         node = made_by.pop(node.input[0], None)
-    return node is not None and node.op_type == "Sigmoid"
+    return node.op_type if node and node.op_type in _GIVES_ZERO_TO_ONE else None

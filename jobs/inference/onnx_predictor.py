@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from scipy.special import expit, logit
 
 from jobs.formats.crops import Pixels
-from jobs.inference.onnx_graph import ends_in_sigmoid, read_graph
+from jobs.inference.onnx_graph import probability_step, read_graph
 from jobs.inference.spec import MODELS_KEPT, OnnxModel
 from services.blobs import Blobs
 from services.errors import InputError, JobsError
@@ -24,9 +24,9 @@ _FATAL_ONLY = 4
 class OnnxPredictor:
     def __init__(self, model: OnnxModel, data: bytes, where: str) -> None:
         self._model = model
-        if ends_in_sigmoid(read_graph(data, where)) and model.description.output == "logits":
+        if (step := probability_step(read_graph(data, where))) and model.description.output == "logits":
             raise InputError(
-                f"{where}: ends in a sigmoid, so it gives no logits. Register its output as probabilities."
+                f"{where}: ends in {step}, so it gives no logits. Register its output as probabilities."
             )
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1  # one process a core

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from jobs.positive_holdout.evaluation import Evaluation
 from jobs.positive_holdout.frozen import Cohort
 from services.digests import digest_json
 
@@ -56,6 +57,17 @@ def caveats(cohort: Cohort) -> list[str]:
             "them, or that it never saw these crops or their labels."
         )
     return found
+
+
+def model_caveats(evaluation: Evaluation) -> list[str]:
+    """A model that is read wrongly tends to mark everything, which earns a recall of 100%."""
+    return [
+        f"The model {role} marks every pixel as the target, so its recall shows nothing. "
+        "Check whether its output was registered as logits and is in fact probabilities."
+        for role, counts in evaluation.sums.items()
+        if counts.false_negative_pixels == counts.true_negative_pixels == 0
+        and counts.predicted_pv_pixels_in_ignored_region_unscored == counts.ignored_pixels
+    ]
 
 
 def limitations(cohort: Cohort) -> list[str]:

@@ -80,10 +80,10 @@ def _describe_onnx(inputs: LocalInputs, role: str, settings: Settings) -> Onnx:
     name, entry = pins.checkpoint_name(role), _settings_for(role, Onnx, settings)
     if "output" not in entry:
         onnx_stages.require_onnx()
-        from jobs.inference.onnx_graph import ends_in_sigmoid, read_graph
+        from jobs.inference.onnx_graph import probability_step, read_graph
 
         graph = read_graph(inputs.read(name, _MAX_ONNX_BYTES), inputs.where(name))
-        entry["output"] = "probabilities" if ends_in_sigmoid(graph) else "logits"
+        entry["output"] = "probabilities" if probability_step(graph) else "logits"
     return validate({"format": "onnx", **entry}, Onnx, f"--model {role}")
 
 

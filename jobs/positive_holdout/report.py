@@ -6,7 +6,7 @@ from jobs.positive_holdout.counts import BACKGROUND_RATE, IOU, PRECISION, RECALL
 from jobs.positive_holdout.evaluation import TITLES, Evaluation, ScoredCrop
 from jobs.positive_holdout.freezing import Frozen
 from jobs.positive_holdout.frozen import FREEZE_REPORT, FROZEN, Cohort
-from jobs.positive_holdout.limitations import caveats, limitations
+from jobs.positive_holdout.limitations import caveats, limitations, model_caveats
 from jobs.positive_holdout.overlays import LEGEND
 from jobs.positive_holdout.result_files import REPORT_FILE, raster_files, text_files
 from jobs.positive_holdout.shards import Drawn
@@ -78,6 +78,7 @@ def _summary(evaluation: Evaluation) -> Summary:
         rows.append([f"{role} − {protocol.roles[0]}, points", *cells])
     lines = [
         *caveats(evaluation.cohort),
+        *model_caveats(evaluation),
         _cohort_line(evaluation.cohort),
         f"Scored on {pooled.supervised_positive_pixels:,} positive and "
         f"{pooled.supervised_background_pixels:,} background pixels; "
@@ -117,6 +118,7 @@ def evaluation_report(
     ]
     context = {
         **_cohort_context(evaluation.cohort),
+        "caveats": [*caveats(evaluation.cohort), *model_caveats(evaluation)],
         "evaluation": evaluation,
         "pictures": pictures,
         "listed": ranked[len(drawn) :],

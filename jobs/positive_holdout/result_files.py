@@ -4,7 +4,7 @@ from jobs.formats.documents import dump_json
 from jobs.formats.tables import write_csv
 from jobs.positive_holdout.counts import delta
 from jobs.positive_holdout.evaluation import Evaluation, ScoredCrop
-from jobs.positive_holdout.limitations import limitations
+from jobs.positive_holdout.limitations import limitations, model_caveats
 from jobs.positive_holdout.pins import checkpoint_name
 from services.digests import digest_bytes
 from services.names import file_name
@@ -120,7 +120,7 @@ def _report(evaluation: Evaluation, samples_sha256: str) -> dict[str, object]:
         "differences": differences,
         "intervals": _intervals(evaluation),
         "undefined": undefined,
-        "limitations": limitations(cohort),
+        "limitations": [*limitations(cohort), *model_caveats(evaluation)],
     }
 
 

@@ -3,7 +3,9 @@
 import csv
 import hashlib
 import json
+import re
 import shutil
+from pathlib import Path
 
 import numpy as np
 import onnx
@@ -32,10 +34,11 @@ def said_by(crop, reviewer):
     return (image(crop)[0] > (100 if reviewer == "a" else 110)) & (crop != CROPS[0])
 
 
-def save_onnx(path, sigmoid=False, batch="N", **options):
-    """The target is where red is over one half."""
-    nodes = [helper.make_node("Conv", ["x", "w", "b"], ["z"])]
-    nodes.append(helper.make_node("Sigmoid" if sigmoid else "Identity", ["z"], ["y"]))
+def save_onnx(path, steps=("Identity",), batch="N", **options):
+    """The target is where red is over one half. The `steps` come after that logit."""
+    names = [*(f"z{index}" for index in range(len(steps))), "y"]
+    nodes = [helper.make_node("Conv", ["x", "w", "b"], ["z0"])]
+    nodes += (helper.make_node(step, [names[index]], [names[index + 1]]) for index, step in enumerate(steps))
     weights = {"w": np.float32([1, 0, 0]).reshape(1, 3, 1, 1), "b": np.float32([-0.5])}
     graph = helper.make_graph(
         nodes,
@@ -66,7 +69,7 @@ def prepared(tmp_path_factory):
     for name in "ab":
         import_review(jobs, name, "--positive", "255", reviewer=name, out=f"review-{name}.json")
     save_onnx(folder / "red.onnx")
-    save_onnx(folder / "sigmoid.onnx", sigmoid=True, batch=4)
+    save_onnx(folder / "sigmoid.onnx", ["Sigmoid"], batch=4)
     return folder
 
 
@@ -154,6 +157,20 @@ def test_a_single_reviewer_must_be_registered_and_is_said_first(jobs, copy, tmp_
     assert page.index("a single reviewer") < page.index('class="cards"')
 
 
+def test_probabilities_are_recognised_and_a_model_that_marks_everything_is_said_to(jobs, copy, tmp_path):
+    save_onnx(tmp_path / "rounded.onnx", ["Sigmoid", "Round"])
+    save_onnx(tmp_path / "hidden.onnx", ["Sigmoid", "Abs"])
+    for path in tmp_path.glob("elsewhere/t[01]*"):
+        Image.new("L", (32, 32)).save(path)
+    models = "--model=rounded=rounded.onnx", "--model=hidden=hidden.onnx", "--model=sparse=elsewhere"
+    assert "rounded: ONNX, giving probabilities" in jobs.here(*REGISTER, *models, *PLAIN).out
+    summary = jobs.here("submit", "positive-holdout", "--out", "out", "--workers", "1").out
+    assert "The other intervals have warnings of their own" in summary  # one town has sparse's precision
+    published = (tmp_path / "out" / name for name in ("report.html", "positive-evaluation-report.json"))
+    for text in (summary, *map(Path.read_text, published)):
+        assert re.findall(r"The model (\w+) marks every pixel", text) == ["hidden"]
+
+
 @pytest.mark.parametrize(
     ("name", "old", "new", "message"),
     [
@@ -174,7 +191,7 @@ def test_what_changes_after_registration_exits_3(jobs, copy, tmp_path, name, old
         (["--model=m=red.onnx", "--exclude=in"], 2, "import images` makes one"),
         (["--model=m=red.onnx", "--review=a.json", "--review=a.json"], 2, "name two or more"),
         (["--model=m=external.onnx"], 2, "external data"),
-        (["--model=m=sigmoid.onnx", "--onnx-output=logits"], 2, "ends in a sigmoid"),
+        (["--model=m=sigmoid.onnx", "--onnx-output=logits"], 2, "ends in Sigmoid"),
         (["--model=m=a"], 2, "has 0 files for t0-0-r000-c000"),
         (["--model=m=elsewhere", "--prediction-values=mask-1"], 2, "is 255, not 0 or 1"),
         (["--model=m=bare.safetensors"], 2, "--architecture"),
