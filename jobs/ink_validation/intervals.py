@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from jobs.ink_validation.metrics import Metrics, minus, ratio
 from jobs.ink_validation.scoring import Scored
 from jobs.ink_validation.tally import twice_wins
 from jobs.resampling import resample
 from jobs.runtime import Run
 from jobs.stats import BootstrapSettings, Estimand, Estimate, Sample, difference, formula, mixture
+from jobs.stats.arrays import Floats
 from jobs.stats.packing import unpack
+from jobs.stats.support import Support
 
 # The metrics that get intervals, by their field in `Metrics`.
 TITLES = {
@@ -34,6 +38,20 @@ def binning_error(scored: Scored) -> float | None:
     return minus(scored.metrics.roc_auc, ratio(twice_wins(*scored.bin_counts), 2 * pairs))
 
 
+def _resting_on(tiles: Sample, estimand: Estimand, *classes: Floats) -> Estimand:
+    """Count only the tiles of the scarcer class, given each class's pixels by tile.
+
+    A hundred blank tiles say nothing about how ink varies, and must not lend three letters their precision.
+    """
+    present = [pixels for pixels in classes if pixels.any()]
+    if not present:
+        return estimand
+    scarcer = min(present, key=np.count_nonzero)
+    everywhere = Support.joint([estimand.support, *(tiles.ratio(each, each).support for each in present)])
+    own = tiles.where(scarcer > 0).total(scarcer).support
+    return replace(estimand, support=replace(own, dominated_by=everywhere.dominated_by))
+
+
 def _estimands(run: Run, tiles: Sample, scored: Scored) -> dict[str, Estimand]:
     counts, (background_sum, ink_sum) = unpack(run.blobs.read(scored.tiles))
     background, ink = counts.sum(axis=2, dtype=float)
@@ -41,16 +59,19 @@ def _estimands(run: Run, tiles: Sample, scored: Scored) -> dict[str, Estimand]:
     auc = tiles.binned_auroc(counts[1], counts[0])
     if shift := binning_error(scored):  # centre the interval on the exact figure
         auc = formula(lambda binned: binned + shift, auc, bounds=auc.bounds)
-    return {
+    of_both = {
         "roc_auc": auc,
         "balanced_accuracy": mixture(
             [tiles.ratio(tp, ink), tiles.ratio(background - fp, background)], [0.5, 0.5]
         ),
-        "false_positive_rate": tiles.ratio(fp, background),
         "f1": tiles.ratio(2 * tp, tp + fp + ink),
         "ink_background_margin": mixture(
             [tiles.ratio(ink_sum, ink), tiles.ratio(background_sum, background)], [1, -1]
         ),
+    }
+    return {
+        **{name: _resting_on(tiles, each, ink, background) for name, each in of_both.items()},
+        "false_positive_rate": _resting_on(tiles, tiles.ratio(fp, background), background),
     }
 
 

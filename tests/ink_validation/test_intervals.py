@@ -79,6 +79,22 @@ def test_one_tile_gives_no_interval_and_a_few_a_descriptive_one(validate, scene)
     assert few["roc_auc"]["ci"] and few["roc_auc"]["descriptive"]
 
 
+@pytest.mark.parametrize("inked", [1, 3, 10])
+def test_blank_tiles_lend_no_trust_to_figures_that_need_ink(validate, inked):
+    labels = np.zeros((100, 100), bool)
+    labels[2:8, : 10 * inked] = True
+    scores = 0.7 * np.random.default_rng(0).random(labels.shape) + 0.3 * labels
+
+    found = validate(scores, labels, controls={"c": scores[::-1]}, tile_size=10)["intervals"]
+
+    for estimates in (found["prediction"]["metrics"], found["controls"][0]["primary_minus_control"]):
+        rate = estimates.pop("false_positive_rate")
+        assert (rate["clusters"], rate["descriptive"]) == (100, False)
+        for each in estimates.values():
+            assert (each["clusters"], each["degrees_of_freedom"]) == (inked, inked - 1 or None)
+            assert (each["ci"] is None, each["descriptive"]) == (inked == 1, inked < 10)
+
+
 def test_tiles_double_until_they_are_few_enough(validate):
     labels = np.random.default_rng(0).random((130, 130)) < 0.5
     found = validate(labels, labels, tile_size=1)["intervals"]
