@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from jobs.formats.maps import INVERTED
 from jobs.ink_validation.ground_truth import GroundTruth
 from jobs.ink_validation.intervals import MapIntervals
 from jobs.ink_validation.scoring import Scored
@@ -20,6 +21,13 @@ class MapFindings:
     def title(self) -> str:
         """It tells a control from the prediction, whatever the control is named."""
         return PREDICTION if self.source.name == PREDICTION else f"control {self.name}"
+
+    def repeats(self, other: "MapFindings") -> bool:
+        """A copy that was saved in another format has other bytes, and still the same figures."""
+        own, others = self.scored.metrics, other.scored.metrics
+        if own.roc_auc in (None, 0, 0.5, 1):  # different maps reach these too
+            return self.source.sha256 == other.source.sha256
+        return (own.roc_auc, own.confusion) == (others.roc_auc, others.confusion)
 
 
 @dataclass(frozen=True)
@@ -103,11 +111,18 @@ class Findings:
     @property
     def warnings(self) -> list[str]:
         """What looks like a mistake, though the gate does not ask about it."""
-        warnings = []
-        for each in self.maps:
+        warnings = [
+            f"The input {name} is a min-is-white TIFF, so it is read inverted: a stored 0 counts as 1. "
+            "tifffile saves booleans that way unless it is given photometric='minisblack'."
+            for name, conversions in self.conversions.items()
+            if INVERTED in conversions
+        ]
+        for index, each in enumerate(self.maps):
             scale, peak = each.scored.scale, each.scored.peak
-            if each is not self.prediction and each.source.sha256 == self.prediction.source.sha256:
-                warnings.append(f"The {each.title} is the same file as the prediction, so it tests nothing.")
+            if original := next(filter(each.repeats, self.maps[:index]), None):
+                warnings.append(
+                    f"The {each.title} scores exactly as the {original.title} does. A copy tests nothing."
+                )
             if each.source.sha256 == self.sources[LABELS].sha256:
                 warnings.append(f"The {each.title} is the same file as the labels.")
             if 0 < peak <= {"uint8": 1, "uint16": 255}.get(scale, 0):

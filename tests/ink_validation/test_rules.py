@@ -2,6 +2,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import tifffile
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -161,6 +162,22 @@ def test_likely_mistakes_are_warned_of(validate):
         "No checkpoint",
     ):
         assert words in warnings
+
+
+def test_a_copy_in_another_format_is_warned_of_and_another_map_is_not(validate, scene):
+    prediction, labels, noise = scene
+    controls = {"a": noise, "b": noise.astype("uint16") * 257, "c": prediction / np.float32(255)}
+    assert validate(prediction, labels, controls=controls, model_checkpoint_sha256="a" * 64)["warnings"] == [
+        "The control b scores exactly as the control a does. A copy tests nothing.",
+        "The control c scores exactly as the prediction does. A copy tests nothing.",
+    ]
+
+
+def test_a_boolean_mask_that_tifffile_saved_as_min_is_white_is_warned_of(validate, tmp_path):
+    tifffile.imwrite(tmp_path / "mask.tif", row(0, 0, 0, 1, dtype=bool))
+    report = validate(SCORES, LABELS, tmp_path / "mask.tif")
+    assert report["evaluation"]["pixels"] == 3
+    assert "validation_mask is a min-is-white TIFF" in report["warnings"][0]
 
 
 @settings(max_examples=30)

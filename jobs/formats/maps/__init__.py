@@ -1,6 +1,6 @@
 """Single-channel maps in PNG, TIFF and NPY, read a strip at a time as a viewer would show them."""
 
-from jobs.formats.maps.base import Map, Values, strips
+from jobs.formats.maps.base import INVERTED, Map, Values, strips
 from jobs.formats.maps.reading import open_map
 
-__all__ = ["Map", "Values", "open_map", "strips"]
+__all__ = ["INVERTED", "Map", "Values", "open_map", "strips"]

@@ -16,6 +16,8 @@ MAX_FLOAT_PIXELS = 2**29
 MAX_SIDE = 1_000_000
 STRIP_PIXELS = 2**21
 
+INVERTED = "min-is-white inverted"  # the one conversion that turns a map's meaning round
+
 
 def strips(top: int, bottom: int, width: int) -> Iterator[tuple[int, int]]:
     """Cut a range of rows into strips that are small enough to work on whole."""

@@ -15,7 +15,7 @@ from rasterio.env import get_gdal_config, set_gdal_config
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
-from jobs.formats.maps.base import Map, Values, strips
+from jobs.formats.maps.base import INVERTED, Map, Values, strips
 from jobs.formats.maps.tags import UPRIGHT, png_frames, tiff_orientation
 from services.errors import InputError
 
@@ -153,7 +153,7 @@ class ImageMap(Map):
         if is_packed:
             self.conversions.append(f"{self._bits}-bit grey stretched to 0..{full}")
         if self._is_inverted:
-            self.conversions.append("min-is-white inverted")
+            self.conversions.append(INVERTED)
         return shades[::-1] if self._is_inverted else shades
 
     def _palette_shades(self) -> Values | None:
