@@ -9,6 +9,7 @@ import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from rasterio.env import get_gdal_config, set_gdal_config
 
 from jobs.formats.maps import base, open_map, strips
 from services.errors import InputError
@@ -80,6 +81,7 @@ READABLE = {
         "grey palette",
     ),
     "tiled BigTIFF": (tiff(DEEP, tile=(16, 16), compression="zlib", bigtiff=True, byteorder=">"), DEEP, ""),
+    "ImageJ's TIFF": (tiff(GREY, imagej=True), GREY, ""),
     "float16 TIFF": (tiff(GREY.astype("f2")), GREY.astype("f4"), ""),
     "min-is-white": (tiff(GREY, photometric="miniswhite"), 255 - GREY, "inverted"),
     "16-bit min-is-white": (tiff(DEEP, photometric="miniswhite"), 65535 - DEEP, "inverted"),
@@ -100,6 +102,7 @@ REFUSED = {
     "colour palette": (png(GREY % 2, [0, 0, 0, 128, 0, 0]), "colour palette holds no scores"),
     "animation": (png(GREY, save_all=True, append_images=[Image.fromarray(OPAQUE)]), "stack of 2 pages"),
     "pages": (tiff(np.stack([GREY] * 5)), "stack of 5 pages"),
+    "pages that only ImageJ sees": (tiff(np.stack([GREY] * 5), imagej=True, truncate=True), "stack of 5"),
     "many channels": (
         tiff(np.dstack([GREY] * 5), photometric="minisblack", planarconfig="contig"),
         "5 channels",
@@ -142,6 +145,17 @@ def test_a_colour_palette_gives_its_indices_to_labels(path):
     REFUSED["colour palette"][0](path)
     values, conversions = read(path, categorical=True)
     assert (values == GREY % 2).all() and "indices" in conversions
+
+
+def test_reading_a_map_leaves_the_size_of_the_block_cache_as_it_was(path):
+    png(GREY)(path)
+    before = get_gdal_config("GDAL_CACHEMAX")
+    set_gdal_config("GDAL_CACHEMAX", 99 << 20)
+    try:
+        read(path)
+        assert get_gdal_config("GDAL_CACHEMAX") == 99 << 20
+    finally:
+        set_gdal_config("GDAL_CACHEMAX", before)
 
 
 def test_a_sidecar_changes_nothing(tmp_path):

@@ -33,30 +33,11 @@ def maps(tmp_path, scene):
 
 def test_every_flag_of_the_established_command_gives_the_established_layout(jobs, maps, scene):
     Image.fromarray(scene[2]).save(maps / "control.tif")
-    command = [
-        *(
-            *FILES,
-            *DECLARED,
-            "--prediction-scale",
-            "uint8",
-            "--label-scale",
-            "uint8",
-            "--label-threshold",
-            "0.5",
-        ),
-        *(
-            "--mask-rule",
-            "positive",
-            "--threshold",
-            "0.5",
-            "--split-id",
-            "fold-3",
-            "--model-window",
-            "17x8x8",
-        ),
-        *("--ground-truth-source-url", "https://example.org/labels", "--label-source-sha256", "a" * 64),
-        *("--model-checkpoint-sha256", "B" * 64, "--out", "submission/ink.json"),
-    ]
+    flags = f"""--prediction-scale uint8 --label-scale uint8 --label-threshold 0.5 --mask-rule positive
+        --threshold 0.5 --split-id fold-3 --ground-truth-source-url https://example.org/labels
+        --label-source-sha256 {"a" * 64} --model-checkpoint-sha256 {"B" * 64} --model-window 17x8x8
+        --out submission/ink.json"""
+    command = [*FILES, *DECLARED, *flags.split()]
     assert "Evidence gate: met" in jobs.here(*command).out
     path = jobs.folder / "submission" / "ink.json"
     report = json.loads(path.read_bytes())
@@ -72,10 +53,23 @@ def test_every_flag_of_the_established_command_gives_the_established_layout(jobs
         "holdout_level": None,
     }
     assert report["model"] == {"checkpoint_sha256": "b" * 64, "window_voxels_zyx": [17, 8, 8]}
-    inputs = report["inputs"]
-    assert inputs["prediction"]["path"] == "./maps/prediction.tif"
-    assert inputs["controls"]["<b>100%/.."]["path"] == "maps/control.tif"
-    assert inputs["labels"]["sha256"] == hashlib.sha256((maps / "labels.png").read_bytes()).hexdigest()
+
+    def entry(typed, conversions=(), **rules):
+        sha256 = hashlib.sha256((jobs.folder / typed).read_bytes()).hexdigest()
+        return {"path": typed, "sha256": sha256, "shape": [48, 64], "conversions": [*conversions], **rules}
+
+    assert report["inputs"] == {
+        "prediction": entry("./maps/prediction.tif", source_scale="uint8"),
+        "labels": entry(
+            "maps/labels.png",
+            ["1-bit grey stretched to 0..255"],
+            source_scale="uint8",
+            binarization_threshold=0.5,
+            binarization_comparison=">",
+        ),
+        "validation_mask": entry("maps/mask.npy", source_rule="positive", binarization_comparison="> 0"),
+        "controls": {"<b>100%/..": entry("maps/control.tif", source_scale="uint8")},
+    }
 
     path.write_text("an earlier report")
     assert jobs.here(*command, "--format", "json").json() == report == json.loads(path.read_bytes())

@@ -1,6 +1,7 @@
-"""Two facts that change what a viewer shows, and that GDAL does not report."""
+"""Facts that change what a viewer shows, and that GDAL does not report."""
 
 import io
+import re
 import struct
 
 ORIENTATION_TAG = 274
@@ -19,6 +20,12 @@ def png_frames(stream: io.BufferedReader) -> int:
             break
         stream.seek(length, io.SEEK_CUR)
     return 1
+
+
+def imagej_slices(description: str) -> int:
+    """Past 4 GB, ImageJ writes the tags of a stack's first page only, and counts the rest in this text."""
+    found = re.match(r"ImageJ=.*\nimages=(\d{1,9})\n", description)
+    return int(found[1]) if found else 1
 
 
 def tiff_orientation(stream: io.BufferedReader) -> int:
