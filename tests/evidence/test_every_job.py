@@ -9,11 +9,10 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from jobs.demo import DEMOS
 from jobs.registry import JOBS
+from tests.evidence.every_bundle import publish_every_job
 from tests.support.forgery import forge, reseal
-from tests.support.program import WITH_TEST_HOOKS, Program, clean_environment
-from tests.support.studies import Study
+from tests.support.program import WITH_TEST_HOOKS
 
 every_job = pytest.mark.parametrize("job", JOBS)
 
@@ -21,18 +20,7 @@ every_job = pytest.mark.parametrize("job", JOBS)
 @pytest.fixture(scope="module")
 def bundles(tmp_path_factory):
     folder = tmp_path_factory.mktemp("jobs")
-    jobs = Program(folder, clean_environment(JOBS_STORE=folder / "store"))
-    for demo in DEMOS.keys() - {"positive-holdout"}:
-        jobs("demo", demo)
-    Study(folder, trained=True)
-    jobs("submit", "positive-holdout", "--out", "both")
-    jobs("submit", "freeze-positive-holdout", "--out", "frozen")
-    jobs("submit", "evaluate-positive-holdout", "frozen", "--out", "evaluated", "--workers=1")
-    found = {
-        json.loads(path.read_text())["spec"]["job"]: path.parent
-        for path in folder.glob("store/bundles/*/run.json")
-    }
-    return found | {"study": folder}
+    return publish_every_job(folder) | {"study": folder}
 
 
 @pytest.fixture
