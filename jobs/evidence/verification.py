@@ -9,10 +9,11 @@ from pathlib import Path
 
 from jobs.evidence.verdict import Depth, Verdict
 from jobs.runtime.published import RUN_FILE, RunFile, parse_run_file, read_run_file
-from jobs.runtime.runs import published_bundle, receipts
+from jobs.runtime.runs import Commit, read_commit, receipts
 from services.bundles.folder import check_folder
 from services.bundles.stored import StoredBundle
 from services.bundles.sums import SIGNATURE, SUMS, Check
+from services.digests import digest_bytes
 from services.errors import JobsError, MismatchError
 from services.store import Store
 
@@ -154,23 +155,35 @@ def verify_folder(folder: Path, request: Request, store: Store | None = None) ->
     return verdict
 
 
-def _committed_bundle(store: Store, run: str) -> StoredBundle:
-    bundle = published_bundle(store, run)
-    if bundle is None:
+def _standing_commit(store: Store, run: str) -> Commit:
+    commit = read_commit(store, run)
+    if commit is None:
         raise MismatchError(f"commits/{run}: has vanished, although the run was published.")
-    if others := receipts(store, run) - {bundle.id}:
-        raise MismatchError(f"commits/{run}: names {bundle.id}, but the run was published as {min(others)}.")
-    return bundle
+    if others := receipts(store, run) - {commit.bundle}:
+        raise MismatchError(
+            f"commits/{run}: names {commit.bundle}, but the run was published as {min(others)}."
+        )
+    return commit
+
+
+def _committed_signature(store: Store, bundle: StoredBundle, commit: Commit) -> bytes | None:
+    signature = store.read(bundle.prefix + SIGNATURE)
+    if commit.signature and (signature is None or digest_bytes(signature) != commit.signature):
+        raise MismatchError(
+            f"{SIGNATURE}: {'missing' if signature is None else 'changed'} since it was published."
+        )
+    return signature
 
 
 def verify_run(store: Store, run: str, request: Request) -> Verdict:
     """Verify a run that is known to have been published."""
     verdict = Verdict(depth=request.depth, run=run)
     with _judging(verdict):
-        bundle = _committed_bundle(store, run)
+        commit = _standing_commit(store, run)
+        bundle = StoredBundle(store, commit.bundle)
         _check_hashes(verdict, check := bundle.check(), request)
         verdict.established.append("It is the bundle that the store's commit object names.")
-        _check_signature(verdict, store.read(bundle.prefix + SIGNATURE), request, is_pinned=True)
+        _check_signature(verdict, _committed_signature(store, bundle, commit), request, is_pinned=True)
         _check_run(verdict, run_file := parse_run_file(bundle.read(RUN_FILE)))
         if request.depth != "hashes":
             with tempfile.TemporaryDirectory(prefix="holdout-verify-") as scratch:

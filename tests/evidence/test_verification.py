@@ -95,6 +95,12 @@ def test_a_signature_binds_the_id_to_the_key_that_the_reader_supplies(laptop, tm
     (out / "signature.dsse.json").write_text("[]")
     assert "not an in-toto statement" in jobs.here("verify", "out", code=3).err
 
+    (stored,) = (key for key in laptop.store.keys("bundles/") if key.endswith("/signature.dsse.json"))
+    laptop.store.replace(stored, laptop.store.read(stored) + b"\n")
+    assert "signature.dsse.json: changed" in jobs.here("verify", run.id, code=3).err
+    laptop.store.delete(stored)
+    assert "signature.dsse.json: missing" in jobs.here("verify", run.id, code=3).err
+
 
 @pytest.mark.parametrize(
     ("change", "code", "message"),
