@@ -20,10 +20,10 @@ def estimate(
     inclusion_probability: str | None = None,
     by: str | Sequence[str] = (),
     where: str | None = None,
-    resamples: int = 2000,
-    seed: int = 0,
-    method: stats.Method = "rao-wu",
-    level: float = 0.95,
+    resamples: int = stats.BootstrapSettings.resamples,
+    seed: int = stats.BootstrapSettings.seed,
+    method: stats.Method = stats.BootstrapSettings.method,
+    level: float = stats.BootstrapSettings.level,
 ) -> dict[str, stats.Estimate]:
     """Give the figures of `holdout-jobs submit bootstrap`, bit for bit.
 

@@ -23,7 +23,6 @@ def _option(metavar: str, text: str) -> Any:
 def submit(
     submission: Submission,
     table: Annotated[Path, typer.Argument(help="CSV, TSV, Parquet, JSON Lines or xlsx: one row an item.")],
-    more_by: Annotated[list[str] | None, typer.Argument(hidden=True, metavar="COL")] = None,  # --by a b
     estimates: Annotated[Path | None, _option("FILE.toml", "A table for each estimate.")] = None,
     total: Annotated[list[str] | None, _option("Y", "Estimate a weighted total.")] = None,
     mean: Annotated[list[str] | None, _option("Y", "Estimate a weighted mean.")] = None,
@@ -43,18 +42,20 @@ def submit(
     weight: Annotated[str | None, _option("COL", "Each row's weight.")] = None,
     inclusion_probability: Annotated[str | None, _option("COL", "Weigh each row by 1 over this.")] = None,
     by: Annotated[list[str] | None, _option("COL...", "Also estimate within each group.")] = None,
-    resamples: Annotated[int, typer.Option(help="Raising it reuses those already computed.")] = 2000,
-    seed: Annotated[int, typer.Option(help="Decides the resamples.")] = 0,
-    method: Annotated[Method, typer.Option(case_sensitive=False, help="How to draw clusters.")] = "rao-wu",
-    level: Annotated[float, typer.Option(help="The intervals' confidence level.")] = 0.95,
+    resamples: Annotated[
+        int, typer.Option(help="Raising it reuses those already computed.")
+    ] = BootstrapSettings.resamples,
+    seed: Annotated[int, typer.Option(help="Decides the resamples.")] = BootstrapSettings.seed,
+    method: Annotated[
+        Method, typer.Option(case_sensitive=False, help="How to draw clusters.")
+    ] = BootstrapSettings.method,
+    level: Annotated[float, typer.Option(help="The intervals' confidence level.")] = BootstrapSettings.level,
 ) -> Parameters:
     """Weighted estimates from any table, with intervals that respect its clusters.
 
     Y, X and the like are columns, or SQL expressions over one row. The flags that name an estimate can be
     repeated, and used beside --estimates.
     """
-    if more_by and not by:
-        raise InputError(f"One table is read, and {more_by[0]!r} is a second. Is a flag or a quote missing?")
     settings = BootstrapSettings(resamples, seed, method, level)
     if strata:
         Design((2,), (strata,)).check(method)
@@ -71,7 +72,7 @@ def submit(
         strata=strata,
         weight=weight,
         inclusion_probability=inclusion_probability,
-        by=list(dict.fromkeys([*(by or ()), *(more_by or ())])),
+        by=list(dict.fromkeys(by or ())),
         where=where,
     )
     submission.inputs.add_file(TABLE, table)

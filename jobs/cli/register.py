@@ -25,7 +25,7 @@ from jobs.positive_holdout.submit import Excluded, Prior, model_conditions
 from jobs.runtime import NamedPath
 from jobs.runtime.ledger import Look, record_look
 from jobs.runtime.runs import now
-from jobs.stats import Method
+from jobs.stats import BootstrapSettings, Method
 from jobs.stats.support import ENOUGH_CLUSTERS
 from services.digests import digest_bytes
 from services.errors import InputError
@@ -140,9 +140,9 @@ def command(
     cluster: Annotated[
         Literal["spatial_group", "id"], typer.Option(help="What is resampled.")
     ] = "spatial_group",
-    resamples: Annotated[int, typer.Option(help="Of the bootstrap.")] = 2000,
-    seed: Annotated[int, typer.Option(help="Of the bootstrap.")] = 0,
-    method: Annotated[Method, typer.Option(help="Of the bootstrap.")] = "rao-wu",
+    resamples: Annotated[int, typer.Option(help="Of the bootstrap.")] = BootstrapSettings.resamples,
+    seed: Annotated[int, typer.Option(help="Of the bootstrap.")] = BootstrapSettings.seed,
+    method: Annotated[Method, typer.Option(help="Of the bootstrap.")] = BootstrapSettings.method,
     review_schema: Annotated[Literal["1.0", "2.0"], typer.Option(help="Imported reviews have 2.0.")] = "2.0",
     review_limits: Annotated[
         str | None, typer.Option(metavar="JSON", help="polygons, vertices, bytes.")
