@@ -16,7 +16,10 @@ from services.errors import InputError
 CELLS_KEPT = 20_000_000
 ROWS_NAMED = 3
 LIKE_A_NUMBER = r"^[-+$€£]?\s*[\d.,]+\s*%?$|(?i)^(true|false)$"
-DATE_WITH_YEAR_LAST = r"^\d\d?[./-]\d\d?[./-]\d\d"
+MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
+LIKE_A_DATE = rf"(?i)^(\d{{1,4}}[./-]\d\d?[./-]\d|\d\d?:\d\d|(\d\d?[ ./-]*)?{MONTH}[ .,/-]+\d)"
+SORTABLE_DATE = r"^\d{4}-\d\d-\d\d$|^(\d{4}-\d\d-\d\d[ T])?\d\d:\d\d[\d:.+-]*Z?$"
+UNSORTABLE = "cannot be put in order. Write dates as 2024-12-31, and times as 09:30."
 
 
 class Expression:
@@ -29,6 +32,10 @@ class Expression:
         self._tokens = parse(sql, self._place, self._table.columns)
         self.columns = [token for token in self._tokens if token.kind == "column"]
         self._table.require(*(token.text for token in self.columns))
+        for token in self._tokens:
+            is_limit = token.kind == "string" and token.reading == "ordered"
+            if is_limit and _unsortable(pl.Series([token.text[1:-1]])).any():
+                raise InputError(f"{self._place}: {token.text[:80]} {UNSORTABLE}")
 
     def numbers(self, used: Flags, where: str | None) -> Floats:
         """A number for each used row."""
@@ -113,8 +120,7 @@ class Expression:
             return cells
         # As text, 10 comes before 9, and 01/12/2024 before 02/01/2024.
         if is_ordered := token.reading == "ordered":
-            complaint = "cannot be put in order. Write dates as 2024-12-31."
-            self._table.refuse(cells.str.contains(DATE_WITH_YEAR_LAST), token.text, complaint)
+            self._table.refuse(_unsortable(cells), token.text, UNSORTABLE)
         if (strictly or is_ordered) and cells.str.contains(LIKE_A_NUMBER).any():
             return self._table.numbers(token.text, optional=True)
         return cells
@@ -177,6 +183,11 @@ class Columns:
                 f"In column {column}, {first[:80]!r} and {second[:80]!r} count as different values."
             )
         return text
+
+
+def _unsortable(text: pl.Series) -> pl.Series:
+    """Dates and times whose order as text is not their order in time."""
+    return text.str.contains(LIKE_A_DATE) & ~text.str.contains(SORTABLE_DATE)
 
 
 def _quoted(name: str) -> str:

@@ -8,7 +8,7 @@ can open a file, read the clock, or look at another row.
 import re
 import unicodedata
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, pairwise, takewhile
 from typing import Literal
 
@@ -27,6 +27,7 @@ FUNCTIONS = TEXT_FUNCTIONS | {
 TYPES = {"INT", "INTEGER", "BIGINT", "FLOAT", "DOUBLE", "BOOL", "BOOLEAN", "TEXT", "VARCHAR"}
 EQUALITIES = {"=", "==", "<>", "!="}
 ORDERINGS = {"<", "<=", ">", ">="}
+BEFORE_A_LIMIT = ORDERINGS | {"BETWEEN", "between-and"}
 CLAUSE_STARTS = {"AND", "OR", ",", "WHEN", "THEN", "ELSE"}
 CLOSERS = {"(": ")", "CASE": "END"}
 MAX_DEPTH = 32
@@ -46,7 +47,7 @@ Reading = Literal["value", "ordered", "text", "truth"]
 class Token:
     kind: Literal["string", "number", "column", "syntax"]
     text: str
-    reading: Reading = "value"  # how a column is wanted, going by its neighbours
+    reading: Reading = "value"  # how a column or a text is wanted, going by its neighbours
 
 
 def parse(sql: str, place: str, columns: Collection[str] = ()) -> list[Token]:
@@ -131,12 +132,15 @@ def _with_readings(tokens: list[Token]) -> list[Token]:
         shapes.append(shape)
     orders = not ORDERINGS.union({"BETWEEN", "GREATEST", "LEAST"}).isdisjoint(shapes)
     padded = ["", "", *shapes, *[""] * 4]
-    return [
-        Token("column", token.text, _reading(padded[at : at + 2], padded[at + 3 : at + 7], orders))
-        if token.kind == "column"
-        else token
-        for at, token in enumerate(tokens)
-    ]
+    read = []
+    for at, token in enumerate(tokens):
+        before, after = padded[at : at + 2], padded[at + 3 : at + 7]
+        if token.kind == "column":
+            token = replace(token, reading=_reading(before, after, orders))
+        elif token.kind == "string" and (after[0] in ORDERINGS or before[1] in BEFORE_A_LIMIT):
+            token = replace(token, reading="ordered")
+        read.append(token)
+    return read
 
 
 def texts_sought(tokens: list[Token]) -> Iterator[tuple[str, str]]:

@@ -135,7 +135,25 @@ def test_numbers_and_dates_are_never_put_in_order_as_text():
     assert total({"a": ["010", "02"], "b": ["09", "1"]}, "a > b").estimate == 2
     assert total({"day": ["2024-12-01", "2024-01-02"]}, "day > '2024-06-01'").estimate == 1
     with pytest.raises(InputError, match="row 1, column day: '01/12/2024' cannot be put in order"):
-        total({"day": ["01/12/2024", "02/01/2024"]}, "day > '01/06/2024'")
+        total({"day": ["01/12/2024", "02/01/2024"]}, "day > '2024-06-01'")
+
+
+@pytest.mark.parametrize(
+    "text", ["2024/03/02", "2024-3-2", "2 Mar 2024", "March 2, 2024", "9:30", "01:30 PM"]
+)
+def test_a_date_or_time_that_would_sort_wrongly_is_refused_in_a_cell_and_in_an_expression(text):
+    with pytest.raises(InputError, match=f"row 2, column day: '{text}' cannot be put in order"):
+        total({"day": ["2024-12-01", text]}, "day > '2024-06-01'")
+    for y in (f"'{text}' < day", f"day >= '{text}'", f"day BETWEEN '2020-01-01' AND '{text}'"):
+        with pytest.raises(InputError, match=f"'{text}' cannot be put in order"):
+            total({"day": ["2024-12-01"]}, y)
+    assert total({"day": [text, text], "n": [1, 2]}, f"day = '{text}' AND n > 1").estimate == 1
+
+
+def test_a_frames_timestamps_compare_as_they_are_typed():
+    days = pl.Series(["2024-03-02", "2024-03-03"]).str.to_datetime()
+    assert total({"day": days}, "day <= '2024-03-02'").estimate == 1
+    assert total({"at": days.dt.offset_by("9h")}, "at <= '2024-03-02 09:00:00'").estimate == 1
 
 
 @pytest.mark.parametrize("y", ["area = 'North'", "area NOT IN ('south', 'North')"])

@@ -17,6 +17,10 @@ def as_text(cells: pl.Series) -> pl.Series:
     """Without stray spaces, in one Unicode form, and null where empty."""
     if cells.dtype.is_float():
         cells = cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")  # an id of 7 is not "7.0"
+    if cells.dtype == pl.Datetime:
+        # pandas keeps a date as its midnight, which as text would come after the same day as typed.
+        is_days = (cells.dt.truncate("1d") == cells).all()
+        cells = cells.dt.date() if is_days else cells.cast(pl.String).str.replace(r"\.0+$", "")
     text = cells.cast(pl.String)
     if text.str.contains(r"^$|^[ ']| $|[^ -~]").any():  # most columns are clean, and skip four passes
         text = text.str.strip_chars().str.normalize("NFC").str.replace(r"^'('*[=+\-@])", "$1")
