@@ -121,6 +121,7 @@ def test_a_header_alone_is_a_table_with_no_rows():
         ("site,y,hit\na,1,2\n", "row 2, column hit: '2' is neither"),
         ('site,y,hit\na,"1,234",1\n', "row 2, column y: '1,234' could have decimals or thousands"),
         ("site;y;w\na;1.234;0,5\n", "row 2, column y: '1.234' could have decimals or thousands"),
+        ("site;y\na;980\nb;1.250\n", "row 3, column y: '1.250' could have decimals or thousands"),
         ("site,y,hit\na,1,1\nb,1,5,1\n", "row 3: has more cells"),
         ("site,y,hit\na,1,1\nb,1,5,1,1\n", "row 3: has more cells"),
         ('site,y,hit\na,1,1\n5" b,1,1\nc,1,1\n', "row 3: a quote is not closed"),

@@ -69,6 +69,7 @@ def decimal_mark_in(cells: list[str], separator: str) -> str | None:
     clear = text.filter(text.str.contains(r"^[+-]?\d+[.,]\d+$") & ~text.str.contains(_EITHER_WAY))
     commas = clear.str.contains(",", literal=True).sum()
     if commas == len(clear) - commas:
-        has_commas = text.str.contains(r"^[+-]?\d+,\d+$").any()
-        return "," if separator == ";" and has_commas else None
+        # Where sheets are saved with semicolons, 1.250 is also how they show a thousand and a quarter.
+        has_marks = (text.str.contains(r"^[+-]?\d+,\d+$") | text.str.contains(_EITHER_WAY)).any()
+        return "," if separator == ";" and has_marks else None
     return "," if commas > len(clear) - commas else "."

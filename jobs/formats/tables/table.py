@@ -127,7 +127,7 @@ class Table:
         parsed, unclear = as_numbers(distinct, self._decimal_mark)
         wrong = distinct.filter(parsed.is_null() & ~is_missing(distinct))
         if not len(wrong):
-            complaint = "could have decimals or thousands. Save the numbers with no thousands separator."
+            complaint = "could have decimals or thousands. Save with no thousands separator, or as xlsx."
             self.refuse(text.is_in(distinct.filter(unclear).implode()), name, complaint)
         return text.replace_strict(distinct, parsed, return_dtype=pl.Float64), text.is_in(wrong.implode())
 
