@@ -120,10 +120,16 @@ def _reduce(
     definition: Definition, expressions: dict[str, Expression], parts: list[Part], budget: "_Budget"
 ) -> tuple[list[Estimand], list[list[str]]]:
     used, unknown = _domain(expressions, parts[0].sample)
-    values = _values(definition, expressions, used)
+    remarks = [note for each in expressions.values() for note in each.absent_texts()]
+    if definition.kind == "kappa":
+        ratings = _ratings(definition, expressions, used)
+        remarks += _unshared_categories(definition, ratings, used)
+        values: list[Floats | Integers] = list(np.split(ranks(pl.concat(ratings)), 2))
+    else:
+        values = list(_values(definition, expressions, used))
     share = [] if definition.q is None else [definition.q]
     estimands, bounds = [], definition.bounds
-    notes, absent = [], [note for each in expressions.values() for note in each.absent_texts()]
+    notes = []
     for part in parts:
         sample = part.sample if used is parts[0].sample.used else part.sample.where(used[part.rows])
         make: Callable[..., Estimand] = getattr(sample, definition.kind)
@@ -134,7 +140,7 @@ def _reduce(
         estimands.append(estimand.within(*bounds))
         left_out = 0 if unknown is None else int(unknown[part.rows].sum())
         note = f"The where is undecided in {left_out:,} of the rows, which lack a value and are left out."
-        notes.append([*dict.fromkeys(absent), *([note] if left_out else [])])
+        notes.append([*dict.fromkeys(remarks), *([note] if left_out else [])])
     return estimands, notes
 
 
@@ -156,14 +162,15 @@ def _domain(expressions: dict[str, Expression], whole: Sample) -> tuple[Flags, F
     return used, None if used is possible else possible & ~used
 
 
-def _values(
-    definition: Definition, expressions: dict[str, Expression], used: Flags
-) -> list[Floats | Integers]:
+def _values(definition: Definition, expressions: dict[str, Expression], used: Flags) -> list[Floats]:
     where = definition.where
     if definition.kind == "auroc":
         return [expressions["score"].numbers(used, where), expressions["label"].labels(used, where)]
-    if definition.kind != "kappa":
-        return [expressions[key].numbers(used, where) for key in definition.expressions]
+    return [expressions[key].numbers(used, where) for key in definition.expressions]
+
+
+def _ratings(definition: Definition, expressions: dict[str, Expression], used: Flags) -> list[pl.Series]:
+    where = definition.where
     ratings = [expressions[key].categories(used, where) for key in ("a", "b")]
     if ratings[0].dtype != ratings[1].dtype:  # such as yes and no, against yes, no and unsure
         ratings = [expressions[key].categories(used, where, as_text=True) for key in ("a", "b")]
@@ -171,7 +178,20 @@ def _values(
         raise InputError(
             f"Kappa of {definition.a!r} and {definition.b!r}: one gives text, the other numbers."
         )
-    return list(np.split(ranks(pl.concat(ratings)), 2))
+    return ratings
+
+
+def _unshared_categories(definition: Definition, ratings: list[pl.Series], used: Flags) -> list[str]:
+    """Raters who spell one category in two ways would seem to disagree on every row of it."""
+    first, second = (each.filter(used).unique() for each in ratings)
+    only_first, only_second = (a.filter(~a.is_in(b.implode())) for a, b in ((first, second), (second, first)))
+    if only_first.is_empty() or only_second.is_empty():
+        return []
+    a, b = (str(each.min())[:80] for each in (only_first, only_second))
+    return [
+        f"Only {definition.a} has the category {a!r}, and only {definition.b} has {b!r}. "
+        "Categories agree only where they are spelled alike."
+    ]
 
 
 def _key(name: str, by: list[str], group: Group | None) -> str:

@@ -195,6 +195,13 @@ def test_kappa_compares_words_even_if_one_rater_said_only_yes_and_no():
     rows = {"a": ["yes", "no", "yes", "no"], "b": ["yes", "no", "unsure", "no"]}
     found = estimate(rows, {"k": {"kind": "kappa", "a": "a", "b": "b"}})["k"]
     assert found.estimate == pytest.approx((3 / 4 - 6 / 16) / (1 - 6 / 16))
+    assert "Only" not in " ".join(found.warnings)
+
+
+def test_raters_who_spell_a_category_differently_are_pointed_out():
+    rows = {"a": ["cat", "dog", "cat"], "b": ["Cat", "dog", "Cat"]}
+    found = estimate(rows, {"k": {"kind": "kappa", "a": "a", "b": "b"}})["k"]
+    assert found.warnings[-1].startswith("Only a has the category 'cat', and only b has 'Cat'.")
 
 
 @pytest.fixture(scope="module")
