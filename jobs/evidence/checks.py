@@ -7,7 +7,7 @@ import re
 import uuid
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import cast
 
@@ -83,8 +83,10 @@ def published_runs(store: Store, depth: Depth) -> list[tuple[str, datetime | Non
 
 def check_and_record(store: Store, run: str, request: Request) -> Verdict:
     verdict = verify_run(store, run, request)
-    if request.expect or request.key:
-        return verdict  # a reader's wrong id or key says nothing of the store's health
+    if verdict.outcome != "passed" and (request.expect or request.key):
+        # A reader's wrong id or key says nothing of the store's health, so that is checked by itself.
+        check_and_record(store, run, replace(request, expect=None, key=None))
+        return verdict
     key = f"checks/{run}/{verdict.time:{_STAMP}}.{verdict.depth}.{verdict.outcome}.{uuid.uuid4().hex[:8]}"
     try:
         create_record(store, key, verdict)

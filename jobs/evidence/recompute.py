@@ -6,9 +6,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from jobs.evidence.figures import file_differences, value_differences
+from pydantic import JsonValue
+
+from jobs.evidence.figures import file_differences
 from jobs.evidence.sources import EvidenceBlobs, find_inputs
-from jobs.formats.documents import MAX_DOCUMENT_BYTES
+from jobs.formats.documents import MAX_DOCUMENT_BYTES, dump_json
 from jobs.reports import editions
 from jobs.runtime.bundle_files import INPUTS_FOLDER, copied_files, page_of
 from jobs.runtime.job import A, Job, R, Report, Rerun, Run, Stage, find_job
@@ -35,13 +37,15 @@ class Recomputation:
 class _FreshRun(Run):
     def __init__(self, run_file: RunFile, blobs: Blobs, found: Recomputation, rerun: bool) -> None:
         super().__init__(run_file.spec, blobs)
-        self._recorded = {stage: list(results) for stage, results in run_file.recorded.items()}
-        self._remembered = run_file.remembered
+        self._run_file = run_file
         self._found = found
         self._rerun = rerun
+        # What the plan has taken from run.json so far.
+        self.recorded: dict[str, list[JsonValue]] = {}
+        self.remembered: dict[str, str] = {}
 
     def remember(self, name: str, value: str) -> str:
-        return self._remembered.get(name, value)
+        return self.remembered.setdefault(name, self._run_file.remembered.get(name, value))
 
     def map(
         self, stage: Stage[A, R], arguments: Sequence[A], *, per_message: int = 1, one_process: bool = False
@@ -53,11 +57,12 @@ class _FreshRun(Run):
             computed = (stage.compute(each, self.blobs) for each in arguments)
             return [stage.result.model_validate(each.model_dump(mode="json")) for each in computed]
 
-        left = self._recorded.get(stage.name, [])
+        taken = self.recorded.setdefault(stage.name, [])
+        left = self._run_file.recorded.get(stage.name, [])[len(taken) :]
         if len(left) < len(arguments):
             raise MismatchError(f"{RUN_FILE}, recorded.{stage.name}: has too few results.")
         results = [stage.result.model_validate(each) for each in left[: len(arguments)]]
-        del left[: len(arguments)]
+        taken += [each.model_dump(mode="json", exclude_unset=True) for each in results]
         self._found.recorded_shards += len(results)
         if self._rerun and stage.rerun:
             try:
@@ -103,13 +108,29 @@ def _missing(digest: str, run_file: RunFile, have: Mapping[str, Path], rerun: bo
     )
 
 
-def _published(folder: Path, name: str, recomputed: bytes) -> bytes:
-    with (folder / name).open("rb") as stream:
-        return stream.read(max(MAX_DOCUMENT_BYTES, 2 * len(recomputed)) + 1)
+def _file_differences(folder: Path, name: str, recomputed: bytes) -> Iterator[str]:
+    """A file is compared whole or not at all, since padding could push a forged record past any limit."""
+    if (size := (folder / name).stat().st_size) > max(MAX_DOCUMENT_BYTES, 2 * len(recomputed)):
+        yield f"{name}: has {size:,} bytes, and recomputes with {len(recomputed):,}."
+    else:
+        yield from file_differences((folder / name).read_bytes(), recomputed, name)
+
+
+def _run_file_differences(folder: Path, run_file: RunFile, run: _FreshRun, report: Report) -> Iterator[str]:
+    """From the file's own text, since parsing it drops a key that a forger added."""
+    derived = {
+        "main": report.main,
+        "summary": report.summary,
+        "unmet_gates": list(report.unmet_gates),
+        "recorded": run.recorded,
+        "remembered": run.remembered,
+    }
+    known = run_file.model_dump(mode="json", exclude_unset=True)
+    return file_differences((folder / RUN_FILE).read_bytes(), dump_json(known | derived), RUN_FILE)
 
 
 def _differences(
-    folder: Path, sums: Mapping[str, str], run_file: RunFile, run: Run, report: Report
+    folder: Path, sums: Mapping[str, str], run_file: RunFile, run: _FreshRun, report: Report
 ) -> Iterator[str]:
     written = {**report.files, PAGE_FILE: page_of(report, run_file)}
     expected = {name: digest_bytes(data) for name, data in written.items()} | copied_files(run.spec, report)
@@ -125,14 +146,8 @@ def _differences(
             yield f"{name}: is not the input that the run pins."
         elif sums[name] != expected[name]:
             recomputed = written[name] if name in written else run.blobs.read(expected[name])
-            yield from file_differences(_published(folder, name, recomputed), recomputed, name)
-    stated = run_file.model_dump(include={"main", "summary", "unmet_gates"})
-    derived = {
-        "main": report.main,
-        "summary": report.summary.model_dump(),
-        "unmet_gates": list(report.unmet_gates),
-    }
-    yield from value_differences(stated, derived, f"{RUN_FILE}, ")
+            yield from _file_differences(folder, name, recomputed)
+    yield from _run_file_differences(folder, run_file, run, report)
 
 
 def recompute(

@@ -84,7 +84,11 @@ def _check_signature(verdict: Verdict, signature: bytes | None, request: Request
 
 
 def _check_run(verdict: Verdict, run_file: RunFile) -> None:
-    if run_file.run != run_file.spec.id:
+    try:
+        spec_id = run_file.spec.id
+    except ValueError as error:  # such as NaN, which has no canonical form
+        raise MismatchError(f"{RUN_FILE}, spec: is not that of any run: {error}.") from None
+    if run_file.run != spec_id:
         raise MismatchError(f"{RUN_FILE}, run: is not the hash of the spec beside it.")
     if verdict.run not in (None, run_file.run):
         raise MismatchError(f"commits/{verdict.run}: names the bundle of another run, {run_file.run}.")

@@ -118,6 +118,36 @@ def test_a_retired_method_or_a_rewritten_spec_is_never_a_pass(jobs, out, change,
     assert message in jobs.here("verify", out, "--recompute", code=code).err
 
 
+@pytest.mark.parametrize("number", [10**30, float("nan")])
+def test_a_spec_that_has_no_hash_fails_with_a_message(jobs, out, number):
+    rewrite_run_file(out, lambda document: document["spec"]["parameters"].update(count=number))
+    assert "run.json, spec: is not that of any run" in jobs.here("verify", out, code=3).err
+
+
+@pytest.mark.parametrize(
+    ("place", "value"), [("summary", 0.99), ("spec", 0.99), ("recorded", [0.99]), ("remembered", "0.99")]
+)
+def test_a_figure_that_was_added_to_the_run_file_is_named(jobs, out, place, value):
+    rewrite_run_file(out, lambda document: document[place].update(recall=value))
+    assert f"run.json, {place}.recall: is " in jobs.here("verify", out, "--recompute", code=3).err
+
+
+def test_padding_cannot_hide_the_end_of_a_file(jobs, out, monkeypatch):
+    monkeypatch.setattr("jobs.evidence.recompute.MAX_DOCUMENT_BYTES", 1000)
+    forge(out, "sum.json", (out / "sum.json").read_bytes().ljust(2000) + b'{"total": 7}')
+    assert "sum.json: has 2,012 bytes" in jobs.here("verify", out, "--recompute", code=3).err
+
+
+def test_a_check_with_a_readers_id_records_the_bundles_health_and_not_the_readers_slip(jobs, out, tmp_path):
+    run = json.loads((out / "run.json").read_text())["run"]
+    (stored,) = tmp_path.glob("store/bundles/*")
+    jobs.here("verify", run, "--expect", "0" * 64, code=3)
+    assert jobs.here("status", run, "--json").json()["verification"] == "passed"
+    (stored / "sum.json").unlink()
+    jobs.here("verify", run, "--expect", stored.name, code=3)
+    assert jobs.here("status", run, "--json").json()["verification"] == "failed"
+
+
 def lose_a_library(*_):
     raise ImportError("libexpat.so.1: cannot open shared object file")
 
