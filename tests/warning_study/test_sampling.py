@@ -129,6 +129,13 @@ def test_a_queue_shows_nothing_of_the_design(finished):
         assert kruskal(*(group["rank"] for _, group in ranks.groupby(column))).pvalue > 0.001
 
 
+def test_no_clip_stands_out_by_breaking_a_cycle_of_tasks(finished):
+    queue = finished.sample.table("queues/phase2/R1.csv").query("task != 'outcome'")
+    others = queue.merge(finished.sample.table("manifest.csv")).query("set != 'S3_hard'")
+    gaps = np.diff(np.flatnonzero(others["task"] == "event"))
+    assert len(gaps) > 30 and (gaps == 3).mean() < 0.5
+
+
 def test_raters_rotate_and_the_event_goes_to_one_who_has_not_seen_the_prefix(finished):
     clips = finished.sample.table("manifest.csv").query("not calibration")
     turns = Counter(zip(clips["prefix_raters"], clips["event_raters"], strict=True))

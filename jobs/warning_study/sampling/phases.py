@@ -8,6 +8,7 @@ from jobs.warning_study.protocol.manifest import Clip
 from jobs.warning_study.protocol.queues import CALIBRATION, Assignment
 from jobs.warning_study.protocol.study import Labels, Study
 from jobs.warning_study.streams.chance import Chance
+from services.digests import digest_json
 
 
 def interleaved(clips: Sequence[Clip], regimes: Sequence[str], chance: Chance) -> list[Clip]:
@@ -45,8 +46,9 @@ def assign(clips: Sequence[Clip], labels: Labels) -> list[Assignment]:
             assignments += [
                 Assignment(CALIBRATION, rater, clip.clip_id, task) for task in ("prefix", "event")
             ]
-    # S3_hard may be dropped later. It comes last, so that this changes no other clip's raters.
-    order = sorted(clips, key=lambda clip: (clip.phase, clip.set == "S3_hard", clip.clip_id))
+    # S3_hard may be dropped later. It comes last, so that this changes no other clip's raters. Turns do not
+    # follow the ids, as queues do: a queue's tasks would repeat in a cycle that only S3_hard clips break.
+    order = sorted(clips, key=lambda clip: (clip.phase, clip.set == "S3_hard", digest_json(clip.clip_id)))
     for turn, clip in enumerate(each for each in order if not each.calibration):
         first, second, third = (raters[(turn + step) % len(raters)] for step in range(3))
         tasks = [(first, "prefix"), (second, "prefix"), (third, "event")]
