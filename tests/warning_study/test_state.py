@@ -161,6 +161,22 @@ blind_spots = {}
     assert "A setting that may not change" in folder.run("state-validation").gates
 
 
+def test_strata_with_no_window_lower_their_regimes_coverage_and_are_a_caution(frame, tmp_path):
+    folder, rows = Folder(tmp_path / "study"), frame.filter(pl.col("t") < 30)
+    rows.write_parquet(folder / "frame.parquet")
+    settings = "cell_columns = []\nhalves = {}\ntop_up = {}\nallocation = { on = 1, off_brief = 4 }\n"
+    folder.study("", f"[state]\n{settings}")
+    folder.run("state-sample", keep="manifest.csv")
+    (folder / "ratings.jsonl").touch()
+    done, is_on = folder.run("state-validation"), pl.col("state") == "on"
+    is_covered = (pl.col("state") == "off_brief") | (is_on & (pl.col("regime") == "engaged"))
+    expected = dict(rows.group_by("regime").agg(is_covered.mean()).rows())
+    expected["pooled"] = rows.select(is_covered.mean()).item()
+    assert done.table("results.csv").groupby("regime")["coverage"].max().to_dict() == pytest.approx(expected)
+    undrawn = len(rows.filter(is_on, regime="manual"))
+    assert f"{undrawn:,} rows are in strata that got no window" in " ".join(done.json()["cautions"])
+
+
 def test_another_adjudicator_needs_a_decision(rated, tmp_path):
     folder = rated.copy(tmp_path / "study")
     folder.study("", '[labels]\nadjudicator = "judge"\n')

@@ -34,7 +34,7 @@ class Stratum:
 @dataclass(frozen=True)
 class Frame:
     fleet: Fleet
-    regimes: list[str]
+    regimes: dict[str, int]  # each one's rows, with those in no cell
     strata: list[Stratum]
     in_no_cell: dict[str, int]  # rows, by what their cell would be called
     in_test_split: int
@@ -76,7 +76,10 @@ class Frame:
                     strata.append(Stratum(cell, regime, halves[half], moments[own[half_codes[own] == half]]))
         stray = np.bincount(cell_codes[is_used & ~is_in_cell], minlength=len(cells)).tolist()
         in_no_cell = {cell: rows for cell, rows in zip(cells, stray, strict=True) if rows}
-        return cls(Fleet.of(routes, owners), regimes, strata, in_no_cell, int((~is_used).sum()))
+        sizes = dict(
+            zip(regimes, np.bincount(regime_codes[is_used], minlength=len(regimes)).tolist(), strict=True)
+        )
+        return cls(Fleet.of(routes, owners), sizes, strata, in_no_cell, int((~is_used).sum()))
 
 
 def _halves(table: Table, settings: State, is_halved: np.ndarray) -> tuple[list[str], Integers]:

@@ -43,7 +43,7 @@ def quotas_of(frame: Frame, settings: State) -> Integers:
             place for place, stratum in enumerate(strata) if stratum.regime.casefold() == regime.casefold()
         ]
         if not own and settings.top_up:
-            hint = nearest(regime, frame.regimes)
+            hint = nearest(regime, list(frame.regimes))
             raise InputError(f"{STUDY}, state.top_up: no cell has the regime {regime!r}.{hint}")
         for _ in range(windows):
             if places := with_room(own):

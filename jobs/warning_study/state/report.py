@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -53,17 +54,26 @@ class Validation:
         human = self.columns.human.get(key.definition, self.columns.human[self.study.state.truths[0]])
         return int((is_own & (human == 1)).sum()) < self.study.analysis.descriptive_below
 
-    def frame_fact(self, column: str) -> float | None:
+    def frame_fact(self, column: str, row: int = 0) -> float | None:
         table = self.manifest.table
-        return table.numbers(column, optional=True)[0] if table.has(column) else None
+        return table.numbers(column, optional=True)[row] if table.has(column) else None
+
+    @cached_property
+    def _coverages(self) -> dict[str, float | None]:
+        rows = {clip.regime: row for row, clip in enumerate(self.manifest.clips)}
+        own = {regime: self.frame_fact("regime_coverage", row) for regime, row in rows.items()}
+        return {**own, POOLED: self.frame_fact("frame_coverage")}
+
+    def coverage(self, key: Key) -> float | None:
+        """The share of the regime's rows that had a chance of being drawn. Plain kappa has no weights."""
+        return None if key.estimand == "kappa" else self._coverages[key.regime]
 
     def result_rows(self) -> list[Row]:
-        coverage = self.frame_fact("frame_coverage")
         return [
             {
                 **key._asdict(),
                 **{name: getattr(figure, name) for name in ("estimate", "ci_low", "ci_high", "n")},
-                "coverage": None if key.estimand == "kappa" else coverage,
+                "coverage": self.coverage(key),
                 "descriptive": self.is_descriptive(key),
                 "devices": figure.devices,
                 "effective_sample_size": figure.effective_sample_size,
@@ -84,8 +94,10 @@ class Validation:
                     "regime": key.regime,
                     "estimate": figure.text(_show(key)),
                     "n": figure.n,
+                    "effective n": figure.effective_sample_size,
+                    "coverage": None if (share := self.coverage(key)) is None else percent(share),
+                    "descriptive": self.is_descriptive(key),
                 }
-                | {"effective n": figure.effective_sample_size, "descriptive": self.is_descriptive(key)}
             )
         return Sheet.of(rows)
 
@@ -139,6 +151,11 @@ class Validation:
         cautions += miss_cautions(self.manifest.clips, self.columns, settings)
         if stray := self.frame_fact("rows_in_no_cell"):
             cautions.append(f"{stray:,.0f} rows of the frame fall in no cell, so no figure includes them.")
+        if undrawn := self.frame_fact("rows_in_undrawn_strata"):
+            cautions.append(
+                f"{undrawn:,.0f} rows are in strata that got no window, so the figures describe only "
+                f"{percent(self._coverages[POOLED])} of the frame, and may be far from those of the whole."
+            )
         for name in settings.kappa:
             kappa = self.main("kappa", name, "").estimate
             if kappa is None or kappa < settings.kappa_target:
@@ -175,7 +192,8 @@ def publication(found: Validation) -> Publication:
     ]
     results, confusion, waiting = Sheet.of(found.result_rows()), found.confusion(), found.waiting()
     weighting = (
-        "Each window weighs 1/π, so figures are at the frame's prevalence. Intervals resample devices."
+        "Each window weighs 1/π, so figures are at the prevalence of the rows that had a chance of being "
+        "drawn. Coverage is their share of the frame. Intervals resample devices."
     )
     return Publication(
         title="State validation",

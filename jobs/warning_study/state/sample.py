@@ -76,15 +76,20 @@ def plan(_: options.NoParameters, run: Run) -> Report:
     clips = [clip.model_copy(update={"calibration": clip in calibration}) for clip in clips]
 
     stray = sum(windows.in_no_cell.values())
-    rows = stray + sum(each.rows for each in windows.strata)
-    covered = sum(each.rows for each in windows.strata if each.quota)
+    rows = sum(windows.regimes.values())
+    covered = {
+        regime: sum(each.rows for each in windows.strata if each.quota and each.regime == regime)
+        for regime in windows.regimes
+    }
     extras = [
         {
             "state": clip.cell.split("|")[0],
             "clip_start": round(clip.t - settings.clip_before, 3),
             "clip_end": round(clip.t + settings.clip_after, 3),
-            "frame_coverage": covered / rows,
+            "frame_coverage": sum(covered.values()) / rows,
+            "regime_coverage": covered[clip.regime] / windows.regimes[clip.regime],
             "rows_in_no_cell": stray,
+            "rows_in_undrawn_strata": rows - stray - sum(covered.values()),
         }
         for clip in clips
     ]

@@ -42,6 +42,7 @@ class StratumCount(BaseModel, frozen=True):
 class Windows(BaseModel, frozen=True):
     clips: list[Clip]
     strata: list[StratumCount]
+    regimes: dict[str, int]
     in_no_cell: dict[str, int]
     in_test_split: int
 
@@ -90,7 +91,11 @@ def draw_windows(frame: Frame, settings: State, seed: int) -> Windows:
         )
     in_order = [counts[row] for row in range(len(strata))]
     return Windows(
-        clips=clips, strata=in_order, in_no_cell=frame.in_no_cell, in_test_split=frame.in_test_split
+        clips=clips,
+        strata=in_order,
+        regimes=frame.regimes,
+        in_no_cell=frame.in_no_cell,
+        in_test_split=frame.in_test_split,
     )
 
 
