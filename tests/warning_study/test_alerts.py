@@ -92,7 +92,7 @@ def test_shuffled_scores_in_another_format_give_the_same_manifest(study, fleet, 
         ("t", 0.2, r"row 8, column t: '0.2' is a duplicate time on its route \(the first repeats row 2\)"),
         ("split", "train", "row 8, column split: 'train' is not one of val, test"),
         ("device", "other", "row 8, column route: .* is on another device"),
-        ("regime", "Manual", "is also spelled"),
+        ("regime", "Manual", "row 8, column regime: 'Manual' is also spelled"),
     ],
 )
 def test_a_bad_score_row_is_named(study, fleet, column, value, message):

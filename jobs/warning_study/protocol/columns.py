@@ -58,8 +58,9 @@ def coded_regimes(table: Table, declared: Sequence[str]) -> tuple[list[str], Int
         if name == "pooled":
             table.refuse(codes == code, "regime", "is what the results call all regimes. Rename it.")
         if name in folded[:code]:
-            other = names[folded.index(name)]
-            table.refuse(codes == code, "regime", f"is also spelled {other!r}. List `regimes` in study.toml.")
+            rare, usual = sorted((code, folded.index(name)), key=lambda each: (codes == each).sum())
+            complaint = f"is also spelled {names[usual]!r}. List `regimes` in study.toml."
+            table.refuse(codes == rare, "regime", complaint)
     return names, codes
 
 
