@@ -130,6 +130,15 @@ def test_a_missed_alert_is_noted_on_its_own_rows_and_no_others(finished, results
         assert (note in str(row["warnings"])) == bool(missed["outside_every_event"])
 
 
+def test_a_rate_that_lacks_labels_says_so_on_its_row(finished):
+    judged = {row["clip_id"] for row in finished.read("consensus.csv") if row["warranted"]}
+    clips = [clip for clip in finished.read("manifest.csv") if clip["clip_id"] not in judged]
+    assert {(clip["set"], clip["regime"]) for clip in clips} == {("S1", "manual")}
+    for row in finished.results.json()["results"]:
+        lacks = row["estimand"] == "false_alarms_per_hour" and row["regime"] != "engaged"
+        assert (f"lacks what {len(clips)} clips" in row["warnings"]) == lacks
+
+
 def test_a_cell_that_exclusion_empties_has_no_coverage_to_lack(study):
     clips = pd.read_csv(study / "manifest.csv")
     is_s1 = (clips["set"] == "S1") & (clips["regime"] == "manual")

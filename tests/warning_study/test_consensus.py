@@ -203,3 +203,8 @@ def test_the_report_shows_how_each_free_answer_was_read_and_which_records_saw_th
     readings = {row["answer"]: row["read_as"] for row in document["answers"]}
     assert readings == {"nothing": "an event", "sustaned, ongoing": "no onset"}
     assert "may not be blind: lines 2." in " ".join(document["cautions"])
+
+
+def test_a_misspelt_rater_is_named_with_their_line(folder):
+    records = [*AGREED, prefix("ADJ1", "A"), event("R 1", "none")]
+    assert "not in labels.raters: 'R 1' (line 4)." in " ".join(run(folder, records).json()["cautions"])

@@ -69,10 +69,12 @@ def excluded(cells: Sequence[Cell], frames: Mapping[str, Frame]) -> list[str]:
 def left_out(clips: Clips) -> list[str]:
     cautions = []
     if unjudged := int((~clips.is_judged).sum()):
-        cautions.append(
-            f"{unjudged:,} of {len(clips.rows):,} clips have no warranted label. Their weight goes to no "
-            "other clip, so the rates an hour are too low by whatever they hold."
+        effect = (
+            "Their weight goes to no other clip, so the rates an hour are too low by whatever they hold."
+            if clips.weights[~clips.is_judged].any()
+            else "All are candidates, so no weighted figure is affected."
         )
+        cautions.append(f"{unjudged:,} of {len(clips.rows):,} clips have no warranted label. {effect}")
     if unknown := int((~clips.is_event & (clips.labels.event != 0)).sum()):
         cautions.append(
             f"{unknown:,} clips have no event label, or no onset, and are left out of recall and lead."

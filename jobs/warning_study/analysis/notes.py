@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import compress
 
 from jobs.warning_study.analysis.clips import Clips
 from jobs.warning_study.analysis.estimands import S2_MOMENTS
@@ -21,6 +22,10 @@ def with_notes(results: Sequence[Result], clips: Clips, missed: Sequence[Missed]
             outside[each.system, regime, each.point] += each.outside_every_event
     guarded = {(clip.set, at) for clip in clips.rows if not clip.pi_exact for at in (clip.regime, POOLED)}
 
+    unlabelled: Counter[tuple[str, str]] = Counter()
+    for clip in compress(clips.rows, ~clips.is_judged):
+        unlabelled.update((clip.set, at) for at in (clip.regime, POOLED))
+
     def notes(result: Result) -> Iterator[Note]:
         key = result.key
         yield from _of_s2(result)
@@ -29,6 +34,11 @@ def with_notes(results: Sequence[Result], clips: Clips, missed: Sequence[Missed]
             if any(counts.values()):
                 listed = ", ".join(f"{count:,} of {system}" for system, count in counts.items() if count)
                 yield Note("misses alerts", f"The frame misses alerts: {listed}.")
+        lacking = sum(unlabelled[name, key.regime] for name in result.weighted_sets)
+        if lacking and key.estimand.endswith("_per_hour"):
+            yield Note(
+                "labels missing", f"It lacks what {lacking:,} clips with no warranted label stand for."
+            )
         if any((name, key.regime) in guarded for name in result.weighted_sets):
             yield Note("π approximate", "The same-route guard made π approximate.")
 

@@ -91,6 +91,7 @@ class Ratings:
     clips: list[Rated]
     replaced: int
     after_outcome: list[int]  # the lines of prefix records whose rater had rated the outcome already
+    unlisted: dict[str, int]  # the raters whom study.toml does not name, each with their first line
 
 
 def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:
@@ -99,6 +100,7 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
     latest: dict[tuple[str, str], dict[str, Rating]] = defaultdict(dict)
     rulings: dict[str, dict[str, Rating]] = defaultdict(dict)
     completed: dict[str, int] = {}
+    unlisted: dict[str, int] = {}
     replaced, after_outcome = 0, []
     for line, rating in read_records(inputs, Rating, manifest, problems):
         place = f"{inputs.where('ratings')}, line {line}"
@@ -112,6 +114,8 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
         if registration.is_adjudicator(rater):
             rulings[clip.clip_id][task] = rating
             continue
+        if not registration.study.is_rater(rater):
+            unlisted.setdefault(rater, line)
         other = {"prefix": "event", "event": "prefix"}.get(task)
         if other and rater in latest[clip.clip_id, other] and not clip.calibration:
             problems.add(
@@ -142,4 +146,4 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
         )
         for clip_id, clip in clips.items()
     ]
-    return Ratings(rated, replaced, after_outcome)
+    return Ratings(rated, replaced, after_outcome, unlisted)

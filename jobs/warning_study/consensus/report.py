@@ -83,6 +83,11 @@ def _cautions(ratings: Ratings, labels: Sequence[Label], gates: Sequence[Check])
         cautions.append(
             f"Prefix records that follow their rater's outcome record may not be blind: lines {some(lines)}."
         )
+    if names := [f"{rater!r} (line {line})" for rater, line in ratings.unlisted.items()]:
+        cautions.append(
+            f"These raters are not in labels.raters: {some(names)}. A misspelt name counts as another "
+            "person, who can agree with its owner and passes as blind."
+        )
     if unmeasured := [each.measure for each in gates if each.status == "not measured"]:
         cautions.append(
             f"With no pairs, or only one answer, these are not measured: {', '.join(unmeasured)}."
