@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from jobs.formats import ground
 from jobs.formats.snapshot import CENTRES, MANIFEST, Record, Snapshot, name_key
+from jobs.positive_holdout.overlaps import Cut, SharedGround, SharedPixels, cut_of
 from services.errors import GateError, InputError, Problems
 
 CENTRE_TOLERANCE_METRES = 0.2
@@ -25,6 +26,7 @@ class Identity(BaseModel, frozen=True):
     spatial_group: str
     building_ids: list[str]
     place: ground.Place | None
+    cut: Cut
 
 
 class Separation(BaseModel, frozen=True):
@@ -55,6 +57,7 @@ def identity_of(record: Record, snapshot: Snapshot) -> Identity:
         spatial_group=record.spatial_group,
         building_ids=record.building_ids,
         place=place,
+        cut=cut_of(record),
     )
 
 
@@ -99,6 +102,11 @@ def check_separation(crops: Sequence[Identity], reference: Snapshot, buffer_metr
         mark: crop.id for crop in reversed(crops) for mark in _marks(crop)
     }
     shared: dict[tuple[str, str], str] = {}
+    overlaps = (
+        SharedPixels({crop.id: crop.cut for crop in crops}),
+        SharedGround({crop.id: crop.place for crop in crops if crop.place}, buffer_metres),
+    )
+    covered_by: dict[str, str] = {}
     records, ids, centres, unplaced = 0, [], [], None
     for record in reference.stream():
         for mark in _marks(record):
@@ -108,6 +116,9 @@ def check_separation(crops: Sequence[Identity], reference: Snapshot, buffer_metr
         own = _centres(record, reference)
         ids += [record.id] * len(own)
         centres += own
+        for overlap in overlaps:
+            for crop_id in overlap.crops_in(record):
+                covered_by.setdefault(crop_id, record.id)
         if not own:
             unplaced = (
                 unplaced or f"{where}, sample {record.id}: has no georeference and no centre in {CENTRES}"
@@ -116,6 +127,10 @@ def check_separation(crops: Sequence[Identity], reference: Snapshot, buffer_metr
     for (kind, value), other in shared.items():
         leak = f"shares the {kind} {value!r} with the held-out {held_out[kind, value]}"
         problems.add(GateError(f"{where}, sample {other}: {leak}."))
+    for crop in crops:
+        if crop.id in covered_by and ("image", crop.image_sha256) not in shared:
+            leak = f"its image overlaps the held-out {crop.id}"
+            problems.add(GateError(f"{where}, sample {covered_by[crop.id]}: {leak}."))
     placed, nearest = [crop for crop in crops if crop.place], []
     if placed and centres:
         places = [crop.place for crop in placed if crop.place]
