@@ -49,6 +49,12 @@ def png(values, palette=None, **options):
     return write
 
 
+def exif(orientation):
+    tags = Image.Exif()
+    tags[274] = orientation
+    return tags
+
+
 def tiff(values, **options):
     return lambda path: tifffile.imwrite(path, values, **options)
 
@@ -74,6 +80,8 @@ READABLE = {
     "opaque alpha": (png(np.dstack([GREY, OPAQUE])), GREY, "alpha"),
     "equal RGBA": (png(np.dstack([GREY] * 3 + [OPAQUE])), GREY, "equal channels"),
     "16-bit RGB": (raw_png(37, 41, 16, 2, np.dstack([DEEP] * 3).astype(">u2")), DEEP, "equal channels"),
+    "upright Exif": (png(GREY, exif=exif(1)), GREY, ""),
+    "damaged Exif": (png(GREY, exif=b"MM\0*\0\0\1\0"), GREY, ""),
     "unused transparency": (png(GREY // 2, transparency=255), GREY // 2, ""),
     "grey palette with an unused colour": (
         png(GREY % 2, [200] * 3 + [9] * 3 + [255, 0, 0]),
@@ -103,6 +111,8 @@ REFUSED = {
     "animation": (png(GREY, save_all=True, append_images=[Image.fromarray(OPAQUE)]), "stack of 2 pages"),
     "pages": (tiff(np.stack([GREY] * 5)), "stack of 5 pages"),
     "pages that only ImageJ sees": (tiff(np.stack([GREY] * 5), imagej=True, truncate=True), "stack of 5"),
+    "pages that only tifffile sees": (tiff(np.stack([GREY] * 5), truncate=True), "stack of 5"),
+    "a volume in one page": (tiff(np.stack([GREY] * 5), volumetric=True, byteorder=">"), "stack of 5"),
     "many channels": (
         tiff(np.dstack([GREY] * 5), photometric="minisblack", planarconfig="contig"),
         "5 channels",
@@ -113,6 +123,7 @@ REFUSED = {
     ),
     "mirrored": (tiff(GREY, extratags=[(274, "H", 1, 4)]), "orientation tag 4"),
     "mirrored BigTIFF": (tiff(GREY, extratags=[(274, "H", 1, 3)], bigtiff=True, byteorder=">"), "tag 3"),
+    "turned PNG": (png(GREY, exif=exif(6)), "orientation tag 6"),
     "complex": (tiff(GREY.astype("c8")), "complex64 values"),
     "pickle": (npy(np.array([[None]])), "object values"),
     "volume": (npy(np.zeros((2, 3, 4))), r"shape \(2, 3, 4\)"),

@@ -16,7 +16,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 from rasterio.windows import Window
 
 from jobs.formats.maps.base import INVERTED, Map, Values, strips
-from jobs.formats.maps.tags import UPRIGHT, imagej_slices, png_frames, tiff_orientation
+from jobs.formats.maps.tags import UPRIGHT, png_tags, tiff_tags
 from services.errors import InputError
 
 MAX_BLOCK_ROW_BYTES = 2**31
@@ -52,10 +52,6 @@ def _gdal(where: str) -> Iterator[None]:
         set_gdal_config("GDAL_CACHEMAX", cache_bytes)
 
 
-def _tiff_pages(dataset: Any) -> int:
-    return len(dataset.subdatasets) or imagej_slices(dataset.tags().get("TIFFTAG_IMAGEDESCRIPTION", ""))
-
-
 @contextmanager
 def open_image(
     path: Path, stream: io.BufferedReader, where: str, *, is_png: bool, categorical: bool
@@ -64,13 +60,17 @@ def open_image(
         dataset = rasterio.open(path.resolve(), driver="PNG" if is_png else "GTiff")
     with dataset:
         with _gdal(where):
-            pages = png_frames(stream) if is_png else _tiff_pages(dataset)
-            if pages > 1:
+            if is_png:
+                tags = png_tags(stream)
+            else:
+                description = dataset.tags().get("TIFFTAG_IMAGEDESCRIPTION", "")
+                tags = tiff_tags(stream, description, dataset.height * dataset.width * dataset.count)
+            if (pages := max(len(dataset.subdatasets), tags.pages)) > 1:
                 raise InputError(f"{where}: is a stack of {pages:,} pages. Save the one page to be scored.")
-            if not is_png and (orientation := tiff_orientation(stream)) > UPRIGHT:
+            if tags.orientation > UPRIGHT:
                 raise InputError(
-                    f"{where}: has the orientation tag {orientation}, so that some viewers turn or mirror "
-                    "it and others do not. Save it upright, without the tag."
+                    f"{where}: has the orientation tag {tags.orientation}, so that some viewers turn or "
+                    "mirror it and others do not. Save it upright, without the tag."
                 )
             image = ImageMap(dataset, where, categorical)
         yield image
