@@ -32,6 +32,13 @@ def test_web_mercator_gets_its_true_resolution_and_keeps_its_bytes(imported, tmp
     ).read_bytes()
 
 
+def test_a_sparse_tiff_keeps_its_empty_blocks(imported, tmp_path):
+    bands = noise((3, 32, 32))
+    bands[:, :16, :16] = 0
+    write_raster(tmp_path / "in/a.tif", bands, tiled=True, blockxsize=16, blockysize=16, sparse_ok=True)
+    assert (pixels_of(tmp_path / "out" / imported("in")["a"]["image"]) == np.moveaxis(bands, 0, -1)).all()
+
+
 def test_tiles_lie_in_their_place_and_padding_is_marked(imported, tmp_path):
     bands = noise((3, 40, 70))
     write_raster(tmp_path / "in/ortho.tif", bands)

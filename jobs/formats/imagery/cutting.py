@@ -76,12 +76,17 @@ def _resolution(georeference: Georeference | None, size: Size, given: float | No
     return given
 
 
-def _untouched(image: SourceImage, size: Size) -> bytes | None:
-    """The file itself if an evaluation can read it, so that its hash is still found in other snapshots."""
+def _untouched(image: SourceImage, dataset: Dataset, pixels: Pixels) -> bytes | None:
+    """The file itself if an evaluation reads it rightly, so that its hash is found in other snapshots.
+
+    Pillow fills the empty blocks of a sparse TIFF with other bytes of the file. No two JPEG decoders agree.
+    """
+    is_jpeg = dataset.driver == "JPEG" or dataset.profile.get("compress") == "jpeg"
     if image.path.stat().st_size <= MAX_CROP_BYTES:
         with suppress(InputError):
-            decode_image(data := image.path.read_bytes(), image.name, size)
-            return data
+            data = image.path.read_bytes()
+            decoded = decode_image(data, image.name, (dataset.width, dataset.height))
+            return data if is_jpeg or np.array_equal(decoded, pixels) else None
     return None
 
 
@@ -114,7 +119,7 @@ def _crops(image: SourceImage, dataset: Dataset, how: Cutting, skipped: Counter[
             skipped["crops that hold no data"] += 1
             continue
         rules = conversion.rules + [PADDED] * bool(below or right) + [NO_DATA] * bool(empty.any())
-        data = _untouched(image, size) if size == full_size and not conversion.rules else None
+        data = _untouched(image, dataset, pixels) if size == full_size and not conversion.rules else None
         suffix = image.path.suffix.lower()
         if data is None:
             data, suffix = _encoded(np.pad(pixels, ((0, below), (0, right), (0, 0))), georeference)
