@@ -12,6 +12,7 @@ import typer
 from jobs.cli.main import new_app
 from jobs.cli.terminal import say, show
 from jobs.formats import ground
+from jobs.formats.annotations.geojson import UNLABELLED
 from jobs.formats.annotations.reading import Reading
 from jobs.formats.crops import MAX_CROP_SIDE
 from jobs.formats.documents import validate
@@ -169,6 +170,8 @@ def _show_review(out: Path, imported: Imported, records: list[Record]) -> None:
     if missing := imported.missing:
         fate = "Taken to have no target" if missing[0] in pixels else "Deferred"
         show(f"{fate}, because the export does not cover them: {len(missing):,} crops, such as {missing[0]}.")
+    if imported.record["format"] == "geojson" and imported.kinds == {UNLABELLED: "positive"}:
+        say("Every feature was read as the target. If a property tells classes apart, give --label-field.")
     marked = {record.spatial_group for record in records if pixels.get(record.id)}
     bare = Counter(
         each.spatial_group for each in records if each.id in pixels and each.spatial_group not in marked

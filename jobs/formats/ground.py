@@ -47,6 +47,7 @@ def to_degrees(crs: str) -> pyproj.Transformer:
         raise InputError(f"The CRS {crs[:80]!r} is not tied to the Earth.") from None
 
 
+@cache
 def between(source: str, target: str) -> pyproj.Transformer:
     try:
         return pyproj.Transformer.from_crs(parse_crs(source), parse_crs(target), always_xy=True)

@@ -8,6 +8,8 @@ from pathlib import Path
 
 from jobs.formats.crops import Size
 from jobs.formats.documents import validate
+from jobs.formats.imagery.grids import check_same_grid, grid_of_file
+from jobs.formats.snapshot import Record
 from jobs.inference import declared, onnx_stages, stages
 from jobs.inference.pretrained import CONFIG, read_config, weights_file
 from jobs.inference.spec import Architecture, Declared, Description, Model, Onnx, OnnxModel
@@ -53,7 +55,7 @@ def _settings_for(role: str, kind: type[Description], settings: Settings) -> dic
 
 
 def _pin_predictions(
-    inputs: LocalInputs, model: NamedPath, crops: Sequence[str], size: Size, settings: Settings
+    inputs: LocalInputs, model: NamedPath, crops: Sequence[Record], size: Size, settings: Settings
 ) -> Pinned:
     name = pins.checkpoint_name(model.name)
     inputs.add_folder(name, model.path)
@@ -62,7 +64,7 @@ def _pin_predictions(
             f"{model.path}: holds neither model.safetensors nor predictions as PNG, TIFF or NPY."
         )
     files, entry = (
-        declared.prediction_files(inputs, name, crops),
+        declared.prediction_files(inputs, name, (crop.id for crop in crops)),
         _settings_for(model.name, Declared, settings),
     )
     rasters = (declared.read_values(inputs.path(each), inputs.where(each), size) for each in files.values())
@@ -72,6 +74,9 @@ def _pin_predictions(
             f"{model.path}: its values are not just 0 and 1, or 0 and 255. If they are probabilities, with "
             f"white as 1, give --prediction-values {model.name}=probabilities."
         )
+    for crop in crops:
+        if (file := files[crop.id]).lower().endswith((".tif", ".tiff")):
+            check_same_grid(grid_of_file(inputs.path(file)), crop.georeference, size, inputs.where(file))
     description = validate({"format": "predictions", "values": values}, Declared, f"--model {model.name}")
     return Pinned(model.path, declared.folder_digest(inputs, files), description)
 
@@ -103,7 +108,7 @@ def _describe_network(model: NamedPath, settings: Settings) -> Architecture | No
 
 
 def pin_models(
-    inputs: LocalInputs, models: Sequence[NamedPath], crops: Sequence[str], size: Size, settings: Settings
+    inputs: LocalInputs, models: Sequence[NamedPath], crops: Sequence[Record], size: Size, settings: Settings
 ) -> dict[str, Pinned]:
     problems, pinned = Problems(), {}
     for model in models:

@@ -135,7 +135,7 @@ def draw_up(request: Request) -> Draft:
 
     _check_geometry(selected, fields, inputs.where(CANDIDATES))
     ids = [record.id for record in selected]
-    models = pin_models(inputs, request.models, ids, fields["crop_size"], request.model_settings)
+    models = pin_models(inputs, request.models, selected, fields["crop_size"], request.model_settings)
     fields |= _snapshot_pins(candidates, prior, references)
     if candidates.has(pins.ACQUISITION_REPORT):
         fields["acquisition_protocol_sha256"] = inputs.digest(candidates.name(pins.ACQUISITION_PROTOCOL))

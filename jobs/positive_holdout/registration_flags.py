@@ -23,11 +23,18 @@ def check_roles(models: Sequence[NamedPath]) -> list[str]:
     return roles
 
 
+def _mean(text: str) -> tuple[float, ...]:
+    mean = numbers(text, 3, "--mean")
+    if max(mean) > 1:
+        raise InputError(f"--mean {text}: is taken from RGB / 255. Divide it, and --std, by 255.")
+    return mean
+
+
 def by_role(key: str, given: Sequence[str] | None, roles: Sequence[str]) -> dict[str | None, object]:
     flag = FLAGS[key]
     parsers: dict[str, Callable[[str], object]] = {
         "options": lambda text: load_json(text.encode(), flag),
-        "mean": lambda text: numbers(text, 3, flag),
+        "mean": _mean,
         "std": lambda text: numbers(text, 3, flag),
     }
     found: dict[str | None, object] = {}

@@ -30,7 +30,7 @@ def review(jobs, tmp_path):
         if not isinstance(export, str):
             (tmp_path / "export.json").write_text(json.dumps(export))
         done = import_review(jobs, export if isinstance(export, str) else "export.json", *flags, code=code)
-        run.out = done.out
+        run.out, run.err = done.out, done.err
         if code:
             assert not (tmp_path / "review-a.json").exists()
             return done.err
@@ -102,6 +102,7 @@ def test_geojson_in_any_crs_keeps_its_holes_and_counts_what_it_skips(review, crs
     export |= {"crs": {"type": "name", "properties": {"name": crs}}} if crs else {}
     assert (review(export) == rectangle(0, 4, 40, 30) & ~rectangle(10, 10, 20, 20)).all()
     assert "lines (1), points (1), shapes outside the snapshot (1)" in review.out
+    assert "Every feature was read as the target" in review.err
     assert "none of its shapes touches" in review(export, "--crs", "EPSG:32633", code=2)
 
 
@@ -131,6 +132,14 @@ def test_255_in_a_mask_is_never_guessed(review, tmp_path):
     assert (review("masks", "--positive", "255") == (values == 255)).all()
     Image.fromarray(np.dstack([values, 0 * values, 0 * values])).save(tmp_path / "masks/a.png")
     assert (review("masks", "--positive", "#FF0000") == (values == 255)).all()
+
+
+def test_a_georeferenced_mask_must_lie_on_its_image(review, tmp_path):
+    bands = rectangle(0, 0, 20, 5)[None].astype(np.uint8)
+    write_raster(tmp_path / "masks/a.tif", bands, east=420_000.05, crs="EPSG:32632")
+    assert (review("masks") == bands[0]).all()
+    write_raster(tmp_path / "masks/a.tif", bands, east=420_001)
+    assert "a.tif: its georeferencing puts a corner 10 pixels from its image's" in review("masks", code=2)
 
 
 def test_labelme_shapes_become_areas(review):

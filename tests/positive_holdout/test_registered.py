@@ -196,6 +196,7 @@ def test_what_changes_after_registration_exits_3(jobs, copy, tmp_path, name, old
         (["--model=m=elsewhere", "--prediction-values=mask-1"], 2, "is 255, not 0 or 1"),
         (["--model=m=bare.safetensors"], 2, "--architecture"),
         (["--model=m=red.onnx", "--mean=n=0,0,0"], 2, "no --model has the role 'n'"),
+        (["--model=m=red.onnx", "--mean=124,116,104"], 2, "Divide it, and --std, by 255"),
         (["--model=m=red.onnx", "--minimum-positive-pixels=5"], 2, "every crop counts"),
         (["--model=m=red.onnx", "--threshold=50"], 2, "threshold: input should be less than 1"),
     ],
@@ -205,6 +206,15 @@ def test_what_could_not_run_is_not_registered(jobs, copy, tmp_path, flags, code,
     (tmp_path / "bare.safetensors").write_bytes(b"weights")
     assert message in jobs.here(*REGISTER, *flags, code=code).err
     assert not any((tmp_path / name).exists() for name in ("protocol.json", "jobs.toml", "store/ledger"))
+
+
+def test_a_georeferenced_prediction_must_lie_on_its_image(jobs, copy, tmp_path):
+    for index, crop in enumerate(CROPS[:2]):
+        (tmp_path / f"elsewhere/{crop}-r000-c000.png").unlink()
+        path, empty = tmp_path / f"elsewhere/{crop}-r000-c000.tif", np.zeros((1, 32, 32), np.uint8)
+        write_raster(path, empty, east=420_000 + 100 * index, north=5_600_000 + index)
+    error = jobs.here(*REGISTER, "--model=m=elsewhere", code=2).err
+    assert "t0-1-r000-c000.tif: its georeferencing puts a corner 10 pixels" in error
 
 
 def test_registering_twice_is_harmless_and_replaces_nothing(jobs, copy, tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobs.formats.annotations.shapes import Export, Patch, Sheet, check_mask_size
+from jobs.formats.imagery.grids import grid_of_file
 from jobs.formats.imagery.rasters import open_raster
 from jobs.formats.regions import Flags
 from services.errors import InputError, Problems
@@ -51,6 +52,7 @@ def read_masks(paths: Sequence[Path], root: Path) -> Export:
                 raise InputError(f"{path}: holds fractions or over {MAX_VALUES:,} values, so it is no mask.")
             size = pixels.shape[1], pixels.shape[0]
             sheet = Sheet([(root.absolute().name / path.relative_to(root)).as_posix()], str(path), size)
+            sheet.grid = grid_of_file(path)
             sheet.shapes += (Patch(_label(value), partial(_equal, read, path, value)) for value in values)
             export.sheets.append(sheet)
     problems.raise_any()

@@ -9,6 +9,7 @@ import numpy as np
 from jobs.formats import tables
 from jobs.formats.annotations.shapes import Sheet
 from jobs.formats.crops import Size
+from jobs.formats.imagery.grids import check_same_grid
 from jobs.formats.imagery.sources import path_key
 from jobs.formats.snapshot import Record, name_key
 from services.errors import InputError, Problems
@@ -101,6 +102,11 @@ def match_sheets(
             if sheet.size not in (None, picture.size):
                 drawn, real = ("×".join(map(str, size or ())) for size in (sheet.size, picture.size))
                 problems.add(InputError(f"{sheet.place}: is {drawn} pixels, but {picture.name} is {real}."))
+            elif sheet.grid:
+                record, corner = picture.crops[0]
+                size = record.width, record.height
+                with problems.collect():
+                    check_same_grid(sheet.grid.moved(*corner), record.georeference, size, sheet.place)
             for record, _ in picture.crops:
                 if (first := sheet_of.setdefault(record.id, sheet)) is not sheet:
                     message = f"labels {picture.name}, as {first.place} does. {_USE_A_TABLE}"

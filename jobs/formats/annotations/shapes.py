@@ -9,6 +9,7 @@ from pydantic import BaseModel
 
 from jobs.formats.crops import Size
 from jobs.formats.regions import Flags
+from jobs.formats.snapshot import Georeference
 from services.errors import InputError
 
 Point = tuple[float, float]
@@ -45,6 +46,7 @@ class Sheet:
     place: str
     size: Size | None = None
     shapes: list[Outline | Patch] = field(default_factory=list)
+    grid: Georeference | None = None  # of a mask that is a GeoTIFF
 
 
 @dataclass
