@@ -14,7 +14,7 @@ from jobs.formats.annotations.placing import OUTSIDE, CropLabels, Placer
 from jobs.formats.annotations.reading import Reading, read_export
 from jobs.formats.annotations.shapes import Export
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, validate
-from jobs.formats.regions import fill, runs_of
+from jobs.formats.regions import fill, flags_of, runs_fault, runs_of
 from jobs.formats.snapshot import Record
 from jobs.positive_holdout.protocol import ReviewerType
 from jobs.positive_holdout.review_schemas import ExactReview, ExactSample, Region
@@ -71,10 +71,12 @@ def _place(export: Export, records: Sequence[Record], kinds: dict[str, Kind], ru
 
 
 def _sample(record: Record, labels: CropLabels, overlap: Overlap, where: str) -> tuple[ExactSample, int]:
-    """The sample, and how many pixels it gives the target."""
+    """The sample, and how many pixels it gives the target where the image has data."""
     kinds: tuple[Kind, ...] = ("positive", "background", "ignore")
     regions = {kind: Region(polygons=labels.polygons[kind], mask=labels.masks.get(kind)) for kind in kinds}
     size = record.width, record.height
+    if fault := runs_fault(record.no_data_runs, size):
+        raise InputError(f"--dataset, sample {record.id}, no_data_runs: {fault} Import the images again.")
     positive, background, ignored = (fill(each.polygons, each.mask, size) for each in regions.values())
     both = positive & background & ~ignored
     if both.any() and overlap == "refuse":
@@ -97,7 +99,7 @@ def _sample(record: Record, labels: CropLabels, overlap: Overlap, where: str) ->
         background=regions["background"],
         ignore=regions["ignore"],
     )
-    return sample, int(np.count_nonzero(positive & ~ignored))
+    return sample, int(np.count_nonzero(positive & ~ignored & ~flags_of(record.no_data_runs, size)))
 
 
 def _deferred(record: Record) -> ExactSample:

@@ -106,6 +106,14 @@ def test_geojson_in_any_crs_keeps_its_holes_and_counts_what_it_skips(review, crs
     assert "none of its shapes touches" in review(export, "--crs", "EPSG:32633", code=2)
 
 
+def test_labels_on_padding_are_not_counted(jobs, tmp_path):
+    write_raster(tmp_path / "in/a.tif", noise((3, 16, 20)))
+    jobs.here("import", "images", "in", "--tile", "16", "--out", "holdout")
+    beyond = shapely.box(419_990, 5_599_990, 420_010, 5_600_010).__geo_interface__
+    (tmp_path / "all.geojson").write_text(json.dumps({"type": "Feature", "geometry": beyond}))
+    assert ": 320 target pixels" in import_review(jobs, "all.geojson", "--crs", "EPSG:25832").out
+
+
 def test_an_invalid_polygon_is_named_or_repaired(review):
     assert "annotation 0: is no valid polygon (Self-intersection[5 5])" in review(coco([BOW_TIE]), code=2)
     assert "fewer than three corners" in review(coco([[]]), code=2)
