@@ -11,7 +11,8 @@ import typer
 
 from jobs.cli.options import JsonFlag
 from jobs.cli.terminal import show_json, show_table
-from jobs.inference.gpus import gpu_names, require_torch
+from jobs.inference.extras import require_extra
+from jobs.inference.gpus import gpu_names
 from services import VERSION
 from services.broker import QUEUES, Broker
 from services.errors import JobsError, UnreachableError
@@ -77,7 +78,7 @@ def _check_engine(settings: Settings, store: Store) -> Iterator[Finding]:
     if not settings.broker:
         yield Finding("broker", "ok", "none is set, so jobs run in a local pool")
         try:
-            require_torch()
+            require_extra("inference")
             yield _gpus(gpu_names())
         except JobsError as error:
             yield Finding("GPU", "warning", str(error))

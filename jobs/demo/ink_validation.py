@@ -81,4 +81,4 @@ def demo(folder: Path) -> Iterator[list[str]]:
         Image.fromarray(np.rint(255 * values.astype(float)).astype(np.uint8)).save(folder / f"{name}.png")
     options = OPTIONS.format(checkpoint=digest_bytes(b"synthetic"))
     (folder / "jobs.toml").write_text(options, encoding="utf-8")
-    yield ["ink-validation", "--out", "result"]
+    yield ["ink-validation", "--out", "results"]

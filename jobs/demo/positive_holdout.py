@@ -19,7 +19,7 @@ from jobs.formats.snapshot import (
     Source,
     fingerprint,
 )
-from jobs.inference.gpus import require_torch
+from jobs.inference.extras import require_extra
 from jobs.inference.spec import Architecture
 from services.digests import digest_bytes
 
@@ -129,7 +129,7 @@ def _review(letter: str, scenes: list[Scene], records: list[Record]) -> bytes:
 
 def train_models(scenes: list[Scene], steps: Mapping[str, int]) -> dict[str, bytes]:
     """An early and a late checkpoint of one small network."""
-    require_torch()
+    require_extra("inference")
     from jobs.inference.training import train
 
     images, masks = np.stack([each.image for each in scenes]), np.stack([each.mask for each in scenes])

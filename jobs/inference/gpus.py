@@ -4,16 +4,6 @@ import importlib.util
 import json
 import sys
 
-from services.errors import InputError
-
-
-def require_torch() -> None:
-    if not all(importlib.util.find_spec(name) for name in ("torch", "segmentation_models_pytorch")):
-        raise InputError(
-            "Running this model needs the `inference` extra, which is not installed. "
-            "In a checkout of holdout-jobs, run: pip install '.[inference]'"
-        )
-
 
 def gpu_names() -> list[str]:
     if importlib.util.find_spec("torch") is None:

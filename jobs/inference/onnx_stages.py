@@ -1,26 +1,17 @@
 """The two stages of an ONNX model. They are on the `gpu` queue, whose workers have the model libraries."""
 
-import importlib.util
 from importlib import metadata
 
 from pydantic import BaseModel
 
 from jobs.formats.crops import encode_png
 from jobs.inference.comparison import compare_predictions
+from jobs.inference.extras import require_extra
 from jobs.inference.spec import OnnxModel
 from jobs.inference.stages import Crop, Predicted, batch_label, images_of, masks_of
 from jobs.runtime import Stage
 from jobs.runtime.job import Rerun, UnsuitableWorkerError
 from services.blobs import Blobs
-from services.errors import InputError
-
-
-def require_onnx() -> None:
-    if not all(importlib.util.find_spec(name) for name in ("onnx", "onnxruntime")):
-        raise InputError(
-            "An ONNX model needs the `onnx` extra, which is not installed. "
-            "In a checkout of holdout-jobs, run: pip install '.[onnx]'"
-        )
 
 
 class LoadOnnx(BaseModel, frozen=True):
@@ -40,7 +31,7 @@ class OnnxBatch(BaseModel, frozen=True):
 
 
 def load(shard: LoadOnnx, blobs: Blobs) -> LoadedOnnx:
-    require_onnx()
+    require_extra("onnx")
     from jobs.inference.onnx_predictor import RUNTIME, load_onnx
 
     load_onnx(shard.model, blobs, shard.checkpoint_name)
@@ -49,7 +40,7 @@ def load(shard: LoadOnnx, blobs: Blobs) -> LoadedOnnx:
 
 
 def predict(shard: OnnxBatch, blobs: Blobs) -> Predicted:
-    require_onnx()
+    require_extra("onnx")
     from jobs.inference.onnx_predictor import RUNTIME, load_onnx
 
     if shard.runtime != RUNTIME:
@@ -63,7 +54,7 @@ def predict(shard: OnnxBatch, blobs: Blobs) -> Predicted:
 
 def repeat(shard: OnnxBatch, recorded: Predicted, blobs: Blobs) -> Rerun:
     """Predict again with this machine's runtime, whatever made the record, and compare pixel by pixel."""
-    require_onnx()
+    require_extra("onnx")
     from jobs.inference.onnx_predictor import load_onnx
 
     names = [crop.name for crop in shard.crops]

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from jobs.formats.crops import Pixels, decode_image, decode_mask, encode_png
 from jobs.inference.comparison import compare_predictions
-from jobs.inference.gpus import require_torch
+from jobs.inference.extras import require_extra
 from jobs.inference.spec import DeviceChoice, Machine, Model, ModelSettings
 from jobs.runtime import Stage
 from jobs.runtime.job import Rerun
@@ -56,7 +56,7 @@ def batch_label(model: ModelSettings, crops: Sequence[Crop]) -> str:
 
 def load(shard: Load, blobs: Blobs) -> Loaded:
     """Settle the device, and find a bad checkpoint once, before any batch is sent."""
-    require_torch()
+    require_extra("inference")
     from jobs.inference import devices, predictor
 
     machine = devices.resolve(shard.device)
@@ -65,7 +65,7 @@ def load(shard: Load, blobs: Blobs) -> Loaded:
 
 
 def predict(shard: Batch, blobs: Blobs) -> Predicted:
-    require_torch()
+    require_extra("inference")
     from jobs.inference.predictor import predictor_for
 
     images = images_of(shard.crops, shard.model, blobs)
@@ -77,7 +77,7 @@ def predict(shard: Batch, blobs: Blobs) -> Predicted:
 
 def repeat(shard: Batch, recorded: Predicted, blobs: Blobs) -> Rerun:
     """Predict again on this machine, whatever made the record, and compare pixel by pixel."""
-    require_torch()
+    require_extra("inference")
     from jobs.inference import devices
     from jobs.inference.predictor import predictor_for
 

@@ -126,7 +126,7 @@ def test_paths_in_a_config_file_are_relative_to_it(jobs, maps):
 
 def test_the_demo_meets_the_gate_and_beats_its_controls(jobs):
     jobs("demo", "ink-validation", "--out", "demo")
-    report = json.loads((jobs.folder / "demo" / "result" / "ink-validation.json").read_bytes())
+    report = json.loads((jobs.folder / "demo" / "results" / "ink-validation.json").read_bytes())
     verdicts = [
         each["primary_minus_control"]["roc_auc"]["verdict"] for each in report["intervals"]["controls"]
     ]
