@@ -175,7 +175,7 @@ class Columns:
     def _noticed(self, text: pl.Series) -> pl.Series:
         """`Manual` beside `manual` may be a slip, but in ids it may be meant, so it is only pointed out."""
         distinct = text.unique().drop_nulls().sort()
-        plain = distinct.str.normalize("NFKC").str.to_lowercase().str.strip_chars_end(".")
+        plain = distinct.str.normalize("NFKC").str.to_lowercase().str.replace(r"\.+0*$", "")
         if (alike := plain.is_duplicated()).any():
             first, second = distinct.filter(plain == plain.filter(alike)[0]).head(2)
             column = self.table.find(text.name)

@@ -168,6 +168,13 @@ def test_values_that_differ_only_in_letter_case_are_pointed_out():
     assert found.warnings[-1] == "In column regime, 'Manual' and 'manual' count as different values."
 
 
+def test_ids_that_differ_only_in_a_decimal_zero_are_pointed_out():
+    found = estimate(
+        {"y": [1, 2, 3], "id": ["1", "1.0", "2"]}, {"t": {"kind": "total", "y": "y"}}, cluster="id"
+    )
+    assert "In column id, '1' and '1.0' count as different values." in found["t"].warnings
+
+
 def test_a_cut_at_an_inferred_limit_is_pointed_out_and_a_stated_range_replaces_it():
     asked = {"inferred": {"kind": "mean", "y": "alarms"}}
     asked["stated"] = asked["inferred"] | {"range": [0, np.inf]}
