@@ -108,6 +108,7 @@ REFUSED = {
     "colour key": (png(GREY, transparency=int(GREY[30, 3])), "marks as transparent.*Flatten"),
     "transparent palette": (png(GREY % 2, [0] * 3 + [9] * 3, transparency=1), "entry 1 is transparent"),
     "colour palette": (png(GREY % 2, [0, 0, 0, 128, 0, 0]), "colour palette holds no scores"),
+    "deep palette": (tiff(DEEP, colormap=np.tile(np.arange(65536, dtype="u2"), (3, 1))), "16-bit scores"),
     "animation": (png(GREY, save_all=True, append_images=[Image.fromarray(OPAQUE)]), "stack of 2 pages"),
     "pages": (tiff(np.stack([GREY] * 5)), "stack of 5 pages"),
     "pages that only ImageJ sees": (tiff(np.stack([GREY] * 5), imagej=True, truncate=True), "stack of 5"),

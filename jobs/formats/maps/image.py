@@ -173,6 +173,11 @@ class ImageMap(Map):
             raise InputError(f"{self.where}: palette entry {transparent[0]} is transparent. {FLATTEN}")
         coloured = np.flatnonzero(used & ((red != green) | (red != blue)))
         if not len(coloured):
+            if self._bits > 8 and not self._categorical:  # GDAL gives a palette's shades in 8 bits
+                raise InputError(
+                    f"{self.where}: its palette would cut {self._bits}-bit scores to 8 bits. "
+                    "Save it with no palette."
+                )
             self.conversions.append("grey palette read as its shades")
             shades: Values = red
             return shades
