@@ -11,6 +11,7 @@ from jobs.formats.documents import validate
 from jobs.formats.imagery.grids import check_same_grid, grid_of_file
 from jobs.formats.snapshot import Record
 from jobs.inference import declared, onnx_stages, stages
+from jobs.inference.extras import require_extra
 from jobs.inference.pretrained import CONFIG, read_config, weights_file
 from jobs.inference.spec import Architecture, Declared, Description, Model, Onnx, OnnxModel
 from jobs.positive_holdout import pins
@@ -84,7 +85,7 @@ def _pin_predictions(
 def _describe_onnx(inputs: LocalInputs, role: str, settings: Settings) -> Onnx:
     name, entry = pins.checkpoint_name(role), _settings_for(role, Onnx, settings)
     if "output" not in entry:
-        onnx_stages.require_onnx()
+        require_extra("onnx")
         from jobs.inference.onnx_graph import probability_step, read_graph
 
         graph = read_graph(inputs.read(name, _MAX_ONNX_BYTES), inputs.where(name))
