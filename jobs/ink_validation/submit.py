@@ -148,6 +148,7 @@ def _take_inputs(submission: Submission, parameters: Parameters) -> None:
             zip(parameters.shapes, pool.map(submission.inputs.digest, parameters.shapes), strict=True)
         )
     submission.looks_at("labels", [digests.pop(LABELS)])
+    submission.looks_at("predictions", [digests[PREDICTION]])  # the labels may have been saved again
     settings = {
         "checkpoint": parameters.checkpoint_sha256,
         "threshold": parameters.threshold,

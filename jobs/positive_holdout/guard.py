@@ -32,9 +32,9 @@ class Clearance:
 def read_reserved(folder: Path) -> Reserved:
     """All the acquired candidates are reserved, whether or not they were selected or scored."""
     folder = folder / FROZEN if (folder / FROZEN / FREEZE_REPORT).exists() else folder
-    frozen = open_snapshot(folder)
-    if not frozen.has(FREEZE_REPORT):
+    if not (folder / FREEZE_REPORT).exists():
         raise InputError(f"{folder}: is not a frozen holdout, because it has no {FREEZE_REPORT}.")
+    frozen = open_snapshot(folder)
     report = parse_json(
         frozen.read(FREEZE_REPORT, MAX_DOCUMENT_BYTES), FreezeReport, frozen.where(FREEZE_REPORT)
     )

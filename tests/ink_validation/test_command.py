@@ -142,6 +142,14 @@ def test_celery_workers_give_the_bytes_of_the_local_pool(jobs, cluster, maps, sc
     assert "ink-validation.json" in local and local == result_files(cluster.folder / "celery")
 
 
+def test_a_second_threshold_is_an_earlier_look_although_the_labels_were_saved_again(jobs, maps, scene):
+    jobs.here(*FILES, *DECLARED, "--threshold=0.4")
+    Image.fromarray(scene[1]).save(maps / "labels.png", compress_level=0)
+    jobs.here(*FILES, *DECLARED, "--out=second")
+    (look,) = json.loads((jobs.folder / "second/run.json").read_text())["history"]["earlier_looks"]
+    assert look["shared"] == {"predictions": 1} and look["differences"]["threshold"] == "0.4"
+
+
 def test_the_job_loads_no_torch():
     code = "import sys, jobs.ink_validation.plan, jobs.formats.maps.image; sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
