@@ -9,6 +9,7 @@ import torch
 from segmentation_models_pytorch.decoders.unet.decoder import UnetDecoderBlock
 from torch import Tensor, nn
 from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
 
 TILE, PATCH = 4, 6
 WIDE = 128  # channels. With fewer, moving the data costs more than the multiplications save
@@ -71,7 +72,11 @@ class MergedUpsampling(nn.Module):
 
     def __init__(self, block: UnetDecoderBlock, channels: int) -> None:
         super().__init__()
-        layer, *finish = block.conv1
+        layer, norm, *finish = block.conv1
+        if type(norm) is nn.BatchNorm2d:  # the tracer would not fold it into a transposed or a split kernel
+            layer = fuse_conv_bn_eval(layer, norm)
+        else:
+            finish.insert(0, norm)
         own, of_skip = layer.weight[:, :channels], layer.weight[:, channels:]
         taps = torch.tensor([[0, 0, 1], [0, 1, 1], [1, 1, 0], [1, 0, 0]], dtype=torch.float64)
         self.doubling = nn.ConvTranspose2d(channels, len(own), 4, stride=2, padding=1, bias=False)
