@@ -3,7 +3,6 @@
 python -m benchmarks.cluster [overhead] [scale] [fairness] [recovery]
 """
 
-import hashlib
 import sys
 import tempfile
 import time
@@ -22,15 +21,9 @@ def timed(action):
     return time.perf_counter() - started
 
 
-def rounds_a_second():
-    return round(
-        1_000_000 / min(timed(lambda: hashlib.pbkdf2_hmac("sha256", b"a", b"b", 1_000_000)) for _ in range(3))
-    )
-
-
-def overhead(rig, shards=80, pairs=2):
+def overhead(rig, shards=80, pairs=3):
     """Both engines have two processes. The workers are up already, as they are in a cluster."""
-    option = f"--rounds={rounds_a_second()}"
+    option = "--cpu-seconds=1"
     laptop = rig.jobs.using(JOBS_BROKER="", JOBS_STORE=rig.folder / "local")
     cluster = rig.jobs.using(TEST_TRAPS="")
     local = celery = 0

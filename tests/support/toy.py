@@ -25,7 +25,7 @@ VERSION = int(os.environ.get("TEST_METHOD_VERSION", 1))
 class Parameters(BaseModel):
     count: int
     seconds: float
-    rounds: int
+    cpu_seconds: float
     per_message: int
 
 
@@ -33,7 +33,7 @@ class Number(BaseModel):
     value: int
     salt: str
     seconds: float
-    rounds: int
+    cpu_seconds: float
 
 
 class Blob(BaseModel):
@@ -68,8 +68,9 @@ def square(shard, blobs):
     _obey(shard.value)
     salt = blobs.read(shard.salt)
     time.sleep(shard.seconds)
-    if shard.rounds:
-        hashlib.pbkdf2_hmac("sha256", salt, b"busy", shard.rounds)
+    until = time.thread_time() + shard.cpu_seconds  # a fixed amount of work would drift with the machine
+    while time.thread_time() < until:
+        hashlib.pbkdf2_hmac("sha256", salt, b"busy", 1000)
     return Blob(digest=blobs.put(f"{shard.value**2} {shard.salt}".encode()))
 
 
@@ -87,20 +88,20 @@ def submit(
     salt: Annotated[Path, typer.Argument()],
     count: int = 6,
     seconds: float = 0,
-    rounds: int = 0,
+    cpu_seconds: float = 0,
     per_message: int = 1,
 ):
     """Squares, slowly."""
     submission.inputs.add_file("salt.txt", salt)
     submission.looks_at("images", [submission.inputs.digest("salt.txt")])
     submission.under({"count": str(count)})
-    return Parameters(count=count, seconds=seconds, rounds=rounds, per_message=per_message)
+    return Parameters(count=count, seconds=seconds, cpu_seconds=cpu_seconds, per_message=per_message)
 
 
 def plan(parameters, run):
     salt = run.inputs.digest("salt.txt")
     numbers = [
-        Number(value=value, salt=salt, seconds=parameters.seconds, rounds=parameters.rounds)
+        Number(value=value, salt=salt, seconds=parameters.seconds, cpu_seconds=parameters.cpu_seconds)
         for value in range(parameters.count)
     ]
     squares = [each.digest for each in run.map(SQUARE, numbers, per_message=parameters.per_message)]
@@ -128,7 +129,7 @@ def expected_files(salt, count):
 def run_id(salt, count, options):
     """The id that `submit toy` will give, for options of the form --name=value."""
     given = dict(option.removeprefix("--").replace("-", "_").split("=") for option in options)
-    parameters = Parameters(**{"count": count, "seconds": 0.0, "rounds": 0, "per_message": 1} | given)
+    parameters = Parameters(**{"count": count, "seconds": 0.0, "cpu_seconds": 0, "per_message": 1} | given)
     salt_input = Input(sha256=hashlib.sha256(salt).hexdigest(), size=len(salt), carried=True)
     return Spec(
         job="toy", method_version=1, parameters=parameters.model_dump(), inputs={"salt.txt": salt_input}
