@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from contextlib import suppress
+from itertools import count, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -52,9 +53,11 @@ def watch(command, folder):
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as errors:
         started = time.perf_counter()
         process = psutil.Popen(command, stdout=out, stderr=errors, cwd=folder, env=environment)
-        while process.poll() is None:
+        for tick in takewhile(lambda _: process.poll() is None, count()):
             with suppress(psutil.Error):
-                sizes = [each.memory_info().rss for each in (process, *process.children(recursive=True))]
+                if tick % 25 == 0:  # looking for children at every tick would take a tenth of a core
+                    family = [process, *process.children(recursive=True)]
+                sizes = [each.memory_info().rss for each in family]
                 together, largest = max(together, sum(sizes)), max(largest, *sizes)
             time.sleep(0.02)
         seconds = time.perf_counter() - started

@@ -8,7 +8,7 @@ memory, and NumPy's AVX-512 sort is five times slower than its others on some pr
 
 import io
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,24 +58,30 @@ class _Spool:
         sample = np.sort(np.concatenate(self._samples)).view(np.float32)
         return sample[(QUANTILES * len(sample)).astype(np.intp)] if len(sample) else sample
 
-    def _read(self, start: int, stop: int) -> bytes:
-        self._file.seek(KEY_BYTES * start)
-        return self._file.read(KEY_BYTES * (stop - start))
+    def _read(self, spans: Sequence[tuple[int, int]]) -> Keys:
+        keys, filled = np.empty(sum(stop - start for start, stop in spans), np.uint32), 0
+        for start, stop in spans:
+            self._file.seek(KEY_BYTES * start)
+            filled += self._file.readinto(keys[filled : filled + stop - start].data) // KEY_BYTES
+        return keys
 
     def by_tile(self) -> Iterator[tuple[int, Keys]]:
         for tile, bounds in zip(self._tiles, self._bounds, strict=True):
-            yield tile, np.frombuffer(self._read(bounds[0], bounds[-1]), np.uint32)
+            yield tile, self._read([(bounds[0], bounds[-1])])
 
     def bucket(self, number: int) -> Iterator[Keys]:
         """The bucket's keys without their leading bits, some at a time."""
-        data = bytearray()
+        spans, count = [], 0
         for index, bounds in enumerate(self._bounds, start=1):
             start, stop = bounds[number : number + 2].tolist()
             if start < stop:
-                data += self._read(start, stop)
-            if len(data) >= KEY_BYTES * KEYS_AT_ONCE or index == len(self._bounds):
-                yield np.frombuffer(data, np.uint32) & np.uint32(2**BUCKET_BITS - 1)
-                data = bytearray()
+                spans.append((start, stop))
+                count += stop - start
+            if count >= KEYS_AT_ONCE or index == len(self._bounds):
+                keys = self._read(spans)
+                keys &= np.uint32(2**BUCKET_BITS - 1)
+                yield keys
+                spans, count = [], 0
 
 
 def tally_floats(pieces: Iterator[Piece], pixels: int, tiles: int, threshold: float) -> Tally:
