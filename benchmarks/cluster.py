@@ -33,24 +33,29 @@ def overhead(rig, shards=80, pairs=3):
     print(f"{shards} shards of a second: pool {local:.1f} s, Celery {celery:.1f} s: {celery / local:.3f}")
 
 
-def _cpu(server):
-    return sum(psutil.Process(server.process.pid).cpu_times()[:2])
+def _cpu_seconds(rig):
+    parts = {"Redis": rig.redis, "MinIO": rig.minio} | {each.command[3]: each for each in rig.workers}
+    mains = {name: psutil.Process(part.process.pid) for name, part in parts.items()}
+    return {
+        name: sum(sum(each.cpu_times()[:2]) for each in (main, *main.children()))
+        for name, main in mains.items()
+    }
 
 
 def _cost(rig, shards, per_message):
     tally = rig.traps.folder / "count-requests"
     tally.write_bytes(b"")
-    before = _cpu(rig.redis), _cpu(rig.minio)
+    before = _cpu_seconds(rig)
     run = rig.new_run(f"--per-message={per_message}", count=shards)
     seconds = timed(lambda: Program.finish(run.start(), timeout=1800))
     requests = tally.stat().st_size
-    redis, minio = (
-        1000 * (_cpu(each) - was) / shards for each, was in zip((rig.redis, rig.minio), before, strict=True)
-    )
+    costs = [
+        f"{name} {1000 * (now - before[name]) / shards:.2f} ms" for name, now in _cpu_seconds(rig).items()
+    ]
     assert run.is_right()
     print(
         f"{shards:,} empty shards, {per_message} a message: {seconds:.1f} s, {requests:,} store requests "
-        f"({requests / shards:.2f} a shard); CPU a shard: Redis {redis:.2f} ms, MinIO {minio:.2f} ms"
+        f"({requests / shards:.2f} a shard); CPU a shard: {', '.join(costs)}"
     )
 
 
