@@ -1,7 +1,7 @@
 """A small, real bundle of every job.
 
-`python -m tests.evidence.every_bundle` keeps a signed set as `released/VERSION.tar.xz`. Run it once for each
-release, and never again for that one: test_released.py holds every later release to those bundles.
+`python -m tests.evidence.every_bundle` keeps a signed set, and a small store, as `released/VERSION.tar.xz`.
+Run it once for a release, and never again: test_released.py holds every later release to that archive.
 """
 
 import json
@@ -13,7 +13,7 @@ from unittest import mock
 
 import polars as pl
 
-from jobs.demo import DEMOS
+from jobs.demo import DEMOS, ink_validation, state_validation
 from jobs.demo.fleet import SYSTEMS, Fleet
 from services import VERSION
 from tests.support.program import Program, clean_environment
@@ -27,7 +27,12 @@ def publish_every_job(folder, **settings):
     jobs = Program(folder, clean_environment(JOBS_STORE=folder / "store", **settings))
     fleet = Fleet.generate({"val": 6, "test": 12})
     small_fleet = Fleet(fleet.scores.with_columns(pl.col(*SYSTEMS).round(2)), fleet.hazards)
-    with mock.patch.object(Fleet, "generate", return_value=small_fleet):
+    small_frame = state_validation.generate(routes=20, route_rows=1000)
+    with (
+        mock.patch.object(Fleet, "generate", return_value=small_fleet),
+        mock.patch.object(state_validation, "generate", return_value=small_frame),
+        mock.patch.multiple(ink_validation, HEIGHT=160, WIDTH=512),
+    ):
         for demo in sorted(DEMOS.keys() - {"positive-holdout"}):
             (folder / demo).mkdir()
             for arguments in pkgutil.resolve_name(DEMOS[demo])(folder / demo):
@@ -49,9 +54,16 @@ def keep_release():
         folder = Path(scratch)
         Program(folder, clean_environment())("keygen")
         bundles = publish_every_job(folder, JOBS_SIGNING_KEY=folder / "signing.key")
+        jobs = Program(folder, clean_environment(JOBS_STORE=folder / "small-store"))
+        jobs("submit", "freeze-positive-holdout")
+        jobs.using(folder / "bootstrap")(
+            "submit", "bootstrap", "clips.csv", "--mean=event", "--cluster=device", "--resamples=250"
+        )
+        jobs("verify", "--all")
+        kept = {**bundles, "signing.pub": folder / "signing.pub", "store": folder / "small-store"}
         RELEASED.mkdir(exist_ok=True)
         with tarfile.open(RELEASED / f"{VERSION}.tar.xz", "x:xz") as archive:
-            for name, path in sorted({**bundles, "signing.pub": folder / "signing.pub"}.items()):
+            for name, path in sorted(kept.items()):
                 archive.add(path, name, filter=_anonymous)
 
 
