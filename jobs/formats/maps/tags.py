@@ -35,8 +35,9 @@ def png_tags(stream: IO[bytes]) -> Tags:
 
 def tiff_tags(stream: IO[bytes], description: str, page_values: int) -> Tags:
     """What the first page says, which may stand for a whole stack."""
-    depth = _whole_numbers(stream).get(DEPTH_TAG, 1)
-    return Tags(max(depth, _described_pages(description, page_values)), tiff_orientation(stream))
+    tags = _whole_numbers(stream)
+    pages = max(tags.get(DEPTH_TAG, 1), _described_pages(description, page_values))
+    return Tags(pages, tags.get(ORIENTATION_TAG, UPRIGHT))
 
 
 def tiff_orientation(stream: IO[bytes]) -> int:
