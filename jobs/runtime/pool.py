@@ -8,6 +8,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -24,6 +25,7 @@ from services.logging import configure_logging
 from services.settings import Settings
 from services.store import open_store
 
+GRACE_SECONDS = 0.5
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
@@ -86,6 +88,13 @@ class Pool:
         self.stop()
 
     def stop(self) -> None:
+        """A busy child gets a moment to end its shard: killed while it writes, it leaves a staged file."""
+        deadline = time.monotonic() + GRACE_SECONDS
+        busy = [child for child in self._children if child.shards]
+        for child in busy:
+            child.pipe.close()  # so that it starts no further shard
+        for child in busy:
+            child.process.join(max(0, deadline - time.monotonic()))
         while self._children:
             self._children.pop().stop()
 
