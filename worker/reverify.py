@@ -7,7 +7,7 @@ which each check sends the next. So checks take turns with shards on the `cpu` q
 from datetime import timedelta
 
 from jobs.evidence.checks import check_and_record, published_runs
-from jobs.evidence.verification import Request
+from jobs.evidence.request import Request
 from jobs.runtime.runs import now
 from services.errors import JobsError, MismatchError, UnreachableError
 from services.logging import log
@@ -51,7 +51,9 @@ def sweep() -> None:
 @app.task(name=VERIFY_TASK, throws=(JobsError,))  # type: ignore[untyped-decorator]
 def verify(run: str) -> str:
     try:
-        verdict = check_and_record(cluster().store, run, Request(depth=settings.verify_depth))
+        verdict = check_and_record(
+            cluster().store, run, Request(depth=settings.verify_depth, unattended=True)
+        )
     finally:
         _send_next()
     tell = log.info if verdict.outcome == "passed" else log.error

@@ -5,10 +5,12 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
+from jobs.bootstrap import wordings
 from jobs.bootstrap.sql import Token, parse, texts_sought
 from jobs.bootstrap.steps import Steps, step_name
-from jobs.formats.documents import nearest
+from jobs.formats.documents import closest
 from jobs.formats.tables import Table
+from jobs.notes import Note
 from jobs.stats.arrays import Flags, Floats
 from jobs.stats.sample import MAX_MAGNITUDE
 from services.errors import InputError
@@ -66,14 +68,18 @@ class Expression:
         self._refuse_missing(used & values.is_null().to_numpy(), where, None)
         return values
 
-    def absent_texts(self) -> list[str]:
+    def absent_texts(self) -> list[Note]:
         """A note for each text that is looked for in vain, since a slip in it would silently give 0."""
         notes = []
         for name, text in texts_sought(self._tokens):
             cells = self._columns.read(name, "text")
             if not (cells == text).any():
-                hint = nearest(text, cells.drop_nulls().unique().sort().head(1000))
-                notes.append(f"No cell of column {self._table.find(name)} is {text[:80]!r}.{hint}")
+                column = self._table.find(name)
+                meant = closest(text, cells.drop_nulls().unique().sort().head(1000))
+                if meant is None:
+                    notes.append(wordings.ABSENT_TEXT(column=column, text=text[:80]))
+                else:
+                    notes.append(wordings.MISSPELT_TEXT(column=column, text=text[:80], nearest=meant))
         return notes
 
     def _numeric(self) -> pl.Series:
@@ -162,7 +168,7 @@ class Columns:
 
     def __init__(self, table: Table) -> None:
         self.table = table
-        self.notes: set[str] = set()
+        self.notes: set[Note] = set()
         self.read = lru_cache(maxsize=max(1, CELLS_KEPT // max(len(table), 1)))(self._read)
 
     def _read(self, name: str, reading: str) -> pl.Series:
@@ -179,9 +185,7 @@ class Columns:
         if (alike := plain.is_duplicated()).any():
             first, second = distinct.filter(plain == plain.filter(alike)[0]).head(2)
             column = self.table.find(text.name)
-            self.notes.add(
-                f"In column {column}, {first[:80]!r} and {second[:80]!r} count as different values."
-            )
+            self.notes.add(wordings.ALIKE_VALUES(column=column, first=first[:80], second=second[:80]))
         return text
 
 

@@ -17,4 +17,4 @@ def plan(parameters: Parameters, run: Run) -> Report:
     return make_report(parameters, design, totals.outline, totals.outline.annotate(estimates))
 
 
-BOOTSTRAP = Job("bootstrap", 1, Parameters, submit, plan, [TOTALS, RESAMPLE])
+BOOTSTRAP = Job("bootstrap", 2, Parameters, submit, plan, [TOTALS, RESAMPLE])

@@ -7,11 +7,13 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
+from jobs.bootstrap import wordings
 from jobs.bootstrap.design import Group, ranks, read_groups, read_sample
 from jobs.bootstrap.expressions import Columns, Expression
 from jobs.bootstrap.spec import RANGE_FOLLOWS_VALUES, Definition, Line, Outline, Question
 from jobs.bootstrap.sql import Token, parse
 from jobs.formats.tables import Table
+from jobs.notes import Note
 from jobs.stats import Design, Estimand, Sample, difference
 from jobs.stats.arrays import Flags, Floats, Integers
 from jobs.stats.engine import point_estimate
@@ -57,7 +59,7 @@ def reduce_table(table: Table, question: Question) -> tuple[Design, dict[str, Es
         )
 
     estimands: dict[str, list[Estimand]] = {}  # one for each part
-    notes: dict[str, list[list[str]]] = {}
+    notes: dict[str, list[list[Note]]] = {}
     problems, budget = Problems(), _Budget(whole.design)
     for name, definition in question.estimates:
         with problems.collect():
@@ -83,9 +85,14 @@ def reduce_table(table: Table, question: Question) -> tuple[Design, dict[str, Es
             by_key[key] = estimand
             values = part.group and list(part.group)
             ends = list(filter(math.isfinite, estimand.bounds)) if name in inferred else []
-            remarks = noted + sorted(columns.notes)
+            remarks = noted + sorted(columns.notes, key=_by_column)
             lines.append(Line(key=key, name=name, group=values, notes=remarks, inferred_ends=ends))
     return whole.design, by_key, Outline(rows=len(table), lines=lines)
+
+
+def _by_column(note: Note) -> str:
+    """An order that no rewording changes."""
+    return "{column}, {first!r} {second!r}".format_map(note.values)
 
 
 def _design_columns(question: Question) -> list[str]:
@@ -118,7 +125,7 @@ def _used_columns(expressions: dict[str, dict[str, Expression]]) -> list[Token]:
 
 def _reduce(
     definition: Definition, expressions: dict[str, Expression], parts: list[Part], budget: "_Budget"
-) -> tuple[list[Estimand], list[list[str]]]:
+) -> tuple[list[Estimand], list[list[Note]]]:
     used, unknown = _domain(expressions, parts[0].sample)
     remarks = [note for each in expressions.values() for note in each.absent_texts()]
     if definition.kind == "kappa":
@@ -139,7 +146,7 @@ def _reduce(
         bounds = bounds or estimand.bounds
         estimands.append(estimand.within(*bounds))
         left_out = 0 if unknown is None else int(unknown[part.rows].sum())
-        note = f"The where is undecided in {left_out:,} of the rows, which lack a value and are left out."
+        note = wordings.UNDECIDED_WHERE(rows=left_out)
         notes.append([*dict.fromkeys(remarks), *([note] if left_out else [])])
     return estimands, notes
 
@@ -181,7 +188,7 @@ def _ratings(definition: Definition, expressions: dict[str, Expression], used: F
     return ratings
 
 
-def _unshared_categories(definition: Definition, ratings: list[pl.Series], used: Flags) -> list[str]:
+def _unshared_categories(definition: Definition, ratings: list[pl.Series], used: Flags) -> list[Note]:
     """Raters who spell one category in two ways would seem to disagree on every row of it."""
     first, second = (each.filter(used).unique() for each in ratings)
     only_first, only_second = (a.filter(~a.is_in(b.implode())) for a, b in ((first, second), (second, first)))
@@ -189,8 +196,7 @@ def _unshared_categories(definition: Definition, ratings: list[pl.Series], used:
         return []
     a, b = (str(each.min())[:80] for each in (only_first, only_second))
     return [
-        f"Only {definition.a} has the category {a!r}, and only {definition.b} has {b!r}. "
-        "Categories agree only where they are spelled alike."
+        wordings.UNSHARED_CATEGORIES(first_rater=definition.a, first=a, second_rater=definition.b, second=b)
     ]
 
 

@@ -11,8 +11,9 @@ from markupsafe import Markup
 from jobs.bootstrap.spec import Definition, Line, Outline, Parameters, Question
 from jobs.formats.documents import dump_json
 from jobs.formats.tables import write_csv
+from jobs.notes import Note, codes_cell, joined, with_codes
+from jobs.notes.numbers import number
 from jobs.reports.figures import ForestRow, distribution, forest_plot
-from jobs.reports.page import number
 from jobs.runtime import Report, Summary
 from jobs.stats import Design, Estimate
 
@@ -37,7 +38,9 @@ def make_report(
             "where": question.where,
         },
         "estimates": {
-            line.key: estimates[line.key].as_json() | _identity(line, question, definitions[line.name])
+            line.key: estimates[line.key].as_json()
+            | with_codes("warnings", estimates[line.key].warnings)
+            | _identity(line, question, definitions[line.name])
             for line in outline.lines
         },
     }
@@ -60,7 +63,11 @@ def make_report(
     }
     files = {"results.json": dump_json(results), "results.csv": _csv(outline, question, estimates)}
     return Report(
-        "results.json", _summary(parameters, description, estimates), "bootstrap.html", context, files
+        "results.json",
+        _summary(parameters, description, estimates),
+        "jobs.bootstrap:bootstrap.html",
+        context,
+        files,
     )
 
 
@@ -82,8 +89,8 @@ def _csv(outline: Outline, question: Question, estimates: Mapping[str, Estimate]
             *(each.ci or (None, None)),
             *(getattr(each, name) for name in FIGURES),
         ]
-        rows.append([*row, each.descriptive, each.verdict, " ".join(each.warnings)])
-    return write_csv([*columns, *FIGURES, "descriptive", "verdict", "warnings"], rows)
+        rows.append([*row, each.descriptive, each.verdict, joined(each.warnings), codes_cell(each.warnings)])
+    return write_csv([*columns, *FIGURES, "descriptive", "verdict", "warnings", "warning_codes"], rows)
 
 
 def _describe(parameters: Parameters, design: Design, outline: Outline) -> list[str]:
@@ -121,7 +128,7 @@ def _shown(estimate: Estimate) -> tuple[str, str]:
     return show(estimate.estimate), interval
 
 
-def _by_warning(estimates: Mapping[str, Estimate]) -> dict[str, list[str]]:
+def _by_warning(estimates: Mapping[str, Estimate]) -> dict[Note, list[str]]:
     keys = defaultdict(list)
     for key, estimate in estimates.items():
         for warning in estimate.warnings:

@@ -32,4 +32,4 @@ def total_rows(rows: Rows, blobs: Blobs) -> Totals:
     return Totals(estimands=blobs.put(pack((design, estimands))), outline=outline)
 
 
-TOTALS = Stage("cluster-totals", 1, Rows, Totals, total_rows, checks_input=True)
+TOTALS = Stage("cluster-totals", 2, Rows, Totals, total_rows, checks_input=True)

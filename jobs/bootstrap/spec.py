@@ -9,7 +9,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, BeforeValidator, Field, StringConstraints, model_validator
 
+from jobs.bootstrap import wordings
 from jobs.formats.documents import Document, nearest, validate
+from jobs.notes import Note
 from jobs.stats import BootstrapSettings, Estimate
 from services.errors import InputError, Problems
 
@@ -162,17 +164,12 @@ class Line(BaseModel, frozen=True):
     key: str  # such as `recall` or `recall[regime=manual]`
     name: str
     group: list[str | None] | None  # a value for each `by` column
-    notes: list[str]
+    notes: list[Note]
     inferred_ends: list[float]  # of its range, where the rows and not the user gave them
 
     def annotate(self, estimate: Estimate) -> Estimate:
         t_interval = estimate.ci if estimate.degrees_of_freedom and estimate.se else None
-        cuts = [
-            f"The interval is cut at {end:g}, a limit inferred from the rows. "
-            "If the true figure could lie past it, give a range in the estimates file."
-            for end in self.inferred_ends
-            if end in (t_interval or ())
-        ]
+        cuts = [wordings.CUT_INTERVAL(end=end) for end in self.inferred_ends if end in (t_interval or ())]
         return replace(estimate, warnings=(*estimate.warnings, *cuts, *self.notes))
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from jobs.cli.terminal import say, show
-from jobs.positive_holdout.guard import guard, read_reserved
+from jobs.positive_holdout.separation.guard import guard, read_reserved
 
 
 def command(

@@ -24,7 +24,8 @@ from jobs.formats.imagery.writing import SOURCE, Split, Tally, image_records, wr
 from jobs.formats.new_files import new_folder, write_new_files
 from jobs.formats.number_lists import numbers
 from jobs.formats.snapshot import Declaration, Record
-from jobs.positive_holdout.review_import import (
+from jobs.positive_holdout.freeze.offering import open_snapshot
+from jobs.positive_holdout.labels.importing import (
     Imported,
     Missing,
     Overlap,
@@ -32,7 +33,6 @@ from jobs.positive_holdout.review_import import (
     import_labels,
     review_bytes,
 )
-from jobs.positive_holdout.submit import open_snapshot
 from services.errors import InputError
 
 command = new_app()

@@ -14,14 +14,15 @@ from jobs.formats.documents import load_json
 from jobs.formats.new_files import still_to_write, write_new_files
 from jobs.formats.snapshot import name_key
 from jobs.inference.spec import Architecture, Declared, Description, Onnx
-from jobs.positive_holdout.job_options import job_options
-from jobs.positive_holdout.protocol import ReviewerType
-from jobs.positive_holdout.registered_models import FLAGS
-from jobs.positive_holdout.registration import Draft, Request, draw_up
-from jobs.positive_holdout.registration_flags import by_role, check_roles, policies
-from jobs.positive_holdout.reviews import review_file
-from jobs.positive_holdout.study import PROTOCOL
-from jobs.positive_holdout.submit import Excluded, Prior, model_conditions
+from jobs.positive_holdout.freeze.study import PROTOCOL
+from jobs.positive_holdout.labels.reviews import review_file
+from jobs.positive_holdout.options import Excluded, Prior
+from jobs.positive_holdout.protocol.models import model_conditions
+from jobs.positive_holdout.protocol.schema import ReviewerType
+from jobs.positive_holdout.register.drafting import Draft, Request, draw_up
+from jobs.positive_holdout.register.flags import by_role, check_roles, policies
+from jobs.positive_holdout.register.job_options import job_options
+from jobs.positive_holdout.register.models import FLAGS
 from jobs.runtime import NamedPath
 from jobs.runtime.ledger import Look, record_look
 from jobs.runtime.runs import now

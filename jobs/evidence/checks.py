@@ -7,12 +7,13 @@ import re
 import uuid
 from collections import defaultdict
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import cast
 
+from jobs.evidence.request import Request
 from jobs.evidence.verdict import DEPTHS, Depth, Outcome, Verdict
-from jobs.evidence.verification import Request, verify_run
+from jobs.evidence.verification import verify_run
 from jobs.runtime.runs import receipts, run_ids
 from services.errors import UnreachableError
 from services.logging import log
@@ -83,9 +84,11 @@ def published_runs(store: Store, depth: Depth) -> list[tuple[str, datetime | Non
 
 def check_and_record(store: Store, run: str, request: Request) -> Verdict:
     verdict = verify_run(store, run, request)
-    if verdict.outcome != "passed" and (request.expect or request.key):
-        # A reader's wrong id or key says nothing of the store's health, so that is checked by itself.
-        check_and_record(store, run, replace(request, expect=None, key=None))
+    if verdict.outcome != "passed" and (
+        request.expect or request.key or request.page or request.require_page
+    ):
+        # A reader's own demands say nothing of the store's health, so that is checked by itself.
+        check_and_record(store, run, Request(request.depth, inputs=request.inputs, unattended=True))
         return verdict
     key = f"checks/{run}/{verdict.time:{_STAMP}}.{verdict.depth}.{verdict.outcome}.{uuid.uuid4().hex[:8]}"
     try:

@@ -2,11 +2,13 @@
 
 import csv
 import io
+import json
 import math
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from pathlib import PurePosixPath
 
+from jobs.evidence.earlier import SENTENCE_FIELDS, EarlierMethod, Rows
 from jobs.evidence.pages import page_differences
 from jobs.evidence.pictures import is_lossless_picture, same_picture
 from jobs.formats.documents import load_json, load_toml
@@ -58,20 +60,26 @@ def _cell(text: str) -> object:
         return text
 
 
-def _csv_differences(published: bytes, recomputed: bytes, name: str) -> Iterator[str]:
-    found, derived = (
-        list(csv.reader(io.StringIO(each.decode(), newline=""))) for each in (published, recomputed)
-    )
-    header = derived[0] if derived else []
-    for number, (one, other) in enumerate(zip_longest(found, derived), start=1):
-        if one is None or other is None or len(one) != len(other):
-            yield f"{name}, row {number}: is {_show(one)}, and recomputes as {_show(other)}."
-        elif one != other:
-            for column, mine, theirs in zip(header, one, other, strict=False):
-                if mine != theirs:
-                    yield from value_differences(
-                        _cell(mine), _cell(theirs), f"{name}, row {number} ({other[0]}), {column}"
-                    )
+def _read_rows(data: bytes) -> Rows:
+    return list(csv.reader(io.StringIO(data.decode(), newline="")))
+
+
+def _cell_differences(published: str, recomputed: str, column: str, place: str) -> Iterator[str]:
+    if column in SENTENCE_FIELDS and published and recomputed.startswith("["):  # a list of codes, as JSON
+        return value_differences(load_json(published.encode(), place), json.loads(recomputed), place)
+    return value_differences(_cell(published), _cell(recomputed), place)
+
+
+def _table_differences(published: Rows, recomputed: Rows, name: str) -> Iterator[str]:
+    header = recomputed[0] if recomputed else []
+    for number, (found, derived) in enumerate(zip_longest(published, recomputed), start=1):
+        if found is None or derived is None or len(found) != len(derived):
+            yield f"{name}, row {number}: is {_show(found)}, and recomputes as {_show(derived)}."
+            continue
+        for column, found_cell, derived_cell in zip(header, found, derived, strict=False):
+            if found_cell != derived_cell:
+                place = f"{name}, row {number} ({derived[0]}), {column}"
+                yield from _cell_differences(found_cell, derived_cell, column, place)
 
 
 _LOADERS: dict[str, Callable[[bytes, str], object]] = {
@@ -81,21 +89,43 @@ _LOADERS: dict[str, Callable[[bytes, str], object]] = {
 }
 
 
-def file_differences(published: bytes, recomputed: bytes, name: str) -> Iterator[str]:
+def is_structured(name: str) -> bool:
+    """Whether the file is compared field by field."""
+    return PurePosixPath(name).suffix in (*_LOADERS, ".csv")
+
+
+def _content_differences(
+    published: bytes, recomputed: bytes, name: str, earlier: EarlierMethod | None
+) -> Iterator[str]:
     suffix = PurePosixPath(name).suffix
-    if published == recomputed:
+    if suffix in _LOADERS:
+        found = _LOADERS[suffix](published, name)
+        derived = _LOADERS[suffix](recomputed, name)
+        if earlier:
+            earlier.align_documents(name, found, derived)
+        yield from value_differences(found, derived, f"{name}, ")
+    elif suffix == ".csv":
+        found_rows = _read_rows(published)
+        derived_rows = _read_rows(recomputed)
+        if earlier:
+            earlier.align_tables(name, found_rows, derived_rows)
+        yield from _table_differences(found_rows, derived_rows, name)
+    elif suffix == ".html":
+        yield from page_differences(published.decode(), recomputed.decode(), name)
+    elif not is_lossless_picture(recomputed):
+        yield f"{name}: differs from the recomputed file."
+    elif not same_picture(published, recomputed):
+        yield f"{name}: its pixels differ from the recomputed ones."
+
+
+def file_differences(
+    published: bytes, recomputed: bytes, name: str, earlier: EarlierMethod | None = None
+) -> Iterator[str]:
+    """`earlier` describes the file's method version, if another release published it."""
+    if published == recomputed and not (earlier and is_structured(name)):
         return
     try:
-        if load := _LOADERS.get(suffix):
-            yield from value_differences(load(published, name), load(recomputed, name), f"{name}, ")
-        elif suffix == ".csv":
-            yield from _csv_differences(published, recomputed, name)
-        elif suffix == ".html":
-            yield from page_differences(published.decode(), recomputed.decode(), name)
-        elif not is_lossless_picture(recomputed):
-            yield f"{name}: differs from the recomputed file."
-        elif not same_picture(published, recomputed):
-            yield f"{name}: its pixels differ from the recomputed ones."
+        yield from _content_differences(published, recomputed, name, earlier)
     except InputError as error:
         yield str(error)
     except (UnicodeDecodeError, csv.Error) as error:

@@ -3,11 +3,10 @@
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from importlib import metadata
 from pathlib import Path
 
-from jobs.evidence.verdict import Depth, Verdict
+from jobs.evidence.request import Request
+from jobs.evidence.verdict import Verdict
 from jobs.runtime.published import RUN_FILE, RunFile, parse_run_file, read_run_file
 from jobs.runtime.runs import Commit, read_commit, receipts
 from services.bundles.folder import check_folder
@@ -19,14 +18,6 @@ from services.store import Store
 
 MAX_PROBLEMS = 1000
 MAX_SIGNATURE_BYTES = 1 << 16
-
-
-@dataclass(frozen=True)
-class Request:
-    depth: Depth = "hashes"
-    expect: str | None = None
-    key: Path | None = None
-    inputs: Sequence[Path] = ()
 
 
 def _fail_on(faults: Sequence[str]) -> None:
@@ -93,6 +84,7 @@ def _check_run(verdict: Verdict, run_file: RunFile) -> None:
     if verdict.run not in (None, run_file.run):
         raise MismatchError(f"commits/{verdict.run}: names the bundle of another run, {run_file.run}.")
     verdict.run = run_file.run
+    verdict.release = run_file.release
     if run_file.unmet_gates:
         verdict.not_established.append(
             "That the evidence gate was met. The report itself says that it was not."
@@ -101,59 +93,27 @@ def _check_run(verdict: Verdict, run_file: RunFile) -> None:
         verdict.not_established.append("That the figures follow from the evidence. Use --recompute.")
 
 
-def _other_releases(run_file: RunFile) -> Iterator[str]:
-    installed = {each.name.lower(): each.version for each in metadata.distributions() if each.name}
-    for name, version in run_file.environment.items():
-        if installed.get(name, version) != version:
-            yield f"{name} {version} (here {installed[name]})"
-
-
 def _check_figures(
     verdict: Verdict, folder: Path, check: Check, run_file: RunFile, request: Request, store: Store | None
 ) -> None:
-    from jobs.evidence.recompute import recompute  # hashing alone needs no numpy and no templates
+    from jobs.evidence.deep_check import check_figures  # hashing alone needs no numpy and no templates
 
-    rerun = request.depth == "rerun"
-    found = recompute(folder, check.sums, run_file, inputs=request.inputs, store=store, rerun=rerun)
-    if found.reruns:
-        verdict.pixels_differing = sum(each.differing for each in found.reruns)
-        verdict.pixels_at_threshold = sum(each.at_threshold for each in found.reruns)
-    if found.faults and (others := list(_other_releases(run_file))):
-        verdict.notes.append(
-            f"The bundle says that it was made with {', '.join(others)}. If the differences are slight, "
-            "verify it with those releases before you conclude that it was changed."
-        )
-    _fail_on(found.faults)
-    verdict.established.append(
-        f"Every figure, picture and page follows from the pinned inputs: "
-        f"{found.shards:,} shards were computed afresh."
-    )
-    if found.reruns:
-        pixels = (
-            f"{verdict.pixels_differing:,} of {sum(each.pixels for each in found.reruns):,} pixels differ"
-        )
-        excuse = ", all at the threshold, as on other hardware" if verdict.pixels_differing else ""
-        verdict.established.append(f"The pinned models give the published predictions: {pixels}{excuse}.")
-    elif found.recorded_shards:
-        verdict.not_established.append("That the pinned models made the predictions. Use --rerun.")
-    elif rerun:
-        verdict.not_established.append("That any model made the inputs: the run has no inference to repeat.")
-    verdict.not_established.append(
-        f"That the inputs are true, or that the declarations, times and earlier looks in {RUN_FILE} are."
-    )
+    check_figures(verdict, folder, check, run_file, request, store)
 
 
 def verify_folder(folder: Path, request: Request, store: Store | None = None) -> Verdict:
     """`store`, if there is one, may lend inputs that the bundle does not carry."""
     verdict = Verdict(depth=request.depth)
     with _judging(verdict):
-        _check_hashes(verdict, check := check_folder(folder), request)
+        check = check_folder(folder)
+        _check_hashes(verdict, check, request)
         signature = None
         if (folder / SIGNATURE).is_file():
             with (folder / SIGNATURE).open("rb") as stream:
                 signature = stream.read(MAX_SIGNATURE_BYTES)
         _check_signature(verdict, signature, request, is_pinned=bool(request.expect))
-        _check_run(verdict, run_file := read_run_file(folder))
+        run_file = read_run_file(folder)
+        _check_run(verdict, run_file)
         if request.depth != "hashes":
             _check_figures(verdict, folder, check, run_file, request, store)
     return verdict
@@ -185,10 +145,12 @@ def verify_run(store: Store, run: str, request: Request) -> Verdict:
     with _judging(verdict):
         commit = _standing_commit(store, run)
         bundle = StoredBundle(store, commit.bundle)
-        _check_hashes(verdict, check := bundle.check(), request)
+        check = bundle.check()
+        _check_hashes(verdict, check, request)
         verdict.established.append("It is the bundle that the store's commit object names.")
         _check_signature(verdict, _committed_signature(store, bundle, commit), request, is_pinned=True)
-        _check_run(verdict, run_file := parse_run_file(bundle.read(RUN_FILE)))
+        run_file = parse_run_file(bundle.read(RUN_FILE))
+        _check_run(verdict, run_file)
         if request.depth != "hashes":
             with tempfile.TemporaryDirectory(prefix="holdout-verify-") as scratch:
                 bundle.download(Path(scratch))

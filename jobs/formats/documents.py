@@ -17,11 +17,17 @@ MAX_DOCUMENT_BYTES = 256 << 20
 MAX_DEPTH = 64
 
 
-def nearest(word: str, known: Iterable[str]) -> str:
-    """A sentence that suggests the closest of `known`, with a space before it; or nothing."""
+def closest(word: str, known: Iterable[str]) -> str | None:
+    """The one of `known` that `word` may be a slip for."""
     by_folded = {name.casefold(): name for name in known}
     matches = difflib.get_close_matches(word.strip().casefold(), by_folded, n=1)
-    return f" Did you mean {by_folded[matches[0]]!r}?" if matches else ""
+    return by_folded[matches[0]] if matches else None
+
+
+def nearest(word: str, known: Iterable[str]) -> str:
+    """A sentence that suggests the closest of `known`, with a space before it; or nothing."""
+    match = closest(word, known)
+    return "" if match is None else f" Did you mean {match!r}?"
 
 
 class Document(BaseModel, frozen=True, allow_inf_nan=False):

@@ -8,8 +8,8 @@ from jobs.ink_validation.intervals import TITLES
 from jobs.ink_validation.pictures import OUTCOMES, OUTSIDE
 from jobs.ink_validation.scoring import Scored
 from jobs.ink_validation.tally import BANDS
+from jobs.notes.numbers import UNDEFINED
 from jobs.reports.figures import ForestRow, curves, forest_plot, histogram
-from jobs.reports.page import UNDEFINED
 from jobs.stats.arrays import Floats
 from jobs.stats.exact import quotient
 from services.blobs import Blobs

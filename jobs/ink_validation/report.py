@@ -5,7 +5,7 @@ from jobs.ink_validation.findings import Findings
 from jobs.ink_validation.intervals import TITLES
 from jobs.ink_validation.layout import lay_out
 from jobs.ink_validation.page import decimal, page_context, signed
-from jobs.reports.page import percent
+from jobs.notes.numbers import percent
 from jobs.runtime import Report, Summary
 from jobs.stats import Estimate
 from services.blobs import Blobs
@@ -17,7 +17,7 @@ def write_report(found: Findings, blobs: Blobs) -> Report:
     return Report(
         main=REPORT_FILE,
         summary=Summary(lines=_summary(found)),
-        template="ink_validation.html",
+        template="jobs.ink_validation:ink_validation.html",
         context=page_context(found, blobs),
         files={REPORT_FILE: dump_json(lay_out(found))},
         unmet_gates=found.reasons,

@@ -160,4 +160,6 @@ def _take_inputs(submission: Submission, parameters: Parameters) -> None:
         "resamples": parameters.resamples,
         "seed": parameters.seed,
     }
-    submission.under(digests | {name: str(value) for name, value in settings.items() if value is not None})
+    submission.name_conditions(
+        digests | {name: str(value) for name, value in settings.items() if value is not None}
+    )

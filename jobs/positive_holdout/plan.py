@@ -2,24 +2,22 @@
 
 from jobs.inference import predictions
 from jobs.inference.spec import DeviceChoice
-from jobs.inference.stages import Crop
 from jobs.positive_holdout import submit
-from jobs.positive_holdout.evaluation import Evaluation, estimands, scored_crops, worst_first
-from jobs.positive_holdout.freezing import Frozen, assemble
-from jobs.positive_holdout.frozen import FROZEN, Cohort, read_cohort
-from jobs.positive_holdout.label_shards import CONFIRM, FREEZE_CROP
-from jobs.positive_holdout.pins import check_checkpoints
-from jobs.positive_holdout.report import evaluation_report, freeze_report
+from jobs.positive_holdout.freeze.assembling import Frozen, assemble
+from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort, read_cohort
+from jobs.positive_holdout.freeze.study import read_study
+from jobs.positive_holdout.labels.stages import CONFIRM, FREEZE_CROP
+from jobs.positive_holdout.protocol.predicting import predict_crops
+from jobs.positive_holdout.report.page import evaluation_report, freeze_report
+from jobs.positive_holdout.scoring.evaluation import Evaluation, estimands, scored_crops, worst_first
 from jobs.positive_holdout.shard_arguments import (
     crops_to_confirm,
     crops_to_freeze,
     crops_to_score,
     references_of,
-    sources_of,
 )
 from jobs.positive_holdout.shards import DRAW, SCORE, SEPARATE
 from jobs.positive_holdout.spec import EvaluateParameters, FreezeParameters, HoldoutParameters
-from jobs.positive_holdout.study import read_study
 from jobs.resampling import RESAMPLE, resample
 from jobs.runtime import Job, Report, Run
 
@@ -36,10 +34,7 @@ def _freeze(run: Run, references: int) -> Frozen:
 
 def _evaluate(run: Run, cohort: Cohort, device: DeviceChoice, frozen: Frozen | None = None) -> Report:
     protocol = cohort.protocol
-    check_checkpoints(run.inputs, protocol)
-    images = [Crop(f"{FROZEN}/{record.image}", record.image_sha256) for record in cohort.eligible]
-    sources = sources_of(run.inputs, protocol, [record.id for record in cohort.eligible])
-    predicted = predictions.predict(run, sources, images, device)
+    predicted = predict_crops(run, protocol, cohort.eligible, FROZEN, device)
 
     shards = crops_to_score(cohort, predicted)
     crops = scored_crops(cohort, shards, run.map(SCORE, shards, per_message=CROPS_A_MESSAGE))

@@ -3,18 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from jobs.formats.snapshot import Record
-from jobs.inference.declared import DeclaredCrop, prediction_files
-from jobs.inference.predictions import Predictions, Source
-from jobs.inference.spec import Declared, Model, ModelSettings, Onnx, OnnxModel
-from jobs.positive_holdout.frozen import FREEZE_REPORT, FROZEN, Cohort
-from jobs.positive_holdout.label_shards import ClaimedCrop, Labels, Opinion, ReviewedCrop
-from jobs.positive_holdout.pins import checkpoint_name
-from jobs.positive_holdout.protocol import Protocol
-from jobs.positive_holdout.review_schemas import Review
-from jobs.positive_holdout.reviews import review_file
+from jobs.inference.predictions import Predictions
+from jobs.positive_holdout.freeze.cohort import FREEZE_REPORT, FROZEN, Cohort
+from jobs.positive_holdout.freeze.study import Study
+from jobs.positive_holdout.labels.reviews import review_file
+from jobs.positive_holdout.labels.schemas import Review
+from jobs.positive_holdout.labels.stages import ClaimedCrop, Labels, Opinion, ReviewedCrop
+from jobs.positive_holdout.protocol.pins import checkpoint_name
+from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.shards import IDENTITIES, PredictedCrop, Reference
-from jobs.positive_holdout.study import Study
-from jobs.runtime import Inputs, Run
+from jobs.runtime import Run
 
 
 def references_of(run: Run, study: Study) -> list[Reference]:
@@ -65,37 +63,6 @@ def crops_to_confirm(cohort: Cohort) -> list[ClaimedCrop]:
         )
         for record, labels in zip(records, _labels(records, reviews, cohort.protocol), strict=True)
     ]
-
-
-def _source(inputs: Inputs, protocol: Protocol, role: str, crops: Sequence[str]) -> Source:
-    entry = protocol.models.get(role)
-    if isinstance(entry, Declared):
-        return [
-            DeclaredCrop(
-                name=name,
-                raster=inputs.digest(name),
-                size=protocol.crop_size,
-                values=entry.values,
-                threshold=protocol.threshold,
-            )
-            for name in prediction_files(inputs, checkpoint_name(role), crops).values()
-        ]
-    settings = ModelSettings(
-        checkpoint=protocol.checkpoint_sha256[role],
-        threshold=protocol.threshold,
-        size=protocol.crop_size,
-        batch_size=protocol.batch_size,
-    ).model_dump()
-    return (
-        OnnxModel(**settings, description=entry)
-        if isinstance(entry, Onnx)
-        else Model(**settings, architecture=entry)
-    )
-
-
-def sources_of(inputs: Inputs, protocol: Protocol, crops: Sequence[str]) -> dict[str, Source]:
-    """Where each model's predictions for these crops come from, by its input name."""
-    return {checkpoint_name(role): _source(inputs, protocol, role, crops) for role in protocol.roles}
 
 
 def crops_to_score(cohort: Cohort, predictions: Predictions) -> list[PredictedCrop]:

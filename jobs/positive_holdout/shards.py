@@ -13,9 +13,9 @@ from jobs.formats.crops import (
 )
 from jobs.formats.geotiff import encode_geotiff
 from jobs.formats.snapshot import Georeference, Snapshot
-from jobs.positive_holdout import overlays
-from jobs.positive_holdout.counts import Counts
-from jobs.positive_holdout.separation import Identity, Separation, check_separation
+from jobs.positive_holdout.report import overlays
+from jobs.positive_holdout.scoring.counts import Counts
+from jobs.positive_holdout.separation.leakage import Identity, Separation, check_separation
 from jobs.runtime import Stage
 from jobs.runtime.inputs import StoredInputs
 from jobs.runtime.spec import Input

@@ -1,80 +1,23 @@
 """The options of the three jobs, and the checks that come before anything is stored."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from jobs.formats.documents import nearest
-from jobs.formats.snapshot import MANIFEST, Snapshot
-from jobs.inference.pretrained import weights_file
-from jobs.inference.spec import DeviceChoice
-from jobs.positive_holdout import pins, study
-from jobs.positive_holdout.frozen import FROZEN, FROZEN_PROTOCOL, read_cohort
-from jobs.positive_holdout.frozen_evidence import listing_faults
-from jobs.positive_holdout.protocol import Protocol, read_protocol
-from jobs.positive_holdout.reviews import MAX_REVIEWS, review_file
-from jobs.positive_holdout.separation import check_references
+from jobs.formats.snapshot import MANIFEST
+from jobs.positive_holdout.freeze import study
+from jobs.positive_holdout.freeze.cohort import FROZEN, FROZEN_PROTOCOL, read_cohort
+from jobs.positive_holdout.freeze.evidence import listing_faults
+from jobs.positive_holdout.freeze.offering import offer_study
+from jobs.positive_holdout.options import Candidates, Device, Excluded, Models, Prior, ProtocolFile, Reviews
+from jobs.positive_holdout.protocol import pins
+from jobs.positive_holdout.protocol.models import take_models
+from jobs.positive_holdout.protocol.schema import read_protocol
+from jobs.positive_holdout.separation.leakage import check_references
 from jobs.positive_holdout.spec import EvaluateParameters, FreezeParameters, HoldoutParameters
 from jobs.runtime import NamedPath, Submission
-from jobs.runtime.inputs import LocalInputs
 from services.errors import InputError, Problems
-
-Candidates = Annotated[Path, typer.Argument(metavar="CANDIDATES", help="The snapshot of acquired crops.")]
-ProtocolFile = Annotated[Path, typer.Option(metavar="FILE", help="The registered protocol.")]
-Reviews = Annotated[
-    list[Path], typer.Option(metavar="FILE", help="A blind review. Give one for each reviewer.")
-]
-Excluded = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="DIR", help="A snapshot to stay apart from, such as the training set."),
-]
-Prior = Annotated[Path | None, typer.Option(metavar="DIR", help="An earlier holdout of the same candidates.")]
-Models = Annotated[
-    list[NamedPath] | None,
-    typer.Option(metavar="ROLE=PATH", parser=NamedPath.parse, help="A model. Give each that is pinned."),
-]
-Device = Annotated[DeviceChoice, typer.Option(help="Where inference runs.")]
-
-
-def open_snapshot(folder: Path) -> Snapshot:
-    """A snapshot on the user's disk, outside any run."""
-    inputs = LocalInputs()
-    inputs.add_folder("snapshot", folder)
-    if not inputs.has(f"snapshot/{MANIFEST}"):
-        raise InputError(
-            f"{folder}: is not a dataset snapshot, because it has no {MANIFEST}. "
-            "`holdout-jobs import images` makes one from a folder of images."
-        )
-    return Snapshot(inputs, "snapshot")
-
-
-def offer_study(
-    inputs: LocalInputs,
-    candidates: Path,
-    prior: Path | None,
-    excluded: Sequence[Path],
-    reviews: Sequence[Path],
-) -> int:
-    """Returns the number of references. They are ordered by fingerprint, so the flags' order is no matter."""
-    if len(reviews) > MAX_REVIEWS:
-        raise InputError(f"{len(reviews)} reviews are over the limit of {MAX_REVIEWS}.")
-    problems, references = Problems(), {}
-    for name, folder in ((study.CANDIDATES, candidates), (study.PRIOR, prior)):
-        with problems.collect():
-            if folder and open_snapshot(folder):
-                inputs.add_folder(name, folder)
-    for folder in excluded:
-        with problems.collect():
-            references[open_snapshot(folder).fingerprint] = folder
-    for index, fingerprint in enumerate(sorted(references), start=1):
-        inputs.add_folder(f"{study.REFERENCES}/{index}", references[fingerprint])
-    for index, path in enumerate(reviews):
-        with problems.collect():
-            inputs.add_file(f"{study.REVIEWS}/{review_file(index)}", path)
-    problems.raise_any()
-    return len(references)
 
 
 def _check_study(submission: Submission, references: int) -> None:
@@ -89,31 +32,7 @@ def _check_study(submission: Submission, references: int) -> None:
     check_references(found.identities, found.references, found.buffer_metres)
     submission.looks_at("images", (record.image_sha256 for record in found.selected))
     submission.looks_at("labels", (submission.inputs.digest(name) for name in found.reviews))
-    submission.under({"protocol": submission.inputs.digest(study.PROTOCOL)})
-
-
-def model_conditions(protocol: Protocol) -> dict[str, str]:
-    """For the ledger, which compares a run with its registration."""
-    models = {f"model {role}": digest for role, digest in protocol.checkpoint_sha256.items()}
-    return {**models, "threshold": str(protocol.threshold)}
-
-
-def _check_models(submission: Submission, protocol: Protocol, models: Sequence[NamedPath]) -> None:
-    inputs, problems = submission.inputs, Problems()
-    for index, model in enumerate(models):
-        with problems.collect():
-            if model.name not in protocol.roles:
-                hint = nearest(model.name, protocol.roles) or f" It pins: {', '.join(protocol.roles)}."
-                raise InputError(f"--model {model.name}: the protocol pins no such role.{hint}")
-            if model.name in [each.name for each in models[:index]]:
-                raise InputError(f"--model {model.name}: is given twice.")
-            if model.name in protocol.declared_roles:
-                inputs.add_folder(pins.checkpoint_name(model.name), model.path)
-            else:
-                pins.offer_checkpoint(inputs, model.name, weights_file(model.path))
-    problems.raise_any()
-    pins.check_checkpoints(inputs, protocol)
-    submission.under(model_conditions(protocol))
+    submission.name_conditions({"protocol": submission.inputs.digest(study.PROTOCOL)})
 
 
 def _one_of(by_position: Path, by_flag: Path | None, flag: str) -> Path:
@@ -174,11 +93,11 @@ def evaluate(
     cohort, problems = read_cohort(submission.inputs), Problems()
     problems.extend(listing_faults(submission.inputs, frozen))
     problems.raise_any()
-    _check_models(submission, cohort.protocol, [*by_position, *(model or [])])
+    take_models(submission, cohort.protocol, [*by_position, *(model or [])])
     submission.looks_at("images", (record.image_sha256 for record in cohort.eligible))
     reviews = [name for name in submission.inputs.taken if name.startswith(f"{FROZEN}/provenance/review-")]
     submission.looks_at("labels", map(submission.inputs.digest, reviews))
-    submission.under({"protocol": cohort.report.protocol_sha256})
+    submission.name_conditions({"protocol": cohort.report.protocol_sha256})
     return EvaluateParameters(device=device)
 
 
@@ -200,6 +119,6 @@ def both(
         references = offer_study(submission.inputs, candidates, prior, exclude or [], review)
         _check_study(submission, references)
     with problems.collect():
-        _check_models(submission, pinned, model or [])
+        take_models(submission, pinned, model or [])
     problems.raise_any()
     return HoldoutParameters(references=references, device=device)

@@ -11,7 +11,8 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from jobs.reports.page import environment, number
+from jobs.notes.numbers import number
+from jobs.reports.page import environment
 
 Span = tuple[float, float]
 Format = Callable[[float], str]

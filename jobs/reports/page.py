@@ -3,50 +3,28 @@
 import base64
 from collections.abc import Mapping
 from functools import cache
+from importlib import resources
 
 import jinja2
 
-UNDEFINED = "undefined"
-
-
-def count(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:,.0f}"
-
-
-def percent(value: float | None, digits: int = 1) -> str:
-    """A share, with more digits where rounding would make it look like exactly none or all."""
-    if value is None:
-        return UNDEFINED
-    while digits < 6 and 0 < value < 1 and float(f"{100 * value:.{digits}f}") in (0, 100):
-        digits += 1
-    return f"{100 * value:.{digits}f}%"
-
-
-def points(value: float | None, digits: int = 1) -> str:
-    """A difference of shares in percentage points, with its sign. Only zero is shown as zero."""
-    if value is None:
-        return UNDEFINED
-    while digits < 6 and value != 0 and float(f"{100 * value:.{digits}f}") == 0:
-        digits += 1
-    return f"{100 * value:+.{digits}f}".replace("-", "−")
-
-
-def number(value: float | None, digits: int = 4) -> str:
-    """`digits` significant digits, but never fewer than the whole part has."""
-    if value is None:
-        return UNDEFINED
-    text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
-    return "−" + text[1:] if text.startswith("-") else text
+from jobs.notes.numbers import count, number, percent, points
 
 
 def data_url(data: bytes, media_type: str = "image/png") -> str:
     return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
 
 
+def _load_template(name: str) -> str:
+    """`base.html` is one of the shared templates, and `jobs.bootstrap:page.html` is that package's own."""
+    package, _, file = name.rpartition(":")
+    folder = resources.files(package or "jobs.reports") / "templates"
+    return (folder / file).read_text(encoding="utf-8")
+
+
 @cache
 def environment() -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("jobs.reports"),
+        loader=jinja2.FunctionLoader(_load_template),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,

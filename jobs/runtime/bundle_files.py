@@ -7,6 +7,7 @@ from jobs.reports.page import render_page
 from jobs.runtime.job import Report, Run
 from jobs.runtime.published import PAGE_FILE, RUN_FILE, RunFile
 from jobs.runtime.spec import Spec
+from services import VERSION
 from services.bundles.sums import SIGNATURE, SUMS
 from services.digests import digest_bytes
 from services.names import is_relative_path
@@ -40,8 +41,10 @@ def copied_files(spec: Spec, report: Report) -> dict[str, str]:
     return {**report.blob_files, **_carried_inputs(spec, present)}
 
 
-def page_of(report: Report, run_file: RunFile) -> bytes:
-    return render_page(report.template, {**report.context, "run": run_file}).encode()
+def page_of(report: Report, run_file: RunFile, *, fresh_for: str | None = None) -> bytes:
+    """`fresh_for` is a bundle's id, where a verifier makes the page. The page then says so at its top."""
+    context = {**report.context, "run": run_file, "fresh_for": fresh_for, "this_release": VERSION}
+    return render_page(report.template, context).encode()
 
 
 def write_bundle(folder: Path, run: Run, report: Report, run_file: RunFile) -> None:

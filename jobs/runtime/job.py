@@ -8,10 +8,12 @@ from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
+from jobs.notes import Note
 from jobs.registry import JOBS
 from jobs.runtime.inputs import Inputs, StoredInputs
 from jobs.runtime.spec import Spec
 from services.blobs import Blobs
+from services.digests import digest_bytes
 from services.errors import JobsError
 
 A = TypeVar("A", bound=BaseModel)
@@ -66,11 +68,15 @@ class Report:
 
     main: str  # the file that `--json` prints
     summary: Summary
-    template: str  # in jobs/reports/templates; it extends base.html
+    template: str  # such as `jobs.bootstrap:bootstrap.html`; it extends base.html
     context: Mapping[str, object]
     files: Mapping[str, bytes]
     blob_files: Mapping[str, str] = field(default_factory=dict)  # files copied from blobs, by digest
     unmet_gates: Sequence[str] = ()  # if there are any, the report is published and the exit code is 4
+
+    @property
+    def unmet_gate_codes(self) -> list[Any]:
+        return [gate.as_code() for gate in self.unmet_gates if isinstance(gate, Note)]
 
 
 class Run(ABC):
@@ -100,6 +106,14 @@ class Run(ABC):
         The bundle records it, and a verifier on another machine gets the recorded value back.
         """
         return value
+
+    def cite(self, name: str, content: bytes) -> str:
+        """The SHA-256 by which one result file refers to another, which the bundle holds as `name`.
+
+        A verifier gets the hash of the published file, which it compares with `content` by itself. So an
+        earlier release's file, with other words in it, does not make every file that cites it differ.
+        """
+        return digest_bytes(content)
 
     def one(self, stage: Stage[A, R], arguments: A) -> R:
         return self.map(stage, [arguments])[0]

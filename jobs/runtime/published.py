@@ -8,7 +8,6 @@ from typing import Literal
 from pydantic import BaseModel, Field, JsonValue
 
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json, validate
-from jobs.reports.editions import current_edition
 from jobs.runtime.job import Summary
 from jobs.runtime.ledger import History
 from jobs.runtime.spec import Spec
@@ -35,12 +34,13 @@ class RunFile(BaseModel, frozen=True):
     """`run.json`. With the page, it is the only file of a bundle that depends on the run's history."""
 
     format: Literal[1] = 1
-    edition: int = Field(default_factory=current_edition, ge=1)  # of the report's wording and layout
+    edition: int = Field(default=1, ge=1)  # always 1; programs may read it
     run: str
     spec: Spec
     main: str
     summary: Summary
     unmet_gates: list[str]
+    unmet_gate_codes: list[JsonValue] = []
     submitted: datetime
     published: datetime
     environment: dict[str, str]
@@ -48,6 +48,11 @@ class RunFile(BaseModel, frozen=True):
     recorded: dict[str, list[JsonValue]]  # the results of the stages that need a model
     remembered: dict[str, str]  # facts about the machine that the result files state
     history: History
+
+    @property
+    def release(self) -> str | None:
+        """The release that says it wrote the bundle. The run's id does not cover this claim."""
+        return self.environment.get("holdout-jobs")
 
 
 def parse_run_file(data: bytes) -> RunFile:

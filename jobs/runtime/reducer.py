@@ -76,6 +76,7 @@ def _run_file(run: StoredRun, report: Report) -> RunFile:
         main=report.main,
         summary=report.summary,
         unmet_gates=list(report.unmet_gates),
+        unmet_gate_codes=report.unmet_gate_codes,
         submitted=run.generation.started(),
         published=now(),
         environment={

@@ -42,7 +42,7 @@ class Submission:
         """Name the held-out items (`images`, `labels`, `clips`) that the run sees, for the ledger."""
         self.items[kind] = sorted({*self.items.get(kind, []), *digests})
 
-    def under(self, conditions: dict[str, str]) -> None:
+    def name_conditions(self, conditions: dict[str, str]) -> None:
         """Name what could be varied until the number looks good: protocol, models, threshold."""
         self.conditions |= conditions
 

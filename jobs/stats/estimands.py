@@ -4,9 +4,11 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from jobs.notes import Wording
 from jobs.stats.arrays import Floats
 from jobs.stats.statistics import Formula, Linear, Statistic
 from jobs.stats.support import Support
+from jobs.stats.wordings import UNDEFINED_FORMULA, UNDEFINED_PART
 
 Bounds = tuple[float, float]
 UNBOUNDED: Bounds = (-math.inf, math.inf)
@@ -19,7 +21,7 @@ class Estimand:
     statistic: Statistic
     support: Support
     bounds: Bounds  # the values that it can take; a t interval is cut to them
-    undefined_when: str  # completes "There is no estimate, because …"
+    undefined_when: Wording  # completes "There is no estimate, because …"
     has_verdict: bool = False
 
     def within(self, low: float, high: float) -> "Estimand":
@@ -37,7 +39,7 @@ def mixture(parts: Sequence[Estimand], coefficients: Sequence[float]) -> Estiman
         Linear(tuple(part.statistic for part in parts), tuple(map(float, coefficients))),
         Support.joint([part.support for part in parts]),
         (sum(low for low, _ in ends), sum(high for _, high in ends)),
-        parts[0].undefined_when if len(parts) == 1 else "one of its parts has none",
+        parts[0].undefined_when if len(parts) == 1 else UNDEFINED_PART,
     )
 
 
@@ -55,5 +57,5 @@ def formula(function: Callable[..., Floats], *parts: Estimand, bounds: Bounds = 
         Formula(tuple(part.statistic for part in parts), function),
         Support.joint([part.support for part in parts]),
         bounds,
-        "its formula is undefined for these rows",
+        UNDEFINED_FORMULA,
     )

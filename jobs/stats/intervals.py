@@ -6,6 +6,8 @@ from typing import Any, Literal
 
 import numpy as np
 
+from jobs.notes import Note
+from jobs.stats import wordings
 from jobs.stats.arrays import Floats
 from jobs.stats.design import Design
 from jobs.stats.estimands import Estimand
@@ -31,7 +33,7 @@ class Estimate:
     effective_sample_size: float
     undefined_resamples: int
     descriptive: bool  # the interval, if there is one, cannot be trusted to hold its level
-    warnings: tuple[str, ...]
+    warnings: tuple[Note, ...]
     is_difference: bool
     resampled: Floats = field(repr=False, compare=False)  # in the order drawn; NaN where undefined
 
@@ -76,7 +78,7 @@ def summarise(
         else:
             ci = _t_interval(point, se, freedom, settings.level, estimand.bounds)
         doubts = _doubts(support, has_width=se > 0 and ci[1] - ci[0] > ZERO_WIDTH * abs(point))
-    notes = [f"{dropped:,} of {len(resampled):,} resamples were undefined, and are left out."]
+    notes = [wordings.UNDEFINED_RESAMPLES(undefined=dropped, resamples=len(resampled))]
     return Estimate(
         estimate=None if math.isnan(point) else point,
         se=se,
@@ -105,43 +107,38 @@ def _t_interval(point: float, se: float, freedom: int, level: float, bounds: Int
     return max(point - margin, min(bounds[0], point)), min(point + margin, max(bounds[1], point))
 
 
-def _obstacle(estimand: Estimand, point: float, freedom: int, defined_resamples: int) -> str | None:
+def _obstacle(estimand: Estimand, point: float, freedom: int, defined_resamples: int) -> Note | None:
     """Why there can be no interval."""
     support = estimand.support
     if math.isnan(point):
-        return (
-            f"There is no estimate, because {estimand.undefined_when if support.rows else 'it has no rows'}."
-        )
+        cause = estimand.undefined_when if support.rows else wordings.NO_ROWS
+        return wordings.NO_ESTIMATE(cause=cause())
     if support.rows == 0:
-        return "There is no interval, because it has no rows."
+        return wordings.NO_INTERVAL_WITHOUT_ROWS()
     if support.fewest_clusters < 2:
-        return f"There is no interval, because {_subject(support)} rests on fewer than two clusters."
+        return wordings.ONE_CLUSTER(subject=_subject(support))
     if freedom < 1:
-        return "There is no interval, because no stratum has two clusters that hold its rows."
+        return wordings.NO_FREEDOM()
     if defined_resamples < 2:
-        return "There is no interval, because fewer than two resamples are defined."
+        return wordings.NO_RESAMPLES()
     return None
 
 
-def _doubts(support: Support, has_width: bool) -> list[str]:
+def _doubts(support: Support, has_width: bool) -> list[Note]:
     """Why an interval is only descriptive."""
     doubts = []
     if support.fewest_clusters < ENOUGH_CLUSTERS:
+        clusters = support.fewest_clusters
         doubts.append(
-            f"Descriptive: {_subject(support)} rests on {support.fewest_clusters} clusters, "
-            f"and an interval needs {ENOUGH_CLUSTERS} or more to be trusted."
+            wordings.FEW_CLUSTERS(subject=_subject(support), clusters=clusters, needed=ENOUGH_CLUSTERS)
         )
     if support.dominated_by is not None:
-        doubts.append(
-            "Descriptive: a few weights dominate, so that it rests in effect on "
-            f"{support.dominated_by:.1f} clusters."
-        )
+        doubts.append(wordings.DOMINANT_WEIGHTS(effective_clusters=support.dominated_by))
     if not has_width:
-        doubts.append(
-            "Descriptive: the interval has zero width, which shows no variation here, not certainty."
-        )
+        doubts.append(wordings.ZERO_WIDTH())
     return doubts
 
 
-def _subject(support: Support) -> str:
-    return "it" if support.fewest_clusters == support.holds_rows.sum() else "one of its parts"
+def _subject(support: Support) -> Note:
+    is_whole = support.fewest_clusters == support.holds_rows.sum()
+    return wordings.IT() if is_whole else wordings.ONE_PART()

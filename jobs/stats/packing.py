@@ -8,6 +8,7 @@ from typing import Any, get_args
 import numpy as np
 from numpy.typing import NDArray
 
+from jobs.notes.note import WORDINGS, Wording
 from jobs.stats.design import Design
 from jobs.stats.entries import Entries
 from jobs.stats.estimands import Estimand
@@ -47,6 +48,8 @@ def pack(value: object) -> bytes:
         elif type(item) in KINDS.values():
             names = [field.name for field in dataclasses.fields(item) if field.metadata.get("packed", True)]
             node = (type(item).__name__, {name: add(getattr(item, name)) for name in names})
+        elif isinstance(item, Wording):
+            node = ("wording", item.code)
         else:
             node = ("plain", item)
         nodes.append(node)
@@ -69,6 +72,8 @@ def unpack(data: bytes) -> Any:
     for kind, content in header["nodes"]:
         if kind == "plain":
             built.append(content)
+        elif kind == "wording":
+            built.append(WORDINGS[content])
         elif kind == "array":
             built.append(np.load(stream, allow_pickle=False))
         elif kind == "tuple":

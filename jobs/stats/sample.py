@@ -16,12 +16,11 @@ from jobs.stats.exact import group_sums
 from jobs.stats.quantiles import Quantile
 from jobs.stats.statistics import Kappa, Ratio, Total
 from jobs.stats.support import Support, dominance
+from jobs.stats.wordings import NO_ROWS, ONE_CATEGORY, ONE_CLASS, ZERO_DENOMINATOR
 from services.errors import InputError
 
 MAX_MAGNITUDE = 1e60  # so that squares of weighted totals stay finite
 MAX_CATEGORIES = 200
-NO_ROWS = "it has no rows"
-ONE_CLASS = "it needs both a positive and a negative"
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +74,7 @@ class Sample:
         bounds = _range(above, below) if below.min(initial=0) >= 0 else UNBOUNDED
         denominator = self._total(below)
         support = self._resting_on(denominator.by_cluster)
-        return Estimand(Ratio((self._total(above), denominator)), support, bounds, "its denominator is zero")
+        return Estimand(Ratio((self._total(above), denominator)), support, bounds, ZERO_DENOMINATOR)
 
     def quantile(self, y: ArrayLike, q: float) -> Estimand:
         if not 0 < q < 1:
@@ -114,7 +113,7 @@ class Sample:
         first, second = np.split(codes, 2)
         margins = [self._total(rater == code) for rater in (first, second) for code in range(len(categories))]
         statistic = Kappa((self._total(first != second), *margins))
-        return Estimand(statistic, self._support, (-1.0, 1.0), "both raters use one and the same category")
+        return Estimand(statistic, self._support, (-1.0, 1.0), ONE_CATEGORY)
 
     def _pick(self, column: ArrayLike) -> NDArray[Any]:
         values = np.asarray(column)

@@ -12,7 +12,6 @@ import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from hypothesis import given
 from hypothesis import strategies as st
-from jinja2 import FileSystemLoader
 from PIL import ExifTags, Image
 
 from jobs.evidence.checks import published_runs
@@ -22,8 +21,7 @@ from jobs.evidence.pictures import same_picture
 from jobs.inference.comparison import compare_predictions
 from jobs.inference.spec import Model
 from jobs.registry import JOBS, Entry
-from jobs.reports import editions
-from jobs.reports.page import data_url, environment
+from jobs.reports.page import data_url
 from jobs.runtime.history import read_history
 from jobs.runtime.ledger import Look, record_look
 from jobs.runtime.runs import now
@@ -31,7 +29,7 @@ from services.digests import digest_bytes, digest_json
 from services.store import DirectoryStore
 from tests.support import toy
 from tests.support.forgery import forge
-from tests.support.program import ROOT, WITH_TEST_HOOKS
+from tests.support.program import WITH_TEST_HOOKS
 from tests.support.rig import Rig
 from tests.support.servers import free_port
 
@@ -133,7 +131,7 @@ def test_a_figure_that_was_added_to_the_run_file_is_named(jobs, out, place, valu
 
 
 def test_padding_cannot_hide_the_end_of_a_file(jobs, out, monkeypatch):
-    monkeypatch.setattr("jobs.evidence.recompute.MAX_DOCUMENT_BYTES", 1000)
+    monkeypatch.setattr("jobs.evidence.comparing.MAX_DOCUMENT_BYTES", 1000)
     forge(out, "sum.json", (out / "sum.json").read_bytes().ljust(2000) + b'{"total": 7}')
     assert "sum.json: has 2,012 bytes" in jobs.here("verify", out, "--recompute", code=3).err
 
@@ -162,26 +160,6 @@ def lose_a_library(*_):
 def test_what_the_verifier_lacks_is_not_blamed_on_the_bundle(jobs, out, monkeypatch, change, message):
     monkeypatch.setattr(toy, "TOY", replace(toy.TOY, **change))
     assert message in jobs.here("verify", out, "--recompute", code=2).err
-
-
-def test_a_later_release_with_other_wording_checks_an_old_page_as_strictly(jobs, out, tmp_path, monkeypatch):
-    templates = shutil.copytree(ROOT / "jobs/reports/templates", tmp_path / "templates")
-    original = (templates / "base.html").read_text()
-    (templates / "edition-1.base.html").write_text(original)
-    (templates / "edition-2.base.html").write_text(original.replace("<h1>", "<h1>Second: "))
-    (templates / "base.html").write_text(original.replace("<h1>", "<h1>Third: "))
-    monkeypatch.setattr(environment(), "loader", FileSystemLoader(templates))
-    monkeypatch.setattr(editions, "EDITION", 3)
-    rewrite_run_file(out, lambda document: document.update(edition=1))
-    jobs.here("verify", out, "--recompute")
-
-    forge(
-        out, "report.html", (out / "report.html").read_bytes().replace(b"toy, version 1", b"toy, version 7")
-    )
-    assert "shows 'toy, version 7'" in jobs.here("verify", out, "--recompute", code=3).err
-    for edition, code, message in [(2, 3, "Second:"), (3, 3, "Third:"), (4, 2, "does not have edition 4")]:
-        rewrite_run_file(out, lambda document, edition=edition: document.update(edition=edition))
-        assert message in jobs.here("verify", out, "--recompute", code=code).err
 
 
 def test_a_failure_names_the_libraries_that_differ_from_the_publishers(jobs, out):

@@ -4,7 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from jobs.positive_holdout.counts import Counts, delta, totals
+from jobs.positive_holdout.scoring.counts import Counts, delta, totals
 
 
 @given(st.integers(0, 10_000))

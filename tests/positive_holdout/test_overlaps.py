@@ -2,8 +2,8 @@
 
 import pytest
 
-from jobs.positive_holdout.separation import check_separation, identity_of
-from jobs.positive_holdout.submit import open_snapshot
+from jobs.positive_holdout.freeze.offering import open_snapshot
+from jobs.positive_holdout.separation.leakage import check_separation, identity_of
 from services.errors import GateError
 from tests.support.studies import noise, write_raster
 

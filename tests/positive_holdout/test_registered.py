@@ -15,7 +15,7 @@ from onnx import TensorProto, helper, numpy_helper
 from PIL import Image
 
 from jobs.formats.documents import parse_json
-from jobs.positive_holdout.protocol import Protocol
+from jobs.positive_holdout.protocol.schema import Protocol
 from tests.support.program import WITH_TEST_HOOKS, Program, clean_environment, result_files
 from tests.support.studies import Study, import_review, noise, pixels_of, write_raster
 

@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from unittest import mock
 
+from tests.support.inline_pool import InlinePool
+
 ROOT = Path(__file__).parents[2]
 SHARED = ROOT.parent / "shared" / "data"
 WITH_TEST_HOOKS = (
@@ -77,10 +79,24 @@ class Program:
         return Done(process.returncode, out, err).expect(code)
 
     def __call__(self, *arguments, code=0):
+        """In this process, unless the test has asked for something that only a real one gives."""
+        if self._needs_a_process(arguments):
+            return self.process(*arguments, code=code)
+        return self.here(*arguments, code=code)
+
+    def _needs_a_process(self, arguments):
+        words = [str(argument) for argument in arguments]
+        asks_for_pool = any(word.startswith("--workers") and word != "--workers=1" for word in words)
+        usual = clean_environment() | {"PYTEST_CURRENT_TEST": self.environment.get("PYTEST_CURRENT_TEST")}
+        changed = {name for name, value in self.environment.items() if usual.get(name) != value}
+        return asks_for_pool or any(name == "JOBS_BROKER" or not name.startswith("JOBS_") for name in changed)
+
+    def process(self, *arguments, code=0):
+        """In a process of its own, with a real pool."""
         return self.finish(self.start(*arguments), code)
 
     def here(self, *arguments, code=0):
-        """The same in this process, which saves the half second of starting Python."""
+        """In this process, shards included. That saves starting Python, and importing torch in each child."""
         from jobs.cli.main import main
 
         out, err = io.TextIOWrapper(io.BytesIO(), write_through=True), io.StringIO()
@@ -88,6 +104,7 @@ class Program:
         with (
             mock.patch.dict(os.environ, self.environment, clear=True),
             mock.patch.object(sys, "argv", ["holdout-jobs", *map(str, arguments)]),
+            mock.patch("jobs.runtime.local.Pool", InlinePool),
             chdir(self.folder),
             redirect_stdout(out),
             redirect_stderr(err),

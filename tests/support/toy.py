@@ -94,7 +94,7 @@ def submit(
     """Squares, slowly."""
     submission.inputs.add_file("salt.txt", salt)
     submission.looks_at("images", [submission.inputs.digest("salt.txt")])
-    submission.under({"count": str(count)})
+    submission.name_conditions({"count": str(count)})
     return Parameters(count=count, seconds=seconds, cpu_seconds=cpu_seconds, per_message=per_message)
 
 

@@ -26,6 +26,11 @@ def _cell(value: object) -> object:
         if not math.isfinite(value):
             raise ValueError(f"{value} cannot be published: use None and a reason.")
         return repr(float(value))
-    if isinstance(value, str) and FORMULA_START.match(value):
-        return f"'{value}"
+    if isinstance(value, str):
+        return inert(value)
     return value
+
+
+def inert(text: str) -> str:
+    """The text as a cell that no spreadsheet runs."""
+    return f"'{text}" if FORMULA_START.match(text) else text

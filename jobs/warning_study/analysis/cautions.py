@@ -6,7 +6,7 @@ from math import isclose
 
 import numpy as np
 
-from jobs.reports.page import percent
+from jobs.notes.numbers import percent
 from jobs.warning_study.analysis.cells import Cell
 from jobs.warning_study.analysis.clips import Clips
 from jobs.warning_study.analysis.estimands import MAIN, S2_MOMENTS, Key

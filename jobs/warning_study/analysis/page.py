@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 
 from markupsafe import Markup
 
+from jobs.notes.numbers import percent
 from jobs.reports.figures import ForestRow, forest_plot
-from jobs.reports.page import percent
 from jobs.warning_study.analysis.estimands import EQUAL_WEIGHT, MAIN, NO_CALIBRATION, S2_MOMENTS, THINNED, Key
 from jobs.warning_study.analysis.results import KINDS, Result
 from jobs.warning_study.analysis.wording import Question, Results

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from math import sqrt
 from typing import NamedTuple
 
-from jobs.reports.page import number, percent, points
+from jobs.notes.numbers import number, percent, points
 from jobs.warning_study.analysis.cells import Cell
 from jobs.warning_study.analysis.clips import Clips
 from jobs.warning_study.analysis.estimands import MAIN, NO_CALIBRATION, THINNED, VARIANTS, Key, Planned

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from jobs.reports.page import percent
+from jobs.notes.numbers import percent
 from jobs.warning_study.analysis.estimands import MAIN, THINNED, Key
 from jobs.warning_study.analysis.results import Result
 from jobs.warning_study.protocol.study import Point, Study

@@ -50,4 +50,4 @@ def offer(submission: Submission, study: Path, **files: Path | None) -> None:
 def record_look(submission: Submission, clips: Iterable[Clip]) -> None:
     """A clip is known to the ledger by its route and time, which no new study or draw can rename."""
     submission.looks_at("clips", (digest_json([clip.route, round(clip.t, 3)]) for clip in clips))
-    submission.under({name: each.sha256 for name, each in submission.inputs.taken.items()})
+    submission.name_conditions({name: each.sha256 for name, each in submission.inputs.taken.items()})

@@ -8,7 +8,7 @@ from markupsafe import Markup
 
 from jobs.formats.documents import dump_json
 from jobs.formats.tables import write_csv
-from jobs.reports.page import count, number
+from jobs.notes.numbers import count, number
 from jobs.runtime import Report, Run, Summary
 from jobs.warning_study.protocol import decisions
 from jobs.warning_study.protocol.columns import TABLE_FORMAT

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
+from jobs.notes.numbers import percent
 from jobs.reports.figures import ForestRow, Format, forest_plot
-from jobs.reports.page import percent
 from jobs.warning_study.protocol.estimates import Figure
 from jobs.warning_study.protocol.manifest import Manifest
 from jobs.warning_study.protocol.publishing import Publication, Row, Section, Sheet

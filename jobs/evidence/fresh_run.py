@@ -1,0 +1,73 @@
+"""A run for a verifier: every shard is computed here and now, except those that need a model."""
+
+from collections.abc import Mapping, Sequence
+
+from pydantic import JsonValue
+
+from jobs.evidence.verdict import CannotCheckError
+from jobs.runtime.job import A, R, Rerun, Run, Stage
+from jobs.runtime.published import RUN_FILE, RunFile
+from services.blobs import Blobs
+from services.digests import digest_bytes
+from services.errors import InputError, MismatchError
+
+
+class FreshRun(Run):
+    """`sums` has the hashes of the bundle's files. With `rerun`, the models are run again too."""
+
+    def __init__(self, run_file: RunFile, sums: Mapping[str, str], blobs: Blobs, *, rerun: bool) -> None:
+        super().__init__(run_file.spec, blobs)
+        self._run_file = run_file
+        self._sums = sums
+        self._rerun = rerun
+        self.computed_shards = 0
+        self.reruns: list[Rerun] = []
+        # What the plan has taken from run.json so far.
+        self.recorded: dict[str, list[JsonValue]] = {}
+        self.remembered: dict[str, str] = {}
+
+    @property
+    def recorded_shards(self) -> int:
+        return sum(len(results) for results in self.recorded.values())
+
+    def remember(self, name: str, value: str) -> str:
+        recorded = self._run_file.remembered.get(name, value)
+        return self.remembered.setdefault(name, recorded)
+
+    def cite(self, name: str, content: bytes) -> str:
+        return self._sums.get(name) or digest_bytes(content)
+
+    def map(
+        self, stage: Stage[A, R], arguments: Sequence[A], *, per_message: int = 1, one_process: bool = False
+    ) -> list[R]:
+        # Through JSON, as on a worker, so that a shard sees exactly what it saw there.
+        arguments = [stage.arguments.model_validate(each.model_dump(mode="json")) for each in arguments]
+        if not stage.recorded:
+            return [self._compute(stage, each) for each in arguments]
+        results = self._take_recorded(stage, len(arguments))
+        if self._rerun:
+            self._repeat(stage, arguments, results)
+        return results
+
+    def _compute(self, stage: Stage[A, R], arguments: A) -> R:
+        self.computed_shards += 1
+        result = stage.compute(arguments, self.blobs)
+        return stage.result.model_validate(result.model_dump(mode="json"))
+
+    def _take_recorded(self, stage: Stage[A, R], count: int) -> list[R]:
+        taken = self.recorded.setdefault(stage.name, [])
+        left = self._run_file.recorded.get(stage.name, [])[len(taken) :]
+        if len(left) < count:
+            raise MismatchError(f"{RUN_FILE}, recorded.{stage.name}: has too few results.")
+        results = [stage.result.model_validate(each) for each in left[:count]]
+        taken += [result.model_dump(mode="json", exclude_unset=True) for result in results]
+        return results
+
+    def _repeat(self, stage: Stage[A, R], arguments: Sequence[A], results: Sequence[R]) -> None:
+        if stage.rerun is None:
+            return
+        try:
+            for shard, recorded in zip(arguments, results, strict=True):
+                self.reruns.append(stage.rerun(shard, recorded, self.blobs))
+        except InputError as error:
+            raise CannotCheckError(str(error)) from error

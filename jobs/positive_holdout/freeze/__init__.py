@@ -1,0 +1,1 @@
+"""Freezing the reviews into a snapshot, and reading such a snapshot back."""

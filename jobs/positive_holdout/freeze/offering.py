@@ -1,0 +1,49 @@
+"""Opens the user's snapshots, and offers them and the reviews to a freeze as its inputs."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from jobs.formats.snapshot import MANIFEST, Snapshot
+from jobs.positive_holdout.freeze import study
+from jobs.positive_holdout.labels.reviews import MAX_REVIEWS, review_file
+from jobs.runtime.inputs import LocalInputs
+from services.errors import InputError, Problems
+
+
+def open_snapshot(folder: Path) -> Snapshot:
+    """A snapshot on the user's disk, outside any run."""
+    inputs = LocalInputs()
+    inputs.add_folder("snapshot", folder)
+    if not inputs.has(f"snapshot/{MANIFEST}"):
+        raise InputError(
+            f"{folder}: is not a dataset snapshot, because it has no {MANIFEST}. "
+            "`holdout-jobs import images` makes one from a folder of images."
+        )
+    return Snapshot(inputs, "snapshot")
+
+
+def offer_study(
+    inputs: LocalInputs,
+    candidates: Path,
+    prior: Path | None,
+    excluded: Sequence[Path],
+    reviews: Sequence[Path],
+) -> int:
+    """Returns the number of references. They are ordered by fingerprint, so the flags' order is no matter."""
+    if len(reviews) > MAX_REVIEWS:
+        raise InputError(f"{len(reviews)} reviews are over the limit of {MAX_REVIEWS}.")
+    problems, references = Problems(), {}
+    for name, folder in ((study.CANDIDATES, candidates), (study.PRIOR, prior)):
+        with problems.collect():
+            if folder and open_snapshot(folder):
+                inputs.add_folder(name, folder)
+    for folder in excluded:
+        with problems.collect():
+            references[open_snapshot(folder).fingerprint] = folder
+    for index, fingerprint in enumerate(sorted(references), start=1):
+        inputs.add_folder(f"{study.REFERENCES}/{index}", references[fingerprint])
+    for index, path in enumerate(reviews):
+        with problems.collect():
+            inputs.add_file(f"{study.REVIEWS}/{review_file(index)}", path)
+    problems.raise_any()
+    return len(references)

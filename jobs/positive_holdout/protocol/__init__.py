@@ -1,0 +1,1 @@
+"""The registered protocol, and the checks of what it pins."""

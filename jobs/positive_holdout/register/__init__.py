@@ -1,0 +1,1 @@
+"""Drafting a protocol from a snapshot and its models."""

@@ -1,0 +1,1 @@
+"""What a freeze and an evaluation publish: files, page and summary."""

@@ -1,0 +1,1 @@
+"""From predictions and masks to pixel counts, rates and intervals."""

@@ -1,0 +1,1 @@
+"""Keeping a holdout apart from the data that its models were trained on."""
