@@ -6,26 +6,13 @@ it touches fails, since its figure is wrong, and is told which figure and why.
 
 import pkgutil
 import re
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
+from jobs.evidence.methods import ERRATA
+from jobs.evidence.methods.erratum import Erratum
 from jobs.evidence.verdict import CorrectedFigure
 from jobs.runtime.job import Run
 from services.errors import JobsError
-
-
-@dataclass(frozen=True)
-class Erratum:
-    name: str
-    corrected_in: Mapping[str, int]  # the first method version that is right, by job
-    figures: str  # a regular expression for the start of each difference that it can explain
-    why: str
-    # The dotted name of a function that takes the `Run`, and says whether its inputs meet the fault.
-    # Without that, a forged figure in the same place would be put down to the erratum.
-    touches: str
-
-
-ERRATA: list[Erratum] = []
 
 
 def _applies(erratum: Erratum, run: Run) -> bool:

@@ -6,6 +6,7 @@ takes out whatever was added since. Nothing in a bundle can make it expect less 
 
 from jobs.evidence.methods import bootstrap, holdout, ink, warning_study
 from jobs.evidence.methods.addition import Addition, Additions
+from jobs.evidence.methods.erratum import Erratum
 
 ADDITIONS: Additions = {
     **bootstrap.ADDITIONS,
@@ -13,6 +14,7 @@ ADDITIONS: Additions = {
     **ink.ADDITIONS,
     **warning_study.ADDITIONS,
 }
+ERRATA: list[Erratum] = [*bootstrap.ERRATA, *holdout.ERRATA, *ink.ERRATA, *warning_study.ERRATA]
 
 # Every job's files have had codes since this method version.
 FIRST_WITH_CODES = 2
