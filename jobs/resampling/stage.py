@@ -71,8 +71,9 @@ def resample(
     analysis = Analysis(design, estimands, settings)
     # The clusters' names decide no more than their order, and leaving them out widens reuse.
     measures = run.blobs.put(pack((replace(design, ids=None), analysis.measures)))
+    method = settings.drawing_method
     shards = [
-        Range(measures=measures, method=settings.method, seed=settings.seed, start=at, stop=at + range_size)
+        Range(measures=measures, method=method, seed=settings.seed, start=at, stop=at + range_size)
         for at in range(0, settings.resamples, range_size)
     ]
     per_message = max(1, round(1 / (range_size * _seconds_a_resample(design, analysis.measures))))

@@ -13,13 +13,14 @@ For a fixed list of clusters, some of which have no rows, pass `design=Design.fr
 """
 
 from jobs.stats.design import Design
-from jobs.stats.engine import estimate
+from jobs.stats.engine import estimate, share_interval
 from jobs.stats.estimands import Estimand, difference, formula, mixture
 from jobs.stats.intervals import Estimate
 from jobs.stats.sample import Sample
-from jobs.stats.settings import BootstrapSettings, Method
+from jobs.stats.settings import DEFAULT_METHOD, BootstrapSettings, Method
 
 __all__ = [
+    "DEFAULT_METHOD",
     "BootstrapSettings",
     "Design",
     "Estimand",
@@ -30,4 +31,5 @@ __all__ = [
     "estimate",
     "formula",
     "mixture",
+    "share_interval",
 ]

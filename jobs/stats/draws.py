@@ -14,7 +14,7 @@ class Draws:
     def __init__(self, design: Design, method: Method, seed: int) -> None:
         sizes = np.array(design.sizes)
         # A lone cluster is simply drawn: it gets no interval, but must not divide by zero.
-        drawn = np.maximum(sizes - 1, 1) if method == "rao-wu" else sizes
+        drawn = sizes if method == "percentile" else np.maximum(sizes - 1, 1)
         self.scale: Floats = np.repeat(sizes / drawn, sizes)  # what one draw of each cluster counts for
         self._seed = seed
         self._clusters = design.clusters

@@ -3,13 +3,16 @@
 from collections.abc import Hashable, Mapping, Sequence
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from jobs.stats import korn_graubard
 from jobs.stats.arrays import Floats
 from jobs.stats.design import Design
 from jobs.stats.draws import Draws
 from jobs.stats.estimands import Estimand
 from jobs.stats.exact import ClusterTotals
 from jobs.stats.intervals import Estimate, summarise
+from jobs.stats.sample import Sample
 from jobs.stats.settings import BootstrapSettings, Method
 from jobs.stats.statistics import Measure, Total, measures_in, values_of
 from services.errors import InputError
@@ -97,6 +100,23 @@ def estimate(
     analysis = Analysis(design, estimands, settings)
     resampler = Resampler(design, analysis.measures, settings.method, settings.seed)
     return analysis.estimates(resampler.measure(0, settings.resamples))
+
+
+def share_interval(
+    parts: ArrayLike, wholes: ArrayLike, *, level: float = 0.95, unit: float | None = None
+) -> tuple[float, float] | None:
+    """The `korn-graubard` interval of Σparts / Σwholes, given one part and one whole for each cluster.
+
+    It needs no resamples. It is None if fewer than two clusters have a whole. `unit` is as in `Sample.ratio`.
+    """
+    settings = BootstrapSettings(level=level)
+    sample = Sample.of_clusters(np.size(wholes))
+    shares = sample.ratio(parts, wholes, unit=unit).shares
+    if not shares:
+        raise InputError("A share's parts must lie between 0 and their wholes.")
+    if np.count_nonzero(wholes) < 2:
+        return None
+    return korn_graubard.limits(sample.design, shares, settings.level)
 
 
 def point_estimate(estimand: Estimand) -> float:

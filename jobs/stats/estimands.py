@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from jobs.notes import Wording
 from jobs.stats.arrays import Floats
+from jobs.stats.shares import Share
 from jobs.stats.statistics import Formula, Linear, Statistic
 from jobs.stats.support import Support
 from jobs.stats.wordings import UNDEFINED_FORMULA, UNDEFINED_PART
@@ -23,10 +24,19 @@ class Estimand:
     bounds: Bounds  # the values that it can take; a t interval is cut to them
     undefined_when: Wording  # completes "There is no estimate, because …"
     has_verdict: bool = False
+    shares: tuple[Share, ...] = ()  # its terms, if it is a share or a sum or difference of shares
 
     def within(self, low: float, high: float) -> "Estimand":
         """The same, with a known range in place of the one inferred from the rows."""
-        return replace(self, bounds=(low, high))
+        bounded = replace(self, bounds=(low, high))
+        if low < self.bounds[0] or high > self.bounds[1]:
+            # Counts that happen to be all 0 or 1 are no share, if they could have been 2.
+            return bounded.not_a_share()
+        return bounded
+
+    def not_a_share(self) -> "Estimand":
+        """The same, with the t interval under every method but `percentile`."""
+        return replace(self, shares=())
 
 
 def mixture(parts: Sequence[Estimand], coefficients: Sequence[float]) -> Estimand:
@@ -40,7 +50,20 @@ def mixture(parts: Sequence[Estimand], coefficients: Sequence[float]) -> Estiman
         Support.joint([part.support for part in parts]),
         (sum(low for low, _ in ends), sum(high for _, high in ends)),
         parts[0].undefined_when if len(parts) == 1 else UNDEFINED_PART,
+        shares=_shares_of_mixture(parts, coefficients),
     )
+
+
+def _shares_of_mixture(parts: Sequence[Estimand], coefficients: Sequence[float]) -> tuple[Share, ...]:
+    shares = []
+    for part, factor in zip(parts, coefficients, strict=True):
+        if not part.shares:
+            return ()
+        if factor == 0:
+            continue
+        for share in part.shares:
+            shares.append(replace(share, coefficient=float(factor) * share.coefficient))
+    return tuple(shares)
 
 
 def difference(first: Estimand, second: Estimand) -> Estimand:

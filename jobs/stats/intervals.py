@@ -7,11 +7,11 @@ from typing import Any, Literal
 import numpy as np
 
 from jobs.notes import Note
-from jobs.stats import wordings
+from jobs.stats import korn_graubard, wordings
 from jobs.stats.arrays import Floats
 from jobs.stats.design import Design
 from jobs.stats.estimands import Estimand
-from jobs.stats.settings import BootstrapSettings
+from jobs.stats.settings import BootstrapSettings, Method
 from jobs.stats.support import ENOUGH_CLUSTERS, Support
 
 Verdict = Literal["above", "below", "matches"]
@@ -36,6 +36,9 @@ class Estimate:
     warnings: tuple[Note, ...]
     is_difference: bool
     resampled: Floats = field(repr=False, compare=False)  # in the order drawn; NaN where undefined
+    # Under `korn-graubard`, which interval this figure gets: that for a share, or else `rao-wu`.
+    # None under the other methods, which treat all figures alike.
+    interval_method: Method | None = None
 
     @property
     def verdict(self) -> Verdict | None:
@@ -45,7 +48,7 @@ class Estimate:
         return "above" if low > 0 else "below" if high < 0 else "matches"
 
     def as_json(self) -> dict[str, Any]:
-        return {
+        fields: dict[str, Any] = {
             "estimate": self.estimate,
             "se": self.se,
             "ci": list(self.ci) if self.ci else None,
@@ -56,7 +59,12 @@ class Estimate:
             "undefined_resamples": self.undefined_resamples,
             "descriptive": self.descriptive,
             "warnings": list(self.warnings),
-        } | ({"verdict": self.verdict} if self.is_difference else {})
+        }
+        if self.is_difference:
+            fields["verdict"] = self.verdict
+        if self.interval_method:
+            fields["interval_method"] = self.interval_method
+        return fields
 
 
 def summarise(
@@ -68,22 +76,30 @@ def summarise(
     defined = resampled[~np.isnan(resampled)]
     dropped = len(resampled) - len(defined)
     se = ci = None
+    method = settings.method
+    if method == "korn-graubard" and not estimand.shares:
+        method = "rao-wu"
     if obstacle := _obstacle(estimand, point, freedom, len(defined)):
         doubts = [obstacle]
     else:
         se = float(np.std(defined, ddof=1))
         se = 0.0 if se <= ZERO_WIDTH * abs(point) else se
-        if settings.method == "percentile":
+        if method == "percentile":
             ci = _percentile_interval(defined, settings.level)
+        elif method == "korn-graubard":
+            freedom = korn_graubard.degrees_of_freedom(design, estimand.shares)
+            low, high = korn_graubard.limits(design, estimand.shares, settings.level)
+            ci = min(point, max(low, estimand.bounds[0])), max(point, min(high, estimand.bounds[1]))
         else:
             ci = _t_interval(point, se, freedom, settings.level, estimand.bounds)
-        doubts = _doubts(support, has_width=se > 0 and ci[1] - ci[0] > ZERO_WIDTH * abs(point))
+        varies = se > 0 or method == "korn-graubard"
+        doubts = _doubts(support, has_width=varies and ci[1] - ci[0] > ZERO_WIDTH * abs(point))
     notes = [wordings.UNDEFINED_RESAMPLES(undefined=dropped, resamples=len(resampled))]
     return Estimate(
         estimate=None if math.isnan(point) else point,
         se=se,
         ci=ci,
-        degrees_of_freedom=freedom if ci and settings.method == "rao-wu" else None,
+        degrees_of_freedom=freedom if ci and method != "percentile" else None,
         rows=support.rows,
         clusters=len(holding),
         effective_sample_size=support.effective_sample_size,
@@ -92,6 +108,7 @@ def summarise(
         warnings=tuple(doubts + notes if ci and dropped else doubts),
         is_difference=estimand.has_verdict,
         resampled=resampled,
+        interval_method=method if settings.method == "korn-graubard" else None,
     )
 
 

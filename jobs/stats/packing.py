@@ -12,13 +12,14 @@ from jobs.notes.note import WORDINGS, Wording
 from jobs.stats.design import Design
 from jobs.stats.entries import Entries
 from jobs.stats.estimands import Estimand
+from jobs.stats.shares import Share
 from jobs.stats.statistics import Kappa, Linear, Measure, Ratio
 from jobs.stats.support import Support
 
 FORMAT_VERSION = 1
 KINDS = {
     kind.__name__: kind
-    for kind in (Design, Entries, Estimand, Support, Ratio, Kappa, Linear, *get_args(Measure))
+    for kind in (Design, Entries, Estimand, Support, Ratio, Kappa, Linear, Share, *get_args(Measure))
 }
 
 

@@ -1,5 +1,6 @@
 """Weighted rows in clusters, and the estimands that can be made from their columns."""
 
+import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +15,7 @@ from jobs.stats.entries import Entries
 from jobs.stats.estimands import NOT_NEGATIVE, SHARE, UNBOUNDED, Bounds, Estimand
 from jobs.stats.exact import group_sums
 from jobs.stats.quantiles import Quantile
+from jobs.stats.shares import Share, common_unit
 from jobs.stats.statistics import Kappa, Ratio, Total
 from jobs.stats.support import Support, dominance
 from jobs.stats.wordings import NO_ROWS, ONE_CATEGORY, ONE_CLASS, ZERO_DENOMINATOR
@@ -67,14 +69,31 @@ class Sample:
 
     def mean(self, y: ArrayLike) -> Estimand:
         values = _numbers(self._pick(y))
-        return Estimand(Ratio((self._total(values), self._weight)), self._support, _range(values), NO_ROWS)
+        total = self._total(values)
+        bounds = _range(values)
+        mean = Estimand(Ratio((total, self._weight)), self._support, bounds, NO_ROWS)
+        if bounds != SHARE or not np.all((values == 0) | (values == 1)):
+            return mean
+        share = Share(total.by_cluster, self._weight.by_cluster, self._support.effective_sample_size)
+        return replace(mean, shares=(share,))
 
-    def ratio(self, y: ArrayLike, x: ArrayLike) -> Estimand:
+    def ratio(self, y: ArrayLike, x: ArrayLike, *, unit: float | None = None) -> Estimand:
+        """Σwy / Σwx. It is a share if every y lies between 0 and its x.
+
+        `unit` is what one counted thing adds to x: 1 for pixels. By default it is found from the values.
+        """
         above, below = _numbers(self._pick(y)), _numbers(self._pick(x))
         bounds = _range(above, below) if below.min(initial=0) >= 0 else UNBOUNDED
         denominator = self._total(below)
         support = self._resting_on(denominator.by_cluster)
-        return Estimand(Ratio((self._total(above), denominator)), support, bounds, ZERO_DENOMINATOR)
+        numerator = self._total(above)
+        ratio = Estimand(Ratio((numerator, denominator)), support, bounds, ZERO_DENOMINATOR)
+        if bounds != SHARE:
+            return ratio
+        if unit is None:
+            unit = common_unit(above, below)
+        share = Share(numerator.by_cluster, denominator.by_cluster, self._trials(below, denominator, unit))
+        return replace(ratio, shares=(share,))
 
     def quantile(self, y: ArrayLike, q: float) -> Estimand:
         if not 0 < q < 1:
@@ -124,6 +143,14 @@ class Sample:
     def _total(self, values: Floats | Flags) -> Total:
         weighted = self._weights * values
         return Total(group_sums(weighted, self._clusters, self.design.clusters, self._largest_cluster))
+
+    def _trials(self, wholes: Floats, total: Total, unit: float) -> float:
+        """Kish's effective number of units in the whole, where each unit has its row's weight."""
+        squares = self._total(self._weights * wholes).by_cluster.sum()
+        if unit == 0 or squares == 0:
+            return math.inf
+        weight = total.by_cluster.sum()
+        return float(weight / squares * weight / unit)
 
     def _resting_on(self, *cluster_weights: Floats) -> Support:
         found = [dominance(weights, self._support.fewest_clusters) for weights in cluster_weights]

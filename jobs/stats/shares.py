@@ -1,0 +1,57 @@
+"""What the interval of a share needs to know: each cluster's part and whole, and how much was counted.
+
+A share is a mean of 0s and 1s, or a ratio whose part lies within its whole in every row, such as a recall.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+
+import numpy as np
+
+from jobs.stats.arrays import Floats
+
+MAX_UNITS_IN_A_ROW = 10**6  # amounts in finer steps than this are taken as continuous
+WHOLE_NUMBER_TOLERANCE = 1e-8
+
+
+@dataclass(frozen=True, eq=False)
+class Share:
+    """One term of an estimand: `coefficient` times the sum of `parts` over the sum of `wholes`."""
+
+    parts: Floats  # each cluster's weighted total
+    wholes: Floats
+    # The rows or pixels in the whole, or fewer if their weights differ. Infinite for continuous amounts.
+    trials: float
+    coefficient: float = 1.0
+
+
+def common_unit(parts: Floats, wholes: Floats) -> float:
+    """The largest amount of which every part and whole is a whole multiple, or 0 if there is none.
+
+    It is 1 for most counts, and 0.25 for the areas 0.5, 1.25 and 2. Asking whether the numbers are whole
+    would be simpler, but then the same fields would get one interval in hectares and another in acres.
+    """
+    largest = float(wholes.max(initial=0))
+    if largest == 0:
+        return 0.0
+    units = 1  # in the largest whole
+    for amounts in (wholes, parts):
+        fractions = amounts / largest
+        while (misfit := _smallest_misfit(fractions, units)) is not None:
+            needed = Fraction(misfit).limit_denominator(MAX_UNITS_IN_A_ROW).denominator
+            finer = math.lcm(units, needed)
+            if finer == units or finer > MAX_UNITS_IN_A_ROW:
+                return 0.0
+            units = finer
+    return largest / units
+
+
+def _smallest_misfit(fractions: Floats, units: int) -> float | None:
+    """The smallest fraction that is no multiple of 1 / units. The first would depend on the rows' order."""
+    multiples = fractions * units
+    multiples -= np.rint(multiples)
+    is_misfit = np.abs(multiples, out=multiples) > WHOLE_NUMBER_TOLERANCE
+    if not is_misfit.any():
+        return None
+    return float(fractions.min(where=is_misfit, initial=1.0))
