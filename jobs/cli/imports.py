@@ -24,6 +24,7 @@ from jobs.formats.imagery.writing import SOURCE, Split, Tally, image_records, wr
 from jobs.formats.new_files import new_folder, write_new_files
 from jobs.formats.number_lists import numbers
 from jobs.formats.snapshot import Declaration, Record
+from jobs.formats.transformations import warnings_of_import
 from jobs.positive_holdout.freeze.offering import open_snapshot
 from jobs.positive_holdout.labels.importing import (
     Imported,
@@ -172,6 +173,8 @@ def _show_review(out: Path, imported: Imported, records: list[Record]) -> None:
         show(f"{fate}, because the export does not cover them: {len(missing):,} crops, such as {missing[0]}.")
     if imported.record["format"] == "geojson" and imported.kinds == {UNLABELLED: "positive"}:
         say("Every feature was read as the target. If a property tells classes apart, give --label-field.")
+    for warning in warnings_of_import(imported.record, str(out)):
+        say(warning)
     marked = {record.spatial_group for record in records if pixels.get(record.id)}
     bare = Counter(
         each.spatial_group for each in records if each.id in pixels and each.spatial_group not in marked

@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 # UTM is within 0.1% inside its zone. National grids stretch a zone to about twice that.
 TRUE_TO_SCALE = 0.0025
 NEIGHBOURS = 8
+DEGREES = "EPSG:4326"
 
 _ELLIPSOID = pyproj.Geod(ellps="WGS84")
 pyproj.network.set_network_enabled(False)  # type: ignore[attr-defined]

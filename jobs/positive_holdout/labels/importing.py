@@ -16,6 +16,7 @@ from jobs.formats.annotations.shapes import Export
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, validate
 from jobs.formats.regions import fill, flags_of, runs_fault, runs_of
 from jobs.formats.snapshot import Record
+from jobs.formats.transformations import Places
 from jobs.positive_holdout.labels.schemas import ExactReview, ExactSample, Region
 from jobs.positive_holdout.protocol.schema import ReviewerType
 from services.errors import InputError, Problems
@@ -143,6 +144,9 @@ def import_labels(source: Path, records: Sequence[Record], rules: ReviewRules) -
         "missing": rules.missing if missing else None,
         "overlap": rules.overlap,
     }
+    transformations = Places(records).transformations_from(export.crs) if export.crs else []
+    if transformations:
+        how["transformations"] = [each.model_dump(mode="json") for each in transformations]
     return Imported(samples, how, kinds, +export.skipped, placer.repaired, missing, target_pixels)
 
 
