@@ -115,7 +115,7 @@ class Findings:
             f"The input {name} is a min-is-white TIFF, so it is read inverted: a stored 0 counts as 1. "
             "tifffile saves booleans that way unless it is given photometric='minisblack'."
             for name, conversions in self.conversions.items()
-            if INVERTED in conversions
+            if INVERTED() in conversions
         ]
         for index, each in enumerate(self.maps):
             scale, peak = each.scored.scale, each.scored.peak

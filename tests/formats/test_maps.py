@@ -5,10 +5,11 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import rasterio
 import tifffile
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 from rasterio.env import get_gdal_config, set_gdal_config
 
 from jobs.formats.maps import base, open_map, strips
@@ -24,8 +25,8 @@ def path(tmp_path_factory):
     return tmp_path_factory.mktemp("maps") / "no suffix! #1?"
 
 
-def read(path, categorical=False):
-    with open_map(path, "map", categorical=categorical) as opened:
+def read(path, **options):
+    with open_map(path, "map", **options) as opened:
         parts = [opened.read(top, min(top + 7, opened.height)) for top in range(0, opened.height, 7)]
         assert parts[0].dtype == opened.dtype
         return np.concatenate(parts), "; ".join(opened.conversions)
@@ -57,6 +58,27 @@ def exif(orientation):
 
 def tiff(values, **options):
     return lambda path: tifffile.imwrite(path, values, **options)
+
+
+def jpeg_2000(values, **options):
+    return lambda path: Image.fromarray(values).save(path, "JPEG2000", **options)
+
+
+def geotiff(values, mask=None, **options):
+    def write(path):
+        height, width = values.shape
+        place = {"crs": "EPSG:25832", "transform": rasterio.Affine(2, 0, 0, 0, -2, 0)}
+        with (
+            rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True),
+            rasterio.MemoryFile() as file,
+        ):
+            with file.open("GTiff", width, height, 1, dtype=values.dtype, **place, **options) as dataset:
+                dataset.write(values, 1)
+                if mask is not None:
+                    dataset.write_mask(mask)
+            path.write_bytes(file.read())
+
+    return write
 
 
 def raw_png(height, width, depth, colour_type, rows):
@@ -96,6 +118,9 @@ READABLE = {
     "1-bit TIFF": (tiff(GREY > 99, photometric="minisblack"), (GREY > 99) * np.uint8(255), "1-bit"),
     "planar RGB": (tiff(np.stack([DEEP] * 3), photometric="rgb", planarconfig="separate"), DEEP, "equal"),
     "no-data tag": (tiff(GREY, extratags=[(42113, "s", 0, "0")]), GREY, ""),
+    "JPEG 2000": (jpeg_2000(GREY, tile_size=(32, 32)), GREY, ""),
+    "16-bit JPEG 2000": (jpeg_2000(DEEP), DEEP, ""),
+    "JPEG 2000 codestream in RGB": (jpeg_2000(np.dstack([GREY] * 3), no_jp2=True), GREY, "equal channels"),
     "NPY by columns": (npy(np.asfortranarray(DEEP.astype(">u2"))), DEEP, ""),
     "NPY with a batch axis": (npy(np.asfortranarray(GREY[None, :, :, None])), GREY, "axes of length 1"),
 }
@@ -157,6 +182,96 @@ def test_a_colour_palette_gives_its_indices_to_labels(path):
     REFUSED["colour palette"][0](path)
     values, conversions = read(path, categorical=True)
     assert (values == GREY % 2).all() and "indices" in conversions
+
+
+HOLE = GREY < 60
+BITS = GREY % 2
+NOWHERE = np.zeros_like(HOLE)
+FLOAT_MIN = float(np.finfo("f4").min)
+WITH_NODATA = {
+    "255": (geotiff(np.where(HOLE, 255, BITS), nodata=255), HOLE),
+    "-9999": (geotiff(np.where(HOLE, -9999, BITS.astype("i2")), nodata=-9999), HOLE),
+    "NaN": (geotiff(np.where(HOLE, np.nan, BITS.astype("f4")), nodata=np.nan), HOLE),
+    "lowest float": (geotiff(np.where(HOLE, FLOAT_MIN, BITS.astype("f4")), nodata=FLOAT_MIN), HOLE),
+    "inexact float": (geotiff(np.where(HOLE, -99.9, BITS.astype("f4")), nodata=-99.9), HOLE),
+    "0": (geotiff(BITS, nodata=0), NOWHERE),
+    "a tag that its type cannot hold": (tiff(BITS, extratags=[(42113, "s", 0, "-9999")]), NOWHERE),
+    "no tag": (geotiff(BITS), NOWHERE),
+    "mask band": (geotiff(BITS, mask=~HOLE), HOLE),
+    "mask band and tag": (
+        geotiff(np.where(GREY > 200, 255, BITS), mask=~HOLE, nodata=255),
+        HOLE | (GREY > 200),
+    ),
+    "PNG key": (png(np.where(HOLE, 255, BITS), transparency=255), HOLE),
+    "PNG key of 0": (png(BITS, transparency=0), NOWHERE),
+    "coloured PNG key": (
+        png(np.where(HOLE[..., None], np.uint8([0, 255, 0]), BITS[..., None]), transparency=(0, 255, 0)),
+        HOLE,
+    ),
+    "clear entry": (
+        png(np.where(HOLE, 2, BITS), [0, 0, 0, 255, 0, 0, 9, 9, 9], transparency=2),
+        HOLE,
+    ),
+    "clear entry 0": (png(BITS, [9, 9, 9, 255, 0, 0], transparency=0), NOWHERE),
+    "NPY": (npy(BITS), NOWHERE),
+}
+
+
+@pytest.mark.parametrize("kind", WITH_NODATA)
+def test_a_map_says_which_pixels_its_file_marks_as_nodata(path, kind, caplog):
+    write, expected = WITH_NODATA[kind]
+    write(path)
+    with (
+        mock.patch.object(base, "STRIP_PIXELS", 200),
+        open_map(path, "map", categorical=True, transparency="key-is-nodata") as opened,
+    ):
+        np.testing.assert_array_equal(opened.missing(0, opened.height), expected)
+        np.testing.assert_array_equal(opened.read(0, opened.height)[~expected], BITS[~expected])
+        assert opened.has_nodata or not expected.any()
+    assert not [each for each in caplog.records if each.name == "tifffile"]
+
+
+def test_alpha_is_nodata_only_on_request_and_never_in_part(path):
+    png(np.dstack([GREY, OPAQUE * ~HOLE]))(path)
+    with open_map(path, "map", transparency="nodata") as opened:
+        np.testing.assert_array_equal(opened.missing(0, opened.height), HOLE)
+    with pytest.raises(InputError, match=r"partly so\. Do this"):
+        read(path, transparency="key-is-nodata", transparency_advice="Do this.")
+    png(np.dstack([GREY, GREY]))(path)
+    with pytest.raises(InputError, match="transparent, or partly so"):
+        read(path, transparency="nodata")
+
+
+@pytest.mark.parametrize(
+    ("write", "expected"),
+    [
+        (png(np.dstack([OPAQUE, 0 * GREY, 0 * GREY, GREY])), GREY),
+        (png(np.dstack([0 * GREY, GREY])), GREY),
+        (png(BITS, [255] * 3 + [0] * 3, transparency=0), 255 * BITS),
+        (png(255 - 255 * BITS, transparency=255), 255 * BITS),
+    ],
+)
+def test_paint_is_the_opacity_whatever_the_colour(path, write, expected):
+    write(path)
+    values, conversions = read(path, transparency="paint")
+    np.testing.assert_array_equal(values, expected, strict=True)
+    assert "opacity" in conversions
+
+
+@pytest.mark.parametrize("tag", range(2, 9))
+@pytest.mark.parametrize("kind", ["PNG", "TIFF"])
+def test_a_turned_image_is_read_as_shown_or_as_stored_on_request(path, kind, tag):
+    png(GREY, exif=exif(tag), transparency=7)(path)
+    with Image.open(path) as image:
+        shown = np.asarray(ImageOps.exif_transpose(image))
+    if kind == "TIFF":
+        tiff(GREY, extratags=[(274, "H", 1, tag), (42113, "s", 0, "7")])(path)
+    for orientation, expected in (("shown", shown), ("stored", GREY)):
+        with open_map(path, "map", transparency="key-is-nodata", orientation=orientation) as opened:
+            assert (opened.shape, opened.orientation) == (expected.shape, tag)
+            np.testing.assert_array_equal(opened.read(3, opened.height), expected[3:])
+            np.testing.assert_array_equal(opened.missing(0, opened.height), expected == 7)
+            assert f"orientation tag {tag}" in opened.conversions[0]
 
 
 def test_reading_a_map_leaves_the_size_of_the_block_cache_as_it_was(path):

@@ -1,6 +1,16 @@
-"""Single-channel maps in PNG, TIFF and NPY, read a strip at a time as a viewer would show them."""
+"""Single-channel maps in PNG, TIFF, JPEG 2000 and NPY, read a strip at a time as a viewer would show them.
 
-from jobs.formats.maps.base import INVERTED, Map, Values, strips
+    with open_map(path, "labels", transparency="key-is-nodata") as labels:
+        for top, bottom in strips(0, labels.height, labels.width):
+            values = labels.read(top, bottom)
+            has_no_data = labels.missing(top, bottom)
+
+`read` gives a value for every pixel. `missing` says which of them the file itself marks as holding no data.
+"""
+
+from jobs.formats.maps.base import Map, Values, strips
+from jobs.formats.maps.meanings import Orientation, Transparency
 from jobs.formats.maps.reading import open_map
+from jobs.formats.maps.wordings import INVERTED
 
-__all__ = ["INVERTED", "Map", "Values", "open_map", "strips"]
+__all__ = ["INVERTED", "Map", "Orientation", "Transparency", "Values", "open_map", "strips"]

@@ -2,31 +2,57 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from jobs.formats.maps.tags import UPRIGHT
+from jobs.notes import Note
 from services.errors import InputError
 
 Values = NDArray[Any]
+Flags = NDArray[np.bool_]
 
 MAX_INTEGER_PIXELS = 2**32
 MAX_FLOAT_PIXELS = 2**29
 MAX_SIDE = 1_000_000
+MAX_DECODED_BYTES = 2**31  # of what must be decoded in one piece
 STRIP_PIXELS = 2**21
-
-INVERTED = "min-is-white inverted"  # the one conversion that turns a map's meaning round
 
 
 def strips(top: int, bottom: int, width: int) -> Iterator[tuple[int, int]]:
     """Cut a range of rows into strips that are small enough to work on whole."""
     rows = max(1, STRIP_PIXELS // width)
-    return ((start, min(start + rows, bottom)) for start in range(top, bottom, rows))
+    for start in range(top, bottom, rows):
+        yield start, min(start + rows, bottom)
+
+
+def equal_to(values: Values, nodata: float) -> Flags:
+    """Where the values are this nodata value, which may be NaN."""
+    if np.isnan(nodata):
+        return np.asarray(np.isnan(values))
+    # A float is compared at the precision of the values, and may lie beyond their range.
+    with np.errstate(over="ignore"):
+        return np.asarray(values == nodata)
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Whole rows of a map, decoded."""
+
+    values: Values
+    missing: Flags | None = None  # None in a map that marks no nodata
 
 
 class Map(ABC):
     """Made from the header alone. Faults in the pixels come to light as they are read."""
+
+    nodata: float | None = None  # the stored value that the file tags as nodata, unless that is 0
+    has_nodata = False  # whether the file marks nodata at all: by such a value, a mask band or transparency
+    has_colour_key = False  # whether it does so by a PNG's transparent colour
+    orientation = UPRIGHT  # the file's Exif or TIFF tag, from 1 to 8
 
     def __init__(
         self, where: str, height: int, width: int, dtype: np.dtype[Any], block_rows: int = 1
@@ -35,54 +61,91 @@ class Map(ABC):
         self.height = height
         self.width = width
         self.dtype = dtype  # of what `read` returns
-        self.conversions: list[str] = []  # complete once a strip has been read
-        self._check_header()
-        # Whole blocks are decoded and kept, so that none is decoded again for the next strip.
-        self._slab_rows = block_rows * max(1, STRIP_PIXELS // (width * block_rows))
+        self.conversions: list[Note] = []  # complete once a strip has been read
+        self._check_type()
+        self._check_size()
+
+        # Whole blocks are decoded and kept as a slab, so that none is decoded again for the next strip.
+        blocks_in_slab = max(1, STRIP_PIXELS // (width * block_rows))
+        self._slab_rows = block_rows * blocks_in_slab
         self._slab_top = 0
-        self._slab: Values = np.empty((0, width), dtype)
+        self._slab = Rows(np.empty((0, width), dtype))
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.height, self.width
 
     @abstractmethod
-    def _decode(self, top: int, bottom: int) -> Values: ...
+    def _decode(self, top: int, bottom: int) -> Rows: ...
 
     def read(self, top: int, bottom: int) -> Values:
         """The rows from `top` up to `bottom`. Read downwards: going back in a PNG starts it again."""
+        return self.rows(top, bottom).values
+
+    def missing(self, top: int, bottom: int) -> Flags:
+        """Which pixels of these rows the file marks as nodata. A nodata value of 0 marks none."""
+        rows = self.rows(top, bottom)
+        if rows.missing is None:
+            return np.zeros(rows.values.shape, bool)
+        return rows.missing
+
+    def rows(self, top: int, bottom: int) -> Rows:
+        """What `read` and `missing` give, from one decoding."""
         if not 0 <= top < bottom <= self.height:
             raise ValueError(f"Rows {top} to {bottom} are not within a map of {self.height}.")
-        parts = []
+        values = []
+        missing = []
         while top < bottom:
-            if not self._slab_top <= top < self._slab_top + len(self._slab):
-                first = top - top % self._slab_rows
-                self._slab = self._decode(first, min(first + self._slab_rows, self.height))
-                self._slab_top = first
-            parts.append(self._slab[top - self._slab_top : bottom - self._slab_top])
-            top += len(parts[-1])
-        return parts[0] if len(parts) == 1 else np.concatenate(parts)
+            slab = self._slab_with(top)
+            wanted = slice(top - self._slab_top, bottom - self._slab_top)
+            part = slab.values[wanted]
+            values.append(part)
+            if slab.missing is not None:
+                missing.append(slab.missing[wanted])
+            top += len(part)
+        return Rows(_joined(values), _joined(missing) if missing else None)
 
-    def refuse_any(self, is_wrong: NDArray[np.bool_], values: Values, top: int, problem: str) -> None:
+    def _slab_with(self, row: int) -> Rows:
+        slab_bottom = self._slab_top + len(self._slab.values)
+        if not self._slab_top <= row < slab_bottom:
+            top = row - row % self._slab_rows
+            bottom = min(top + self._slab_rows, self.height)
+            self._slab = self._decode(top, bottom)
+            self._slab_top = top
+        return self._slab
+
+    def refuse_any(self, is_wrong: Flags, values: Values, top: int, problem: str) -> None:
         """Name the first wrong pixel of a strip. `values` may have a last axis of channels."""
-        if is_wrong.any():
-            row, column = np.unravel_index(is_wrong.argmax(), is_wrong.shape)
-            value = values[row, column]
-            shown = str(tuple(value.tolist()) if value.ndim else value)
-            raise InputError(f"{self.where}, row {top + row}, column {column}: {shown} {problem}")
+        if not is_wrong.any():
+            return
+        row, column = np.unravel_index(is_wrong.argmax(), is_wrong.shape)
+        value = values[row, column].squeeze()
+        shown = str(tuple(value.tolist()) if value.ndim else value)
+        raise InputError(f"{self.where}, row {top + row}, column {column}: {shown} {problem}")
 
-    def _check_header(self) -> None:
+    def _check_type(self) -> None:
         if self.dtype.kind not in "buif":
             raise InputError(f"{self.where}: holds {self.dtype} values. Save it as integers or floats.")
-        size = f"{self.height:,} rows by {self.width:,} columns"
+
+    def _check_size(self) -> None:
+        size = f"{self.where}: {self.height:,} rows by {self.width:,} columns"
+        pixels = self.height * self.width
         if min(self.shape) < 1:
-            raise InputError(f"{self.where}: {size} is empty.")
+            raise InputError(f"{size} is empty.")
         if max(self.shape) > MAX_SIDE:
-            raise InputError(f"{self.where}: {size} is over the limit of {MAX_SIDE:,} a side. Crop it.")
-        is_float = self.dtype.kind == "f"
-        limit = MAX_FLOAT_PIXELS if is_float else MAX_INTEGER_PIXELS
-        if self.height * self.width > limit:
-            kind, fix = ("float", "Crop it, or save it as uint16") if is_float else ("integer", "Crop it")
+            raise InputError(f"{size} is over the limit of {MAX_SIDE:,} a side. Crop it.")
+        if self.dtype.kind == "f" and pixels > MAX_FLOAT_PIXELS:
             raise InputError(
-                f"{self.where}: {size} is over the limit of {limit:,} pixels for {kind} maps. {fix}."
+                f"{size} is over the limit of {MAX_FLOAT_PIXELS:,} pixels for float maps. "
+                "Crop it, or save it as uint16."
             )
+        if pixels > MAX_INTEGER_PIXELS:
+            raise InputError(
+                f"{size} is over the limit of {MAX_INTEGER_PIXELS:,} pixels for integer maps. Crop it."
+            )
+
+
+def _joined(parts: list[Values]) -> Values:
+    if len(parts) == 1:  # the usual case needs no copy
+        return parts[0]
+    return np.concatenate(parts)

@@ -1,192 +1,173 @@
-"""PNG and TIFF, through those two GDAL drivers and no other."""
+"""A PNG, TIFF or JPEG 2000 image as a map: one value a pixel, whatever channels or palette it has."""
 
 import io
-import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import rasterio
-from rasterio._err import CPLE_BaseError  # some of GDAL's errors reach us unwrapped
-from rasterio.env import get_gdal_config, set_gdal_config
-from rasterio.errors import NotGeoreferencedWarning, RasterioError
-from rasterio.windows import Window
+from rasterio.enums import MaskFlags
 
-from jobs.formats.maps.base import INVERTED, Map, Values, strips
-from jobs.formats.maps.tags import UPRIGHT, png_tags, tiff_tags
+from jobs.formats.maps.base import Flags, Map, Rows, Values, equal_to, strips
+from jobs.formats.maps.gdal import open_page, using_gdal
+from jobs.formats.maps.layout import Layout
+from jobs.formats.maps.meanings import Meanings
+from jobs.formats.maps.shades import grey_shades, palette_shades
+from jobs.formats.maps.wordings import ALPHA_AS_NODATA, ALPHA_AS_PAINT, EQUAL_CHANNELS, OPAQUE_ALPHA
 from services.errors import InputError
 
-MAX_BLOCK_ROW_BYTES = 2**31
-CHANNELS = {"gray", "undefined", "palette", "red", "green", "blue", "alpha"}
-BLACK_AND_WHITE = {0: (0, 0, 0, 255), 1: (255, 255, 255, 255)}
-FLATTEN = "Flatten the image onto its background, and save it without transparency."
-GDAL_SETTINGS = {
-    "GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR",  # with the next two: no sidecar is ever opened
-    "GDAL_PAM_ENABLED": "NO",
-    "GDAL_GEOREF_SOURCES": "NONE",
-    "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that path does not notice a file that was cut short
-    "GDAL_ERROR_ON_LIBJPEG_WARNING": "YES",
-    "GDAL_CACHEMAX": 16 << 20,  # each block is read once, and the default is a twentieth of the memory
-}
-
-
-@contextmanager
-def _gdal(where: str) -> Iterator[None]:
-    cache_bytes = get_gdal_config("GDAL_CACHEMAX")
-    try:
-        with (
-            rasterio.Env(**GDAL_SETTINGS),
-            warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
-        ):
-            yield
-    except (RasterioError, CPLE_BaseError, UnicodeError) as error:
-        raise InputError(
-            f"{where}: cannot be decoded. It is damaged, cut short, or compressed in an unknown way. "
-            "Copy or save it again."
-        ) from error
-    finally:
-        # The cache is the whole process's, and rasterio does not put its size back once a file was opened.
-        set_gdal_config("GDAL_CACHEMAX", cache_bytes)
+TRUE_COLOUR = "is true colour, and is never turned into grey. Save the map's one channel as a grey image."
 
 
 @contextmanager
 def open_image(
-    path: Path, stream: io.BufferedReader, where: str, *, is_png: bool, categorical: bool
+    path: Path, stream: io.BufferedReader, where: str, driver: str, meanings: Meanings
 ) -> Iterator[Map]:
-    with _gdal(where):
-        dataset = rasterio.open(path.resolve(), driver="PNG" if is_png else "GTiff")
-    with dataset:
-        with _gdal(where):
-            if is_png:
-                tags = png_tags(stream)
+    with open_page(path, stream, where, driver) as (dataset, tags):
+        with using_gdal(where):
+            layout = Layout(dataset, where)
+            if meanings.transparency == "paint":
+                image: Map = OpacityMap(layout)
             else:
-                description = dataset.tags().get("TIFFTAG_IMAGEDESCRIPTION", "")
-                tags = tiff_tags(stream, description, dataset.height * dataset.width * dataset.count)
-            if (pages := max(len(dataset.subdatasets), tags.pages)) > 1:
-                raise InputError(f"{where}: is a stack of {pages:,} pages. Save the one page to be scored.")
-            if tags.orientation > UPRIGHT:
-                raise InputError(
-                    f"{where}: has the orientation tag {tags.orientation}, so that some viewers turn or "
-                    "mirror it and others do not. Save it upright, without the tag."
-                )
-            image = ImageMap(dataset, where, categorical)
+                image = ImageMap(layout, meanings)
+        image.orientation = tags.orientation
         yield image
 
 
 class ImageMap(Map):
-    def __init__(self, dataset: Any, where: str, categorical: bool) -> None:
-        self._dataset, self._categorical = dataset, categorical
-        channels = [each.name for each in dataset.colorinterp]
-        if len(channels) > 4 or channels[1:] == ["undefined"] or not CHANNELS.issuperset(channels):
-            raise InputError(f"{where}: has {len(channels)} channels, not grey or RGB. Save one as grey.")
-        # GDAL's complex integers have no NumPy type. Any complex type is refused alike.
-        stored = np.dtype("complex64" if "complex" in dataset.dtypes[0] else dataset.dtypes[0])
-        self._bits = int(dataset.tags(1, "IMAGE_STRUCTURE").get("NBITS", 8 * stored.itemsize))
-        self._white = 1 if stored.kind == "f" else 2 ** (self._bits - (stored.kind == "i")) - 1
-        self._is_inverted = dataset.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
-        # GDAL makes up a palette for min-is-white and for 1-bit TIFFs.
-        self._has_palette = channels[0] == "palette" and not (
-            self._is_inverted or (self._bits == 1 and dataset.colormap(1) == BLACK_AND_WHITE)
-        )
-        self._has_alpha = len(channels) in (2, 4)
-        # In a PNG this is a colour that viewers leave transparent. A TIFF's is for GIS tools alone.
-        is_keyed = dataset.driver == "PNG" and not self._has_palette and dataset.nodata is not None
-        self._transparent = np.array(dataset.nodatavals, stored) if is_keyed else None
+    """The shade of each pixel."""
 
-        block_rows, block_columns = dataset.block_shapes[0]
-        shown = np.dtype(np.uint8) if self._has_palette else stored
-        super().__init__(where, dataset.height, dataset.width, shown, block_rows)
-        if (
-            block_rows * max(block_columns, self.width) * len(channels) * stored.itemsize
-            > MAX_BLOCK_ROW_BYTES
-        ):
+    def __init__(self, layout: Layout, meanings: Meanings) -> None:
+        self._layout = layout
+        self._meanings = meanings
+        dataset = layout.dataset
+        shown = layout.dtype if layout.palette is None else np.dtype(np.uint8)
+        super().__init__(layout.where, dataset.height, dataset.width, shown, layout.block_rows)
+        layout.check_blocks()
+        if layout.is_inverted and shown.name not in ("uint8", "uint16"):
             raise InputError(
-                f"{where}: one row of its strips or tiles is over the limit of "
-                f"{MAX_BLOCK_ROW_BYTES >> 30} GiB. Save it with smaller ones."
+                f"{self.where}: is min-is-white {shown}, which has no white. Save it as min-is-black."
             )
-        if self._is_inverted and shown.name not in ("uint8", "uint16"):
-            raise InputError(
-                f"{where}: is min-is-white {shown}, which has no white. Save it as min-is-black."
-            )
-        if len(channels) > 2:
-            self.conversions.append("three equal channels read as one")
-        if self._has_alpha:
-            self.conversions.append("opaque alpha dropped")
 
-    def _decode(self, top: int, bottom: int) -> Values:
-        values = self._one_channel(top, bottom)
-        return values if self._shades is None else self._shades[values]
+        is_png = dataset.driver == "PNG"
+        self._alpha_is_nodata = layout.has_alpha and meanings.transparency == "nodata"
+        self._has_mask_band = not is_png and dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
+        has_clear_entry = layout.palette is not None and not layout.palette[:, 3].all()
+        self.has_colour_key = is_png and (layout.colour_key is not None or has_clear_entry)
+        self.nodata = dataset.nodata or None
+        self.has_nodata = any([self.nodata, self.has_colour_key, self._has_mask_band, self._alpha_is_nodata])
 
-    def _one_channel(self, top: int, bottom: int) -> Values:
-        with _gdal(self.where):
-            bands: Values = self._dataset.read(window=Window(0, top, self.width, bottom - top))
-        pixels = np.moveaxis(bands, 0, -1)
-        if self._has_alpha:
-            self.refuse_any(bands[-1] != self._white, pixels, top, f"is transparent, or partly so. {FLATTEN}")
-        if self._transparent is not None:
-            is_keyed = (bands == self._transparent[:, None, None]).all(axis=0)
-            self.refuse_any(
-                is_keyed,
-                pixels.squeeze(-1) if len(bands) == 1 else pixels,
-                top,
-                f"is the colour that the file marks as transparent. {FLATTEN}",
+        if layout.is_rgb:
+            self.conversions.append(EQUAL_CHANNELS())
+        if layout.has_alpha:
+            self.conversions.append(ALPHA_AS_NODATA() if self._alpha_is_nodata else OPAQUE_ALPHA())
+
+    def _decode(self, top: int, bottom: int) -> Rows:
+        shades = self._shades
+        bands = self._layout.bands(top, bottom)
+        values = bands[0] if shades is None else shades[bands[0]]
+        if self._layout.has_alpha:
+            self._check_alpha(bands, top)
+        missing = self._missing(bands, values, top) if self.has_nodata else None
+        if self._layout.is_rgb:
+            is_coloured = (bands[0] != bands[1]) | (bands[0] != bands[2])
+            if missing is not None:
+                is_coloured &= ~missing
+            self._refuse_pixels(is_coloured, bands, top, TRUE_COLOUR)
+        return Rows(values, missing)
+
+    def _check_alpha(self, bands: Values, top: int) -> None:
+        alpha = bands[-1]
+        is_wrong = alpha != self._layout.opaque
+        if self._alpha_is_nodata:
+            is_wrong &= alpha != 0
+        problem = f"is transparent, or partly so. {self._meanings.transparency_advice}"
+        self._refuse_pixels(is_wrong, bands, top, problem)
+
+    def _missing(self, bands: Values, values: Values, top: int) -> Flags:
+        missing = np.zeros(values.shape, bool)
+        if self.has_colour_key:
+            missing |= self._keyed_out(bands, values, top)
+        elif self.nodata is not None:
+            missing |= equal_to(bands[:3] if self._layout.is_rgb else bands[:1], self.nodata).all(axis=0)
+        if self._has_mask_band:
+            missing |= self._layout.masked_out(top, top + len(values))
+        if self._alpha_is_nodata:
+            missing |= bands[-1] == 0
+        return missing
+
+    def _keyed_out(self, bands: Values, values: Values, top: int) -> Flags:
+        """The nodata among the pixels that have a PNG's transparent colour."""
+        if self._layout.palette is None:
+            is_keyed: Flags = (bands == self._layout.colour_key).all(axis=0)
+            is_black = ~bands.any(axis=0)
+        else:
+            is_keyed = self._layout.palette[:, 3].take(bands[0]) == 0
+            is_black = values == 0
+
+        if self._meanings.transparency == "refuse":
+            problem = (
+                f"is the colour that the file marks as transparent. {self._meanings.transparency_advice}"
             )
-        if len(bands) > 2:
-            self.refuse_any(
-                (bands[0] != bands[1]) | (bands[0] != bands[2]),
-                pixels,
-                top,
-                "is true colour, and is never turned into grey. Save the map's one channel as a grey image.",
-            )
-        first: Values = bands[0]
-        return first
+            self._refuse_pixels(is_keyed, bands, top, problem)
+        if self._meanings.transparency == "key-is-nodata":
+            is_keyed &= ~is_black
+        return is_keyed
+
+    def _refuse_pixels(self, is_wrong: Flags, bands: Values, top: int, problem: str) -> None:
+        self.refuse_any(is_wrong, np.moveaxis(bands, 0, -1), top, problem)
 
     @cached_property
     def _shades(self) -> Values | None:
         """What a viewer shows for each stored value, unless that is the value itself."""
-        if self._has_palette:
-            return self._palette_shades()
-        is_packed = self._bits < 8 * self.dtype.itemsize
-        if self.dtype.name not in ("uint8", "uint16") or not (is_packed or self._is_inverted):
-            return None
-        full = np.iinfo(self.dtype).max
-        shades: Values = np.rint(np.arange(self._white + 1) * full / self._white).astype(self.dtype)
-        if is_packed:
-            self.conversions.append(f"{self._bits}-bit grey stretched to 0..{full}")
-        if self._is_inverted:
-            self.conversions.append(INVERTED)
-        return shades[::-1] if self._is_inverted else shades
+        layout = self._layout
+        if layout.palette is None:
+            return grey_shades(self, layout.bits, layout.is_inverted)
 
-    def _palette_shades(self) -> Values | None:
-        with _gdal(self.where):
-            palette = np.array(list(self._dataset.colormap(1).values()), np.uint8)
-        used = np.zeros(len(palette), dtype=bool)
-        for top, bottom in strips(0, self.height, self.width):
-            indices = self._one_channel(top, bottom)
-            self.refuse_any(indices >= len(palette), indices, top, "is not in the palette. Save it again.")
-            used[indices] = True
-        red, green, blue, alpha = palette.T
-        if len(transparent := np.flatnonzero(used & (alpha != 255))):
-            raise InputError(f"{self.where}: palette entry {transparent[0]} is transparent. {FLATTEN}")
-        coloured = np.flatnonzero(used & ((red != green) | (red != blue)))
-        if not len(coloured):
-            if self._bits > 8 and not self._categorical:  # GDAL gives a palette's shades in 8 bits
-                raise InputError(
-                    f"{self.where}: its palette would cut {self._bits}-bit scores to 8 bits. "
-                    "Save it with no palette."
-                )
-            self.conversions.append("grey palette read as its shades")
-            shades: Values = red
-            return shades
-        if not self._categorical:
+        used = self._used_entries(len(layout.palette))
+        opacity = layout.palette[:, 3]
+        is_wrong = used & (opacity != 255)
+        if self._meanings.transparency != "refuse":
+            is_wrong &= opacity != 0
+        if is_wrong.any():
             raise InputError(
-                f"{self.where}: palette entry {coloured[0]} is the colour "
-                f"{tuple(palette[coloured[0], :3].tolist())}, and a colour palette holds no scores. "
-                "Save the scores as a grey image."
+                f"{self.where}: palette entry {is_wrong.argmax()} is transparent. "
+                f"{self._meanings.transparency_advice}"
             )
-        self.dtype = np.dtype(self._dataset.dtypes[0])
-        self.conversions.append("colour palette read as its indices")
-        return None
+
+        shades = palette_shades(self, layout.palette, used, layout.bits, self._meanings.categorical)
+        if shades is None:
+            self.dtype = layout.dtype
+        return shades
+
+    def _used_entries(self, entries: int) -> Flags:
+        used = np.zeros(entries, bool)
+        for top, bottom in strips(0, self.height, self.width):
+            indices = self._layout.bands(top, bottom)[0]
+            self.refuse_any(indices >= entries, indices, top, "is not in the palette. Save it again.")
+            used[indices] = True
+        return used
+
+
+class OpacityMap(Map):
+    """The opacity of each pixel, as of strokes of any colour that were painted on a transparent layer."""
+
+    def __init__(self, layout: Layout) -> None:
+        self._layout = layout
+        if not layout.has_alpha and layout.palette is None and layout.colour_key is None:
+            raise InputError(f"{layout.where}: has no transparency, so no paint can lie in it.")
+        dtype = layout.dtype if layout.has_alpha else np.dtype(np.uint8)
+        super().__init__(layout.where, layout.dataset.height, layout.dataset.width, dtype, layout.block_rows)
+        layout.check_blocks()
+        self.conversions.append(ALPHA_AS_PAINT())
+
+    def _decode(self, top: int, bottom: int) -> Rows:
+        layout = self._layout
+        bands = layout.bands(top, bottom)
+        if layout.has_alpha:
+            return Rows(bands[-1])
+        if layout.palette is not None:
+            return Rows(layout.palette[:, 3].take(bands[0], mode="clip"))
+        is_opaque = (bands != layout.colour_key).any(axis=0)
+        return Rows(is_opaque * np.uint8(255))

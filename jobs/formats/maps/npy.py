@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.lib import format as npy_format
 
-from jobs.formats.maps.base import Map, Values
+from jobs.formats.maps.base import Map, Rows, Values
+from jobs.formats.maps.wordings import AXES_DROPPED
 from services.errors import InputError
 
 # An array in column order costs a read for each column of a slab, so its slabs are tall.
@@ -40,30 +41,39 @@ class NpyMap(Map):
 
     def __init__(self, stream: io.BufferedReader, where: str) -> None:
         shape, self._is_by_column, self._stored = _read_header(stream, where)
+        self._stream = stream
+        self._start = stream.tell()
+
         height, width = _two_axes(shape, where)
+        native = self._stored.newbyteorder("=")
         block_rows = COLUMN_ORDER_ROWS if self._is_by_column else 1
-        super().__init__(where, height, width, self._stored.newbyteorder("="), block_rows)
+        super().__init__(where, height, width, native, block_rows)
         if len(shape) > 2:
-            self.conversions.append(f"axes of length 1 dropped from the shape {shape}")
-        self._stream, self._start = stream, stream.tell()
-        needed, found = height * width * self._stored.itemsize, stream.seek(0, io.SEEK_END) - self._start
+            self.conversions.append(AXES_DROPPED(shape=shape))
+
+        needed = height * width * native.itemsize
+        found = stream.seek(0, io.SEEK_END) - self._start
         if found != needed:
             raise InputError(
                 f"{where}: holds {found:,} bytes of values, and its shape {shape} needs {needed:,}. "
                 "Copy or save it again."
             )
 
-    def _fill(self, values: Values, first: int) -> None:
-        self._stream.seek(self._start + first * self._stored.itemsize)
-        if self._stream.readinto(values.view(np.uint8).data) != values.nbytes:
-            raise InputError(f"{self.where}: was cut short while it was being read.")
-
-    def _decode(self, top: int, bottom: int) -> Values:
+    def _decode(self, top: int, bottom: int) -> Rows:
+        height = bottom - top
         if self._is_by_column:
-            columns = np.empty((self.width, bottom - top), self._stored)
+            columns = np.empty((self.width, height), self._stored)
             for index, column in enumerate(columns):
                 self._fill(column, index * self.height + top)
-            return np.ascontiguousarray(columns.T, self.dtype)
-        rows = np.empty((bottom - top, self.width), self._stored)
+            return Rows(np.ascontiguousarray(columns.T, self.dtype))
+
+        rows = np.empty((height, self.width), self._stored)
         self._fill(rows, top * self.width)
-        return rows.astype(self.dtype, copy=False)
+        return Rows(rows.astype(self.dtype, copy=False))
+
+    def _fill(self, values: Values, first: int) -> None:
+        """Fill `values` from the file, starting at its `first` value."""
+        self._stream.seek(self._start + first * self._stored.itemsize)
+        bytes_read = self._stream.readinto(values.view(np.uint8).data)
+        if bytes_read != values.nbytes:
+            raise InputError(f"{self.where}: was cut short while it was being read.")

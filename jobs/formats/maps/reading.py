@@ -1,35 +1,78 @@
 """Opening a map by its first bytes. Stored copies have no suffix, and a suffix can lie."""
 
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from jobs.formats.maps.base import Map
+from jobs.formats.maps.meanings import FLATTEN, Meanings, Orientation, Transparency
 from jobs.formats.maps.npy import NpyMap
+from jobs.formats.maps.tags import UPRIGHT
+from jobs.formats.maps.turning import TurnedMap
+from jobs.formats.maps.wordings import NOT_TURNED
 from services.errors import InputError
 
 NPY_MAGIC = b"\x93NUMPY"
 PNG_MAGIC = b"\x89PNG\r\n\x1a\n"
 TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+JPEG_2000_MAGICS = (b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51")  # a .jp2 file, and a bare codestream
+DRIVERS = {(PNG_MAGIC,): "PNG", TIFF_MAGICS: "GTiff", JPEG_2000_MAGICS: "JP2OpenJPEG"}
 
 
 @contextmanager
-def open_map(path: Path, where: str, *, categorical: bool = False) -> Iterator[Map]:
-    """`where` is what messages call the file. A colour palette gives its indices to a `categorical` map."""
-    try:
-        stream = path.open("rb")
-    except OSError as error:
-        raise InputError(f"{where}: cannot be read: {error.strerror}.") from error
-    with stream:
+def open_map(
+    path: Path,
+    where: str,
+    *,
+    categorical: bool = False,
+    transparency: Transparency = "refuse",
+    transparency_advice: str = FLATTEN,
+    orientation: Orientation | None = None,
+) -> Iterator[Map]:
+    """`where` is what messages call the file. A colour palette gives its indices to a `categorical` map.
+
+    Without an `orientation`, an image whose tag turns it is refused.
+    """
+    with _open_file(path, where) as stream:
         magic = stream.read(len(PNG_MAGIC))
         stream.seek(0)
         if magic.startswith(NPY_MAGIC):
             yield NpyMap(stream, where)
-        elif magic.startswith((PNG_MAGIC, *TIFF_MAGICS)):
-            from jobs.formats.maps.image import open_image  # GDAL takes a third of a second to load
+            return
 
-            with open_image(path, stream, where, is_png=magic == PNG_MAGIC, categorical=categorical) as image:
-                yield image
-        else:
-            found = "not a PNG, TIFF or NPY file" if magic else "the file is empty"
-            raise InputError(f"{where}: {found}. Save the map as PNG or TIFF, or with numpy.save.")
+        driver = _driver_for(magic, where)
+        from jobs.formats.maps.image import open_image  # GDAL takes a third of a second to load
+
+        meanings = Meanings(categorical, transparency, transparency_advice)
+        with open_image(path, stream, where, driver, meanings) as image:
+            yield _oriented(image, orientation)
+
+
+def _open_file(path: Path, where: str) -> io.BufferedReader:
+    try:
+        return path.open("rb")
+    except OSError as error:
+        raise InputError(f"{where}: cannot be read: {error.strerror}.") from error
+
+
+def _driver_for(magic: bytes, where: str) -> str:
+    for magics, driver in DRIVERS.items():
+        if magic.startswith(magics):
+            return driver
+    found = "not a PNG, TIFF or NPY file, nor JPEG 2000" if magic else "the file is empty"
+    raise InputError(f"{where}: {found}. Save the map as PNG or TIFF, or with numpy.save.")
+
+
+def _oriented(image: Map, orientation: Orientation | None) -> Map:
+    if image.orientation == UPRIGHT:
+        return image
+    if orientation == "shown":
+        return TurnedMap(image)
+    if orientation == "stored":
+        image.conversions.append(NOT_TURNED(orientation=image.orientation))
+        return image
+    raise InputError(
+        f"{image.where}: has the orientation tag {image.orientation}, so that some viewers turn or "
+        "mirror it and others do not. Save it upright, without the tag."
+    )

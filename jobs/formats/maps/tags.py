@@ -1,82 +1,90 @@
-"""Facts that change what a viewer shows, and that GDAL does not report."""
+"""Two facts that change what a viewer shows, and that GDAL does not report: orientation, and hidden pages."""
 
-import io
+import logging
 import math
-import re
 import struct
-from collections.abc import Iterator
+import warnings
 from dataclasses import dataclass
 from typing import IO
 
 ORIENTATION_TAG = 274
-DEPTH_TAG = 32997  # of a volume that is stored as one page
 UPRIGHT = 1
-MAX_TIFF_TAGS = 4096
+PNG_SIGNATURE_BYTES = 8
+PNG_CHECKSUM_BYTES = 4
 MAX_EXIF_BYTES = 1 << 20
-WHOLE_NUMBERS = {3: "H", 4: "I"}  # by TIFF's code for a tag's type
+
+# What tifffile and Pillow raise on a damaged header.
+DAMAGED_TAGS = (ValueError, TypeError, LookupError, ArithmeticError, SyntaxError, OSError, struct.error)
 
 
 @dataclass(frozen=True)
 class Tags:
-    pages: int
-    orientation: int
+    pages: int = 1
+    orientation: int = UPRIGHT
+
+
+def tiff_tags(stream: IO[bytes]) -> Tags:
+    """What the first page says, which may stand for a whole stack."""
+    import tifffile
+
+    # It logs tags that it cannot make sense of, such as a nodata value. Those are for GDAL to read.
+    logging.getLogger("tifffile").setLevel(logging.CRITICAL)
+    stream.seek(0)
+    with tifffile.TiffFile(stream) as file:
+        page = file.pages.first
+        pages = page.imagedepth  # of a volume that is stored as one page
+
+        # ImageJ past 4 GB, and tifffile if asked, write only a stack's first page, and describe the rest.
+        if file.imagej_metadata:
+            pages = max(pages, int(file.imagej_metadata.get("images", 1)))
+        if '"truncated": true' in page.description and file.shaped_metadata:
+            values = math.prod(file.shaped_metadata[0]["shape"])
+            pages = max(pages, values // page.size)
+        return Tags(pages, _known(page.tags.valueof(ORIENTATION_TAG)))
+
+
+def tiff_orientation(stream: IO[bytes]) -> int:
+    """A TIFF whose tags are damaged has none."""
+    try:
+        return tiff_tags(stream).orientation
+    except DAMAGED_TAGS:
+        return UPRIGHT
 
 
 def png_tags(stream: IO[bytes]) -> Tags:
     """Viewers heed only the chunks that stand before the pixels."""
-    frames, orientation = 1, UPRIGHT
-    for kind, length in _png_chunks(stream):
+    # Opening the image with Pillow would refuse a large map, and one with a long comment.
+    from PIL.PngImagePlugin import ChunkStream
+
+    frames = 1
+    orientation = UPRIGHT
+    stream.seek(PNG_SIGNATURE_BYTES)
+    chunks = ChunkStream(stream)
+    kind, start, length = chunks.read()
+    while kind != b"IDAT":
         if kind == b"acTL":
             frames = int.from_bytes(stream.read(4))
-        elif kind == b"eXIf":
-            orientation = tiff_orientation(io.BytesIO(stream.read(min(length, MAX_EXIF_BYTES))))
+        if kind == b"eXIf":
+            orientation = _exif_orientation(stream.read(min(length, MAX_EXIF_BYTES)))
+        stream.seek(start + length + PNG_CHECKSUM_BYTES)
+        kind, start, length = chunks.read()
     return Tags(frames, orientation)
 
 
-def tiff_tags(stream: IO[bytes], description: str, page_values: int) -> Tags:
-    """What the first page says, which may stand for a whole stack."""
-    tags = _whole_numbers(stream)
-    pages = max(tags.get(DEPTH_TAG, 1), _described_pages(description, page_values))
-    return Tags(pages, tags.get(ORIENTATION_TAG, UPRIGHT))
+def _exif_orientation(block: bytes) -> int:
+    from PIL.Image import Exif
 
-
-def tiff_orientation(stream: IO[bytes]) -> int:
-    return _whole_numbers(stream).get(ORIENTATION_TAG, UPRIGHT)
-
-
-def _png_chunks(stream: IO[bytes]) -> Iterator[tuple[bytes, int]]:
-    """Each chunk's kind and length, with the stream at its content."""
-    end = stream.seek(8)
-    while len(start := stream.read(8)) == 8 and (kind := start[4:]) != b"IDAT":
-        length = int.from_bytes(start[:4])
-        yield kind, length
-        end = stream.seek(end + length + 12)
-
-
-def _described_pages(description: str, page_values: int) -> int:
-    """ImageJ past 4 GB, and tifffile if asked, write only a stack's first page, and count the rest here."""
-    if found := re.match(r"ImageJ=.*\nimages=(\d{1,9})\n", description):
-        return int(found[1])
-    if found := re.match(r'\{"shape": \[(\d{1,9}(?:, \d{1,9}){2,8})\].*"truncated": true', description):
-        return math.prod(map(int, found[1].split(", "))) // page_values
-    return 1
-
-
-def _whole_numbers(stream: IO[bytes]) -> dict[int, int]:
-    """The tags of a TIFF's first page that hold one, or those of an Exif block, which has the same layout."""
-    stream.seek(0)
-    header = stream.read(16)
-    order = "<" if header.startswith(b"II") else ">"
-    layouts = ("8xQ", "Q", "HH8x8s") if b"+" in header[2:4] else ("4xI", "H", "HH4x4s")
-    offset, count, entry = (struct.Struct(order + layout) for layout in layouts)
+    exif = Exif()
     try:
-        stream.seek(offset.unpack_from(header)[0])
-        (tags,) = count.unpack(stream.read(count.size))
-        entries = entry.iter_unpack(stream.read(entry.size * min(tags, MAX_TIFF_TAGS)))
-    except (struct.error, OverflowError):  # viewers pass over a damaged Exif block too
-        return {}
-    return {
-        tag: struct.unpack_from(order + WHOLE_NUMBERS[kind], value)[0]
-        for tag, kind, value in entries
-        if kind in WHOLE_NUMBERS
-    }
+        with warnings.catch_warnings(action="ignore"):
+            exif.load(block)
+            return _known(exif.get(ORIENTATION_TAG))
+    except DAMAGED_TAGS:  # viewers pass over a damaged Exif block too
+        return UPRIGHT
+
+
+def _known(orientation: object) -> int:
+    """Viewers ignore any value but 1 to 8."""
+    if isinstance(orientation, int) and 1 <= orientation <= 8:
+        return int(orientation)
+    return UPRIGHT
