@@ -115,7 +115,7 @@ def _content_differences(
     elif not is_lossless_picture(recomputed):
         yield f"{name}: differs from the recomputed file."
     elif not same_picture(published, recomputed):
-        yield f"{name}: its pixels differ from the recomputed ones."
+        yield f"{name}: its pixels differ from the recomputed ones, as they are shown."
 
 
 def file_differences(

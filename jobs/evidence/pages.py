@@ -57,4 +57,4 @@ def page_differences(published: str, recomputed: str, name: str) -> Iterator[str
         except ValueError:
             is_same = False
         if not is_same:
-            yield f"{name}, picture {number}: its pixels differ from the recomputed ones."
+            yield f"{name}, picture {number}: its pixels differ from the recomputed ones, as they are shown."

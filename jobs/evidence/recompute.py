@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from jobs.evidence.comparing import Comparison
+from jobs.evidence.declared import declared_faults
 from jobs.evidence.errata import corrected_figures
 from jobs.evidence.fresh_run import FreshRun
 from jobs.evidence.releases import job_to_recompute
@@ -56,6 +57,7 @@ def recompute(
             try:
                 found.report = job.report(run)
                 found.faults += Comparison(folder, sums, run_file, run, found.report).differences()
+                found.faults += declared_faults(run_file)
             except LostBlobError as lost:
                 raise _missing(lost.digest, run_file, files, rerun) from None
         found.errata = corrected_figures(run, found.faults)

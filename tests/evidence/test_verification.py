@@ -12,12 +12,11 @@ import pytest
 from cryptography.hazmat.primitives.serialization import load_pem_public_key
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import ExifTags, Image
+from PIL import Image
 
 from jobs.evidence.checks import published_runs
 from jobs.evidence.figures import value_differences
 from jobs.evidence.pages import page_differences
-from jobs.evidence.pictures import same_picture
 from jobs.inference.comparison import compare_predictions
 from jobs.inference.spec import Model
 from jobs.registry import JOBS, Entry
@@ -28,7 +27,7 @@ from jobs.runtime.runs import now
 from services.digests import digest_bytes, digest_json
 from services.store import DirectoryStore
 from tests.support import toy
-from tests.support.forgery import forge
+from tests.support.forgery import forge, forge_document
 from tests.support.program import WITH_TEST_HOOKS
 from tests.support.rig import Rig
 from tests.support.servers import free_port
@@ -57,9 +56,7 @@ def out(published, tmp_path, monkeypatch):
 
 
 def rewrite_run_file(bundle, change):
-    document = json.loads((bundle / "run.json").read_text())
-    change(document)
-    forge(bundle, "run.json", json.dumps(document).encode())
+    forge_document(bundle, "run.json", change)
 
 
 def test_a_signature_binds_the_id_to_the_key_that_the_reader_supplies(laptop, tmp_path):
@@ -109,7 +106,7 @@ def test_a_signature_binds_the_id_to_the_key_that_the_reader_supplies(laptop, tm
         (lambda spec: spec["parameters"].update(count="many"), 3, "cannot be computed"),
     ],
 )
-def test_a_retired_method_or_a_rewritten_spec_is_never_a_pass(jobs, out, change, code, message):
+def test_an_unknown_method_or_a_rewritten_spec_is_never_a_pass(jobs, out, change, code, message):
     rewrite_run_file(out, lambda document: change(document["spec"]))
     assert "not the hash of the spec" in jobs.here("verify", out, code=3).err
     rewrite_run_file(out, lambda document: document.update(run=digest_json(document["spec"])))
@@ -312,12 +309,6 @@ def test_a_page_may_differ_in_nothing_but_the_encoding_of_its_pictures():
         page(dark, light, space="\N{NO-BREAK SPACE}"),
     ):
         assert list(page_differences(forged, page(dark, light), "p"))
-
-
-def test_a_picture_that_a_browser_would_turn_is_another_picture():
-    exif = Image.Exif()
-    exif[ExifTags.Base.Orientation] = 3
-    assert not same_picture(picture(0, exif=exif), picture(0))
 
 
 def test_an_intervals_end_near_zero_survives_another_last_bit_of_its_margin():

@@ -1,5 +1,7 @@
 """Changing a bundle as a careful forger would."""
 
+import json
+
 from services.bundles.folder import seal_folder
 from services.digests import digest_bytes
 
@@ -9,6 +11,7 @@ TEXT_SUFFIXES = (".json", ".jsonl", ".csv", ".html", ".toml")
 def forge(bundle, name, content):
     """Replace a file, put its new hash wherever the old one was cited, and seal the bundle anew."""
     (bundle / "SHA256SUMS").unlink(missing_ok=True)
+    (bundle / "signature.dsse.json").unlink(missing_ok=True)
     changes = [(bundle / name, content)]
     while changes:
         path, new = changes.pop()
@@ -28,3 +31,20 @@ def forge(bundle, name, content):
 def reseal(bundle):
     (bundle / "SHA256SUMS").unlink()
     seal_folder(bundle)
+
+
+def forge_document(bundle, name, change):
+    """Forge a JSON file. `change` alters the parsed document in place."""
+    document = json.loads((bundle / name).read_text())
+    change(document)
+    forge(bundle, name, json.dumps(document).encode())
+
+
+def objects_in(value):
+    """Every object of a JSON document, the outermost first."""
+    if isinstance(value, dict):
+        yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for inner in value:
+            yield from objects_in(inner)

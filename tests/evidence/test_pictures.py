@@ -1,0 +1,169 @@
+"""Forged pictures, which a viewer would show otherwise, against honest ones from other encoders."""
+
+import io
+import struct
+import zlib
+
+import numpy as np
+import pytest
+import rasterio
+import rasterio.shutil
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import ExifTags, Image, PngImagePlugin
+from scipy.ndimage import gaussian_filter
+
+from jobs.evidence.pictures import same_picture
+from jobs.formats.geotiff import encode_geotiff
+from jobs.formats.snapshot import Georeference
+
+MASK = np.tri(64, dtype=np.uint8)
+
+
+def saved(image, kind="PNG", **options):
+    stream = io.BytesIO()
+    image.save(stream, kind, **options)
+    return stream.getvalue()
+
+
+def overlay(**options):
+    image = Image.fromarray(MASK)
+    image.putpalette([0, 0, 0, 0, 255, 90, 0, 215], "RGBA")
+    return saved(image, **options)
+
+
+def chunk(name, body):
+    return struct.pack(">I", len(body)) + name + body + struct.pack(">I", zlib.crc32(name + body))
+
+
+def before(name, extra, data):
+    at = data.index(name) - 4
+    return data[:at] + extra + data[at:]
+
+
+TRANSPARENCY = chunk(b"tRNS", bytes([0, 215]))
+NO_TRANSPARENCY = overlay().replace(TRANSPARENCY, b"")
+TURNED = Image.Exif()
+TURNED[ExifTags.Base.Orientation] = 3
+
+FORGED_PNGS = {
+    "a first tRNS that hides the misses": before(b"tRNS", chunk(b"tRNS", bytes(2)), overlay()),
+    "tRNS after the pixels": before(b"IEND", TRANSPARENCY, NO_TRANSPARENCY),
+    "tRNS before the palette": before(b"PLTE", TRANSPARENCY, NO_TRANSPARENCY),
+    "tRNS longer than the palette": before(b"IDAT", chunk(b"tRNS", bytes([0, 215, 9])), NO_TRANSPARENCY),
+    "tRNS with a wrong checksum": overlay().replace(TRANSPARENCY, TRANSPARENCY[:-1] + b"x"),
+    "a first palette of other colours": before(b"PLTE", chunk(b"PLTE", bytes(6)), overlay()),
+    "other colour primaries": before(b"PLTE", chunk(b"cICP", bytes([9, 16, 0, 1])), overlay()),
+    "another gamma": before(b"PLTE", chunk(b"gAMA", struct.pack(">I", 1000)), overlay()),
+    "a backdrop": before(b"IDAT", chunk(b"bKGD", bytes([1])), overlay()),
+    "stretched pixels": overlay(dpi=(72, 720)),
+    "turned": overlay(exif=TURNED),
+    "another file after its end": overlay() + overlay(),
+}
+
+
+@pytest.mark.parametrize("forgery", FORGED_PNGS)
+def test_a_png_that_a_viewer_would_show_otherwise_is_another_picture(forgery):
+    assert FORGED_PNGS[forgery] != overlay()
+    assert not same_picture(FORGED_PNGS[forgery], overlay())
+
+
+def through_gdal(data, driver, **options):
+    with rasterio.MemoryFile(data) as source, rasterio.MemoryFile() as target:
+        rasterio.shutil.copy(source.name, target.name, driver=driver, **options)
+        return target.read()
+
+
+def test_a_png_from_another_encoder_is_the_same_picture():
+    notes = PngImagePlugin.PngInfo()
+    notes.add_text("Software", "another encoder")
+    notes.add(b"sRGB", bytes(1))
+    notes.add(b"gAMA", struct.pack(">I", 45455))
+    for other in (
+        overlay(compress_level=0),
+        overlay(bits=8, dpi=(96, 96), pnginfo=notes),
+        through_gdal(overlay(), "PNG"),
+    ):
+        assert other != overlay()
+        assert same_picture(other, overlay())
+
+
+@given(st.integers(0, len(overlay()) - 1), st.integers(1, 255))
+def test_a_png_with_any_byte_changed_is_another_picture(place, change):
+    changed = bytearray(overlay())
+    changed[place] ^= change
+    assert not same_picture(bytes(changed), overlay())
+
+
+@pytest.fixture(scope="module")
+def geotiff():
+    return encode_geotiff(MASK, Georeference(crs="EPSG:25832", transform=(0.1, 0, 6e5, 0, -0.1, 5e6)))
+
+
+FORGED_GEOTIFFS = {
+    "overviews": lambda raster: raster.build_overviews([2]),
+    "a mask band": lambda raster: raster.write_mask(MASK == 0),
+    "a colour table": lambda raster: raster.write_colormap(1, {0: (9, 9, 9), 1: (9, 9, 9)}),
+    "statistics": lambda raster: raster.update_tags(1, STATISTICS_MINIMUM=5, STATISTICS_MAXIMUM=9),
+    "a scale": lambda raster: setattr(raster, "scales", (0,)),
+    "a caption": lambda raster: raster.set_band_description(1, "Audited"),
+    "nodata": lambda raster: setattr(raster, "nodata", 1),
+}
+
+
+@pytest.mark.parametrize("forgery", FORGED_GEOTIFFS)
+def test_a_geotiff_that_a_gis_would_show_otherwise_is_another_picture(geotiff, forgery, tmp_path):
+    path = tmp_path / "forged.tif"
+    path.write_bytes(geotiff)
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True), rasterio.open(path, "r+") as raster:
+        FORGED_GEOTIFFS[forgery](raster)
+    with rasterio.open(path) as raster:
+        assert np.array_equal(raster.read(1), MASK)
+    assert not same_picture(path.read_bytes(), geotiff)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"compress": "lzw", "predictor": 2}, {"tiled": "yes"}, {"bigtiff": "yes"}, {"endianness": "big"}],
+)
+def test_a_geotiff_from_another_encoder_is_the_same_picture(geotiff, options):
+    other = through_gdal(geotiff, "GTiff", **options)
+    assert other != geotiff
+    assert same_picture(other, geotiff)
+
+
+@pytest.fixture(scope="module")
+def scene():
+    """A synthetic photograph, with soft colours and a fine grain."""
+    random = np.random.default_rng(0)
+    colours = gaussian_filter(random.normal(0, 200, (96, 96, 3)), (3, 3, 0))
+    grain = random.normal(0, 8, (96, 96, 1))
+    return np.clip(110 + colours + grain, 0, 200).astype(np.uint8)
+
+
+def photograph(pixels, **options):
+    return saved(Image.fromarray(pixels), "JPEG", quality=85, **options)
+
+
+@pytest.mark.parametrize(
+    ("side", "paint"), [(2, 40), (4, 40), (12, 40), (8, 6), (8, (30, 0, 0)), (16, (0, 0, 20)), (96, 2)]
+)
+def test_a_photograph_with_a_painted_patch_is_another_picture(scene, side, paint):
+    painted = scene.copy()
+    start = 0 if side == 96 else 21
+    painted[start : start + side, start : start + side] += np.array(paint, np.uint8)
+    assert not same_picture(photograph(painted), photograph(scene))
+
+
+def test_a_photograph_that_a_browser_would_turn_is_another_picture(scene):
+    assert not same_picture(photograph(scene, exif=TURNED), photograph(scene))
+
+
+def test_a_photograph_from_another_encoder_is_the_same_picture(scene):
+    for other in (
+        photograph(scene, progressive=True),
+        photograph(scene, subsampling=0),
+        through_gdal(saved(Image.fromarray(scene)), "JPEG", quality=85),
+    ):
+        assert other != photograph(scene)
+        assert same_picture(other, photograph(scene))
