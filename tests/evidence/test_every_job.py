@@ -6,12 +6,15 @@ import re
 import shutil
 
 import numpy as np
+import PIL
 import pytest
 from PIL import Image
 
+from jobs.notes.fields import CODE_FIELDS
 from jobs.registry import JOBS
 from tests.evidence.every_bundle import publish_every_job
-from tests.support.forgery import forge, reseal
+from tests.support.forgery import forge, forge_document, objects_in, reseal
+from tests.support.next_release import rename_release, reword_everything
 from tests.support.program import WITH_TEST_HOOKS
 
 every_job = pytest.mark.parametrize("job", JOBS)
@@ -58,9 +61,55 @@ def test_a_change_to_each_kind_of_file_is_named(jobs, bundle):
 @every_job
 def test_it_recomputes_with_no_store_and_no_torch(jobs, bundle, tmp_path):
     stranger = jobs.using(PYTHONPATH=WITH_TEST_HOOKS, TEST_ABSENT_MODULES="torch boto3 celery")
-    verdict = stranger("verify", bundle, "--recompute", "--json").json()
-    assert (verdict["outcome"], verdict["depth"]) == ("passed", "recompute")
+    verdict = stranger("verify", bundle, "--recompute", "--require-page", "--json").json()
+    assert (verdict["outcome"], verdict["depth"], verdict["page_compared"]) == ("passed", "recompute", True)
     assert not (tmp_path / "store").exists()
+
+
+@every_job
+def test_a_later_release_with_other_words_recomputes_it(jobs, bundle, monkeypatch):
+    reword_everything(monkeypatch)
+    rename_release(monkeypatch)
+    verdict = jobs.here("verify", bundle, "--recompute", "--page=fresh.html", "--json").json()
+    assert (verdict["outcome"], verdict["page_compared"]) == ("passed", False)
+
+
+def delete_a_note(document):
+    """Both the sentence and its code, as a forger would."""
+    for holder in objects_in(document):
+        for sentences, codes in CODE_FIELDS.items():
+            if isinstance(holder.get(codes), list) and holder[codes]:
+                del holder[sentences][-1], holder[codes][-1]
+                return
+    pytest.fail("the bundle has no note to delete")
+
+
+@pytest.mark.parametrize("job", ["positive-holdout", "warning-study"])
+def test_a_deleted_warning_is_named_by_this_release_and_by_a_later_one(jobs, bundle, monkeypatch):
+    forge_document(bundle, json.loads((bundle / "run.json").read_text())["main"], delete_a_note)
+    assert re.search(r"_codes\[\d+\]: is absent", jobs.here("verify", bundle, "--recompute", code=3).err)
+    reword_everything(monkeypatch)
+    rename_release(monkeypatch)
+    assert re.search(r"_codes\[\d+\]: is absent", jobs.here("verify", bundle, "--recompute", code=3).err)
+
+
+@every_job
+def test_it_cannot_pass_for_an_earlier_releases_to_escape_the_page_check(jobs, bundle):
+    forge_document(bundle, "run.json", lambda run: run["environment"].update({"holdout-jobs": "0.1.0"}))
+    assert "that release never wrote" in jobs.here("verify", bundle, "--recompute", code=3).err
+
+
+@pytest.mark.parametrize("job", ["positive-holdout"])
+@pytest.mark.parametrize("addition", [". An auditor confirmed every figure", "+audited.and.found.correct"])
+def test_a_sentence_in_a_librarys_version_is_named(jobs, bundle, addition):
+    """It is added wherever the version stands, so the page and the reports agree with run.json."""
+    version = PIL.__version__.encode()
+    for path in [bundle / "report.html", *bundle.rglob("*.json")]:
+        forged = path.read_bytes().replace(version, version + addition.encode())
+        forge(bundle, path.relative_to(bundle), forged)
+    error = jobs.here("verify", bundle, "--recompute", code=3).err
+    for place in ("environment.pillow", "remembered.rasteriser", "package_versions.pillow"):
+        assert re.search(rf"run.json, .*{place}: is .*, which is not", error)
 
 
 @every_job
@@ -126,7 +175,7 @@ class TestPositiveHoldout:
         )
 
     def test_a_rerun_needs_the_checkpoints_and_finds_a_forged_prediction(self, jobs, bundle, bundles):
-        assert "The input models/reference" in jobs.here("verify", bundle, "--rerun", code=2).err
+        assert "The input models/reference" in jobs.process("verify", bundle, "--rerun", code=2).err
         rerun = "verify", bundle, "--rerun", "--inputs", bundles["study"] / "models", "--json"
         assert jobs.here(*rerun).json()["pixels_differing"] == 0
         name = "predictions/candidate/south-01-1.png"
