@@ -1,11 +1,12 @@
 """The clusters that are drawn, and the strata that they are drawn within."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jobs.stats.arrays import Integers
+from jobs.stats.arrays import Flags, Integers
 from jobs.stats.settings import Method
 from services.errors import InputError, Problems
 
@@ -56,8 +57,20 @@ class Design:
         order = np.argsort(self.ids)
         return order[np.searchsorted(self.ids[order], names)][name_of_row]
 
-    def strata_holding(self, clusters: Integers) -> int:
-        return len(np.unique(np.searchsorted(np.cumsum(self.sizes), clusters, side="right")))
+    @cached_property
+    def first_clusters(self) -> Integers:
+        """The number of each stratum's first cluster."""
+        return np.cumsum(self.sizes) - self.sizes
+
+    @cached_property
+    def stratum_size_of_each(self) -> Integers:
+        """For each cluster, how many clusters its stratum has."""
+        return np.repeat(self.sizes, self.sizes)
+
+    def degrees_of_freedom(self, is_used: Flags) -> int:
+        """The clusters that are used, less the strata that they lie in."""
+        stratum_is_used = np.logical_or.reduceat(is_used, self.first_clusters)
+        return int(np.count_nonzero(is_used) - np.count_nonzero(stratum_is_used))
 
     def check(self, method: Method) -> None:
         """Refuse a design that the method cannot resample."""

@@ -110,12 +110,12 @@ def share_interval(
     It needs no resamples. It is None if fewer than two clusters have a whole. `unit` is as in `Sample.ratio`.
     """
     settings = BootstrapSettings(level=level)
+    if np.count_nonzero(wholes) < 2:
+        return None
     sample = Sample.of_clusters(np.size(wholes))
     shares = sample.ratio(parts, wholes, unit=unit).shares
     if not shares:
         raise InputError("A share's parts must lie between 0 and their wholes.")
-    if np.count_nonzero(wholes) < 2:
-        return None
     return korn_graubard.limits(sample.design, shares, settings.level)
 
 

@@ -72,7 +72,7 @@ def summarise(
 ) -> Estimate:
     support, point = estimand.support, float(point)
     holding = np.flatnonzero(support.holds_rows)
-    freedom = len(holding) - design.strata_holding(holding)
+    freedom = design.degrees_of_freedom(support.holds_rows)
     defined = resampled[~np.isnan(resampled)]
     dropped = len(resampled) - len(defined)
     se = ci = None

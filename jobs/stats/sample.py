@@ -74,7 +74,8 @@ class Sample:
         mean = Estimand(Ratio((total, self._weight)), self._support, bounds, NO_ROWS)
         if bounds != SHARE or not np.all((values == 0) | (values == 1)):
             return mean
-        share = Share(total.by_cluster, self._weight.by_cluster, self._support.effective_sample_size)
+        trials = self._support.effective_sample_size or math.inf
+        share = Share(total.by_cluster, self._weight.by_cluster, trials)
         return replace(mean, shares=(share,))
 
     def ratio(self, y: ArrayLike, x: ArrayLike, *, unit: float | None = None) -> Estimand:
@@ -82,6 +83,8 @@ class Sample:
 
         `unit` is what one counted thing adds to x: 1 for pixels. By default it is found from the values.
         """
+        if unit is not None and not 0 < unit < math.inf:
+            raise InputError(f"unit is {unit}. Give what one counted thing adds to x, such as 1.")
         above, below = _numbers(self._pick(y)), _numbers(self._pick(x))
         bounds = _range(above, below) if below.min(initial=0) >= 0 else UNBOUNDED
         denominator = self._total(below)

@@ -13,6 +13,7 @@ from jobs.stats.arrays import Floats
 
 MAX_UNITS_IN_A_ROW = 10**6  # amounts in finer steps than this are taken as continuous
 WHOLE_NUMBER_TOLERANCE = 1e-8
+ROWS_AT_ONCE = 2**13
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,9 +37,10 @@ def common_unit(parts: Floats, wholes: Floats) -> float:
     if largest == 0:
         return 0.0
     units = 1  # in the largest whole
-    for amounts in (wholes, parts):
-        fractions = amounts / largest
-        while (misfit := _smallest_misfit(fractions, units)) is not None:
+    for start in range(0, len(wholes), ROWS_AT_ONCE):
+        rows = slice(start, start + ROWS_AT_ONCE)
+        fractions = np.concatenate([wholes[rows], parts[rows]]) / largest
+        while (misfit := _worst_misfit(fractions, units)) is not None:
             needed = Fraction(misfit).limit_denominator(MAX_UNITS_IN_A_ROW).denominator
             finer = math.lcm(units, needed)
             if finer == units or finer > MAX_UNITS_IN_A_ROW:
@@ -47,11 +49,11 @@ def common_unit(parts: Floats, wholes: Floats) -> float:
     return largest / units
 
 
-def _smallest_misfit(fractions: Floats, units: int) -> float | None:
-    """The smallest fraction that is no multiple of 1 / units. The first would depend on the rows' order."""
+def _worst_misfit(fractions: Floats, units: int) -> float | None:
+    """The fraction that is furthest from a multiple of 1 / units, or None if all are multiples."""
     multiples = fractions * units
-    multiples -= np.rint(multiples)
-    is_misfit = np.abs(multiples, out=multiples) > WHOLE_NUMBER_TOLERANCE
-    if not is_misfit.any():
+    gaps = np.abs(multiples - np.rint(multiples))
+    worst = gaps.argmax()
+    if gaps[worst] <= WHOLE_NUMBER_TOLERANCE:
         return None
-    return float(fractions.min(where=is_misfit, initial=1.0))
+    return float(fractions[worst])
