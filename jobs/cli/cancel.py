@@ -4,9 +4,9 @@ from contextlib import suppress
 
 from jobs.cli.options import RunArgument
 from jobs.cli.terminal import show
+from jobs.runtime.cluster import connect
 from jobs.runtime.runs import Ending, Generation, find_run
 from jobs.runtime.spec import short
-from jobs.runtime.submit import connect
 from services.errors import UnreachableError
 from services.settings import load_settings
 from services.store import open_store

@@ -11,11 +11,11 @@ from jobs.cli.outcome import raise_unless_published, require_published
 from jobs.cli.progress import progress_display
 from jobs.cli.terminal import show, show_json, show_table
 from jobs.evidence.checks import Entry, read_checks, standing
+from jobs.runtime.cluster import connect
 from jobs.runtime.history import read_history
 from jobs.runtime.runs import Generation, find_run, run_ids
 from jobs.runtime.spec import short
 from jobs.runtime.status import RunStatus, run_status
-from jobs.runtime.submit import connect
 from services.errors import MAX_PROBLEMS_SHOWN, GateError, InputError, JobsError, UnreachableError
 from services.settings import load_settings
 from services.store import Store, open_store

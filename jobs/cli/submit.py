@@ -18,11 +18,11 @@ from jobs.registry import JOBS
 from jobs.runtime import Job, Submission
 from jobs.runtime.dry_run import dry_run
 from jobs.runtime.job import find_job
+from jobs.runtime.launch import detach, run_to_end
 from jobs.runtime.pool import cores
 from jobs.runtime.published import check_destination
 from jobs.runtime.runs import is_published, read_commit
 from jobs.runtime.spec import Spec, short
-from jobs.runtime.submit import detach, run_to_end
 from services.errors import InputError, JobsError, error_for
 from services.settings import Settings, load_settings
 from services.store import Store, open_store
@@ -73,7 +73,7 @@ def _run(settings: Settings, store: Store, spec: Spec, submission: Submission, w
     say(f"Run {short(spec.id)} ({spec.job})")
     try:
         with progress_display() as watch:
-            ending = run_to_end(settings, store, spec, submission, workers, watch)
+            ending = run_to_end(settings, store, spec, submission, workers=workers, watch=watch, quiet=False)
     except KeyboardInterrupt:
         state = "The workers carry on" if settings.broker else "Finished shards are kept"
         say(f"Interrupted. {state}, and the same command resumes the run.")
@@ -92,7 +92,7 @@ def _submit(job: Job[Any], options: dict[str, Any], shared: Shared) -> None:
     except CanonicalizationError as error:
         raise InputError(f"An option cannot be recorded exactly: {error}.") from None
     if submission.out:
-        check_destination(submission.out, run)
+        check_destination(submission.out, spec)
     store = open_store(settings)
     try:
         if shared.dry_run:

@@ -1,6 +1,11 @@
-"""Runs, stages and shards, the two engines, and the reducer. It knows no job family.
+"""Runs a job: plans its shards, computes them locally or on Celery, and publishes the bundle.
 
-A family needs only the names exported here.
+The runtime knows no job family, and a family needs only the names exported here. To read it, begin with:
+
+job.py       what a family supplies: stages, a plan and a report
+runs.py      the records that a run leaves in the store
+launch.py    from a submission to the run's end, on either engine (local.py, cluster/)
+reducer.py   replays the plan from stored results, and publishes
 """
 
 from jobs.runtime.inputs import Inputs

@@ -1,4 +1,4 @@
-"""Which files a report's bundle has, for the reducer to write and for a verifier to expect."""
+"""Turns a job's report into the files of its bundle. The reducer writes them, and a verifier expects them."""
 
 from pathlib import Path
 
@@ -16,41 +16,74 @@ INPUTS_FOLDER = "inputs"
 CARRIED_FILE_BYTES = 32 << 20
 CARRIED_TOTAL_BYTES = 256 << 20
 
-
-def _carried_inputs(spec: Spec, present: set[str]) -> dict[str, str]:
-    """The inputs that the bundle does not hold already, smallest first, as far as the limits allow."""
-    carried = {}
-    room = CARRIED_TOTAL_BYTES
-    for name, each in sorted(spec.inputs.items(), key=lambda item: (item[1].size, item[0])):
-        if each.carried and each.sha256 not in present and each.size <= min(room, CARRIED_FILE_BYTES):
-            carried[f"{INPUTS_FOLDER}/{name}"] = each.sha256
-            room -= each.size
-    return carried
-
-
-def _target(folder: Path, name: str) -> Path:
-    if not is_relative_path(name) or name in (SUMS, SIGNATURE, RUN_FILE, PAGE_FILE):
-        raise ValueError(f"A job may not write {name!r}")
-    (folder / name).parent.mkdir(parents=True, exist_ok=True)
-    return folder / name
-
-
-def copied_files(spec: Spec, report: Report) -> dict[str, str]:
-    """The digest of each file that is a copy of a blob: the report's own, and the carried inputs."""
-    present = {*map(digest_bytes, report.files.values()), *report.blob_files.values()}
-    return {**report.blob_files, **_carried_inputs(spec, present)}
-
-
-def page_of(report: Report, run_file: RunFile, *, fresh_for: str | None = None) -> bytes:
-    """`fresh_for` is a bundle's id, where a verifier makes the page. The page then says so at its top."""
-    context = {**report.context, "run": run_file, "fresh_for": fresh_for, "this_release": VERSION}
-    return render_page(report.template, context).encode()
+# The runtime writes these itself.
+_RESERVED_NAMES = (SUMS, SIGNATURE, RUN_FILE, PAGE_FILE)
 
 
 def write_bundle(folder: Path, run: Run, report: Report, run_file: RunFile) -> None:
     for name, data in report.files.items():
-        _target(folder, name).write_bytes(data)
-    for name, digest in copied_files(run.spec, report).items():
-        run.blobs.copy(digest, _target(folder, name))
-    (folder / PAGE_FILE).write_bytes(page_of(report, run_file))
+        path = _make_room(folder, name)
+        path.write_bytes(data)
+
+    copies = copied_files(run.spec, report)
+    for name, digest in copies.items():
+        path = _make_room(folder, name)
+        run.blobs.copy(digest, path)
+
+    page = page_of(report, run_file)
+    (folder / PAGE_FILE).write_bytes(page)
     (folder / RUN_FILE).write_bytes(dump_json(run_file))
+
+
+def copied_files(spec: Spec, report: Report) -> dict[str, str]:
+    """The digest of each file that is a copy of a blob: the report's own, and the carried inputs."""
+    present = set(report.blob_files.values())
+    for data in report.files.values():
+        present.add(digest_bytes(data))
+    carried = _carried_inputs(spec, present)
+    return {**report.blob_files, **carried}
+
+
+def page_of(report: Report, run_file: RunFile, *, fresh_for: str | None = None) -> bytes:
+    """Render the report's page.
+
+    A verifier that makes a fresh page gives the bundle's id as `fresh_for`. The page then says so at its top.
+    """
+    context = {
+        **report.context,
+        "run": run_file,
+        "fresh_for": fresh_for,
+        "this_release": VERSION,
+    }
+    return render_page(report.template, context).encode()
+
+
+def _carried_inputs(spec: Spec, present: set[str]) -> dict[str, str]:
+    """The inputs to copy into the bundle: smallest first, as far as the limits allow.
+
+    `present` has the digests of the files that the bundle holds already.
+    """
+
+    def size_then_name(name: str) -> tuple[int, str]:
+        return spec.inputs[name].size, name
+
+    carried = {}
+    room = CARRIED_TOTAL_BYTES
+    for name in sorted(spec.inputs, key=size_then_name):
+        file = spec.inputs[name]
+        if not file.carried or file.sha256 in present:
+            continue
+        if file.size > min(room, CARRIED_FILE_BYTES):
+            continue
+        carried[f"{INPUTS_FOLDER}/{name}"] = file.sha256
+        room -= file.size
+    return carried
+
+
+def _make_room(folder: Path, name: str) -> Path:
+    """Check a name that a job chose, create the folders above it, and return its path."""
+    if not is_relative_path(name) or name in _RESERVED_NAMES:
+        raise ValueError(f"A job may not write {name!r}")
+    path = folder / name
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path

@@ -1,4 +1,4 @@
-"""A dry run: what is cached and what would run, found without writing to the store."""
+"""Works out which shards of a run are cached and which would be computed, without writing to the store."""
 
 import tempfile
 from collections.abc import Sequence
@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from jobs.runtime.job import A, Job, R, Run, Stage
-from jobs.runtime.shards import Result, Shard, StagePlan, result_key
+from jobs.runtime.shards import Result, StagePlan, result_key
 from jobs.runtime.spec import Spec
 from jobs.runtime.submission import Submission
 from services.blobs import Blobs, LostBlobError, ScratchBlobs
@@ -19,10 +19,27 @@ from services.store import Store
 
 @dataclass(frozen=True)
 class Forecast:
+    """One stage of the run."""
+
     stage: str
     queue: str
     shards: int
     cached: int
+
+
+def dry_run(
+    job: Job[Any], spec: Spec, submission: Submission, store: Store, *, is_local: bool
+) -> tuple[list[Forecast], bool]:
+    """The stages that can be foreseen, and whether those are all of them."""
+    input_files = submission.inputs.paths_by_digest()
+    with tempfile.TemporaryDirectory(prefix="holdout-dry-run-") as scratch:
+        blobs = ScratchBlobs(Path(scratch), input_files, fallback=store)
+        run = _DryRun(spec, blobs, store, is_local)
+        try:
+            job.report(run)
+        except (_NeedsResultsError, LostBlobError):
+            return run.forecasts, False
+    return run.forecasts, True
 
 
 class _NeedsResultsError(Exception):
@@ -30,46 +47,50 @@ class _NeedsResultsError(Exception):
 
 
 class _DryRun(Run):
+    """Follows the plan through cached stages, and computes only the stages that check the input."""
+
     def __init__(self, spec: Spec, blobs: Blobs, store: Store, is_local: bool) -> None:
         super().__init__(spec, blobs)
         self._store = store
         self._is_local = is_local
         self.forecasts: list[Forecast] = []
 
-    def _load(self, stage: str, shard: Shard) -> Result | None:
-        with suppress(CorruptRecordError):
-            return read_record(self._store, result_key(stage, shard), Result)
-        return None
-
     def map(
         self, stage: Stage[A, R], arguments: Sequence[A], *, per_message: int = 1, one_process: bool = False
     ) -> list[R]:
-        shards = StagePlan.of(0, stage, arguments, scope="dry run").shards
-        stored = self._store.each(lambda shard: self._load(stage.name, shard), shards)
-        self.forecasts.append(Forecast(stage.name, stage.queue, len(shards), sum(map(bool, stored))))
-        # What the gpu queue would find can only be found here if this machine is the one that runs it.
-        may_compute = stage.checks_input and (self._is_local or stage.queue == "cpu")
-        if not all(stored) and not may_compute:
+        plan = StagePlan.of(0, stage, arguments, scope="dry run")
+        keys = [result_key(stage.name, shard) for shard in plan.shards]
+        stored = self._store.each(self._read_result, keys)
+        missing = stored.count(None)
+        forecast = Forecast(
+            stage=stage.name,
+            queue=stage.queue,
+            shards=len(keys),
+            cached=len(keys) - missing,
+        )
+        self.forecasts.append(forecast)
+        if missing and not self._may_compute(stage):
             raise _NeedsResultsError
-        results, problems = [], Problems()
-        for each, result in zip(arguments, stored, strict=True):
+
+        results = []
+        problems = Problems()
+        for shard_arguments, cached in zip(arguments, stored, strict=True):
             with problems.collect():
-                results.append(
-                    stage.result.model_validate(result.value) if result else stage.compute(each, self.blobs)
-                )
+                if cached:
+                    result = stage.result.model_validate(cached.value)
+                else:
+                    result = stage.compute(shard_arguments, self.blobs)
+                results.append(result)
         problems.raise_any()
         return results
 
+    def _may_compute(self, stage: Stage[Any, Any]) -> bool:
+        if not stage.checks_input:
+            return False
+        # What the gpu queue would find can only be found here if this machine is the one that runs it.
+        return self._is_local or stage.queue == "cpu"
 
-def dry_run(
-    job: Job[Any], spec: Spec, submission: Submission, store: Store, *, is_local: bool
-) -> tuple[list[Forecast], bool]:
-    """The stages that can be foreseen, and whether those are all of them."""
-    files = {each.sha256: submission.inputs.location(name) for name, each in spec.inputs.items()}
-    with tempfile.TemporaryDirectory(prefix="holdout-dry-run-") as scratch:
-        run = _DryRun(spec, ScratchBlobs(Path(scratch), files, fallback=store), store, is_local)
-        try:
-            job.report(run)
-        except (_NeedsResultsError, LostBlobError):
-            return run.forecasts, False
-    return run.forecasts, True
+    def _read_result(self, key: str) -> Result | None:
+        with suppress(CorruptRecordError):
+            return read_record(self._store, key, Result)
+        return None

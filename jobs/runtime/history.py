@@ -1,88 +1,137 @@
-"""What the ledger knows of a run's held-out items: their registration, and every other look at them."""
+"""Reads a run's history from the ledger: when its protocol was registered, and who else saw its items."""
 
 import re
 from collections.abc import Iterator
-from itertools import islice
+from functools import partial
 
 from jobs.runtime.ledger import PREFIX, EarlierLook, History, Look, look_key
-from jobs.runtime.status import run_status
+from jobs.runtime.runs import Generation, commit_key
+from jobs.runtime.stage_counts import count_stages
 from services.records import CorruptRecordError, read_record
 from services.store import Store
 
 ENTRIES_AT_ONCE = 64  # an entry can name a hundred thousand items
 
+# The keys that show that a run has started.
 _STARTED = re.compile(r"commits/([0-9a-f]{64})|runs/([0-9a-f]{64})/g\d+/start")
 
 
-def _read(store: Store, key: str) -> Look | None:
+def read_history(store: Store, run: str) -> History:
+    own = _read_look(store, look_key("run", run))
+    if own is None:  # every run writes an entry, so this one was lost
+        return History(is_tracked=True, unreadable_entries=1)
+    if not own.items:
+        return History(is_tracked=False)
+
+    own_items = {kind: set(digests) for kind, digests in own.items.items()}
+    protocol = own.conditions.get("protocol")
+    registered = None
+    earlier_looks = []
+    unreadable = 0
+    for look in _all_looks(store):
+        if look is None:
+            unreadable += 1
+            continue
+        if look.kind == "registration" and look.id == protocol:
+            registered = look.time
+        shared = _count_shared_items(look, own_items)
+        if look.id == run or not shared:
+            continue
+        differences = _differences(look, own)
+        if not differences:
+            continue
+        earlier = EarlierLook(
+            kind=look.kind,
+            id=look.id,
+            job=look.job,
+            time=look.time,
+            outcome=_outcome(store, look),
+            shared=shared,
+            differences=differences,
+        )
+        earlier_looks.append(earlier)
+
+    earlier_looks.sort(key=lambda look: look.time)
+    return History(
+        is_tracked=True,
+        first_submitted=own.time,
+        registered=registered,
+        earlier_looks=earlier_looks,
+        unreadable_entries=unreadable,
+    )
+
+
+def _read_look(store: Store, key: str) -> Look | None:
     try:
         return read_record(store, key, Look)
     except CorruptRecordError:
         return None
 
 
-def _entries(store: Store) -> Iterator[Look | None]:
-    """None for an entry that is corrupt, or gone: a run has one before it starts."""
-    started = map(_STARTED.fullmatch, [*store.keys("commits/"), *store.keys("runs/")])
-    owed = {look_key("run", match[1] or match[2]) for match in started if match}
-    keys = iter(sorted({*owed, *store.keys(PREFIX)}))
-    while batch := list(islice(keys, ENTRIES_AT_ONCE)):
-        yield from store.each(lambda key: _read(store, key), batch)
+def _all_looks(store: Store) -> Iterator[Look | None]:
+    """Every entry of the ledger, with None for one that is corrupt or has vanished."""
+    # A run writes its entry before it starts, so each started run must have one.
+    expected = set()
+    for key in store.keys("commits/") + store.keys("runs/"):
+        if started := _STARTED.fullmatch(key):
+            run = started[1] or started[2]
+            expected.add(look_key("run", run))
+    keys = sorted(expected.union(store.keys(PREFIX)))
+
+    read = partial(_read_look, store)
+    for start in range(0, len(keys), ENTRIES_AT_ONCE):
+        batch = keys[start : start + ENTRIES_AT_ONCE]
+        yield from store.each(read, batch)
+
+
+def _count_shared_items(look: Look, own_items: dict[str, set[str]]) -> dict[str, int]:
+    """How many of the run's items the look saw too, for each kind of which it saw any."""
+    counts = {}
+    for kind, digests in look.items.items():
+        ours = own_items.get(kind, set())
+        if shared := ours.intersection(digests):
+            counts[kind] = len(shared)
+    return counts
 
 
 def _differences(look: Look, own: Look) -> dict[str, str]:
     """How `look` differs from `own`. Nothing, if it is a step of the same look, such as its freeze."""
-    found = {name: value for name, value in look.conditions.items() if own.conditions.get(name) != value}
-    theirs, ours = look.items.get("labels"), own.items.get("labels")
-    if theirs and ours and set(theirs) != set(ours):
-        found["labels"] = "others"
-    if look.job == own.job:
-        found |= {name: "none" for name in own.conditions if name not in look.conditions}
-        # Its id differs, so something did, even if the job does not name it as a condition.
-        return found or {"inputs or options": "others"}
-    return found
+    differences = {}
+    for name, value in look.conditions.items():
+        if own.conditions.get(name) != value:
+            differences[name] = value
+
+    their_labels = set(look.items.get("labels", []))
+    our_labels = set(own.items.get("labels", []))
+    if their_labels and our_labels and their_labels != our_labels:
+        differences["labels"] = "others"
+    if look.job != own.job:
+        return differences
+
+    for name in own.conditions:
+        if name not in look.conditions:
+            differences[name] = "none"
+    # Its id differs, so something did, even if the job does not name it as a condition.
+    return differences or {"inputs or options": "others"}
 
 
 def _outcome(store: Store, look: Look) -> str:
-    """A run that failed may still have left predictions, so say how far it got."""
+    """How the look ended. A run that failed may still have left predictions, so say how far it got."""
     if look.kind == "registration":
         return "registered"
-    if store.exists(f"commits/{look.id}"):
+    if store.exists(commit_key(look.id)):
         return "published"
-    status = run_status(store, look.id, None, with_stages=True)
-    if status.bundle:
+    generation = Generation.latest(store, look.id)
+    if generation is None:
+        return "unfinished; shards done: none"
+    ending = generation.ending()
+    if ending and ending.bundle:
         return "published"
-    state = status.state if status.state in ("failed", "cancelled") else "unfinished"
-    done = ", ".join(f"{stage.stage} {stage.done}" for stage in status.stages or [] if stage.done)
-    return f"{state}; shards done: {done or 'none'}"
 
-
-def read_history(store: Store, run: str) -> History:
-    own = _read(store, look_key("run", run))
-    if own is None or not own.items:
-        return History(is_tracked=own is None, unreadable_entries=int(own is None))
-    items = {kind: set(digests) for kind, digests in own.items.items()}
-    registered, looks, unreadable = None, [], 0
-    for look in _entries(store):
-        if look is None:
-            unreadable += 1
-            continue
-        if look.kind == "registration" and look.id == own.conditions.get("protocol"):
-            registered = look.time
-        shared = {kind: len(items.get(kind, set()).intersection(each)) for kind, each in look.items.items()}
-        if look.id != run and any(shared.values()) and (differences := _differences(look, own)):
-            looks.append(
-                EarlierLook(
-                    **look.model_dump(include={"kind", "id", "job", "time"}),
-                    outcome=_outcome(store, look),
-                    shared={kind: count for kind, count in shared.items() if count},
-                    differences=differences,
-                )
-            )
-    return History(
-        is_tracked=True,
-        first_submitted=own.time,
-        registered=registered,
-        earlier_looks=sorted(looks, key=lambda look: look.time),
-        unreadable_entries=unreadable,
-    )
+    state = ending.state if ending else "unfinished"
+    stages = []
+    for count in count_stages(generation, is_published=False):
+        if count.done:
+            stages.append(f"{count.plan.stage} {count.done}")
+    done = ", ".join(stages) or "none"
+    return f"{state}; shards done: {done}"

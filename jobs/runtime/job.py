@@ -16,9 +16,9 @@ from services.blobs import Blobs
 from services.digests import digest_bytes
 from services.errors import JobsError
 
-A = TypeVar("A", bound=BaseModel)
-R = TypeVar("R", bound=BaseModel)
-P = TypeVar("P", bound=BaseModel)
+A = TypeVar("A", bound=BaseModel)  # a shard's arguments
+R = TypeVar("R", bound=BaseModel)  # a shard's result
+P = TypeVar("P", bound=BaseModel)  # a run's parameters
 
 Queue = Literal["cpu", "gpu", "reduce"]
 
@@ -116,12 +116,18 @@ class Run(ABC):
         return digest_bytes(content)
 
     def one(self, stage: Stage[A, R], arguments: A) -> R:
+        """The result of a stage that has a single shard."""
         return self.map(stage, [arguments])[0]
 
 
 @dataclass(frozen=True)
 class Job(Generic[P]):
-    """`submit` takes a `Submission` and the job's own options, and its docstring is the job's help."""
+    """One of the things that `holdout-jobs submit` can run.
+
+    `submit` runs on the user's machine. It takes a `Submission` and the job's own options, and returns the
+    run's parameters. Its docstring is the job's help. `plan` takes those parameters, has stages computed
+    through the `Run`, and returns the report.
+    """
 
     name: str
     version: int  # raise it whenever the same spec could give another report
@@ -131,9 +137,13 @@ class Job(Generic[P]):
     stages: Sequence[Stage[Any, Any]]
 
     def report(self, run: Run) -> Report:
-        return self.plan(self.parameters.model_validate(run.spec.parameters), run)
+        parameters = self.parameters.model_validate(run.spec.parameters)
+        return self.plan(parameters, run)
 
 
 def find_job(name: str) -> Job[Any] | None:
-    job: Job[Any] | None = pkgutil.resolve_name(JOBS[name].target) if name in JOBS else None
+    """Import the job of this name. None if this release has no such job."""
+    if name not in JOBS:
+        return None
+    job: Job[Any] = pkgutil.resolve_name(JOBS[name].target)
     return job

@@ -12,24 +12,26 @@ PREFIX = "ledger/"
 
 
 class Look(BaseModel, frozen=True):
-    """Written before a run's first shard, and never changed or collected."""
+    """One entry of the ledger. It is written before a run's first shard, and never changed or removed."""
 
     kind: Literal["run", "registration"]
     id: str  # the run's id, or the protocol's SHA-256
     job: str
     time: datetime
-    items: dict[str, list[str]]
-    conditions: dict[str, str]
+    items: dict[str, list[str]]  # digests, by kind: images, labels, clips
+    conditions: dict[str, str]  # such as the protocol, the models and the threshold
 
 
 class EarlierLook(BaseModel, frozen=True):
+    """Another look at some of a run's items, as that run's report lists it."""
+
     kind: Literal["run", "registration"]
     id: str
     job: str
     time: datetime
     outcome: str
-    shared: dict[str, int]
-    differences: dict[str, str]
+    shared: dict[str, int]  # how many items of each kind both saw
+    differences: dict[str, str]  # what the other look had, wherever it differs from this run
 
 
 class History(BaseModel, frozen=True):
@@ -47,4 +49,5 @@ def look_key(kind: str, look_id: str) -> str:
 
 
 def record_look(store: Store, look: Look) -> None:
-    create_record(store, look_key(look.kind, look.id), look)
+    key = look_key(look.kind, look.id)
+    create_record(store, key, look)

@@ -1,4 +1,4 @@
-"""The local engine: the submitter is the reducer, and a process pool computes the shards."""
+"""The local engine: the submitting process acts as the reducer, and a pool computes the shards."""
 
 import threading
 import uuid
@@ -6,17 +6,20 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from jobs.runtime.pool import Pool
+from jobs.runtime.pool import Batches, Pool
 from jobs.runtime.progress import Progress, Watcher
 from jobs.runtime.pulse import Pulse
-from jobs.runtime.reducer import REDUCER_KEY, REDUCER_LABEL, reduce
+from jobs.runtime.reducer import reduce
 from jobs.runtime.replay import Work
-from jobs.runtime.runs import Ending, Generation, ResubmitError, now
+from jobs.runtime.runs import REDUCER_KEY, REDUCER_LABEL, Ending, Generation, ResubmitError, now
 from jobs.runtime.shards import Fault, Shard
 from services.errors import JobsError, UnreachableError
 from services.records import replace_record
 from services.settings import Settings
 from services.store import StoreWriteError
+
+POLL_SECONDS = 0.25
+MIN_BATCHES_PER_PROCESS = 4  # with several small batches each, the processes end a stage together
 
 
 class _EndedElsewhereError(Exception):
@@ -28,15 +31,18 @@ class _StartOverError(Exception):
 
 
 class LocalEngine:
-    def __init__(self, generation: Generation, settings: Settings, workers: int, watch: Watcher) -> None:
+    def __init__(
+        self, generation: Generation, settings: Settings, workers: int, watch: Watcher, *, quiet: bool
+    ) -> None:
         self._generation = generation
         self._settings = settings
         self._watch = watch
-        self._pool = Pool(settings, generation.run, workers)
-        self._ended_elsewhere: Ending | None = None
+        self._pool = Pool(settings, generation.run, workers, quiet=quiet)
+        self._ended_elsewhere: Ending | None = None  # the pulse's thread looks out for this
 
     def run(self) -> Ending:
-        with self._pool, self._pulse():
+        """Take the run to its end, and record how it ended."""
+        with self._pool, self._pulsing():
             try:
                 ending = self._reduce()
             except UnreachableError:
@@ -45,13 +51,15 @@ class LocalEngine:
                 ending = Ending.failure(error)
         with suppress(StoreWriteError):  # a full store cannot record that it is full
             self._generation.end(ending)
+        # Another process may have ended the run first, and then its ending counts.
         return self._generation.ending() or ending
 
     def _reduce(self) -> Ending:
+        generation = self._generation
         audit = False
         while True:
             try:
-                return reduce(self._generation, self._settings, self._compute, audit=audit)
+                return reduce(generation, self._settings, self._compute, audit=audit)
             except _EndedElsewhereError:
                 assert self._ended_elsewhere
                 return self._ended_elsewhere
@@ -61,28 +69,52 @@ class LocalEngine:
             except JobsError:
                 raise
             except Exception as error:
+                # A bug in the plan would only happen again, so the first attempt fails the run.
                 attempt = Fault.of(error).attempt(REDUCER_LABEL)
-                self._generation.count_attempt(REDUCER_KEY, attempt, cap=1)
+                generation.count_attempt(REDUCER_KEY, attempt, cap=1)
+
+    def _compute(self, work: Work) -> None:
+        """Have the pool compute a stage's missing shards."""
+        pool = self._pool
+        processes = 1 if work.one_process else pool.size
+        batches = _cut_into_batches(work, processes)
+        total = len(work.plan.shards)
+        cached = total - len(work.missing)
+        done = cached
+        while True:
+            self._watch(Progress(work.stage.name, done, total, cached))
+            if done >= total:
+                return
+            if self._ended_elsewhere:
+                raise _EndedElsewhereError
+            pool.feed(work.stage, batches, processes)
+            for shard, fault in pool.collect(batches, timeout=POLL_SECONDS):
+                if fault:
+                    self._raise_unless_worth_retrying(shard, fault)
+                    batches.append([shard])
+                else:
+                    done += 1
+
+    def _raise_unless_worth_retrying(self, shard: Shard, fault: Fault) -> None:
+        if fault.kind == "unsuitable":  # the machine changed under an interrupted run
+            raise ResubmitError(fault.message)
+        if fault.kind == "unreachable":
+            raise fault.error()
+
+        generation = self._generation
+        attempt = fault.attempt(shard.label)
+        if fault.kind == "refused":
+            generation.record_attempt(shard.key, attempt)
+            raise fault.error()
+        generation.count_attempt(shard.key, attempt, self._settings.max_attempts)
+        if fault.kind == "lost_blob":
+            raise _StartOverError
 
     @contextmanager
-    def _pulse(self) -> Iterator[None]:
-        store, key = self._generation.store, self._generation.key(f"pulses/{uuid.uuid4().hex}")
+    def _pulsing(self) -> Iterator[None]:
+        """Keep a sign of life in the store for as long as the block runs."""
         stop = threading.Event()
-
-        def beat() -> None:
-            while True:
-                pulse = Pulse(
-                    time=now(), lease_seconds=self._settings.lease_seconds, running=self._pool.running
-                )
-                with suppress(JobsError):  # the main thread meets the same fault, and reports it
-                    replace_record(store, key, pulse)
-                    self._ended_elsewhere = self._generation.ending()
-                if stop.wait(min(1.0, self._settings.tick_seconds)):
-                    break
-            with suppress(JobsError):
-                store.delete(key)
-
-        thread = threading.Thread(target=beat, daemon=True)
+        thread = threading.Thread(target=self._pulse_until, args=[stop], daemon=True)
         thread.start()
         try:
             yield
@@ -90,35 +122,30 @@ class LocalEngine:
             stop.set()
             thread.join(timeout=2)
 
-    def _compute(self, work: Work) -> None:
-        shards = [work.plan.shards[index] for index in work.missing]
-        processes = 1 if work.one_process else self._pool.size
-        size = max(1, min(work.per_message, len(shards) // (4 * processes)))  # small enough to end together
-        batches = deque(shards[start : start + size] for start in range(0, len(shards), size))
-        total = len(work.plan.shards)
-        done = cached = total - len(shards)
-        while done < total:
-            self._watch(Progress(work.stage.name, done, total, cached))
-            if self._ended_elsewhere:
-                raise _EndedElsewhereError
-            self._pool.feed(work.stage, batches, processes)
-            for shard, fault in self._pool.collect(batches, timeout=0.25):
-                if fault:
-                    self._settle(shard, fault)
-                    batches.append([shard])
-                else:
-                    done += 1
-        self._watch(Progress(work.stage.name, done, total, cached))
+    def _pulse_until(self, stop: threading.Event) -> None:
+        generation = self._generation
+        key = generation.key(f"pulses/{uuid.uuid4().hex}")
+        interval = min(1.0, self._settings.tick_seconds)
+        while True:
+            pulse = Pulse(
+                time=now(),
+                lease_seconds=self._settings.lease_seconds,
+                running=self._pool.running,
+            )
+            with suppress(JobsError):  # the reducer meets the same fault, and reports it
+                replace_record(generation.store, key, pulse)
+                self._ended_elsewhere = generation.ending()
+            if stop.wait(interval):
+                break
+        with suppress(JobsError):
+            generation.store.delete(key)
 
-    def _settle(self, shard: Shard, fault: Fault) -> None:
-        """Raise, unless the shard should simply be tried again."""
-        if fault.kind == "unsuitable":  # the machine changed under an interrupted run
-            raise ResubmitError(fault.message)
-        if fault.kind == "unreachable":
-            raise fault.error()
-        if fault.kind == "refused":
-            self._generation.record_attempt(shard.key, fault.attempt(shard.label))
-            raise fault.error()
-        self._generation.count_attempt(shard.key, fault.attempt(shard.label), self._settings.max_attempts)
-        if fault.kind == "lost_blob":
-            raise _StartOverError
+
+def _cut_into_batches(work: Work, processes: int) -> Batches:
+    shards = [work.plan.shards[index] for index in work.missing]
+    even_size = len(shards) // (MIN_BATCHES_PER_PROCESS * processes)
+    size = max(1, min(work.per_message, even_size))
+    batches: Batches = deque()
+    for start in range(0, len(shards), size):
+        batches.append(shards[start : start + size])
+    return batches

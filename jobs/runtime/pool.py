@@ -1,85 +1,117 @@
-"""The local process pool.
+"""The pool of processes that computes a local run's shards.
 
 Each child has its own pipe and reports every shard, so a death is pinned on the one shard that was
 running. `ProcessPoolExecutor` cannot say which that was, and breaks as a whole.
+
+A child is a fresh interpreter that runs `pool_child.py`. Forking hangs after a torch operation, and the
+spawn method of `multiprocessing` runs the caller's script again in each child.
 """
 
-import logging
 import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
-from multiprocessing.connection import Connection, wait
+from multiprocessing.connection import wait
 from typing import Any, Self
 
-import structlog
-
 from jobs.runtime.job import Stage
-from jobs.runtime.shards import Fault, Shard, compute_shard
-from services.blobs import Blobs
-from services.logging import configure_logging
+from jobs.runtime.shards import Fault, Shard
 from services.settings import Settings
-from services.store import open_store
 
 GRACE_SECONDS = 0.5
-ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+# There is a process for each core, so a library's own threads would only compete.
+ONE_THREAD = {
+    "OMP_NUM_THREADS": "1",
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+}
+
+Batches = deque[list[Shard]]
 
 
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
 
 
-def _serve(pipe: Connection, settings: Settings, run: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
-    configure_logging(logging.WARNING, as_json=False)
-    structlog.contextvars.bind_contextvars(run=run)
-    store = open_store(settings)
-    with suppress(EOFError, ConnectionError):  # the parent has gone
-        while True:
-            stage, shards = pipe.recv()
-            with Blobs(store) as blobs:
-                for shard in shards:
-                    fault = compute_shard(store, blobs, stage, shard)
-                    pipe.send(fault)
-                    if fault:
-                        break
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """A process that is started in this block cannot be interrupted while Python starts up.
+
+    A signal mask is inherited, and unlike a handler it belongs to the calling thread alone.
+    """
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
+
+
+def _start_process(descriptor: int, quiet: bool) -> subprocess.Popen[bytes]:
+    """Start a child that talks through `descriptor`, and imports from the same places as this process."""
+    import_path = os.pathsep.join(map(str, sys.path))
+    environment = {**os.environ, **ONE_THREAD, "PYTHONPATH": import_path}
+    command = [sys.executable, "-P", "-m", "jobs.runtime.pool_child", str(descriptor)]
+    output = subprocess.DEVNULL if quiet else None
+    with _ctrl_c_held_back():
+        return subprocess.Popen(
+            command,
+            env=environment,
+            pass_fds=[descriptor],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+        )
 
 
 class _Child:
-    def __init__(self, settings: Settings, run: str) -> None:
-        context = multiprocessing.get_context("spawn")  # forking after a torch operation hangs
-        self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end, settings, run), daemon=True)
-        os.environ.update(ONE_THREAD)
-        interrupt = signal.signal(signal.SIGINT, signal.SIG_IGN)  # inherited, so start-up is covered too
-        try:
-            self.process.start()
-        finally:
-            signal.signal(signal.SIGINT, interrupt)
-        far_end.close()
+    """One process of the pool."""
+
+    def __init__(self, settings: Settings, run: str, quiet: bool) -> None:
+        self.pipe, far_end = multiprocessing.Pipe()
+        with far_end:
+            self.process = _start_process(far_end.fileno(), quiet)
+        # The shards that it was given and has not reported. The first is the one that is running.
         self.shards: deque[Shard] = deque()
+        self._send((settings, run))
+
+    def give(self, stage: Stage[Any, Any], shards: list[Shard]) -> None:
+        self.shards.extend(shards)
+        picklable = replace(stage, label=None)  # a label is often a lambda
+        self._send((picklable, shards))
+
+    def _send(self, message: object) -> None:
+        with suppress(ConnectionError):  # a dead child is noticed when its pipe is read
+            self.pipe.send(message)
 
     def stop(self) -> str:
         """End the process if it lives, and say how it ended."""
         self.process.kill()
-        self.process.join()
+        code = self.process.wait()
         self.pipe.close()
-        code = self.process.exitcode or 0
-        return f"was killed by {signal.Signals(-code).name}" if code < 0 else f"exited with code {code}"
+        if code < 0:
+            return f"was killed by {signal.Signals(-code).name}"
+        return f"exited with code {code}"
 
 
 class Pool:
     """Children start when there is work for them, and live on from stage to stage with their models."""
 
-    def __init__(self, settings: Settings, run: str, size: int) -> None:
+    def __init__(self, settings: Settings, run: str, size: int, *, quiet: bool) -> None:
         self._settings = settings
         self._run = run
-        self.size = size
+        self._quiet = quiet
         self._children: list[_Child] = []
+        self.size = size
 
     def __enter__(self) -> Self:
         return self
@@ -87,46 +119,67 @@ class Pool:
     def __exit__(self, *_: object) -> None:
         self.stop()
 
-    def stop(self) -> None:
-        """A busy child gets a moment to end its shard: killed while it writes, it leaves a staged file."""
-        deadline = time.monotonic() + GRACE_SECONDS
-        busy = [child for child in self._children if child.shards]
-        for child in busy:
-            child.pipe.close()  # so that it starts no further shard
-        for child in busy:
-            child.process.join(max(0, deadline - time.monotonic()))
-        while self._children:
-            self._children.pop().stop()
-
     @property
     def running(self) -> int:
-        return sum(1 for child in self._children if child.shards)
+        """How many shards are being computed."""
+        return len(self._busy())
 
-    def feed(self, stage: Stage[Any, Any], batches: deque[list[Shard]], processes: int) -> None:
-        """Give a batch to each idle one of the first `processes` children."""
+    def _busy(self) -> list[_Child]:
+        return [child for child in self._children if child.shards]
+
+    def feed(self, stage: Stage[Any, Any], batches: Batches, processes: int) -> None:
+        """Give a batch to each of the first `processes` children that is idle."""
         for position in range(processes):
             if not batches:
                 return
             if position == len(self._children):
-                self._children.append(_Child(self._settings, self._run))
+                new_child = _Child(self._settings, self._run, self._quiet)
+                self._children.append(new_child)
             child = self._children[position]
             if not child.shards:
-                child.shards.extend(batches.popleft())
-                with suppress(ConnectionError):  # a dead child is noticed when its pipe is read
-                    child.pipe.send((replace(stage, label=None), list(child.shards)))  # lambdas do not pickle
+                child.give(stage, batches.popleft())
 
-    def collect(self, batches: deque[list[Shard]], timeout: float) -> Iterator[tuple[Shard, Fault | None]]:
-        """The shards that end within `timeout`. Those queued behind a fault go back into `batches`."""
-        busy = {child.pipe: child for child in self._children if child.shards}
-        ready = wait(list(busy), timeout)
-        for child in [child for pipe, child in busy.items() if pipe in ready]:
-            try:
-                fault: Fault | None = child.pipe.recv()
-            except (EOFError, ConnectionError):
-                fault = Fault("crashed", f"its process {child.stop()}. It may have run out of memory.")
-                self._children.remove(child)
+    def collect(self, batches: Batches, timeout: float) -> Iterator[tuple[Shard, Fault | None]]:
+        """Each shard that ends within `timeout`, with its fault if it has one.
+
+        A child drops the rest of its batch after a fault, so those shards go back into `batches`.
+        """
+        busy = self._busy()
+        ready = wait([child.pipe for child in busy], timeout)
+        for child in busy:
+            if child.pipe not in ready:
+                continue
+            fault = self._receive(child)
             shard = child.shards.popleft()
             if fault and child.shards:
                 batches.appendleft(list(child.shards))
                 child.shards.clear()
             yield shard, fault
+
+    def _receive(self, child: _Child) -> Fault | None:
+        try:
+            fault: Fault | None = child.pipe.recv()
+        except (EOFError, ConnectionError):
+            how = child.stop()
+            self._children.remove(child)
+            return Fault("crashed", f"its process {how}. It may have run out of memory.")
+        return fault
+
+    def stop(self) -> None:
+        """End every child, even if a second Ctrl-C cuts the wait short."""
+        try:
+            self._let_shards_end()
+        finally:
+            while self._children:
+                self._children.pop().stop()
+
+    def _let_shards_end(self) -> None:
+        """Give the busy children a moment. One that is killed while it writes leaves a staged file."""
+        deadline = time.monotonic() + GRACE_SECONDS
+        busy = self._busy()
+        for child in busy:
+            child.pipe.close()  # so that it starts no further shard
+        for child in busy:
+            remaining = max(0, deadline - time.monotonic())
+            with suppress(subprocess.TimeoutExpired):
+                child.process.wait(remaining)

@@ -1,5 +1,6 @@
-"""A published run: its `run.json`, and copies of its bundle."""
+"""Reads a published bundle's `run.json`, and copies the bundle out of the store."""
 
+from collections.abc import Mapping
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
@@ -10,7 +11,8 @@ from pydantic import BaseModel, Field, JsonValue
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json, validate
 from jobs.runtime.job import Summary
 from jobs.runtime.ledger import History
-from jobs.runtime.spec import Spec
+from jobs.runtime.runs import published_bundle
+from jobs.runtime.spec import Spec, short
 from services.blobs import Blobs, LostBlobError
 from services.bundles.folder import check_folder
 from services.bundles.stored import StoredBundle
@@ -18,6 +20,7 @@ from services.bundles.sums import Check
 from services.digests import digest_file
 from services.errors import InputError, MismatchError
 from services.names import is_relative_path
+from services.store import Store
 
 RUN_FILE = "run.json"
 PAGE_FILE = "report.html"
@@ -37,7 +40,7 @@ class RunFile(BaseModel, frozen=True):
     edition: int = Field(default=1, ge=1)  # always 1; programs may read it
     run: str
     spec: Spec
-    main: str
+    main: str  # the name of the main report's file
     summary: Summary
     unmet_gates: list[str]
     unmet_gate_codes: list[JsonValue] = []
@@ -58,44 +61,71 @@ class RunFile(BaseModel, frozen=True):
 def parse_run_file(data: bytes) -> RunFile:
     try:
         document = load_json(data, RUN_FILE)
-        if not (
-            isinstance(document, dict) and isinstance(document.get("format"), int) and document["format"] > 1
-        ):
+        if not _has_later_format(document):
             return validate(document, RunFile, RUN_FILE)
     except InputError as error:
+        # No user writes this file, so a fault in it is damage, and not bad input.
         raise MismatchError(str(error)) from None
     raise InputError(
         f"{RUN_FILE}: the bundle has a later format than this release reads. Upgrade holdout-jobs."
     )
 
 
+def _has_later_format(document: object) -> bool:
+    if not isinstance(document, dict):
+        return False
+    version = document.get("format")
+    return isinstance(version, int) and version > 1
+
+
 def read_run_file(folder: Path) -> RunFile:
-    with (folder / RUN_FILE).open("rb") as stream:
-        return parse_run_file(stream.read(min((folder / RUN_FILE).stat().st_size, MAX_DOCUMENT_BYTES) + 1))
+    path = folder / RUN_FILE
+    # One byte past the limit is enough for the parser to refuse the file.
+    size = min(path.stat().st_size, MAX_DOCUMENT_BYTES) + 1
+    with path.open("rb") as stream:
+        return parse_run_file(stream.read(size))
 
 
-def result_sums(check: Check) -> dict[str, str]:
+def result_sums(sums: Mapping[str, str]) -> dict[str, str]:
     """The files that two bundles of one run have in common, given equal hardware and libraries."""
-    return {name: digest for name, digest in check.sums.items() if name not in (RUN_FILE, PAGE_FILE)}
+    results = dict(sums)
+    results.pop(RUN_FILE, None)
+    results.pop(PAGE_FILE, None)
+    return results
 
 
-def check_destination(out: Path, run_id: str) -> Check | None:
+def check_destination(out: Path, spec: Spec) -> Check | None:
     """Refuse a destination that holds something else. Return this run's bundle if it is there already."""
-    is_free = not out.is_symlink() and not out.exists()
-    if is_free or (out.is_dir() and not any(out.iterdir()) and not out.samefile(Path.cwd())):
+    if _is_free(out):
         return None
-    problem = "already exists and is not a bundle"
-    if out.is_dir() and RUN_FILE in (check := check_folder(out)).sums:
-        if check.faults:
-            problem = f"holds a damaged bundle ({check.faults[0].removesuffix('.')})"
-        elif read_run_file(out).run == run_id:
-            return check
-        else:
-            problem = "holds the bundle of another run"
-    raise InputError(f"{out}: {problem}. Nothing is ever replaced, so choose a new folder.")
+    check = check_folder(out) if out.is_dir() else None
+    if check is None or RUN_FILE not in check.sums:
+        raise _occupied(out, "already exists and is not a bundle")
+    if check.faults:
+        fault = check.faults[0].removesuffix(".")
+        raise _occupied(out, f"holds a damaged bundle ({fault})")
+    present = read_run_file(out)
+    if present.run == spec.id:
+        return check
+    raise _occupied(out, "holds the bundle of another run")
+
+
+def _is_free(out: Path) -> bool:
+    """Whether nothing is there, or only an empty folder that the bundle can replace."""
+    if not out.is_symlink() and not out.exists():
+        return True
+    if not out.is_dir() or any(out.iterdir()):
+        return False
+    return not out.samefile(Path.cwd())
+
+
+def _occupied(out: Path, problem: str) -> InputError:
+    return InputError(f"{out}: {problem}. Nothing is ever replaced, so choose a new folder.")
 
 
 class Published:
+    """A bundle in the store."""
+
     def __init__(self, bundle: StoredBundle) -> None:
         self.bundle = bundle
 
@@ -107,45 +137,61 @@ class Published:
         return self.bundle.read(self.run_file.main)
 
     def export(self, out: Path) -> str:
-        """Make sure that `out` holds this run's bundle, and return the id of the one that it holds."""
-        present = check_destination(out, self.run_file.run)
+        """Make sure that `out` holds this run's bundle, and return the id of the one that it holds.
+
+        That id differs from the store's if `out` was filled from another store.
+        """
+        bundle = self.bundle
+        spec = self.run_file.spec
+        present = check_destination(out, spec)
         if present is None:
             try:
-                self.bundle.export(out.resolve())
-                return self.bundle.id
+                bundle.export(out.resolve())
+                return bundle.id
             except InputError:
-                present = check_destination(out, self.run_file.run)  # a twin submission may have been first
+                # Another submission of the same run may have filled the folder meanwhile.
+                present = check_destination(out, spec)
                 if present is None:
                     raise
-        if result_sums(present) != result_sums(Check(self.bundle.id, self.bundle.sums, [])):
+        if result_sums(present.sums) != result_sums(bundle.sums):
             raise InputError(
                 f"{out}: holds this run with results other than the store's. Choose a new folder."
             )
-        return present.bundle or self.bundle.id
+        return present.bundle or bundle.id
 
     def export_other_inputs(self, folder: Path) -> int:
         """Copy the inputs that the bundle does not carry, checkpoints included, and say how many."""
         carried = set(self.bundle.sums.values())
-        others = {
-            name: each.sha256
-            for name, each in self.run_file.spec.inputs.items()
-            if each.sha256 not in carried
-        }
+        inputs = self.run_file.spec.inputs
+        copied = 0
         with Blobs(self.bundle.store) as blobs:
-            for name, digest in others.items():
-                target = folder / name
-                if not is_relative_path(name) or (target.exists() and digest_file(target) != digest):
-                    raise InputError(
-                        f"{target}: cannot be written without replacing something. Choose a new folder."
-                    )
-                partial = target.with_name(f".partial-{digest[:12]}")
-                try:
-                    blobs.copy(digest, partial)
-                    partial.replace(target)
-                except LostBlobError:
-                    raise MismatchError(
-                        f"The store has lost the input {name}, whose SHA-256 is {digest}."
-                    ) from None
-                finally:
-                    partial.unlink(missing_ok=True)
-        return len(others)
+            for name, file in inputs.items():
+                if file.sha256 not in carried:
+                    _export_input(blobs, name, file.sha256, folder)
+                    copied += 1
+        return copied
+
+
+def _export_input(blobs: Blobs, name: str, digest: str, folder: Path) -> None:
+    target = folder / name
+    if not is_relative_path(name) or _holds_other_bytes(target, digest):
+        raise InputError(f"{target}: cannot be written without replacing something. Choose a new folder.")
+    partial = target.with_name(f".partial-{digest[:12]}")
+    try:
+        blobs.copy(digest, partial)
+        partial.replace(target)
+    except LostBlobError:
+        raise MismatchError(f"The store has lost the input {name}, whose SHA-256 is {digest}.") from None
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def _holds_other_bytes(path: Path, digest: str) -> bool:
+    return path.exists() and digest_file(path) != digest
+
+
+def require_published(store: Store, run: str) -> Published:
+    bundle = published_bundle(store, run)
+    if bundle is None:
+        raise InputError(f"Run {short(run)} has no published bundle. See `holdout-jobs status {short(run)}`.")
+    return Published(bundle)

@@ -1,4 +1,7 @@
-"""How `status` tells a local run that is going from one that was interrupted."""
+"""A local run's sign of life, by which `status` tells one that is going from one that was interrupted.
+
+A local run has no leases in Redis. Its submitter writes a small record to the store every second instead.
+"""
 
 from datetime import datetime
 
@@ -9,16 +12,24 @@ from services.records import read_or_set_aside
 
 
 class Pulse(BaseModel, frozen=True):
-    """A local pool's sign of life, which `status` reads in place of leases."""
-
     time: datetime
-    lease_seconds: float
-    running: int
+    lease_seconds: float  # after this long with no new pulse, the submitter counts as dead
+    running: int  # shards
+
+    @property
+    def is_fresh(self) -> bool:
+        age = now() - self.time
+        return age.total_seconds() < self.lease_seconds
 
 
 def running_locally(generation: Generation) -> int | None:
     """How many shards local pools are computing. None if no pool is alive."""
-    keys = generation.store.keys(generation.key("pulses/"))
-    pulses = [read_or_set_aside(generation.store, key, Pulse) for key in keys]
-    alive = [each for each in pulses if each and (now() - each.time).total_seconds() < each.lease_seconds]
-    return sum(each.running for each in alive) if alive else None
+    store = generation.store
+    counts = []
+    for key in generation.keys("pulses/"):
+        pulse = read_or_set_aside(store, key, Pulse)
+        if pulse and pulse.is_fresh:
+            counts.append(pulse.running)
+    if not counts:
+        return None
+    return sum(counts)

@@ -1,4 +1,8 @@
-"""The reducer: it takes a run as far as its results allow, and then publishes all or nothing."""
+"""The reducer: it takes a run as far as its results allow, and then publishes all or nothing.
+
+It keeps no state of its own. Each call replays the job's plan from the start, with the shard results that
+are in the store. So any process can take over from one that died.
+"""
 
 import platform
 import tempfile
@@ -12,7 +16,18 @@ from jobs.runtime.history import read_history
 from jobs.runtime.job import Job, Report, UnsuitableWorkerError, find_job
 from jobs.runtime.published import RunFile
 from jobs.runtime.replay import StoredRun, Work
-from jobs.runtime.runs import Attempt, Commit, Ending, Generation, ResubmitError, commit_key, now, read_spec
+from jobs.runtime.runs import (
+    REDUCER_KEY,
+    REDUCER_LABEL,
+    Attempt,
+    Commit,
+    Ending,
+    Generation,
+    ResubmitError,
+    commit_key,
+    now,
+    read_spec,
+)
 from jobs.runtime.spec import Spec
 from services import VERSION
 from services.blobs import Blobs, LostBlobError
@@ -23,53 +38,105 @@ from services.digests import digest_file
 from services.records import create_record
 from services.settings import Settings
 
-REDUCER_KEY = "reduce"
-REDUCER_LABEL = "The reducer"
-
+# Their versions go into `run.json`, because they can change a result's bytes.
 _LIBRARIES = ("numpy", "pillow", "polars", "pyproj", "rasterio", "scipy", "shapely")
-
-
-def job_for(spec: Spec) -> Job[Any]:
-    job = find_job(spec.job)
-    if job is None or job.version != spec.method_version:
-        has = f"version {job.version}" if job else "no such job"
-        raise UnsuitableWorkerError(
-            f"The run needs method version {spec.method_version} of {spec.job}; release {VERSION} has {has}."
-        )
-    return job
 
 
 def reduce(
     generation: Generation, settings: Settings, compute: Callable[[Work], None], *, audit: bool
 ) -> Ending:
-    """Replay the plan, calling `compute` for what is missing, and publish its report."""
-    spec = read_spec(generation.store, generation.run)
+    """Replay the plan, calling `compute` for what is missing, and publish its report.
+
+    With `audit`, every blob behind a result is hashed first. That is slow, so it waits until one is lost.
+    """
+    store = generation.store
+    spec = read_spec(store, generation.run)
     job = job_for(spec)
+    max_attempts = settings.max_attempts
     while True:
-        with Blobs(generation.store) as blobs:
-            run = StoredRun(generation, spec, blobs, compute, max_attempts=settings.max_attempts, audit=audit)
+        with Blobs(store) as blobs:
+            run = StoredRun(generation, spec, blobs, compute, max_attempts=max_attempts, audit=audit)
             try:
                 if audit:
                     _check_inputs(run)
                 report = job.report(run)
                 _check_inputs(run)
-                return generation.ending() or _publish(run, report, settings)
+                if ending := generation.ending():
+                    return ending
+                return _publish(run, report, settings)
             except LostBlobError as error:
                 attempt = Attempt(shard=REDUCER_LABEL, error=str(error))
-                generation.count_attempt(REDUCER_KEY, attempt, settings.max_attempts)
+                generation.count_attempt(REDUCER_KEY, attempt, max_attempts)
                 audit = True
 
 
+def job_for(spec: Spec) -> Job[Any]:
+    """The job that computes this spec. It must have the spec's very method version."""
+    job = find_job(spec.job)
+    if job and job.version == spec.method_version:
+        return job
+    has = f"version {job.version}" if job else "no such job"
+    raise UnsuitableWorkerError(
+        f"The run needs method version {spec.method_version} of {spec.job}; release {VERSION} has {has}."
+    )
+
+
 def _check_inputs(run: StoredRun) -> None:
-    names = {each.sha256: name for name, each in run.spec.inputs.items()}
-    for name, is_sound in zip(names.values(), run.generation.store.each(run.is_sound, names), strict=True):
+    """Hash the store's copy of each input, so that no bundle names an input that cannot be had."""
+    name_by_digest = {}
+    for name, file in run.spec.inputs.items():
+        name_by_digest[file.sha256] = name
+    soundness = run.generation.store.each(run.is_sound, name_by_digest)
+    for name, is_sound in zip(name_by_digest.values(), soundness, strict=True):
         if not is_sound:
             raise ResubmitError(
                 f"{name}: the store's copy is missing or was corrupt. Submit again, which uploads it."
             )
 
 
+def _publish(run: StoredRun, report: Report, settings: Settings) -> Ending:
+    """Upload the bundle, and then create the commit that names it. Until then, nothing is published."""
+    generation = run.generation
+    store = generation.store
+    store.require_conditional_writes()
+    commit = _upload_bundle(run, report, settings.signing_key)
+    if ending := generation.ending():  # it was cancelled meanwhile, or another reducer was quicker
+        return ending
+
+    # Whoever loses this race adopts the winner's bundle, and `gc` removes the loser's files.
+    create_record(store, commit_key(generation.run), commit)
+    ending = generation.ending()
+    if ending is None:
+        raise OSError(f"The store {store.url} did not keep the commit object.")
+    return ending
+
+
+def _upload_bundle(run: StoredRun, report: Report, signing_key: Path | None) -> Commit:
+    """Write, seal, sign and upload the bundle. Return the commit that would publish it."""
+    run_file = _run_file(run, report)
+    with tempfile.TemporaryDirectory(prefix="holdout-bundle-") as scratch:
+        folder = Path(scratch)
+        write_bundle(folder, run, report, run_file)
+        bundle_id = seal_folder(folder)
+        signature = None
+        if signing_key:
+            signature = _sign(folder, bundle_id, run.spec.id, signing_key)
+        bundle = StoredBundle(run.generation.store, bundle_id)
+        bundle.upload(folder)
+    return Commit(bundle=bundle_id, signature=signature)
+
+
+def _sign(folder: Path, bundle_id: str, run_id: str, signing_key: Path) -> str:
+    """Add the signature's file to a sealed bundle, and return that file's digest."""
+    from services.bundles.signature import sign  # its libraries are slow to import
+
+    path = folder / SIGNATURE
+    path.write_bytes(sign(bundle_id, run_id, signing_key))
+    return digest_file(path)
+
+
 def _run_file(run: StoredRun, report: Report) -> RunFile:
+    generation = run.generation
     return RunFile(
         run=run.spec.id,
         spec=run.spec,
@@ -77,41 +144,22 @@ def _run_file(run: StoredRun, report: Report) -> RunFile:
         summary=report.summary,
         unmet_gates=list(report.unmet_gates),
         unmet_gate_codes=report.unmet_gate_codes,
-        submitted=run.generation.started(),
+        submitted=generation.started(),
         published=now(),
-        environment={
-            "holdout-jobs": VERSION,
-            "python": platform.python_version(),
-            "platform": f"{platform.system()} {platform.machine()}",
-            **{name: metadata.version(name) for name in _LIBRARIES},
-        },
+        environment=_environment(),
         stages=run.timings,
         recorded=run.recorded,
         remembered=run.remembered,
-        history=read_history(run.generation.store, run.spec.id),
+        history=read_history(generation.store, generation.run),
     )
 
 
-def _publish(run: StoredRun, report: Report, settings: Settings) -> Ending:
-    store = run.generation.store
-    store.require_conditional_writes()
-    run_file = _run_file(run, report)
-    with tempfile.TemporaryDirectory(prefix="holdout-bundle-") as scratch:
-        folder = Path(scratch)
-        write_bundle(folder, run, report, run_file)
-        bundle = StoredBundle(store, seal_folder(folder))
-        signature = None
-        if settings.signing_key:
-            from services.bundles.signature import sign
-
-            (folder / SIGNATURE).write_bytes(sign(bundle.id, run.spec.id, settings.signing_key))
-            signature = digest_file(folder / SIGNATURE)
-        bundle.upload(folder)
-    if ending := run.generation.ending():
-        return ending
-    # Whoever loses this race adopts the winner's bundle, and `gc` removes the loser's files.
-    create_record(store, commit_key(run.spec.id), Commit(bundle=bundle.id, signature=signature))
-    ending = run.generation.ending()
-    if ending is None:
-        raise OSError(f"The store {store.url} did not keep the commit object.")
-    return ending
+def _environment() -> dict[str, str]:
+    environment = {
+        "holdout-jobs": VERSION,
+        "python": platform.python_version(),
+        "platform": f"{platform.system()} {platform.machine()}",
+    }
+    for library in _LIBRARIES:
+        environment[library] = metadata.version(library)
+    return environment

@@ -1,18 +1,21 @@
 """A run's records in the store.
 
+A run is known by the hash of its spec. Submitting it after a failure or a cancel starts a new
+*generation*, which has its own attempts and its own end.
+
 runs/RUN/spec             what to compute
 runs/RUN/receipt          that the run was published, where no generation's end says so
-runs/RUN/g0001/start      one generation: a submission, with its own attempts and its own end
-runs/RUN/g0001/end
+runs/RUN/g0001/start      that the first generation began
+runs/RUN/g0001/end        how it ended
 runs/RUN/g0001/stages/…   the shards that were planned
-runs/RUN/g0001/attempts/…
+runs/RUN/g0001/attempts/… the tries that went wrong
 active/RUN.1.JOB          the generation was given to the cluster, whose reconciler lists these
 commits/RUN               names the bundle; its creation is the moment of publication
 """
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from typing import Literal, Self
 
@@ -21,12 +24,16 @@ from pydantic import BaseModel, Field
 from jobs.runtime.spec import Spec, short
 from services.bundles.stored import StoredBundle
 from services.digests import Digest
-from services.errors import InputError, JobsError, MismatchError
+from services.errors import InputError, JobsError, MismatchError, error_for
 from services.logging import log, redact
 from services.records import create_record, read_or_set_aside, read_record
 from services.store import Store
 
 ACTIVE = "active/"
+
+# The reducer's failed attempts are recorded like a shard's, under this key and label.
+REDUCER_KEY = "reduce"
+REDUCER_LABEL = "The reducer"
 
 
 def now() -> datetime:
@@ -38,28 +45,47 @@ class ResubmitError(JobsError):
 
 
 class Start(BaseModel, frozen=True):
+    """That a generation began."""
+
     job: str
     time: datetime = Field(default_factory=now)
 
 
 class Ending(BaseModel, frozen=True):
+    """How a generation ended."""
+
     state: Literal["published", "failed", "cancelled"]
     time: datetime = Field(default_factory=now)
     bundle: Digest | None = None
     exit_code: int = 0
     message: str = ""
-    resubmit: bool = False
+    resubmit: bool = False  # submitting again would mend the failure
 
     @classmethod
     def failure(cls, error: JobsError) -> Self:
-        resubmit = isinstance(error, ResubmitError)
-        return cls(state="failed", exit_code=error.exit_code, message=redact(str(error)), resubmit=resubmit)
+        return cls(
+            state="failed",
+            exit_code=error.exit_code,
+            message=redact(str(error)),
+            resubmit=isinstance(error, ResubmitError),
+        )
+
+    def raise_unless_published(self, run: str) -> None:
+        if self.state == "cancelled":
+            raise JobsError(f"Run {short(run)} was cancelled. Submitting it again resumes it.")
+        if self.state == "failed":
+            raise error_for(self.exit_code, self.message)
 
 
 class Commit(BaseModel, frozen=True):
+    """Names the one bundle that a run has published."""
+
     bundle: Digest
     signature: Digest | None = None  # of the one file that SHA256SUMS cannot list
     time: datetime = Field(default_factory=now)
+
+    def as_ending(self) -> Ending:
+        return Ending(state="published", bundle=self.bundle, time=self.time)
 
 
 class Attempt(BaseModel, frozen=True):
@@ -81,25 +107,36 @@ def read_commit(store: Store, run: str) -> Commit | None:
 
 def published_bundle(store: Store, run: str) -> StoredBundle | None:
     commit = read_commit(store, run)
-    return StoredBundle(store, commit.bundle) if commit else None
+    if commit is None:
+        return None
+    return StoredBundle(store, commit.bundle)
+
+
+def spec_key(run: str) -> str:
+    return f"runs/{run}/spec"
 
 
 def record_spec(store: Store, spec: Spec) -> None:
-    key = f"runs/{spec.id}/spec"
+    key = spec_key(spec.id)
     if read_or_set_aside(store, key, Spec) is None:
         create_record(store, key, spec)
 
 
 def read_spec(store: Store, run: str) -> Spec:
-    spec = read_or_set_aside(store, f"runs/{run}/spec", Spec)
+    spec = read_or_set_aside(store, spec_key(run), Spec)
     if spec is None:
         raise ResubmitError(f"The spec of run {short(run)} is missing or was corrupt. Submit it again.")
     return spec
 
 
 def run_ids(store: Store) -> list[str]:
-    names = {key.split("/")[1] for key in [*store.keys("runs/"), *store.keys("commits/")]}
-    return sorted(name for name in names if re.fullmatch(r"[0-9a-f]{64}", name))
+    """Every run that has a record or a commit."""
+    ids = set()
+    for key in store.keys("runs/") + store.keys("commits/"):
+        name = key.split("/")[1]
+        if re.fullmatch(r"[0-9a-f]{64}", name):
+            ids.add(name)
+    return sorted(ids)
 
 
 def find_run(store: Store, typed: str) -> str:
@@ -116,17 +153,21 @@ def find_run(store: Store, typed: str) -> str:
 
 
 def _read_start(store: Store, run: str, key: str) -> Start:
-    """A corrupt one is written again, with today's time, or its generation would drop out of sight."""
-    if start := read_or_set_aside(store, key, Start):
-        return start
-    start = Start(job=read_spec(store, run).job)
-    create_record(store, key, start)
+    start = read_or_set_aside(store, key, Start)
+    if start is None:
+        # It was corrupt. Write it again, with today's time, or its generation would drop out of sight.
+        spec = read_spec(store, run)
+        start = Start(job=spec.job)
+        create_record(store, key, start)
     return start
 
 
 @dataclass(frozen=True)
 class Generation:
-    """Attempts and cancellation belong to a generation. Results do not, so the next one reuses them."""
+    """One try at a whole run.
+
+    Failed attempts and a cancel belong to a generation. Shard results do not, so the next one reuses them.
+    """
 
     store: Store
     run: str
@@ -135,36 +176,53 @@ class Generation:
 
     @classmethod
     def all(cls, store: Store, run: str) -> list[Self]:
-        found = []
+        start_key = re.compile(rf"runs/{run}/g(\d+)/start")
+        generations = []
         for key in store.keys(f"runs/{run}/"):
-            match = re.fullmatch(rf"runs/{run}/g(\d+)/start", key)
-            if match:
-                found.append(cls(store, run, int(match[1]), _read_start(store, run, key).job))
-        return found
+            if match := start_key.fullmatch(key):
+                number = int(match[1])
+                start = _read_start(store, run, key)
+                generations.append(cls(store, run, number, start.job))
+        return generations
 
     @classmethod
     def latest(cls, store: Store, run: str) -> Self | None:
-        return max(cls.all(store, run), key=lambda generation: generation.number, default=None)
+        generations = cls.all(store, run)
+        if not generations:
+            return None
+        return max(generations, key=lambda generation: generation.number)
 
     @classmethod
     def open(cls, store: Store, spec: Spec) -> Self:
         """Join the generation that is under way, or start the next one."""
         latest = cls.latest(store, spec.id)
-        generation = cls(store, spec.id, latest.number if latest else 1, spec.job)
+        number = latest.number if latest else 1
+        generation = cls(store, spec.id, number, spec.job)
         while generation.recorded_ending():
-            generation = cls(store, spec.id, generation.number + 1, spec.job)
-        create_record(store, generation.key("start"), Start(job=spec.job))
+            generation = replace(generation, number=generation.number + 1)
+        start = Start(job=spec.job)
+        create_record(store, generation.key("start"), start)
         return generation
 
     def key(self, name: str) -> str:
+        """The store's key for one of this generation's records."""
         return f"runs/{self.run}/g{self.number:04}/{name}"
+
+    def keys(self, prefix: str) -> list[str]:
+        """The keys of this generation's records whose names start with `prefix`."""
+        return self.store.keys(self.key(prefix))
 
     @property
     def active_key(self) -> str:
         return f"{ACTIVE}{self.run}.{self.number}.{self.job}"
 
+    def is_with_workers(self) -> bool:
+        """Whether it was given to the cluster, which has not closed it yet."""
+        return self.store.exists(self.active_key)
+
     def started(self) -> datetime:
-        return _read_start(self.store, self.run, self.key("start")).time
+        start = _read_start(self.store, self.run, self.key("start"))
+        return start.time
 
     def recorded_ending(self) -> Ending | None:
         return read_or_set_aside(self.store, self.key("end"), Ending)
@@ -172,56 +230,80 @@ class Generation:
     def ending(self) -> Ending | None:
         """How the run ended, if it has. A commit beats a cancel."""
         if commit := read_commit(self.store, self.run):
-            return Ending(state="published", bundle=commit.bundle, time=commit.time)
+            return commit.as_ending()
         return self.recorded_ending()
 
     def end(self, ending: Ending) -> None:
-        if create_record(self.store, self.key("end"), ending):
+        """Record the ending, unless the generation has one already."""
+        is_first = create_record(self.store, self.key("end"), ending)
+        if is_first:
             log.info("run_ended", run=self.run, state=ending.state, message=ending.message)
 
     def record_attempt(self, shard_key: str, attempt: Attempt) -> int:
-        number = 1
-        while not create_record(self.store, self.key(f"attempts/{shard_key}-{number}"), attempt):
+        """Record a try that went wrong, and return how many the shard has now had."""
+        number = 0
+        is_recorded = False
+        while not is_recorded:  # a key is created only once, so no two processes get the same number
             number += 1
-        log.info("attempt_failed", run=self.run, shard=attempt.shard, attempt=number, error=attempt.error)
+            key = self.key(f"attempts/{shard_key}-{number}")
+            is_recorded = create_record(self.store, key, attempt)
+        log.info(
+            "attempt_failed",
+            run=self.run,
+            shard=attempt.shard,
+            attempt=number,
+            error=attempt.error,
+        )
         return number
 
     def count_attempt(self, shard_key: str, attempt: Attempt, cap: int) -> None:
         """Record a try that may be repeated, and fail the run if it was the last one allowed."""
-        if (number := self.record_attempt(shard_key, attempt)) >= cap:
-            times = f" {number} times. The last time" if number > 1 else ""
-            raise JobsError(
-                f"{attempt.shard} failed{times}: {attempt.error}\n"
-                f"Finished shards are kept. `holdout-jobs logs {short(self.run)}` shows each attempt."
-            )
+        number = self.record_attempt(shard_key, attempt)
+        if number < cap:
+            return
+        times = f" {number} times. The last time" if number > 1 else ""
+        raise JobsError(
+            f"{attempt.shard} failed{times}: {attempt.error}\n"
+            f"Finished shards are kept. `holdout-jobs logs {short(self.run)}` shows each attempt."
+        )
 
     def attempts(self) -> list[tuple[str, Attempt]]:
         """Each attempt with its shard's key, oldest first."""
         found = []
-        for key in self.store.keys(self.key("attempts/")):
-            if attempt := read_or_set_aside(self.store, key, Attempt):
-                found.append((key.rpartition("/")[2].rpartition("-")[0], attempt))
-        return sorted(found, key=lambda each: each[1].time)
+        for key in self.keys("attempts/"):
+            attempt = read_or_set_aside(self.store, key, Attempt)
+            if attempt is None:
+                continue
+            name = key.rpartition("/")[2]  # SHARD_KEY-NUMBER
+            shard_key = name.rpartition("-")[0]
+            found.append((shard_key, attempt))
+        return sorted(found, key=lambda pair: pair[1].time)
 
 
 def receipts(store: Store, run: str) -> set[str]:
     """The bundles that the run's generations recorded as published. They outlive a lost commit."""
-    keys = [key for key in store.keys(f"runs/{run}/") if key.endswith(("/end", "/receipt"))]
-    endings = (read_or_set_aside(store, key, Ending) for key in keys)
-    return {ending.bundle for ending in endings if ending and ending.bundle}
+    bundles = set()
+    for key in store.keys(f"runs/{run}/"):
+        if not key.endswith(("/end", "/receipt")):
+            continue
+        ending = read_or_set_aside(store, key, Ending)
+        if ending and ending.bundle:
+            bundles.add(ending.bundle)
+    return bundles
 
 
 def is_published(store: Store, run: str) -> bool:
-    """Asked before any submission. A run that has lost its commit is refused."""
+    """Whether the run has a commit. Raises if it once had one, since it must not be published again."""
     recorded = receipts(store, run)  # read first, because a receipt is written after its commit
     commit = read_commit(store, run)
-    if recorded and commit is None:
-        raise MismatchError(
-            f"Run {short(run)} was published as the bundle {min(recorded)}, but {commit_key(run)} "
-            "has vanished. A run is never published twice: restore that object, or use another store."
-        )
-    if commit and not recorded:  # the reducer died at once after its commit, or a cancel came between
+    if commit is None:
+        if recorded:
+            raise MismatchError(
+                f"Run {short(run)} was published as the bundle {min(recorded)}, but {commit_key(run)} "
+                "has vanished. A run is never published twice: restore that object, or use another store."
+            )
+        return False
+    if not recorded:  # the reducer died at once after its commit, or a cancel came between
         with suppress(JobsError):  # a full or read-only store still gives its result
-            ending = Ending(state="published", bundle=commit.bundle, time=commit.time)
-            create_record(store, f"runs/{run}/receipt", ending)
-    return commit is not None
+            create_record(store, f"runs/{run}/receipt", commit.as_ending())
+    return True

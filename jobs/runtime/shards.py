@@ -1,4 +1,8 @@
-"""A shard's key, its stored result, and computing one. Both engines go through here."""
+"""Names shards, computes them and stores their results, for both engines.
+
+A shard's key is the hash of its stage's name and version and of its own arguments. So any run that plans
+the same shard finds its result.
+"""
 
 import time
 import traceback
@@ -22,14 +26,14 @@ from services.store import Store
 
 class Shard(BaseModel, frozen=True):
     key: Digest
-    label: str
+    label: str  # what messages call it
     arguments: dict[str, JsonValue]
 
 
 class StagePlan(BaseModel, frozen=True):
     """The shards of one stage of one run. Messages refer to it, so they need carry no data."""
 
-    position: int
+    position: int  # among the run's stages, from 0
     stage: str
     version: int
     queue: Queue
@@ -37,24 +41,38 @@ class StagePlan(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, position: int, stage: Stage[Any, Any], arguments: Sequence[BaseModel], scope: str) -> Self:
-        """`scope` tells generations apart, for the stages whose results must not be shared."""
+        """Plan one shard for each of `arguments`.
+
+        `scope` tells generations apart. It enters the keys of a stage whose results must not be shared.
+        """
+        key_scope = scope if stage.once_per_run else None
         shards = []
-        for index, each in enumerate(arguments, start=1):
-            plain = each.model_dump(mode="json")
-            key = digest_json([stage.name, stage.version, scope if stage.once_per_run else None, plain])
-            detail = f" ({stage.label(each)})" if stage.label else ""
-            shards.append(Shard(key=key, label=f"Shard {index} of {stage.name}{detail}", arguments=plain))
+        for number, shard_arguments in enumerate(arguments, start=1):
+            as_json = shard_arguments.model_dump(mode="json")
+            key = digest_json([stage.name, stage.version, key_scope, as_json])
+            label = f"Shard {number} of {stage.name}"
+            if stage.label:
+                label += f" ({stage.label(shard_arguments)})"
+            shards.append(Shard(key=key, label=label, arguments=as_json))
         return cls(
-            position=position, stage=stage.name, version=stage.version, queue=stage.queue, shards=shards
+            position=position,
+            stage=stage.name,
+            version=stage.version,
+            queue=stage.queue,
+            shards=shards,
         )
 
     @cached_property
     def name(self) -> str:
+        """The plan's name in the store. A stage that is planned anew with other shards gets another."""
         keys = "".join(shard.key for shard in self.shards)
-        return f"{self.position:03}-{digest_bytes(keys.encode())[:16]}"
+        digest = digest_bytes(keys.encode())
+        return f"{self.position:03}-{digest[:16]}"
 
 
 class Result(BaseModel, frozen=True):
+    """The record of a computed shard. It is written once."""
+
     value: JsonValue
     blobs: list[Digest]  # those that the shard wrote
     seconds: float
@@ -70,7 +88,16 @@ def result_key(stage: str, shard: Shard) -> str:
 
 @dataclass(frozen=True)
 class Fault:
-    """Why a shard gave no result, in a form that can cross from one process to another."""
+    """Why a shard gave no result, in a form that can cross from one process to another.
+
+    Its kind decides what follows:
+
+    refused       the shard found bad input, so the run fails at once
+    crashed       a bug, or a dead process: the shard is tried again, up to a limit
+    lost_blob     a blob is missing or corrupt: the shard that made it is computed again
+    unsuitable    this worker must not compute it; no attempt is counted
+    unreachable   the store or the broker is away; no attempt is counted
+    """
 
     kind: Literal["refused", "crashed", "lost_blob", "unsuitable", "unreachable"]
     message: str
@@ -80,22 +107,28 @@ class Fault:
 
     @classmethod
     def of(cls, error: Exception) -> Self:
-        message, trace = redact(str(error)), redact("".join(traceback.format_exception(error)))
+        message = redact(str(error))
         if isinstance(error, LostBlobError):
             return cls("lost_blob", message)
         if isinstance(error, UnsuitableWorkerError):
             return cls("unsuitable", message)
         if isinstance(error, UnreachableError):
             return cls("unreachable", message, error.exit_code)
+
+        trace_lines = traceback.format_exception(error)
+        trace = redact("".join(trace_lines))
         if isinstance(error, JobsError):
-            return cls("refused", message, error.exit_code, trace, resubmit=isinstance(error, ResubmitError))
+            resubmit = isinstance(error, ResubmitError)
+            return cls("refused", message, error.exit_code, trace, resubmit)
         return cls("crashed", f"{type(error).__name__}: {message}", traceback=trace)
 
     def attempt(self, label: str) -> Attempt:
         return Attempt(shard=label, error=self.message, traceback=self.traceback)
 
     def error(self) -> JobsError:
-        return ResubmitError(self.message) if self.resubmit else error_for(self.exit_code, self.message)
+        if self.resubmit:
+            return ResubmitError(self.message)
+        return error_for(self.exit_code, self.message)
 
 
 def compute_shard(store: Store, blobs: Blobs, stage: Stage[Any, Any], shard: Shard) -> Fault | None:
@@ -105,15 +138,25 @@ def compute_shard(store: Store, blobs: Blobs, stage: Stage[Any, Any], shard: Sha
         try:
             if store.exists(key):
                 return None
-            blobs.written.clear()
-            started = time.perf_counter()
-            value = stage.compute(stage.arguments.model_validate(shard.arguments), blobs)
-            seconds = time.perf_counter() - started
-            result = Result(value=value.model_dump(mode="json"), blobs=blobs.written, seconds=seconds)
+            result = _compute(blobs, stage, shard)
+            # A result that a power cut loses is only computed again, so it need not wait for the disk.
             create_record(store, key, result, durable=False)
         except Exception as error:
             fault = Fault.of(error)
             log.info("shard_failed", kind=fault.kind, error=fault.message)
             return fault
-        log.info("shard_computed", seconds=round(seconds, 3))
+        log.info("shard_computed", seconds=round(result.seconds, 3))
         return None
+
+
+def _compute(blobs: Blobs, stage: Stage[Any, Any], shard: Shard) -> Result:
+    blobs.written.clear()
+    started = time.perf_counter()
+    arguments = stage.arguments.model_validate(shard.arguments)
+    value = stage.compute(arguments, blobs)
+    seconds = time.perf_counter() - started
+    return Result(
+        value=value.model_dump(mode="json"),
+        blobs=blobs.written,
+        seconds=seconds,
+    )

@@ -1,4 +1,4 @@
-"""The spec of a run: all that decides its result, and nothing else."""
+"""The spec of a run: all that decides its result, and nothing else. The run's id is the spec's hash."""
 
 from functools import cached_property
 from typing import Literal

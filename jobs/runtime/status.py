@@ -1,16 +1,19 @@
-"""Where a run stands. What is done is read from the store; only what is running comes from elsewhere."""
+"""Works out where a run stands, for the `status` command.
 
+What is done is read from the store. What is running comes from a local pool's pulse, or from Redis.
+"""
+
+from dataclasses import dataclass
 from datetime import datetime
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import BaseModel
 
 from jobs.runtime.ledger import EarlierLook
 from jobs.runtime.pulse import running_locally
 from jobs.runtime.runs import Ending, Generation, commit_key
-from jobs.runtime.shards import StagePlan, results_prefix
+from jobs.runtime.stage_counts import count_stages
 from services.errors import MismatchError
-from services.records import read_or_set_aside
 from services.store import Store
 
 if TYPE_CHECKING:
@@ -30,6 +33,8 @@ class StageStatus(BaseModel, frozen=True):
 
 
 class RunStatus(BaseModel):
+    """What `status --json` prints for one run."""
+
     run: str
     job: str = ""
     state: State
@@ -44,91 +49,97 @@ class RunStatus(BaseModel):
     stages: list[StageStatus] | None = None
 
 
-def stage_plans(generation: Generation) -> list[StagePlan]:
-    """The latest plan at each position. A repair can make a stage be planned anew."""
-    entries = sorted(generation.store.entries(generation.key("stages/")), key=lambda entry: entry.modified)
-    plans = (read_or_set_aside(generation.store, entry.key, StagePlan) for entry in entries)
-    return [plan for _, plan in sorted({plan.position: plan for plan in plans if plan}.items())]
-
-
-def _stages(generation: Generation, status: RunStatus, lapsed: int) -> list[StageStatus]:
-    tried = {key for key, _ in generation.attempts()}
-    stages = []
-    for plan in stage_plans(generation):
-        stored = {key.rpartition("/")[2] for key in generation.store.keys(results_prefix(plan.stage))}
-        left = (
-            []
-            if status.state == "published"
-            else [each.key for each in plan.shards if each.key not in stored]
-        )
-        running = min(status.running, len(left))
-        is_stuck = status.state in ("stalled", "interrupted")
-        stages.append(
-            StageStatus(
-                stage=plan.stage,
-                queue=plan.queue,
-                shards=len(plan.shards),
-                done=len(plan.shards) - len(left),
-                running=running,
-                stalled=len(left) - running if is_stuck else min(lapsed, len(left)),
-                failed=sum(key in tried for key in left),
-            )
-        )
-    return stages
-
-
-def _apply_ending(status: RunStatus, ending: Ending) -> None:
-    status.state, status.bundle, status.message = ending.state, ending.bundle, ending.message
-
-
-def _apply_activity(status: RunStatus, generation: Generation, cluster: "Cluster | None") -> int:
-    """Fill in an unfinished run, and return the number of its leases that have lapsed."""
-    if (running := running_locally(generation)) is not None:
-        status.state, status.running = "running", running
-    elif not generation.store.exists(generation.active_key):
-        status.state, status.message = (
-            "interrupted",
-            "No process is working on it. Submit it again to resume.",
-        )
-    elif cluster is None:
-        status.state, status.message = "unknown", "It was given to workers. Set JOBS_BROKER to see them."
-    else:
-        from jobs.runtime.cluster.dispatch import Dispatcher
-        from jobs.runtime.cluster.waiting import why_stalled
-
-        board = Dispatcher(cluster, generation).board
-        glance = board.glance()
-        if glance.ending:
-            _apply_ending(status, Ending.model_validate_json(glance.ending))
-            return 0
-        status.running, lapsed = board.running_and_lapsed()
-        status.message = why_stalled(cluster.broker, glance)
-        status.state = "stalled" if status.message and not status.running else "running"
-        return lapsed
-    return 0
-
-
 def run_status(store: Store, run: str, cluster: "Cluster | None", *, with_stages: bool = False) -> RunStatus:
     generation = Generation.latest(store, run)
     if generation is None:
         return RunStatus(run=run, state="interrupted", message="Its upload did not finish. Submit it again.")
+
+    try:
+        standing = _standing(generation, cluster)
+    except MismatchError as error:
+        standing = _Standing("damaged", str(error))
     status = RunStatus(
         run=run,
         job=generation.job,
-        state="unknown",
+        state=standing.state,
         generation=generation.number,
         submitted=generation.started(),
+        bundle=standing.bundle,
+        message=standing.message,
+        running=standing.running,
     )
-    lapsed = 0
-    try:
-        if ending := generation.ending():
-            _apply_ending(status, ending)
-            if ending.bundle and not store.exists(commit_key(run)):
-                raise MismatchError(f"{commit_key(run)}: has vanished, although the run was published.")
-        else:
-            lapsed = _apply_activity(status, generation, cluster)
-    except MismatchError as error:
-        status.state, status.message = "damaged", str(error)
     if with_stages:
-        status.stages = _stages(generation, status, lapsed)
+        status.stages = _stages(generation, standing)
     return status
+
+
+@dataclass(frozen=True)
+class _Standing:
+    state: State
+    message: str = ""
+    bundle: str | None = None
+    running: int = 0  # shards
+    lapsed: int = 0  # leases whose workers have fallen silent
+
+    @classmethod
+    def ended(cls, ending: Ending) -> Self:
+        return cls(ending.state, ending.message, ending.bundle)
+
+
+def _standing(generation: Generation, cluster: "Cluster | None") -> _Standing:
+    if ending := generation.ending():
+        commit = commit_key(generation.run)
+        if ending.bundle and not generation.store.exists(commit):
+            message = f"{commit}: has vanished, although the run was published."
+            return _Standing("damaged", message, ending.bundle)
+        return _Standing.ended(ending)
+
+    running = running_locally(generation)
+    if running is not None:
+        return _Standing("running", running=running)
+    if not generation.is_with_workers():
+        return _Standing("interrupted", "No process is working on it. Submit it again to resume.")
+    if cluster is None:
+        return _Standing("unknown", "It was given to workers. Set JOBS_BROKER to see them.")
+    return _standing_on_cluster(generation, cluster)
+
+
+def _standing_on_cluster(generation: Generation, cluster: "Cluster") -> _Standing:
+    # These import Celery, which a store without a broker does not need.
+    from jobs.runtime.cluster.dispatch import Dispatcher
+    from jobs.runtime.cluster.waiting import why_stalled
+
+    board = Dispatcher(cluster, generation).board
+    glance = board.glance()
+    if glance.ending:  # the store was too full to record it
+        return _Standing.ended(Ending.model_validate_json(glance.ending))
+
+    running, lapsed = board.running_and_lapsed()
+    hindrance = why_stalled(cluster.broker, glance)
+    state: State = "running"
+    if hindrance and not running:
+        state = "stalled"
+    return _Standing(state, hindrance, running=running, lapsed=lapsed)
+
+
+def _stages(generation: Generation, standing: _Standing) -> list[StageStatus]:
+    tried = {shard_key for shard_key, _ in generation.attempts()}
+    stages = []
+    for count in count_stages(generation, is_published=standing.state == "published"):
+        left = len(count.missing)
+        running = min(standing.running, left)
+        if standing.state in ("stalled", "interrupted"):
+            stalled = left - running
+        else:
+            stalled = min(standing.lapsed, left)
+        stage = StageStatus(
+            stage=count.plan.stage,
+            queue=count.plan.queue,
+            shards=len(count.plan.shards),
+            done=count.done,
+            running=running,
+            stalled=stalled,
+            failed=sum(key in tried for key in count.missing),
+        )
+        stages.append(stage)
+    return stages

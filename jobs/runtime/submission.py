@@ -31,6 +31,8 @@ class NamedPath:
 
 @dataclass
 class Submission:
+    """What the job's `submit` fills in, on the user's machine, before anything is stored."""
+
     out: Path | None = None  # where the bundle is copied; a job may set or clear it
     as_json: bool = False
     inputs: LocalInputs = field(default_factory=LocalInputs)
@@ -40,16 +42,19 @@ class Submission:
 
     def looks_at(self, kind: str, digests: Iterable[str]) -> None:
         """Name the held-out items (`images`, `labels`, `clips`) that the run sees, for the ledger."""
-        self.items[kind] = sorted({*self.items.get(kind, []), *digests})
+        seen = set(self.items.get(kind, []))
+        seen.update(digests)
+        self.items[kind] = sorted(seen)
 
     def name_conditions(self, conditions: dict[str, str]) -> None:
         """Name what could be varied until the number looks good: protocol, models, threshold."""
         self.conditions |= conditions
 
     def spec(self, job: Job[Any], parameters: BaseModel) -> Spec:
+        inputs = sorted(self.inputs.taken.items())
         return Spec(
             job=job.name,
             method_version=job.version,
             parameters=parameters.model_dump(mode="json"),
-            inputs=dict(sorted(self.inputs.taken.items())),
+            inputs=dict(inputs),
         )

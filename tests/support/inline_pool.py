@@ -11,7 +11,7 @@ class InlinePool:
     size = 1
     running = 0
 
-    def __init__(self, settings, run, size):
+    def __init__(self, settings, run, size, quiet):
         self._store = open_store(settings)
         self._stage = None
 

@@ -1,4 +1,7 @@
-"""A client that waits for the cluster. It reconciles its own run, so it needs no live worker to say why."""
+"""Follows a run on the cluster until it ends, and reports its progress.
+
+The client also reconciles its own run, so it needs no live worker to say why the run is stalled.
+"""
 
 import time
 
@@ -10,39 +13,59 @@ from services.board import REDUCE, Glance
 from services.broker import Broker
 from services.errors import UnreachableError
 
-QUICK_POLL_SECONDS, SLOW_POLL_SECONDS = 0.1, 0.5  # a client may share its cores with the workers
-OUTAGE_LEASES = 15
+# A client may share its cores with the workers, so it polls quickly only when the run may be about to end.
+QUICK_POLL_SECONDS = 0.1
+SLOW_POLL_SECONDS = 0.5
+OUTAGE_LEASES = 15  # how long it waits for a server that is away
 
 
 def why_stalled(broker: Broker, glance: Glance) -> str:
-    if not broker.slots(glance.queue):
-        return f"No worker serves the {glance.queue} queue. Start one: python -m worker {glance.queue}"
-    return f"A worker handed work back. {glance.notice}" if glance.notice else ""
+    """What keeps the run from moving. Empty if nothing does."""
+    queue = glance.queue
+    if not broker.slots(queue):
+        return f"No worker serves the {queue} queue. Start one: python -m worker {queue}"
+    if glance.notice:
+        return f"A worker handed work back. {glance.notice}"
+    return ""
 
 
 def wait_for(dispatcher: Dispatcher, watch: Watcher) -> Ending:
-    broker, settings = dispatcher.cluster.broker, dispatcher.cluster.settings
+    cluster = dispatcher.cluster
+    run = dispatcher.generation.run
+    tick = cluster.settings.tick_seconds
+    patience = OUTAGE_LEASES * cluster.settings.lease_seconds
     last_answer = time.monotonic()
-    next_turn = last_answer + settings.tick_seconds
     while True:
-        pause = min(SLOW_POLL_SECONDS, settings.tick_seconds)
+        pause = min(SLOW_POLL_SECONDS, tick)
         try:
             glance = dispatcher.board.glance()
-            if glance.queue == REDUCE.queue:  # the run may be about to end
+            if glance.queue == REDUCE.queue:
                 pause = QUICK_POLL_SECONDS
-            notice = "" if glance.ending else why_stalled(broker, glance)
-            watch(Progress(glance.stage, glance.done, glance.total, glance.cached, notice))
-            if glance.ending or time.monotonic() >= next_turn:
-                is_our_turn = broker.take_turn(dispatcher.generation.run, settings.tick_seconds * 0.9)
-                if (glance.ending or is_our_turn) and (ending := dispatcher.reconcile()):
-                    return ending
+            watch(_progress(cluster.broker, glance))
+
+            is_due = time.monotonic() - last_answer >= tick
+            if glance.ending or is_due:
+                is_our_turn = cluster.take_turn(run)
+                if glance.ending or is_our_turn:
+                    ending = dispatcher.reconcile()
+                    if ending:
+                        return ending
                 last_answer = time.monotonic()
-                next_turn = last_answer + settings.tick_seconds
         except UnreachableError as error:
-            if time.monotonic() - last_answer > OUTAGE_LEASES * settings.lease_seconds:
-                follow = f"holdout-jobs status {short(dispatcher.generation.run)} --wait"
+            if time.monotonic() - last_answer > patience:
+                follow = f"holdout-jobs status {short(run)} --wait"
                 raise UnreachableError(
                     f"{error}\nThe run goes on when it is back. Follow it: `{follow}`"
                 ) from error
             watch(Progress("", 0, 0, notice=str(error)))
         time.sleep(pause)
+
+
+def _progress(broker: Broker, glance: Glance) -> Progress:
+    return Progress(
+        stage=glance.stage,
+        done=glance.done,
+        total=glance.total,
+        cached=glance.cached,
+        notice="" if glance.ending else why_stalled(broker, glance),
+    )

@@ -1,10 +1,9 @@
-"""What a worker does with one message."""
+"""What a worker does with one message: take its lease, reduce or compute, and pass the run on."""
 
 import threading
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import groupby
 from typing import Any, Self
 
 import structlog
@@ -23,7 +22,10 @@ from services.logging import log
 
 
 class _Lease:
-    """Renewed from a thread, so that a shard may take as long as it likes."""
+    """A worker's claim on a ticket. If it lapses, the reconciler takes the worker for dead.
+
+    A thread renews it, so that a shard may take as long as it likes.
+    """
 
     def __init__(self, board: Board, ticket: Ticket, tick_seconds: float) -> None:
         self._board = board
@@ -32,12 +34,13 @@ class _Lease:
         self._owner = uuid.uuid4().hex
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._keep, daemon=True)
-        self.position = ticket.start
+        self.position = ticket.start  # the shard at hand, which gets the blame if the worker dies
 
     def claim(self) -> bool:
         return self._board.claim(self._ticket, self._owner)
 
     def move_to(self, position: int) -> bool:
+        """Go on to another shard. False if the ticket is no longer this worker's."""
         self.position = position
         return self._board.renew(self._ticket, self._owner, position)
 
@@ -55,72 +58,15 @@ class _Lease:
         self._thread.join()
 
 
-class _StageNeededError(Exception):
-    def __init__(self, work: Work) -> None:
-        self.work = work
-
-
-def _leave_plan(work: Work) -> None:
-    raise _StageNeededError(work)
-
-
-def _tickets(work: Work) -> list[Ticket]:
-    """A ticket for each block of `per_message` shards that lacks a result.
-
-    Blocks lie on a fixed grid, so that after Redis is wiped a running lease still matches its ticket.
-    """
-    size, total = work.per_message, len(work.plan.shards)
-    blocks = [block for block, _ in groupby(work.missing, key=lambda index: index // size)]
-    return [
-        Ticket(work.plan.queue, work.plan.stage, work.plan.name, block * size, min(total, (block + 1) * size))
-        for block in blocks
-    ]
-
-
-def _stage_for(job_name: str, plan: StagePlan) -> Stage[Any, Any]:
-    job = find_job(job_name)
-    for stage in job.stages if job else ():
-        if (stage.name, stage.version) == (plan.stage, plan.version):
-            return stage
-    raise UnsuitableWorkerError(
-        f"The run needs method version {plan.version} of {plan.stage}, which release {VERSION} lacks."
-    )
-
-
-def _reduce(dispatcher: Dispatcher) -> Sequence[Ticket]:
-    generation, audit = dispatcher.generation, dispatcher.board.take_audit_request()
-    try:
-        ending = generation.ending() or reduce(
-            generation, dispatcher.cluster.settings, _leave_plan, audit=audit
-        )
-    except _StageNeededError as needed:
-        tickets, total = _tickets(needed.work), len(needed.work.plan.shards)
-        cached = total - sum(ticket.stop - ticket.start for ticket in tickets)
-        dispatcher.board.begin_stage(needed.work.plan.stage, total, cached)
-        return tickets
-    dispatcher.close(ending)
-    return ()
-
-
-def _compute(generation: Generation, ticket: Ticket, lease: _Lease) -> Fault | None:
-    plan = read_plan(generation, ticket.plan)
-    stage = _stage_for(generation.job, plan)
-    with Blobs(generation.store) as blobs:
-        for position in range(ticket.start, ticket.stop):
-            if position > ticket.start and not lease.move_to(position):
-                break  # cancelled, or taken over. The reducer goes by the store, so nothing is missed.
-            if fault := compute_shard(generation.store, blobs, stage, plan.shards[position]):
-                return fault
-    return None
-
-
 def handle(cluster: Cluster, generation: Generation, ticket: Ticket) -> Fault | None:
+    """Do the ticket's work. A fault is returned only for the record: it has been dealt with."""
     dispatcher = Dispatcher(cluster, generation)
     lease = _Lease(dispatcher.board, ticket, cluster.settings.tick_seconds)
     with structlog.contextvars.bound_contextvars(run=generation.run, job=generation.job):
         if not lease.claim():
             log.info("duplicate_dropped", ticket=str(ticket))
             return None
+
         fault: Fault | None = None
         following: Sequence[Ticket] = ()
         with lease:
@@ -133,18 +79,98 @@ def handle(cluster: Cluster, generation: Generation, ticket: Ticket) -> Fault | 
                 fault = Fault.of(error)
             if fault and fault.kind != "unreachable":
                 fault = _blame_wrong_store(generation, fault)
+
         if fault:
             dispatcher.settle(ticket, lease.position, fault)
         else:
-            dispatcher.board.finish(ticket, ticket.stop - ticket.start, following)
-        dispatcher.fill(following[0].queue if following else ticket.queue)
+            dispatcher.board.finish(ticket, _size(ticket), following)
+        next_queue = following[0].queue if following else ticket.queue
+        dispatcher.fill(next_queue)
         return fault
+
+
+class _StageNeededError(Exception):
+    """Leaves a plan at the first stage that lacks results, so that the reducer does not wait for them."""
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+
+
+def _leave_plan(work: Work) -> None:
+    raise _StageNeededError(work)
+
+
+def _reduce(dispatcher: Dispatcher) -> Sequence[Ticket]:
+    """Replay the plan. Return the tickets of the next stage, or none if the run has ended."""
+    generation = dispatcher.generation
+    settings = dispatcher.cluster.settings
+    audit = dispatcher.board.take_audit_request()
+    try:
+        ending = generation.ending()
+        if ending is None:
+            ending = reduce(generation, settings, _leave_plan, audit=audit)
+    except _StageNeededError as needed:
+        plan = needed.work.plan
+        tickets = _tickets(needed.work)
+        total = len(plan.shards)
+        cached = total - sum(map(_size, tickets))
+        dispatcher.board.begin_stage(plan.stage, total, cached)
+        return tickets
+    dispatcher.close(ending)
+    return ()
+
+
+def _size(ticket: Ticket) -> int:
+    return ticket.stop - ticket.start
+
+
+def _tickets(work: Work) -> list[Ticket]:
+    """A ticket for each block of `per_message` shards that lacks a result.
+
+    Blocks lie on a fixed grid, so that after Redis is wiped a running lease still matches its ticket.
+    """
+    plan = work.plan
+    size = work.per_message
+    blocks = {index // size for index in work.missing}
+    tickets = []
+    for block in sorted(blocks):
+        start = block * size
+        stop = min(start + size, len(plan.shards))
+        tickets.append(Ticket(plan.queue, plan.stage, plan.name, start, stop))
+    return tickets
+
+
+def _compute(generation: Generation, ticket: Ticket, lease: _Lease) -> Fault | None:
+    """Compute the ticket's shards in order, and stop at the first fault."""
+    store = generation.store
+    plan = read_plan(generation, ticket.plan)
+    stage = _stage_for(generation.job, plan)
+    with Blobs(store) as blobs:
+        for position in range(ticket.start, ticket.stop):
+            if position > ticket.start and not lease.move_to(position):
+                break  # cancelled, or taken over. The reducer goes by the store, so nothing is missed.
+            shard = plan.shards[position]
+            if fault := compute_shard(store, blobs, stage, shard):
+                return fault
+    return None
+
+
+def _stage_for(job_name: str, plan: StagePlan) -> Stage[Any, Any]:
+    """The code for a planned stage. It must have the very version that the reducer planned."""
+    job = find_job(job_name)
+    stages = job.stages if job else ()
+    for stage in stages:
+        if stage.name == plan.stage and stage.version == plan.version:
+            return stage
+    raise UnsuitableWorkerError(
+        f"The run needs method version {plan.version} of {plan.stage}, which release {VERSION} lacks."
+    )
 
 
 def _blame_wrong_store(generation: Generation, fault: Fault) -> Fault:
     """A worker that is set up with another store must not fail a run that it cannot even see."""
     try:
-        if generation.store.keys(generation.key("")):
+        if generation.keys(""):
             return fault
     except UnreachableError as error:
         return Fault.of(error)

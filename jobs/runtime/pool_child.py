@@ -1,0 +1,44 @@
+"""The program that each process of the local pool runs. Its argument is the descriptor of its pipe.
+
+The parent first sends the settings and the run's id, and then one batch of shards at a time. The child
+answers for each shard: None if its result is stored, or else a `Fault`.
+"""
+
+import logging
+import signal
+import sys
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+import structlog
+
+from jobs.runtime.shards import compute_shard
+from services.blobs import Blobs
+from services.logging import configure_logging
+from services.store import Store, open_store
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    configure_logging(logging.WARNING, as_json=False)
+    pipe = Connection(int(sys.argv[1]))
+    with suppress(EOFError, ConnectionError):  # the parent has gone
+        settings, run = pipe.recv()
+        structlog.contextvars.bind_contextvars(run=run)
+        store = open_store(settings)
+        while True:
+            _compute_next_batch(pipe, store)
+
+
+def _compute_next_batch(pipe: Connection, store: Store) -> None:
+    stage, shards = pipe.recv()
+    with Blobs(store) as blobs:
+        for shard in shards:
+            fault = compute_shard(store, blobs, stage, shard)
+            pipe.send(fault)
+            if fault:
+                return
+
+
+if __name__ == "__main__":
+    main()
