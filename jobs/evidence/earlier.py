@@ -93,7 +93,8 @@ class EarlierMethod:
         if isinstance(codes, list):
             return [note for note in codes if note["code"] not in self._later_codes]
         if isinstance(codes, dict):
-            return {name: note for name, note in codes.items() if note["code"] not in self._later_codes}
+            kept = {name: self._without_later_notes(inner) for name, inner in codes.items()}
+            return {name: inner for name, inner in kept.items() if inner is not None}
         return codes
 
 
@@ -108,7 +109,7 @@ def _each_note(codes: Any, convert: Callable[[dict[str, Any]], str]) -> Any:
     if isinstance(codes, list):
         return [convert(note) for note in codes]
     if isinstance(codes, dict):
-        return {name: convert(note) for name, note in codes.items()}
+        return {name: _each_note(inner, convert) for name, inner in codes.items()}
     return None
 
 

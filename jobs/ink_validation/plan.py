@@ -1,88 +1,108 @@
 """The job, and its stages in order."""
 
-from jobs.ink_validation.arrays_digest import DigestShard
-from jobs.ink_validation.findings import Findings, MapFindings
-from jobs.ink_validation.ground_truth import TruthShard
-from jobs.ink_validation.intervals import block_bootstrap
-from jobs.ink_validation.report import write_report
-from jobs.ink_validation.scoring import ScoreShard
-from jobs.ink_validation.shards import DIGEST, OVERLAP, SCORE, TRUTH
+from jobs.ink_validation.inputs.arrays_digest import DIGEST, DigestShard
+from jobs.ink_validation.inputs.ground_truth import TRUTH, GroundTruth, TruthShard
+from jobs.ink_validation.inputs.shapes import evaluated_shape
+from jobs.ink_validation.inputs.sources import Source
+from jobs.ink_validation.inputs.training import OVERLAP, TrainingOverlap, TrainingShard
+from jobs.ink_validation.report.files import write_report
+from jobs.ink_validation.report.findings import Findings, MapFindings
+from jobs.ink_validation.scoring.intervals import block_bootstrap
+from jobs.ink_validation.scoring.stage import SCORE, Scored, score_shard
 from jobs.ink_validation.spec import (
     LABELS,
     PREDICTION,
     TRAINING_MASK,
     VALIDATION_MASK,
     Parameters,
-    Source,
     control_input,
-    evaluated_shape,
 )
 from jobs.ink_validation.submit import submit
-from jobs.ink_validation.training import TrainingShard
 from jobs.resampling import RESAMPLE
 from jobs.runtime import Job, Report, Run
 
+Sources = dict[str, Source]  # by input
+
 
 def plan(parameters: Parameters, run: Run) -> Report:
-    sources = {
-        name: Source(name=name, sha256=run.inputs.digest(name), shape=shape)
-        for name, shape in sorted(parameters.shapes.items())
-    }
-    ground = run.one(
-        TRUTH,
-        TruthShard(
-            labels=sources[LABELS],
-            mask=sources[VALIDATION_MASK],
-            label_scale=parameters.label_scale,
-            label_threshold=parameters.label_threshold,
-            mask_rule=parameters.mask_rule,
-            shape=evaluated_shape(parameters.shapes, parameters.align, run.inputs.where),
-            tile_size=parameters.tile_size,
-        ),
-    )
-    truth, scale = ground.truth, parameters.prediction_scale
-
-    overlap = None
-    if training := sources.get(TRAINING_MASK):
-        reach = parameters.window[1:] if parameters.window else None
-        overlap = run.one(
-            OVERLAP, TrainingShard(source=training, mask_rule=parameters.mask_rule, truth=truth, reach=reach)
-        )
-
-    shards = [
-        ScoreShard(
-            source=sources[name],
-            scale=scale,
-            threshold=parameters.threshold,
-            truth=truth,
-            pixels=ground.pixels,
-            tiling=ground.tiling,
-            view=ground.view,
-        )
-        for name in parameters.scored
-    ]
-    scored = run.map(SCORE, shards)
-
-    controls = {name: sources[control_input(name)] for name in parameters.controls}
-    digest = run.one(
-        DIGEST, DigestShard(prediction=sources[PREDICTION], controls=controls, scale=scale, truth=truth)
-    )
+    sources = _sources(parameters, run)
+    ground = _establish_truth(parameters, run, sources)
+    overlap = _measure_overlap(parameters, run, sources, ground)
+    scored = _score(parameters, run, sources, ground)
+    arrays_sha256 = _digest_arrays(parameters, run, sources, ground)
     intervals = block_bootstrap(run, scored, len(ground.tiling.cells), parameters.bootstrap)
 
-    maps = [
-        MapFindings(name, shard.source, own_scores, own_intervals)
-        for name, shard, own_scores, own_intervals in zip(
-            [PREDICTION, *controls], shards, scored, intervals, strict=True
-        )
-    ]
-    return write_report(Findings(parameters, sources, ground, overlap, maps, digest.sha256), run.blobs)
+    maps = []
+    for index, name in enumerate([PREDICTION, *parameters.controls]):
+        source = sources[parameters.scored[index]]
+        maps.append(MapFindings(name, source, scored[index], intervals[index]))
+    found = Findings(
+        parameters=parameters,
+        sources=sources,
+        ground=ground,
+        overlap=overlap,
+        maps=maps,
+        arrays_sha256=arrays_sha256,
+    )
+    return write_report(found, run.blobs)
 
 
 INK_VALIDATION = Job(
     name="ink-validation",
-    version=1,
+    version=2,
     parameters=Parameters,
     submit=submit,
     plan=plan,
     stages=[TRUTH, OVERLAP, SCORE, DIGEST, RESAMPLE],
 )
+
+
+def _sources(parameters: Parameters, run: Run) -> Sources:
+    sources = {}
+    for name, shape in sorted(parameters.shapes.items()):
+        sources[name] = Source(name=name, sha256=run.inputs.digest(name), shape=shape)
+    return sources
+
+
+def _establish_truth(parameters: Parameters, run: Run, sources: Sources) -> GroundTruth:
+    shard = TruthShard(
+        labels=sources[LABELS],
+        mask=sources[VALIDATION_MASK],
+        label_scale=parameters.label_scale,
+        label_threshold=parameters.label_threshold,
+        mask_rule=parameters.mask_rule,
+        shape=evaluated_shape(parameters.shapes, parameters.align, run.inputs.where),
+        tile_size=parameters.tile_size,
+    )
+    return run.one(TRUTH, shard)
+
+
+def _measure_overlap(
+    parameters: Parameters, run: Run, sources: Sources, ground: GroundTruth
+) -> TrainingOverlap | None:
+    if TRAINING_MASK not in sources:
+        return None
+    shard = TrainingShard(
+        source=sources[TRAINING_MASK],
+        mask_rule=parameters.mask_rule,
+        truth=ground.truth,
+        reach=parameters.window[1:] if parameters.window else None,
+    )
+    return run.one(OVERLAP, shard)
+
+
+def _score(parameters: Parameters, run: Run, sources: Sources, ground: GroundTruth) -> list[Scored]:
+    shards = []
+    for name in parameters.scored:
+        shards.append(score_shard(sources[name], ground, parameters.prediction_scale, parameters.threshold))
+    return run.map(SCORE, shards)
+
+
+def _digest_arrays(parameters: Parameters, run: Run, sources: Sources, ground: GroundTruth) -> str:
+    shard = DigestShard(
+        prediction=sources[PREDICTION],
+        controls={name: sources[control_input(name)] for name in parameters.controls},
+        scale=parameters.prediction_scale,
+        truth=ground.truth,
+    )
+    return run.one(DIGEST, shard).sha256

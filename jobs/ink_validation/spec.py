@@ -1,13 +1,11 @@
 """The parameters of a run, and the names of its inputs."""
 
-from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveInt, model_validator
 
 from jobs.stats import BootstrapSettings
 from services.digests import Digest
-from services.errors import InputError, Problems
 from services.names import file_name
 
 PredictionScale = Literal["auto", "unit", "uint8", "uint16"]
@@ -31,14 +29,6 @@ DEFAULT_TILE_SIZE = 256
 
 def control_input(name: str) -> str:
     return f"controls/{file_name(name)}"
-
-
-class Source(BaseModel, frozen=True):
-    """An input as a shard gets it. The shard checks `shape` against the file."""
-
-    name: str
-    sha256: Digest
-    shape: Shape
 
 
 class Split(BaseModel, frozen=True):
@@ -73,7 +63,8 @@ class Parameters(BaseModel, frozen=True):
     def _check_agreement(self) -> Self:
         if self.controls != sorted(set(self.controls)):
             raise ValueError("the controls must be distinct, and sorted by name")
-        if set(self.shapes) - {TRAINING_MASK} != {LABELS, VALIDATION_MASK, *self.scored}:
+        required = {LABELS, VALIDATION_MASK, *self.scored}
+        if set(self.shapes) - {TRAINING_MASK} != required:
             raise ValueError("there must be one shape for each input")
         if (self.label_scale == "binary") != (self.label_threshold is None):
             raise ValueError("soft labels need a threshold, and binary labels take none")
@@ -90,26 +81,5 @@ class Parameters(BaseModel, frozen=True):
 
 
 def describe_shape(shape: Shape) -> str:
-    return f"{shape[0]:,} rows by {shape[1]:,} columns"
-
-
-def evaluated_shape(shapes: dict[str, Shape], align: Alignment | None, where: Callable[[str], str]) -> Shape:
-    """The area that all the maps cover. `where` gives what messages call each input."""
-    problems = Problems()
-    first = next(name for name in (PREDICTION, *shapes) if name in shapes)
-    for name, shape in shapes.items():
-        if shape != shapes[first] and not align:
-            hint = (
-                "One may be transposed. If not, and"
-                if shape == shapes[first][::-1]
-                else "If one is only padded, and"
-            )
-            problems.add(
-                InputError(
-                    f"{where(name)}: has {describe_shape(shape)}, and {where(first)} has "
-                    f"{describe_shape(shapes[first])}. {hint} they share their top-left corner, "
-                    "pass --align top-left."
-                )
-            )
-    problems.raise_any()
-    return min(height for height, _ in shapes.values()), min(width for _, width in shapes.values())
+    height, width = shape
+    return f"{height:,} rows by {width:,} columns"

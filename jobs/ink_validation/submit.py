@@ -7,9 +7,11 @@ from typing import Annotated
 from typer import Option
 
 from jobs.formats.maps import open_map
-from jobs.ink_validation import options, spec
-from jobs.ink_validation.output import Format, arrange_output
-from jobs.ink_validation.rules import Labels, Scaled
+from jobs.ink_validation import spec
+from jobs.ink_validation.inputs import options
+from jobs.ink_validation.inputs.rules import Labels, Scaled
+from jobs.ink_validation.inputs.shapes import evaluated_shape
+from jobs.ink_validation.report.output import Format, arrange_output
 from jobs.ink_validation.spec import LABELS, PREDICTION, TRAINING_MASK, VALIDATION_MASK, Parameters
 from jobs.runtime import NamedPath, Submission
 from jobs.stats import BootstrapSettings
@@ -99,7 +101,7 @@ def submit(
             shapes[name] = _check_header(submission, name, prediction_scale, label_scale)
     if shapes:
         with problems.collect():
-            spec.evaluated_shape(shapes, align, submission.inputs.where)
+            evaluated_shape(shapes, align, submission.inputs.where)
     problems.raise_any()
 
     parameters = Parameters(
@@ -138,7 +140,7 @@ def _check_header(
         if name == LABELS:  # each rule refuses a type of value that it cannot read
             Labels(source, label_scale, None)
         elif name not in (VALIDATION_MASK, TRAINING_MASK):
-            Scaled(source, prediction_scale, "--prediction-scale")
+            Scaled(source, prediction_scale)
         return source.shape
 
 

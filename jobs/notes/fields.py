@@ -6,7 +6,7 @@ from typing import Any
 
 from jobs.notes.note import Note
 
-Notes = Note | Sequence[Note] | Mapping[str, Note] | None
+Notes = Note | Sequence[Note] | Mapping[str, "Notes"] | None
 
 # Each field that holds sentences, and the field beside it that holds their codes in the same shape.
 CODE_FIELDS = {
@@ -19,6 +19,7 @@ CODE_FIELDS = {
     "notes": "note_codes",
     "purpose": "purpose_code",
     "question": "question_code",
+    "readiness_reasons": "readiness_reason_codes",
     "reason": "reason_code",
     "reasons": "reason_codes",
     "rule": "rule_code",
@@ -34,7 +35,7 @@ def codes_of(notes: Notes) -> Any:
     if isinstance(notes, Note):
         return notes.as_code()
     if isinstance(notes, Mapping):
-        return {name: note.as_code() for name, note in notes.items()}
+        return {name: codes_of(inner) for name, inner in notes.items()}
     return [note.as_code() for note in notes]
 
 

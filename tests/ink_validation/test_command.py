@@ -54,15 +54,17 @@ def test_every_flag_of_the_established_command_gives_the_established_layout(jobs
     }
     assert report["model"] == {"checkpoint_sha256": "b" * 64, "window_voxels_zyx": [17, 8, 8]}
 
-    def entry(typed, conversions=(), **rules):
+    def entry(typed, conversions=(), codes=(), **rules):
         sha256 = hashlib.sha256((jobs.folder / typed).read_bytes()).hexdigest()
-        return {"path": typed, "sha256": sha256, "shape": [48, 64], "conversions": [*conversions], **rules}
+        read = {"shape": [48, 64], "conversions": [*conversions], "conversion_codes": [*codes]}
+        return {"path": typed, "sha256": sha256, **read, **rules}
 
     assert report["inputs"] == {
         "prediction": entry("./maps/prediction.tif", source_scale="uint8"),
         "labels": entry(
             "maps/labels.png",
             ["1-bit grey stretched to 0..255"],
+            [{"code": "map-stretched", "values": {"bits": 1, "white": 255}}],
             source_scale="uint8",
             binarization_threshold=0.5,
             binarization_comparison=">",

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
 
-from jobs.ink_validation.intervals import TITLES
+from jobs.ink_validation.scoring.estimands import TITLES
 from jobs.stats import Design
 from jobs.stats.draws import Draws
 

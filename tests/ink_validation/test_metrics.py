@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from sklearn import metrics
 
 from jobs.formats.maps import base
-from jobs.ink_validation import float_scores
-from jobs.ink_validation.tally import twice_wins
+from jobs.ink_validation.scoring import float_scores, spool
+from jobs.ink_validation.scoring.tally import twice_wins
 
 
 def scaled(values):
@@ -67,7 +67,8 @@ def test_every_metric_agrees_with_scikit_learn(
     values = (np.rint(values * np.iinfo(dtype).max) if "int" in dtype else values).astype(dtype)
     with (
         mock.patch.object(base, "STRIP_PIXELS", 130),
-        mock.patch.multiple(float_scores, FEW_KEYS=few_keys, KEYS_AT_ONCE=50),
+        mock.patch.object(float_scores, "FEW_KEYS", few_keys),
+        mock.patch.object(spool, "KEYS_AT_ONCE", 50),
     ):
         found = validate(values, labels, mask, threshold=threshold, tile_size=tile_size)["evaluation"]
     confusion, expected = by_scikit_learn(scaled(values)[mask], labels[mask], threshold)

@@ -8,11 +8,13 @@ import numpy as np
 from pydantic import BaseModel
 
 from jobs.formats.maps import Values, strips
-from jobs.ink_validation.truth import TruthReader
+from jobs.ink_validation.inputs.truth import TruthReader
 from jobs.stats.arrays import Flags
 
 # More would sharpen no interval, and each costs two histograms a map. Larger tiles keep more dependence.
 MAX_TILES = 4096
+
+Columns = dict[int, slice]  # by tile
 
 
 @dataclass(frozen=True)
@@ -27,30 +29,37 @@ class Tiling(BaseModel, frozen=True):
     size: int
     cells: list[tuple[int, int]]  # each tile's row and column in the grid
 
-    def strips(self, height: int, width: int) -> Iterator[tuple[int, int, dict[int, slice]]]:
+    def strips(self, height: int, width: int) -> Iterator[tuple[int, int, Columns]]:
         """Strips down the whole map that cross no tile's edge, each with the columns of its tiles."""
-        by_row: dict[int, dict[int, slice]] = defaultdict(dict)
+        by_row: dict[int, Columns] = defaultdict(dict)
         for tile, (row, column) in enumerate(self.cells):
-            by_row[row][tile] = slice(column * self.size, (column + 1) * self.size)
+            left = column * self.size
+            by_row[row][tile] = slice(left, left + self.size)
+
         for row, start in enumerate(range(0, height, self.size)):
-            for top, bottom in strips(start, min(start + self.size, height), width):
+            stop = min(start + self.size, height)
+            for top, bottom in strips(start, stop, width):
                 yield top, bottom, by_row[row]
 
 
-def pieces(values: Values, labels: Flags, mask: Flags, tiles: dict[int, slice]) -> Iterator[Piece]:
-    ink = labels & mask
-    background = ink ^ mask
+def pieces(values: Values, labels: Flags, mask: Flags, tiles: Columns) -> Iterator[Piece]:
+    is_ink = labels & mask
+    is_background = is_ink ^ mask
     for tile, columns in tiles.items():
         part = values[:, columns]
-        yield Piece(tile, (part[background[:, columns]], part[ink[:, columns]]))
+        background = part[is_background[:, columns]]
+        ink = part[is_ink[:, columns]]
+        yield Piece(tile, (background, ink))
 
 
 def lay_tiles(truth: TruthReader, size: int) -> Tiling:
     """Double the size until the mask lies in no more than `MAX_TILES`."""
-    cells: list[tuple[int, int]] = []
+    cells = []
     for row, top in enumerate(range(0, truth.height, size)):
-        columns = truth.masked_columns(top, min(top + size, truth.height))
-        cells += [(row, column) for column in np.unique(columns // size).tolist()]
+        bottom = min(top + size, truth.height)
+        masked = truth.masked_columns(top, bottom)
+        for column in np.unique(masked // size).tolist():
+            cells.append((row, column))
         if len(cells) > MAX_TILES:
             return lay_tiles(truth, 2 * size)
     return Tiling(size=size, cells=cells)

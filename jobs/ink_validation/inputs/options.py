@@ -11,7 +11,10 @@ MAX_WINDOW_SIDE = 1_000_000
 
 
 def check_text(flag: str, text: str | None, limit: int = MAX_TEXT_LENGTH) -> None:
-    if text is not None and not (text.strip() and text.isprintable() and len(text) <= limit):
+    if text is None:
+        return
+    is_one_line = text.strip() and text.isprintable()
+    if not is_one_line or len(text) > limit:
         raise InputError(f"{flag} is {text[:limit]!r}. Give one line of 1 to {limit:,} characters.")
 
 
@@ -45,21 +48,27 @@ def check_digest(flag: str, text: str | None) -> None:
 def parse_window(text: str | None) -> tuple[int, int, int] | None:
     if text is None:
         return None
-    parts = [part.strip() for part in re.split(r"[xX×,]", text)]
-    sides = [int(part) if re.fullmatch(r"[0-9]{1,9}", part) else 0 for part in parts]
-    if len(sides) != 3 or not all(1 <= side <= MAX_WINDOW_SIDE for side in sides):
+    parts = re.split(r"[xX×,]", text)
+    if len(parts) != 3 or not all(map(_is_side, parts)):
         raise InputError(
             f"--model-window is {text!r}. Give Z, Y and X in voxels, each from 1 to {MAX_WINDOW_SIDE:,}, "
             "such as 17x256x256."
         )
-    return sides[0], sides[1], sides[2]
+    z, y, x = map(int, parts)
+    return z, y, x
+
+
+def _is_side(text: str) -> bool:
+    is_number = re.fullmatch(r"[0-9]{1,9}", text.strip())
+    return bool(is_number) and 1 <= int(text) <= MAX_WINDOW_SIDE
 
 
 def parse_controls(texts: list[str]) -> dict[str, str]:
     """Each control's path as typed, in the order of their names."""
     if len(texts) > MAX_CONTROLS:
         raise InputError(f"There are {len(texts):,} controls, and the limit is {MAX_CONTROLS}.")
-    controls: dict[str, str] = {}
+    controls = {}
+    file_names = set()
     for text in texts:
         name, _, path = text.partition("=")
         name = name.strip()
@@ -67,7 +76,9 @@ def parse_controls(texts: list[str]) -> dict[str, str]:
             raise InputError(f"--control is {text!r}. Give NAME=FILE, such as adjacent-winding=winding.tif.")
         check_text("A control's name", name, MAX_NAME_LENGTH)
         # A bundle holds a file for each, and some file systems ignore letter case.
-        if control_input(name).lower() in [control_input(other).lower() for other in controls]:
+        file_name = control_input(name).lower()
+        if file_name in file_names:
             raise InputError(f"Two controls are named {name!r}. Give each its own name.")
+        file_names.add(file_name)
         controls[name] = path
     return dict(sorted(controls.items()))

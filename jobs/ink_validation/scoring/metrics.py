@@ -5,7 +5,7 @@ import math
 import numpy as np
 from pydantic import BaseModel
 
-from jobs.ink_validation.tally import Tally
+from jobs.ink_validation.scoring.tally import BACKGROUND, INK, Tally
 
 
 class Confusion(BaseModel, frozen=True):
@@ -35,13 +35,22 @@ class Metrics(BaseModel, frozen=True):
     background_probability_mean: float | None
     ink_background_margin: float | None
 
+    @property
+    def missing_class(self) -> str:
+        """The class that the mask lacks, where it lacks one."""
+        return "background" if self.ground_truth_ink_pixels else "ink"
+
 
 def ratio(numerator: float, denominator: int) -> float | None:
-    return numerator / denominator if denominator else None
+    if denominator == 0:
+        return None
+    return numerator / denominator
 
 
 def minus(first: float | None, second: float | None) -> float | None:
-    return None if first is None or second is None else first - second
+    if first is None or second is None:
+        return None
+    return first - second
 
 
 def first_ink_bin(tally: Tally, threshold: float) -> int:
@@ -49,28 +58,38 @@ def first_ink_bin(tally: Tally, threshold: float) -> int:
 
 
 def metrics_of(tally: Tally, threshold: float) -> Metrics:
-    counts, cut = tally.tile_counts.sum(axis=1), first_ink_bin(tally, threshold)
+    counts = tally.tile_counts.sum(axis=1)  # by class and bin
+    cut = first_ink_bin(tally, threshold)
     tn, fn = counts[:, :cut].sum(axis=1).tolist()
     fp, tp = counts[:, cut:].sum(axis=1).tolist()
-    ink, background = tp + fn, tn + fp
-    background_sum, ink_sum = map(math.fsum, tally.tile_sums)
-    ink_mean, background_mean = ratio(ink_sum, ink), ratio(background_sum, background)
+    ink = tp + fn
+    background = tn + fp
+    pixels = ink + background
+
+    recall = ratio(tp, ink)
+    specificity = ratio(tn, background)
+    balanced_accuracy = None
+    if recall is not None and specificity is not None:
+        balanced_accuracy = (recall + specificity) / 2
+
+    ink_mean = ratio(math.fsum(tally.tile_sums[INK]), ink)
+    background_mean = ratio(math.fsum(tally.tile_sums[BACKGROUND]), background)
     return Metrics(
         threshold=threshold,
-        pixels=ink + background,
+        pixels=pixels,
         ground_truth_ink_pixels=ink,
         ground_truth_background_pixels=background,
         both_classes_present=bool(ink and background),
         confusion=Confusion(tp=tp, tn=tn, fp=fp, fn=fn),
         precision=ratio(tp, tp + fp),
-        recall=ratio(tp, ink),
-        specificity=ratio(tn, background),
+        recall=recall,
+        specificity=specificity,
         false_positive_rate=ratio(fp, background),
         f1=ratio(2 * tp, 2 * tp + fp + fn),
         iou=ratio(tp, tp + fp + fn),
-        balanced_accuracy=(tp / ink + tn / background) / 2 if ink and background else None,
+        balanced_accuracy=balanced_accuracy,
         roc_auc=ratio(tally.twice_wins, 2 * ink * background),
-        brier=tally.moments.squared_error / (ink + background),
+        brier=tally.moments.squared_error / pixels,
         ink_probability_mean=ink_mean,
         background_probability_mean=background_mean,
         ink_background_margin=minus(ink_mean, background_mean),

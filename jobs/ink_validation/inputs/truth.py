@@ -1,6 +1,7 @@
 """The labels and the validation mask, decoded once and kept as two bits a pixel for the later stages."""
 
 import io
+import math
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +17,8 @@ from jobs.stats.arrays import Flags
 from services.blobs import Blobs
 from services.digests import Digest
 
+Bits = NDArray[np.uint8]
+
 HEADER = b"ink truth 1\n"  # then, for each row, the labels' bits and the mask's bits, each in whole bytes
 
 
@@ -29,25 +32,32 @@ class TruthReader:
         self._stream = stream
         self.height, self.width = shape
 
-    def _packed(self, top: int, bottom: int) -> NDArray[np.uint8]:
-        row_bytes = 2 * -(-self.width // 8)
-        self._stream.seek(len(HEADER) + top * row_bytes)
-        data = self._stream.read((bottom - top) * row_bytes)
-        return np.frombuffer(data, np.uint8).reshape(bottom - top, 2, -1)
-
-    def _unpacked(self, packed: NDArray[np.uint8]) -> Flags:
-        return np.unpackbits(packed, axis=-1, count=self.width).view(bool)
-
     def labels(self, top: int, bottom: int) -> Flags:
-        return self._unpacked(self._packed(top, bottom)[:, 0])
+        label_bits, _ = self._packed(top, bottom)
+        return self._unpacked(label_bits)
 
     def mask(self, top: int, bottom: int) -> Flags:
-        return self._unpacked(self._packed(top, bottom)[:, 1])
+        _, mask_bits = self._packed(top, bottom)
+        return self._unpacked(mask_bits)
 
     def masked_columns(self, top: int, bottom: int) -> NDArray[np.intp]:
         """The columns in which these rows hold any of the mask."""
-        parts = [np.bitwise_or.reduce(self._packed(*rows)[:, 1]) for rows in strips(top, bottom, self.width)]
-        return np.flatnonzero(self._unpacked(np.bitwise_or.reduce(parts)))
+        seen = np.zeros(math.ceil(self.width / 8), np.uint8)
+        for first, last in strips(top, bottom, self.width):
+            _, mask_bits = self._packed(first, last)
+            seen |= np.bitwise_or.reduce(mask_bits)
+        return np.flatnonzero(self._unpacked(seen))
+
+    def _packed(self, top: int, bottom: int) -> tuple[Bits, Bits]:
+        rows = bottom - top
+        row_bytes = 2 * math.ceil(self.width / 8)
+        self._stream.seek(len(HEADER) + top * row_bytes)
+        data = self._stream.read(rows * row_bytes)
+        packed = np.frombuffer(data, np.uint8).reshape(rows, 2, -1)
+        return packed[:, 0], packed[:, 1]
+
+    def _unpacked(self, packed: Bits) -> Flags:
+        return np.unpackbits(packed, axis=-1, count=self.width).view(bool)
 
 
 @contextmanager
@@ -62,6 +72,8 @@ def store_truth(rows: Iterator[tuple[Flags, Flags]], shape: Shape, blobs: Blobs)
         path = Path(scratch, "truth")
         with path.open("wb") as stream:
             stream.write(HEADER)
-            for pair in rows:
-                stream.write(np.stack([np.packbits(each, axis=1) for each in pair], axis=1).tobytes())
+            for labels, mask in rows:
+                label_bits = np.packbits(labels, axis=1)
+                mask_bits = np.packbits(mask, axis=1)
+                stream.write(np.hstack([label_bits, mask_bits]).tobytes())
         return Truth(bits=blobs.put(path), shape=shape)
