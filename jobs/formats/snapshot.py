@@ -107,6 +107,10 @@ class Record(BaseModel, frozen=True, extra="allow", allow_inf_nan=False):
     imported_from: Origin | None = Field(default=None, exclude_if=_is_none)
     no_data_runs: Runs | None = Field(default=None, exclude_if=_is_none)  # pixels that are never scored
 
+    @property
+    def size(self) -> tuple[int, int]:
+        return self.width, self.height
+
 
 class Centre(BaseModel, frozen=True, allow_inf_nan=False):
     id: Name

@@ -5,18 +5,18 @@ from jobs.inference.spec import DeviceChoice
 from jobs.positive_holdout import submit
 from jobs.positive_holdout.freeze.assembling import Frozen, assemble
 from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort, read_cohort
+from jobs.positive_holdout.freeze.confirming import CONFIRM, crops_to_confirm
+from jobs.positive_holdout.freeze.stage import FREEZE_CROP, crops_to_freeze
 from jobs.positive_holdout.freeze.study import read_study
-from jobs.positive_holdout.labels.stages import CONFIRM, FREEZE_CROP
 from jobs.positive_holdout.protocol.predicting import predict_crops
+from jobs.positive_holdout.report.drawing import DRAW
 from jobs.positive_holdout.report.page import evaluation_report, freeze_report
-from jobs.positive_holdout.scoring.evaluation import Evaluation, estimands, scored_crops, worst_first
-from jobs.positive_holdout.shard_arguments import (
-    crops_to_confirm,
-    crops_to_freeze,
-    crops_to_score,
-    references_of,
-)
-from jobs.positive_holdout.shards import DRAW, SCORE, SEPARATE
+from jobs.positive_holdout.scoring.crops import scored_crops, worst_first
+from jobs.positive_holdout.scoring.evaluation import Evaluation
+from jobs.positive_holdout.scoring.intervals import estimands_of
+from jobs.positive_holdout.scoring.rates import RATES
+from jobs.positive_holdout.scoring.stage import SCORE, crops_to_score
+from jobs.positive_holdout.separation.stage import SEPARATE, references_of
 from jobs.positive_holdout.spec import EvaluateParameters, FreezeParameters, HoldoutParameters
 from jobs.resampling import RESAMPLE, resample
 from jobs.runtime import Job, Report, Run
@@ -25,11 +25,11 @@ CROPS_A_MESSAGE = 64
 CROPS_DRAWN = 200
 
 
-def _freeze(run: Run, references: int) -> Frozen:
+def _freeze(run: Run, references: int, prefix: str) -> Frozen:
     study = read_study(run.inputs, references)
     separations = run.map(SEPARATE, references_of(run, study))
     crops = run.map(FREEZE_CROP, crops_to_freeze(study), per_message=CROPS_A_MESSAGE)
-    return assemble(run, study, crops, separations)
+    return assemble(run, study, crops, separations, prefix)
 
 
 def _evaluate(run: Run, cohort: Cohort, device: DeviceChoice, frozen: Frozen | None = None) -> Report:
@@ -37,17 +37,23 @@ def _evaluate(run: Run, cohort: Cohort, device: DeviceChoice, frozen: Frozen | N
     predicted = predict_crops(run, protocol, cohort.eligible, FROZEN, device)
 
     shards = crops_to_score(cohort, predicted)
-    crops = scored_crops(cohort, shards, run.map(SCORE, shards, per_message=CROPS_A_MESSAGE))
-    estimates = resample(run, *estimands(cohort, crops), protocol.bootstrap.settings)
+    scores = run.map(SCORE, shards, per_message=CROPS_A_MESSAGE)
+    crops = scored_crops(cohort, shards, scores)
+
+    design, estimands = estimands_of(crops, protocol)
+    estimates = resample(run, design, estimands, protocol.bootstrap.settings)
 
     ranked = worst_first(crops, protocol)
-    drawn = run.map(DRAW, [crop.shard for crop in ranked[:CROPS_DRAWN]], per_message=CROPS_A_MESSAGE)
+    worst = [crop.shard for crop in ranked[:CROPS_DRAWN]]
+    drawn = run.map(DRAW, worst, per_message=CROPS_A_MESSAGE)
+
     evaluation = Evaluation(cohort, crops, predicted, estimates)
-    return evaluation_report(evaluation, ranked, drawn, run.blobs, frozen)
+    return evaluation_report(run, evaluation, ranked, drawn, frozen)
 
 
 def plan_freeze(parameters: FreezeParameters, run: Run) -> Report:
-    return freeze_report(_freeze(run, parameters.references))
+    frozen = _freeze(run, parameters.references, prefix="")
+    return freeze_report(frozen)
 
 
 def plan_evaluation(parameters: EvaluateParameters, run: Run) -> Report:
@@ -57,22 +63,37 @@ def plan_evaluation(parameters: EvaluateParameters, run: Run) -> Report:
 
 
 def plan_both(parameters: HoldoutParameters, run: Run) -> Report:
-    frozen = _freeze(run, parameters.references)
+    frozen = _freeze(run, parameters.references, prefix=f"{FROZEN}/")
     return _evaluate(run, frozen.cohort, parameters.device, frozen)
 
 
 _FREEZING = (SEPARATE, FREEZE_CROP)
 _EVALUATING = (*predictions.STAGES, SCORE, RESAMPLE, DRAW)
 
-FREEZE = Job("freeze-positive-holdout", 1, FreezeParameters, submit.freeze, plan_freeze, _FREEZING)
+# A new rate raises the method version of the jobs that score, with no change here.
+_SCORING_VERSION = max(2, *(rate.added_in for rate in RATES))
+
+FREEZE = Job(
+    name="freeze-positive-holdout",
+    version=2,
+    parameters=FreezeParameters,
+    submit=submit.freeze,
+    plan=plan_freeze,
+    stages=_FREEZING,
+)
 EVALUATE = Job(
-    "evaluate-positive-holdout",
-    1,
-    EvaluateParameters,
-    submit.evaluate,
-    plan_evaluation,
-    (CONFIRM, *_EVALUATING),
+    name="evaluate-positive-holdout",
+    version=_SCORING_VERSION,
+    parameters=EvaluateParameters,
+    submit=submit.evaluate,
+    plan=plan_evaluation,
+    stages=(CONFIRM, *_EVALUATING),
 )
 POSITIVE_HOLDOUT = Job(
-    "positive-holdout", 1, HoldoutParameters, submit.both, plan_both, (*_FREEZING, *_EVALUATING)
+    name="positive-holdout",
+    version=_SCORING_VERSION,
+    parameters=HoldoutParameters,
+    submit=submit.both,
+    plan=plan_both,
+    stages=(*_FREEZING, *_EVALUATING),
 )

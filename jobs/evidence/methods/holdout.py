@@ -1,8 +1,90 @@
-"""What each method version added."""
+"""What each method version of the three positive holdout jobs added."""
 
-from jobs.evidence.methods.addition import Additions
+import pkgutil
+from collections import defaultdict
+
+from jobs.evidence.methods.addition import Addition, Additions
 from jobs.evidence.methods.erratum import Erratum
 
-ADDITIONS: Additions = {}
+_FREEZE_REPORT = "provenance/positive-holdout-freeze.json"
+_REPORT = "positive-evaluation-report.json"
+
+# By method version. These fields are those of the freeze report.
+_OF_A_FREEZE = {
+    2: [
+        "limitation_codes",
+        "decisions.*.reason_code",
+        "rasterisation.rule_code",
+    ],
+}
+
+# By method version, and then by file. The fields of a new rate need no line here.
+_OF_AN_EVALUATION = {
+    2: {
+        _REPORT: [
+            "limitation_codes",
+            "undefined_codes",
+            "results.*.undefined_codes",
+            "intervals.results.*.*.warning_codes",
+            "intervals.delta.*.warning_codes",
+            "intervals.differences.*.*.warning_codes",
+        ],
+        "samples.json": ["*.undefined_codes", "*.*.undefined_codes"],
+    },
+}
+
+# By method version: the notes that no earlier one writes.
+_CODES: dict[int, list[str]] = {}
+
+
+def _fields_of_a_rate(name: str) -> dict[str, list[str]]:
+    points = f"{name}_percentage_points"
+    return {
+        _REPORT: [
+            f"results.*.totals.{name}",
+            f"results.*.undefined_codes.{name}",
+            f"undefined_codes.{name}",
+            f"delta.{name}",
+            f"delta.{points}",
+            f"differences.*.{name}",
+            f"differences.*.{points}",
+            f"intervals.results.*.{name}",
+            f"intervals.delta.{name}",
+            f"intervals.differences.*.{name}",
+        ],
+        "samples.json": [f"*.*.{name}", f"*.*.undefined_codes.{name}"],
+        "groups.csv": [name],
+    }
+
+
+def _additions(*, freeze_report: str | None, evaluates: bool) -> dict[int, Addition]:
+    """Those of a job that writes a freeze report at this path, or evaluates, or does both."""
+    added: list[tuple[int, dict[str, list[str]]]] = []
+    if freeze_report:
+        for version, paths in _OF_A_FREEZE.items():
+            added.append((version, {freeze_report: paths}))
+    if evaluates:
+        added += _OF_AN_EVALUATION.items()
+        # By name, as the registry finds a job: the verifier imports no job family.
+        for rate in pkgutil.resolve_name("jobs.positive_holdout.scoring.rates:RATES"):
+            if rate.added_in > 1:
+                added.append((rate.added_in, _fields_of_a_rate(rate.name)))
+
+    fields: dict[int, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
+    for version, by_file in added:
+        for file, paths in by_file.items():
+            fields[version][file] += paths
+
+    additions = {}
+    for version in sorted({*fields, *_CODES}):
+        additions[version] = Addition(fields=dict(fields[version]), codes=_CODES.get(version, []))
+    return additions
+
+
+ADDITIONS: Additions = {
+    "freeze-positive-holdout": _additions(freeze_report=_FREEZE_REPORT, evaluates=False),
+    "evaluate-positive-holdout": _additions(freeze_report=None, evaluates=True),
+    "positive-holdout": _additions(freeze_report=f"frozen/{_FREEZE_REPORT}", evaluates=True),
+}
 
 ERRATA: list[Erratum] = []

@@ -1,101 +1,110 @@
-"""The files that an evaluation publishes."""
+"""The files that an evaluation publishes: its JSON report, each crop's and each group's figures, and masks.
+
+A new field here needs a line in the verifier's table, jobs/evidence/methods/holdout.py.
+"""
+
+from collections.abc import Callable
 
 from jobs.formats.documents import dump_json
 from jobs.formats.tables import write_csv
+from jobs.notes import with_codes
+from jobs.positive_holdout import wordings
 from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.report.limitations import limitations, model_caveats
 from jobs.positive_holdout.scoring.counts import delta
-from jobs.positive_holdout.scoring.evaluation import Evaluation, ScoredCrop
-from services.digests import digest_bytes
+from jobs.positive_holdout.scoring.crops import ScoredCrop
+from jobs.positive_holdout.scoring.evaluation import Evaluation
+from jobs.positive_holdout.scoring.rates import Rate
+from jobs.runtime import Run
+from jobs.stats import Estimate
 from services.names import file_name
 
 REPORT_FILE = "positive-evaluation-report.json"
 SAMPLES_FILE = "samples.json"
 GROUPS_FILE = "groups.csv"
 
+Fields = dict[str, object]
+
+
+def text_files(run: Run, evaluation: Evaluation) -> dict[str, bytes]:
+    samples = dump_json([_sample(evaluation, crop) for crop in evaluation.crops])
+    report = _report(evaluation, samples_sha256=run.cite(SAMPLES_FILE, samples))
+    return {
+        SAMPLES_FILE: samples,
+        REPORT_FILE: dump_json(report),
+        GROUPS_FILE: _groups(evaluation),
+    }
+
+
+def raster_files(evaluation: Evaluation) -> dict[str, str]:
+    """The digests of blobs, by their paths in the bundle."""
+    files = {}
+    for crop in evaluation.crops:
+        for role, digest in crop.predictions.items():
+            files[_prediction_path(crop, role)] = digest
+        for role, digest in crop.geotiffs.items():
+            files[_geotiff_path(crop, role)] = digest
+    return files
+
 
 def _prediction_path(crop: ScoredCrop, role: str) -> str:
     return f"predictions/{role}/{file_name(crop.record.id)}.png"
 
 
-def raster_files(evaluation: Evaluation) -> dict[str, str]:
-    """Blobs, by their paths in the bundle."""
-    files: dict[str, str] = {}
-    for crop in evaluation.crops:
-        files |= {_prediction_path(crop, role): digest for role, digest in crop.predictions.items()}
-        for role, digest in crop.geotiffs.items():
-            files[f"geotiffs/{role}/{file_name(crop.record.id)}.tif"] = digest
-    return files
+def _geotiff_path(crop: ScoredCrop, role: str) -> str:
+    return f"geotiffs/{role}/{file_name(crop.record.id)}.tif"
 
 
-def _sample(crop: ScoredCrop, complete: bool) -> dict[str, object]:
+def _sample(evaluation: Evaluation, crop: ScoredCrop) -> Fields:
+    protocol = evaluation.protocol
     record = crop.record
-    by_role = {
-        role: {
-            **counts.figures(complete),
-            "prediction": _prediction_path(crop, role),
-            "prediction_sha256": crop.predictions[role],
-            **({"undefined": counts.undefined(complete)} if complete else {}),
-        }
-        for role, counts in crop.counts.items()
-    }
-    return {
+    sample: Fields = {
         "id": record.id,
         "image_sha256": record.image_sha256,
         "mask_sha256": record.mask_sha256,
         "spatial_group": record.spatial_group,
-        **by_role,
-        "undefined": next(iter(crop.counts.values())).undefined(),
     }
+    for role, counts in crop.counts.items():
+        of_model: Fields = {
+            **counts.figures(protocol.complete_labels),
+            "prediction": _prediction_path(crop, role),
+            "prediction_sha256": crop.predictions[role],
+        }
+        if protocol.complete_labels:  # whether a precision is defined depends on the model
+            of_model |= with_codes("undefined", counts.undefined(complete_labels=True))
+        sample[role] = of_model
+
+    baseline = protocol.roles[0]
+    return sample | with_codes("undefined", crop.counts[baseline].undefined())
 
 
 def _groups(evaluation: Evaluation) -> bytes:
-    rows = [
-        [group.name, role, group.crops, *totals.values()]
-        for group in evaluation.groups
-        for role, totals in group.totals.items()
-    ]
-    return write_csv(["spatial_group", "model", "crops", *next(iter(evaluation.totals.values()))], rows)
+    baseline = evaluation.protocol.roles[0]
+    columns = ["spatial_group", "model", "crops", *evaluation.totals[baseline]]
+    rows = []
+    for group in evaluation.groups:
+        for role, totals in group.totals.items():
+            rows.append([group.name, role, group.crops, *totals.values()])
+    return write_csv(columns, rows)
 
 
-def _intervals(evaluation: Evaluation) -> dict[str, object]:
-    protocol, rates = evaluation.cohort.protocol, evaluation.rates
-    changes = {
-        role: {rate: evaluation.change(role, rate).as_json() for rate in rates} for role in protocol.roles[1:]
-    }
-    return {
-        **protocol.bootstrap.model_dump(),
-        "level": protocol.bootstrap.settings.level,
-        "results": {
-            role: {rate: evaluation.interval(role, rate).as_json() for rate in rates}
-            for role in protocol.roles
-        },
-        "delta": changes.get(protocol.headline_role),
-        "differences": changes,
-    }
+def _report(evaluation: Evaluation, samples_sha256: str) -> Fields:
+    cohort = evaluation.cohort
+    protocol = cohort.protocol
+    freeze = cohort.report
+    predictions = evaluation.predictions
 
+    baseline, *others = protocol.roles
+    differences = {}
+    for role in others:
+        differences[role] = delta(evaluation.totals[role], evaluation.totals[baseline])
 
-def _result(evaluation: Evaluation, role: str) -> dict[str, object]:
-    protocol = evaluation.cohort.protocol
-    return {
-        "checkpoint_sha256": protocol.checkpoint_sha256[role],
-        "format": protocol.format_of(role),
-        "run_here": role not in protocol.declared_roles,
-        "device": evaluation.predictions.devices.get(checkpoint_name(role)),
-        "totals": evaluation.totals[role],
-        "undefined": evaluation.sums[role].undefined(protocol.complete_labels),
-    }
-
-
-def _report(evaluation: Evaluation, samples_sha256: str) -> dict[str, object]:
-    cohort, totals = evaluation.cohort, evaluation.totals
-    protocol, freeze, baseline = cohort.protocol, cohort.report, cohort.protocol.roles[0]
-    differences = {role: delta(totals[role], totals[baseline]) for role in protocol.roles[1:]}
     undefined = evaluation.pooled.undefined()
     if not differences:
-        undefined["delta"] = "There is one model."
-    if evaluation.predictions.device is None:
-        undefined["device"] = "No model was run here."
+        undefined["delta"] = wordings.ONE_MODEL()
+    if predictions.device is None:
+        undefined["device"] = wordings.NO_MODEL_RUN()
+
     return {
         "format": 1,
         "ok": True,
@@ -110,8 +119,8 @@ def _report(evaluation: Evaluation, samples_sha256: str) -> dict[str, object]:
         "reviewer_type": protocol.annotation_schema.reviewer_type,
         "complete_labels": protocol.complete_labels,
         "threshold": protocol.threshold,
-        "device": evaluation.predictions.device,
-        "package_versions": evaluation.predictions.package_versions,
+        "device": predictions.device,
+        "package_versions": predictions.package_versions,
         "batch_size": protocol.batch_size,
         **evaluation.coverage,
         "results": {role: _result(evaluation, role) for role in protocol.roles},
@@ -119,13 +128,40 @@ def _report(evaluation: Evaluation, samples_sha256: str) -> dict[str, object]:
         "delta": differences.get(protocol.headline_role),
         "differences": differences,
         "intervals": _intervals(evaluation),
-        "undefined": undefined,
-        "limitations": [*limitations(cohort), *model_caveats(evaluation)],
+        **with_codes("undefined", undefined),
+        **with_codes("limitations", limitations(cohort) + model_caveats(evaluation)),
     }
 
 
-def text_files(evaluation: Evaluation) -> dict[str, bytes]:
-    complete = evaluation.cohort.protocol.complete_labels
-    samples = dump_json([_sample(crop, complete) for crop in evaluation.crops])
-    report = dump_json(_report(evaluation, digest_bytes(samples)))
-    return {SAMPLES_FILE: samples, REPORT_FILE: report, GROUPS_FILE: _groups(evaluation)}
+def _result(evaluation: Evaluation, role: str) -> Fields:
+    protocol = evaluation.protocol
+    undefined = evaluation.sums[role].undefined(protocol.complete_labels)
+    return {
+        "checkpoint_sha256": protocol.checkpoint_sha256[role],
+        "format": protocol.format_of(role),
+        "run_here": role not in protocol.declared_roles,
+        "device": evaluation.predictions.devices.get(checkpoint_name(role)),
+        "totals": evaluation.totals[role],
+        **with_codes("undefined", undefined),
+    }
+
+
+def _intervals(evaluation: Evaluation) -> Fields:
+    protocol = evaluation.protocol
+
+    def by_rate(estimate_of: Callable[[str, Rate], Estimate], role: str) -> Fields:
+        fields: Fields = {}
+        for rate in evaluation.rates:
+            estimate = estimate_of(role, rate)
+            fields[rate.name] = estimate.as_json() | with_codes("warnings", estimate.warnings)
+        return fields
+
+    results = {role: by_rate(evaluation.interval, role) for role in protocol.roles}
+    changes = {role: by_rate(evaluation.change, role) for role in protocol.roles[1:]}
+    return {
+        **protocol.bootstrap.model_dump(),
+        "level": protocol.bootstrap.settings.level,
+        "results": results,
+        "delta": changes.get(protocol.headline_role),
+        "differences": changes,
+    }

@@ -1,82 +1,69 @@
 """What a result does not show. Every report carries these."""
 
-from collections.abc import Iterator
-
+from jobs.notes import Note
+from jobs.positive_holdout import wordings
 from jobs.positive_holdout.freeze.cohort import Cohort
+from jobs.positive_holdout.labels.schemas import Review
 from jobs.positive_holdout.scoring.evaluation import Evaluation
 from services.digests import digest_json
 
-_ONE_REVIEWER = "The labels come from a single reviewer, and no second review has checked them."
-_OF_LABELS = {
-    "ai": (
-        "The labels are model-labelled: AI reviews, not human-confirmed truth. Separate AI passes can share "
-        "their mistakes, so agreement does not make their errors independent."
-    ),
-    "human": "The reviewers are declared to be human, and blind to the models. No file can prove it.",
-}
-_OF_PARTIAL_LABELS = (
-    "Recall is measured only where every reviewer marked the target. Such pixels are mostly clear interiors, "
-    "and hard surfaces may be missing altogether, so recall can be optimistic.",
-    "The labels are partial. Predictions on ignored pixels are unscored, and no full-mask figure is claimed.",
-    "The crops were screened for the target, so they are no survey of its prevalence. Do not combine these "
-    "rates with those of a negative holdout into one confusion matrix.",
-)
-_OF_COMPLETE_LABELS = (
-    "The labels are declared to be complete, so whatever no reviewer marked is background. A target that "
-    "was overlooked counts against a model that finds it.",
-    "Pixels that are disputed, marked to be ignored or without data are unscored. They tend to be the hard "
-    "ones, so every figure can be optimistic.",
-    "Precision, IoU and Dice depend on how much of these crops is the target. They will be lower on ground "
-    "where it is rarer.",
-)
-_OF_METHOD = (
-    "Counts are of pixels. A crop with no hit says nothing of recall for whole objects.",
-    "Intervals cover the variation among the sampled clusters, not errors in the labels or other regions.",
-    "Every acquired candidate, scored or not, stays reserved from training and tuning.",
-)
+_OF_REVIEWERS = {"ai": wordings.AI_REVIEWERS, "human": wordings.HUMAN_REVIEWERS}
+_OF_PARTIAL_LABELS = (wordings.CONSENSUS_IS_EASY, wordings.PARTIAL_LABELS, wordings.SCREENED_CROPS)
+_OF_COMPLETE_LABELS = (wordings.COMPLETE_LABELS, wordings.UNSCORED_PIXELS, wordings.DEPENDS_ON_PREVALENCE)
+_OF_METHOD = (wordings.PIXELS_NOT_OBJECTS, wordings.SAMPLING_ERROR_ONLY, wordings.CANDIDATES_RESERVED)
 
 
-def _copied_reviews(cohort: Cohort) -> Iterator[str]:
-    reviewer_of: dict[str, str] = {}
-    for review in cohort.reviews:
-        drawn = {each.id: each.model_dump_json(exclude={"notes", "decision"}) for each in review.samples}
-        first = reviewer_of.setdefault(digest_json(drawn), review.reviewer)
-        if first != review.reviewer:
-            yield (
-                f"{first} and {review.reviewer} marked exactly the same shapes on every crop. "
-                "One review may be a copy, and then their agreement shows nothing."
-            )
-
-
-def caveats(cohort: Cohort) -> list[str]:
-    """What a reader must know before any figure."""
-    found = [_ONE_REVIEWER] if len(cohort.reviews) == 1 else list(_copied_reviews(cohort))
-    for role in cohort.protocol.declared_roles:
-        found.append(
-            f"The predictions of {role} are declared, and were not run here. Nothing shows which model made "
-            "them, or that it never saw these crops or their labels."
-        )
-    return found
-
-
-def model_caveats(evaluation: Evaluation) -> list[str]:
-    """A model that is read wrongly tends to mark everything, which earns a recall of 100%."""
-    return [
-        f"The model {role} marks every pixel as the target, so its recall shows nothing. "
-        "Check whether its output was registered as logits and is in fact probabilities."
-        for role, counts in evaluation.sums.items()
-        if counts.false_negative_pixels == counts.true_negative_pixels == 0
-        and counts.predicted_pv_pixels_in_ignored_region_unscored == counts.ignored_pixels
-    ]
-
-
-def limitations(cohort: Cohort) -> list[str]:
+def limitations(cohort: Cohort) -> list[Note]:
+    """All that can be said before a model has run."""
     protocol = cohort.protocol
-    return [
-        *caveats(cohort),
-        *protocol.limits,
-        _OF_LABELS[protocol.annotation_schema.reviewer_type],
-        *(_OF_COMPLETE_LABELS if protocol.complete_labels else _OF_PARTIAL_LABELS),
-        *_OF_METHOD,
-        *cohort.report.limitations,
-    ]
+    notes = _study_caveats(cohort)
+    for text in protocol.limits:
+        notes.append(wordings.PROTOCOL_LIMIT(text=text))
+
+    of_reviewers = _OF_REVIEWERS[protocol.annotation_schema.reviewer_type]
+    of_labels = _OF_COMPLETE_LABELS if protocol.complete_labels else _OF_PARTIAL_LABELS
+    for wording in (of_reviewers, *of_labels, *_OF_METHOD):
+        notes.append(wording())
+    return notes + cohort.report.limitation_notes()
+
+
+def caveats(cohort: Cohort) -> list[Note]:
+    """The limitations that a reader must know before any figure."""
+    return _study_caveats(cohort)
+
+
+def model_caveats(evaluation: Evaluation) -> list[Note]:
+    """A model that is read wrongly tends to mark everything, which earns a recall of 100%."""
+    notes = []
+    for role, counts in evaluation.sums.items():
+        unmarked = counts.false_negative_pixels + counts.true_negative_pixels
+        unmarked += counts.ignored_pixels - counts.predicted_pv_pixels_in_ignored_region_unscored
+        if unmarked == 0:
+            notes.append(wordings.MARKS_EVERYTHING(role=role))
+    return notes
+
+
+def _study_caveats(cohort: Cohort) -> list[Note]:
+    notes = _copied_reviews(cohort.reviews)
+    if len(cohort.reviews) == 1:
+        notes.append(wordings.ONE_REVIEWER())
+    for role in cohort.protocol.declared_roles:
+        notes.append(wordings.DECLARED_PREDICTIONS(role=role))
+    return notes
+
+
+def _copied_reviews(reviews: list[Review]) -> list[Note]:
+    notes = []
+    first_to_draw: dict[str, str] = {}
+    for review in reviews:
+        first = first_to_draw.setdefault(_digest_of_shapes(review), review.reviewer)
+        if first != review.reviewer:
+            notes.append(wordings.COPIED_REVIEW(first=first, second=review.reviewer))
+    return notes
+
+
+def _digest_of_shapes(review: Review) -> str:
+    shapes = {}
+    for sample in review.samples:
+        shapes[sample.id] = sample.model_dump_json(exclude={"notes", "decision"})
+    return digest_json(shapes)

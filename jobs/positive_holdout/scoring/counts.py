@@ -1,4 +1,4 @@
-"""Pixel counts of one model, and the rates that they allow."""
+"""Counts one model's pixels against a consensus mask, and adds such counts up over crops."""
 
 from collections.abc import Mapping, Sequence
 from typing import Self
@@ -7,31 +7,15 @@ import numpy as np
 from pydantic import BaseModel
 
 from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels
+from jobs.notes import Note
+from jobs.positive_holdout.scoring.rates import Confusion, rates_for
 
-RECALL = "pixel_recall_on_consensus_pv"
-MISSED = "missed_consensus_pv_pixel_fraction"
-BACKGROUND_RATE = "background_pixel_false_positive_rate"
-PRECISION, IOU, DICE = "pixel_precision", "pixel_iou", "pixel_dice"  # of complete labels only
-
-_NO_TARGET = "There is no consensus target pixel."
-_NOTHING = "No scored pixel is the target, or is predicted to be."
-_UNDEFINED_BECAUSE = {
-    RECALL: _NO_TARGET,
-    MISSED: _NO_TARGET,
-    BACKGROUND_RATE: "There is no confirmed background pixel.",
-    PRECISION: "No scored pixel is predicted to be the target.",
-    IOU: _NOTHING,
-    DICE: _NOTHING,
-}
-
-Figures = dict[str, int | float | None]
-
-
-def share(part: int, whole: int) -> float | None:
-    return part / whole if whole else None
+Figures = dict[str, int | float | None]  # counts and rates, by their names in the result files
 
 
 class Counts(BaseModel, frozen=True):
+    """The fields have the names and the order that they have in the result files."""
+
     true_positive_pixels: int
     false_negative_pixels: int
     false_positive_pixels: int
@@ -43,13 +27,17 @@ class Counts(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, mask: Pixels, prediction: Pixels) -> Self:
-        def marked_and_predicted(label: int) -> tuple[int, int]:
-            marked = mask == label
-            return int(np.count_nonzero(marked)), int(np.count_nonzero(marked & (prediction == 1)))
+        is_predicted = prediction == TARGET
 
-        positive, hits = marked_and_predicted(TARGET)
-        background, false_alarms = marked_and_predicted(BACKGROUND)
-        ignored, unscored = marked_and_predicted(IGNORED)
+        def labelled_and_predicted(label: int) -> tuple[int, int]:
+            has_label = mask == label
+            labelled = np.count_nonzero(has_label)
+            predicted = np.count_nonzero(has_label & is_predicted)
+            return int(labelled), int(predicted)
+
+        positive, hits = labelled_and_predicted(TARGET)
+        background, false_alarms = labelled_and_predicted(BACKGROUND)
+        ignored, unscored = labelled_and_predicted(IGNORED)
         return cls(
             true_positive_pixels=hits,
             false_negative_pixels=positive - hits,
@@ -61,51 +49,62 @@ class Counts(BaseModel, frozen=True):
             predicted_pv_pixels_in_ignored_region_unscored=unscored,
         )
 
-    def fractions(self, complete: bool = False) -> dict[str, tuple[int, int]]:
-        """Each rate's numerator and denominator."""
-        hits, misses, false = (
-            self.true_positive_pixels,
-            self.false_negative_pixels,
-            self.false_positive_pixels,
+    @property
+    def confusion(self) -> Confusion:
+        return Confusion(
+            tp=self.true_positive_pixels,
+            fn=self.false_negative_pixels,
+            fp=self.false_positive_pixels,
+            tn=self.true_negative_pixels,
         )
-        found = {
-            RECALL: (hits, self.supervised_positive_pixels),
-            MISSED: (misses, self.supervised_positive_pixels),
-            BACKGROUND_RATE: (false, self.supervised_background_pixels),
-        }
-        if complete:
-            found[PRECISION] = hits, hits + false
-            found[IOU] = hits, hits + false + misses
-            found[DICE] = 2 * hits, 2 * hits + false + misses
-        return found
 
-    def figures(self, complete: bool = False) -> Figures:
-        return self.model_dump() | {name: share(*parts) for name, parts in self.fractions(complete).items()}
+    def figures(self, complete_labels: bool = False) -> Figures:
+        """The counts, and then the rates."""
+        figures: Figures = self.model_dump()
+        pixels = self.confusion
+        for rate in rates_for(complete_labels):
+            figures[rate.name] = rate.of(pixels)
+        return figures
 
-    def undefined(self, complete: bool = False) -> dict[str, str]:
+    def undefined(self, complete_labels: bool = False) -> dict[str, Note]:
         """The reason for each rate that is null."""
-        return {
-            name: _UNDEFINED_BECAUSE[name]
-            for name, (_, whole) in self.fractions(complete).items()
-            if not whole
-        }
+        reasons = {}
+        pixels = self.confusion
+        for rate in rates_for(complete_labels):
+            if rate.of(pixels) is None:
+                reasons[rate.name] = rate.undefined_because()
+        return reasons
 
 
 def add_up(crops: Sequence[Counts]) -> Counts:
-    return Counts(**{name: sum(getattr(crop, name) for crop in crops) for name in Counts.model_fields})
+    sums = {}
+    for name in Counts.model_fields:
+        sums[name] = sum(getattr(crop, name) for crop in crops)
+    return Counts(**sums)
 
 
-def totals(crops: Sequence[Counts], complete: bool = False) -> Figures:
-    found_nothing = sum(crop.true_positive_pixels == 0 < crop.supervised_positive_pixels for crop in crops)
-    return {**add_up(crops).figures(complete), "crops_with_zero_true_positive_pixels": found_nothing}
+def totals(crops: Sequence[Counts], complete_labels: bool = False) -> Figures:
+    """The summed counts, the rates of those sums, and the number of crops whose target was wholly missed."""
+    wholly_missed = 0
+    for crop in crops:
+        if crop.supervised_positive_pixels and not crop.true_positive_pixels:
+            wholly_missed += 1
+    figures = add_up(crops).figures(complete_labels)
+    figures["crops_with_zero_true_positive_pixels"] = wholly_missed
+    return figures
 
 
 def delta(model: Mapping[str, float | None], baseline: Mapping[str, float | None]) -> Figures:
     """The model's totals minus the baseline's. A rate is also given in percentage points."""
-    found: Figures = {}
+    changes: Figures = {}
     for name, value in model.items():
-        other = baseline[name]
-        found[name] = change = None if value is None or other is None else value - other
-        if not isinstance(value, int):
-            found[f"{name}_percentage_points"] = None if change is None else 100 * change
-    return found
+        baseline_value = baseline[name]
+        change = None
+        if value is not None and baseline_value is not None:
+            change = value - baseline_value
+        changes[name] = change
+
+        is_rate = not isinstance(value, int)
+        if is_rate:
+            changes[f"{name}_percentage_points"] = None if change is None else 100 * change
+    return changes

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json, parse_json
 from jobs.formats.snapshot import DECLARATION, Snapshot
-from jobs.positive_holdout.freeze.cohort import FREEZE_REPORT, FROZEN, FreezeReport
+from jobs.positive_holdout.freeze.cohort import FROZEN
+from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT, FreezeReport
 from jobs.positive_holdout.freeze.offering import open_snapshot
 from jobs.positive_holdout.separation.leakage import Identity, check_separation, identity_of
 from services.errors import GateError, InputError, MismatchError, Problems

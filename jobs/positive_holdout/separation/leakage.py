@@ -159,3 +159,11 @@ def check_references(
             separations.append(check_separation(crops, reference, buffer_metres))
     problems.raise_any()
     return separations
+
+
+def nearest_of_all(separations: Sequence[Separation]) -> list[float]:
+    """The metres from each crop to the nearest record of any reference. Empty if some place is unknown."""
+    distances = [separation.nearest_metres for separation in separations]
+    if not all(distances):
+        return []
+    return [min(of_crop) for of_crop in zip(*distances, strict=True)]

@@ -1,0 +1,76 @@
+"""The stage `confirm`: builds one crop's mask again from its reviews, and compares it with the frozen one.
+
+A freeze report is only a claim. Dropping one hard crop from it would raise every figure.
+"""
+
+import numpy as np
+from pydantic import BaseModel
+
+from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, decode_mask
+from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort
+from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT
+from jobs.positive_holdout.labels.crop_labels import Labels, labels_by_crop
+from jobs.positive_holdout.labels.reviews import review_file
+from jobs.runtime import Stage
+from services.blobs import Blobs
+from services.digests import Digest
+from services.errors import MismatchError
+
+
+class ClaimedCrop(BaseModel, frozen=True):
+    place: str  # for messages
+    mask: Digest | None  # None if the freeze deferred the crop
+    labels: Labels
+
+
+class Confirmed(BaseModel, frozen=True):
+    eligible: bool
+
+
+def crops_to_confirm(cohort: Cohort) -> list[ClaimedCrop]:
+    reviews = {}
+    for index, review in enumerate(cohort.reviews):
+        reviews[f"{FROZEN}/provenance/{review_file(index)}"] = review
+    records = list(cohort.records.values())
+    labels = labels_by_crop(records, reviews, cohort.protocol)
+    masks = {record.id: record.mask_sha256 for record in cohort.eligible}
+
+    shards = []
+    for record in records:
+        shard = ClaimedCrop(
+            place=f"{FROZEN}/{FREEZE_REPORT}, sample {record.id}",
+            mask=masks.get(record.id),
+            labels=labels[record.id],
+        )
+        shards.append(shard)
+    return shards
+
+
+def confirm_crop(shard: ClaimedCrop, blobs: Blobs) -> Confirmed:
+    labels = shard.labels
+    place = shard.place
+    mask, deferral = labels.decide(labels.marks())
+    if shard.mask is None:
+        if deferral is None:
+            raise MismatchError(f"{place}: is marked as deferred, but its reviews make it eligible.")
+        return Confirmed(eligible=False)
+    if deferral is not None:
+        raise MismatchError(f"{place}: is marked as eligible, but its reviews defer it. {deferral}")
+
+    png = blobs.read(shard.mask)
+    frozen = decode_mask(png, place, labels.size, (BACKGROUND, TARGET, IGNORED))
+    changed = np.count_nonzero(frozen != mask)
+    if changed:
+        raise MismatchError(f"{place}: {changed:,} pixels of its mask differ from what its reviews give.")
+    return Confirmed(eligible=True)
+
+
+CONFIRM = Stage(
+    name="confirm",
+    version=1,
+    arguments=ClaimedCrop,
+    result=Confirmed,
+    compute=confirm_crop,
+    label=lambda shard: shard.place,
+    checks_input=True,
+)

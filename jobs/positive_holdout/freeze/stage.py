@@ -1,0 +1,80 @@
+"""The stage `freeze`: checks one crop's image, and turns its reviews into a consensus mask."""
+
+import numpy as np
+from pydantic import BaseModel
+
+from jobs.formats.crops import BACKGROUND, TARGET, decode_image, encode_png
+from jobs.notes import Note
+from jobs.positive_holdout.freeze.study import Study
+from jobs.positive_holdout.labels.consensus import agreement, rasteriser_of
+from jobs.positive_holdout.labels.crop_labels import Labels, labels_by_crop
+from jobs.runtime import Stage
+from services.blobs import Blobs
+from services.digests import Digest
+from services.errors import Problems
+
+
+class ReviewedCrop(BaseModel, frozen=True):
+    image_name: str  # for messages
+    image: Digest
+    labels: Labels
+
+
+class FrozenCrop(BaseModel, frozen=True):
+    mask: Digest
+    deferral: Note | None  # None if the crop is eligible
+    positive_pixels: int
+    background_pixels: int
+    positive_agreement: float | None
+    background_agreement: float | None
+    library: str  # that drew the polygons, with its version
+
+    @property
+    def eligible(self) -> bool:
+        return self.deferral is None
+
+
+def crops_to_freeze(study: Study) -> list[ReviewedCrop]:
+    labels = labels_by_crop(study.selected, study.reviews, study.protocol)
+    shards = []
+    for record in study.selected:
+        shard = ReviewedCrop(
+            image_name=study.candidates.name(record.image),
+            image=record.image_sha256,
+            labels=labels[record.id],
+        )
+        shards.append(shard)
+    return shards
+
+
+def freeze_crop(shard: ReviewedCrop, blobs: Blobs) -> FrozenCrop:
+    labels = shard.labels
+    problems = Problems()
+    with problems.collect():
+        # Only a check: an image that no model could read must not be frozen.
+        decode_image(blobs.read(shard.image), shard.image_name, labels.size)
+    with problems.collect():
+        marks = labels.marks()
+    problems.raise_any()
+
+    mask, deferral = labels.decide(marks)
+    return FrozenCrop(
+        mask=blobs.put(encode_png(mask)),
+        deferral=deferral,
+        positive_pixels=int(np.count_nonzero(mask == TARGET)),
+        background_pixels=int(np.count_nonzero(mask == BACKGROUND)),
+        positive_agreement=agreement([marked.positive for marked in marks]),
+        background_agreement=agreement([marked.background for marked in marks]),
+        library=rasteriser_of(labels.opinions[0].sample),
+    )
+
+
+FREEZE_CROP = Stage(
+    name="freeze",
+    version=2,
+    arguments=ReviewedCrop,
+    result=FrozenCrop,
+    compute=freeze_crop,
+    label=lambda shard: shard.image_name,
+    checks_input=True,
+)

@@ -1,0 +1,90 @@
+"""The stage `draw`: one crop's image, and for each model a see-through layer of its hits and misses."""
+
+import io
+from typing import NamedTuple
+
+import numpy as np
+from PIL import Image
+from pydantic import BaseModel
+
+from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels, decode_image
+from jobs.positive_holdout.scoring.stage import PredictedCrop
+from jobs.runtime import Stage
+from services.blobs import Blobs
+from services.digests import Digest
+
+MAX_SIDE = 512
+
+
+class Paint(NamedTuple):
+    """The colour of the pixels that have this label and this prediction."""
+
+    label: int
+    predicted: int
+    colour: tuple[int, int, int, int]
+    meaning: str
+
+
+# Blue against orange and purple stays distinct with the common kinds of colour blindness.
+LEGEND = (
+    Paint(BACKGROUND, 0, (0, 0, 0, 0), "background, left clear"),
+    Paint(TARGET, 1, (20, 150, 255, 170), "hit"),
+    Paint(TARGET, 0, (255, 90, 0, 215), "miss"),
+    Paint(BACKGROUND, 1, (215, 40, 215, 200), "false alarm"),
+    Paint(IGNORED, 1, (250, 235, 110, 140), "predicted but ignored, so unscored"),
+    Paint(IGNORED, 0, (20, 20, 20, 140), "ignored"),
+)
+
+
+class Drawn(BaseModel, frozen=True):
+    photograph: Digest
+    overlays: list[Digest]  # one for each model
+
+
+def draw_crop(shard: PredictedCrop, blobs: Blobs) -> Drawn:
+    image = decode_image(blobs.read(shard.image), shard.id, shard.size)
+    mask = shard.read_mask(blobs)
+    overlays = []
+    for prediction in shard.read_predictions(blobs):
+        overlays.append(blobs.put(_overlay(mask, prediction)))
+    return Drawn(photograph=blobs.put(_photograph(image)), overlays=overlays)
+
+
+def _shrunk(pixels: Pixels, resampling: Image.Resampling) -> Image.Image:
+    picture = Image.fromarray(pixels)
+    picture.thumbnail((MAX_SIDE, MAX_SIDE), resampling, reducing_gap=None)
+    return picture
+
+
+def _photograph(image: Pixels) -> bytes:
+    """As JPEG: two hundred lossless crops would make a page of fifty megabytes."""
+    picture = _shrunk(image, Image.Resampling.BOX)
+    stream = io.BytesIO()
+    picture.save(stream, "JPEG", quality=85)
+    return stream.getvalue()
+
+
+def _overlay(mask: Pixels, prediction: Pixels) -> bytes:
+    """A PNG whose palette is the legend."""
+    indices = np.zeros(mask.shape, dtype=np.uint8)
+    palette: list[int] = []
+    for index, paint in enumerate(LEGEND):
+        is_painted = (mask == paint.label) & (prediction == paint.predicted)
+        indices[is_painted] = index
+        palette += paint.colour
+
+    picture = _shrunk(indices, Image.Resampling.NEAREST)
+    picture.putpalette(palette, "RGBA")
+    stream = io.BytesIO()
+    picture.save(stream, "PNG")
+    return stream.getvalue()
+
+
+DRAW = Stage(
+    name="draw",
+    version=1,
+    arguments=PredictedCrop,
+    result=Drawn,
+    compute=draw_crop,
+    label=lambda shard: shard.id,
+)

@@ -1,0 +1,71 @@
+"""Each eligible crop with its counts under every model, and the order in which the page shows them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from jobs.formats.snapshot import Record
+from jobs.positive_holdout.freeze.cohort import Cohort
+from jobs.positive_holdout.freeze.freeze_report import CropDecision
+from jobs.positive_holdout.protocol.schema import Protocol
+from jobs.positive_holdout.scoring.counts import Counts
+from jobs.positive_holdout.scoring.rates import main_rate
+from jobs.positive_holdout.scoring.stage import PredictedCrop, Scored
+from services.errors import MismatchError, Problems
+
+
+@dataclass(frozen=True)
+class ScoredCrop:
+    record: Record
+    shard: PredictedCrop
+    # Each of these is by role. A prediction and a GeoTIFF are the digests of their blobs.
+    counts: dict[str, Counts]
+    predictions: dict[str, str]
+    geotiffs: dict[str, str]
+
+
+def scored_crops(
+    cohort: Cohort, shards: Sequence[PredictedCrop], results: Sequence[Scored]
+) -> list[ScoredCrop]:
+    """Pair the counts with their crops, and check that each mask has the pixels that its freeze counted."""
+    decisions = {decision.id: decision for decision in cohort.report.decisions}
+    roles = cohort.protocol.roles
+    problems = Problems()
+    crops = []
+    for shard, result in zip(shards, results, strict=True):
+        with problems.collect():
+            _check_labelled_pixels(result.counts[0], decisions[shard.id], shard.mask_name)
+        crop = ScoredCrop(
+            record=cohort.records[shard.id],
+            shard=shard,
+            counts=dict(zip(roles, result.counts, strict=True)),
+            predictions=dict(zip(roles, shard.predictions, strict=True)),
+            geotiffs=dict(zip(roles, result.geotiffs, strict=False)),
+        )
+        crops.append(crop)
+    problems.raise_any()
+    return crops
+
+
+def _check_labelled_pixels(counts: Counts, frozen: CropDecision, mask_name: str) -> None:
+    positive = counts.supervised_positive_pixels
+    background = counts.supervised_background_pixels
+    if positive != frozen.positive_pixels or background != frozen.background_pixels:
+        raise MismatchError(
+            f"{mask_name}: has {positive:,} positive and {background:,} background pixels; "
+            f"its freeze had {frozen.positive_pixels:,} and {frozen.background_pixels:,}."
+        )
+
+
+def worst_first(crops: Sequence[ScoredCrop], protocol: Protocol) -> list[ScoredCrop]:
+    """By the headline model's main rate, then by the most misses and false alarms."""
+    rate = main_rate(protocol.complete_labels)
+    role = protocol.headline_role
+
+    def rank(crop: ScoredCrop) -> tuple[float, int, int, str]:
+        pixels = crop.counts[role].confusion
+        score = rate.of(pixels)
+        if score is None:  # the crop is empty, and the model rightly found nothing
+            score = 1.0
+        return score, -pixels.fn, -pixels.fp, crop.record.id
+
+    return sorted(crops, key=rank)

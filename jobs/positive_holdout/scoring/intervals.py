@@ -1,0 +1,46 @@
+"""Says what to resample: each model's rates, and each rate's paired difference from the baseline's."""
+
+from collections.abc import Sequence
+
+from jobs.formats.snapshot import name_key
+from jobs.positive_holdout.protocol.schema import Protocol
+from jobs.positive_holdout.scoring.crops import ScoredCrop
+from jobs.positive_holdout.scoring.rates import Confusion, Rate, rates_with_intervals
+from jobs.stats import Design, Estimand, Sample, difference
+
+
+def rate_key(role: str, rate: Rate) -> str:
+    return f"{role} {rate.name}"
+
+
+def change_key(role: str, rate: Rate) -> str:
+    return f"{role} {rate.name} change"
+
+
+def estimands_of(crops: Sequence[ScoredCrop], protocol: Protocol) -> tuple[Design, dict[str, Estimand]]:
+    """The clusters, and the estimands by `rate_key` and `change_key`."""
+    sample = Sample.of([_cluster_of(crop, protocol) for crop in crops])
+    baseline = protocol.roles[0]
+    estimands = {}
+    for role in protocol.roles:
+        pixels = [crop.counts[role].confusion for crop in crops]
+        for rate in rates_with_intervals(protocol.complete_labels):
+            estimand = _pooled_rate(sample, rate, pixels)
+            estimands[rate_key(role, rate)] = estimand
+            if role != baseline:
+                of_baseline = estimands[rate_key(baseline, rate)]
+                estimands[change_key(role, rate)] = difference(estimand, of_baseline)
+    return sample.design, estimands
+
+
+def _cluster_of(crop: ScoredCrop, protocol: Protocol) -> str:
+    field = protocol.bootstrap.cluster
+    return name_key(getattr(crop.record, field))
+
+
+def _pooled_rate(sample: Sample, rate: Rate, pixels: Sequence[Confusion]) -> Estimand:
+    parts = [rate.numerator(crop) for crop in pixels]
+    wholes = [rate.denominator(crop) for crop in pixels]
+    # A crop with no denominator says nothing of the rate, so it earns no degree of freedom.
+    informative = sample.where([whole > 0 for whole in wholes])
+    return informative.ratio(parts, wholes)

@@ -1,0 +1,135 @@
+"""What the result files of a freeze and of an evaluation say in words."""
+
+from jobs.notes import Wording
+
+# How a review's polygons became pixels, under review schemas 1.0 and 2.0.
+OUTLINE_RULE = Wording(
+    "rasterised-with-outline",
+    "A vertex is a pixel's index, and the outline belongs to the polygon (ImageDraw.polygon).",
+)
+CENTRE_RULE = Wording(
+    "rasterised-by-centres",
+    "Whole numbers are pixel corners, and a polygon has the pixels whose centres it holds (rasterio).",
+)
+
+# Why a crop was deferred.
+DEFERRED_BY = Wording("deferred-by-reviewer", "Deferred by {reviewers:join and }.")
+TOO_FEW_PIXELS = Wording(
+    "too-few-consensus-pixels", "{pixels:,} consensus pixels, under the minimum of {minimum:,}."
+)
+
+# What a freeze could not establish.
+NO_REFERENCE = Wording(
+    "no-reference-snapshot",
+    "The protocol names no reference snapshot, so leakage from training was not checked.",
+)
+NO_BUFFER = Wording(
+    "no-reference-buffer",
+    "The protocol requires no distance from the references, so a crop may adjoin or overlap one.",
+)
+NO_PRIOR = Wording(
+    "no-prior-holdout", "The protocol pins no prior holdout, so the selection was not checked against one."
+)
+NO_ACQUISITION_RECORD = Wording(
+    "no-acquisition-record",
+    "The protocol pins no acquisition record, so how the candidates were chosen is unchecked.",
+)
+REPEATED_IMAGES = Wording(
+    "repeated-crop-images",
+    "{crops:,} of the selected crops repeat the image of another, and each counts again.",
+)
+
+# An evaluation repeats these from its frozen snapshot.
+FREEZE_LIMITATIONS = (NO_REFERENCE, NO_BUFFER, NO_PRIOR, NO_ACQUISITION_RECORD, REPEATED_IMAGES)
+
+# Words that are not this program's: a limit in the protocol, or one that another program's freeze states.
+PROTOCOL_LIMIT = Wording("protocol-limit", "{text}")
+OTHER_FREEZE_LIMITATION = Wording("other-freeze-limitation", "{text}")
+
+# What a reader must know before any figure.
+ONE_REVIEWER = Wording(
+    "single-reviewer-labels", "The labels come from a single reviewer, and no second review has checked them."
+)
+COPIED_REVIEW = Wording(
+    "identical-reviews",
+    "{first} and {second} marked exactly the same shapes on every crop. "
+    "One review may be a copy, and then their agreement shows nothing.",
+)
+DECLARED_PREDICTIONS = Wording(
+    "declared-predictions",
+    "The predictions of {role} are declared, and were not run here. Nothing shows which model made "
+    "them, or that it never saw these crops or their labels.",
+)
+MARKS_EVERYTHING = Wording(
+    "model-marks-every-pixel",
+    "The model {role} marks every pixel as the target, so its recall shows nothing. "
+    "Check whether its output was registered as logits and is in fact probabilities.",
+)
+
+# The limits of the labels, by who made them.
+AI_REVIEWERS = Wording(
+    "ai-reviews",
+    "The labels are model-labelled: AI reviews, not human-confirmed truth. Separate AI passes can share "
+    "their mistakes, so agreement does not make their errors independent.",
+)
+HUMAN_REVIEWERS = Wording(
+    "human-reviews-declared",
+    "The reviewers are declared to be human, and blind to the models. No file can prove it.",
+)
+
+# The limits of partial labels.
+CONSENSUS_IS_EASY = Wording(
+    "recall-on-consensus-only",
+    "Recall is measured only where every reviewer marked the target. Such pixels are mostly clear interiors, "
+    "and hard surfaces may be missing altogether, so recall can be optimistic.",
+)
+PARTIAL_LABELS = Wording(
+    "partial-pixel-labels",
+    "The labels are partial. Predictions on ignored pixels are unscored, and no full-mask figure is claimed.",
+)
+SCREENED_CROPS = Wording(
+    "screened-crops",
+    "The crops were screened for the target, so they are no survey of its prevalence. Do not combine these "
+    "rates with those of a negative holdout into one confusion matrix.",
+)
+
+# The limits of complete labels.
+COMPLETE_LABELS = Wording(
+    "complete-pixel-labels",
+    "The labels are declared to be complete, so whatever no reviewer marked is background. A target that "
+    "was overlooked counts against a model that finds it.",
+)
+UNSCORED_PIXELS = Wording(
+    "hard-pixels-unscored",
+    "Pixels that are disputed, marked to be ignored or without data are unscored. They tend to be the hard "
+    "ones, so every figure can be optimistic.",
+)
+DEPENDS_ON_PREVALENCE = Wording(
+    "rates-depend-on-target-share",
+    "Precision, IoU and Dice depend on how much of these crops is the target. They will be lower on ground "
+    "where it is rarer.",
+)
+
+# The limits of the method.
+PIXELS_NOT_OBJECTS = Wording(
+    "pixels-not-objects", "Counts are of pixels. A crop with no hit says nothing of recall for whole objects."
+)
+SAMPLING_ERROR_ONLY = Wording(
+    "intervals-cover-clusters-only",
+    "Intervals cover the variation among the sampled clusters, not errors in the labels or other regions.",
+)
+CANDIDATES_RESERVED = Wording(
+    "candidates-stay-reserved",
+    "Every acquired candidate, scored or not, stays reserved from training and tuning.",
+)
+
+# Why a figure is null.
+NO_TARGET = Wording("no-target-pixel", "There is no consensus target pixel.")
+NO_BACKGROUND = Wording("no-background-pixel", "There is no confirmed background pixel.")
+NOTHING_PREDICTED = Wording("no-predicted-pixel", "No scored pixel is predicted to be the target.")
+NO_TARGET_OR_PREDICTION = Wording(
+    "no-target-or-predicted-pixel", "No scored pixel is the target, or is predicted to be."
+)
+EMPTY_DENOMINATOR = Wording("no-pixel-in-denominator", "No scored pixel counts towards its denominator.")
+ONE_MODEL = Wording("one-model", "There is one model.")
+NO_MODEL_RUN = Wording("no-model-run", "No model was run here.")
