@@ -24,9 +24,9 @@ import torch
 from PIL import Image
 
 from jobs.demo.positive_holdout import paint_scenes, write_study
-from jobs.inference.networks import build
+from jobs.inference.pytorch.networks import build
+from jobs.inference.pytorch.training import train
 from jobs.inference.spec import Architecture
-from jobs.inference.training import train
 
 UNET = Architecture(architecture="Unet", encoder="resnet18")
 ROLES = ("reference", "candidate")

@@ -4,7 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from typing import Literal
 
 import typer
@@ -20,54 +20,69 @@ from services.logging import redact
 from services.settings import Settings, load_settings
 from services.store import Store, open_store
 
+State = Literal["ok", "warning", "failed", "unreachable"]
+
+ENOUGH_FREE_BYTES = 1 << 30
+
 
 @dataclass(frozen=True)
 class Finding:
     check: str
-    state: Literal["ok", "warning", "failed", "unreachable"]
+    state: State
     detail: str
 
 
 def _failure(check: str, error: JobsError) -> Finding:
-    return Finding(
-        check, "unreachable" if isinstance(error, UnreachableError) else "failed", redact(str(error))
-    )
+    detail = redact(str(error))
+    if isinstance(error, UnreachableError):
+        return Finding(check, "unreachable", detail)
+    return Finding(check, "failed", detail)
 
 
 def _check_store(store: Store) -> Iterator[Finding]:
     check = "store"
     try:
-        yield Finding(check, "ok", f"{store.url}, with {len(store.keys('commits/')):,} published runs")
+        published = len(store.keys("commits/"))
+        yield Finding(check, "ok", f"{store.url}, with {published:,} published runs")
         check = "conditional writes"
         store.require_conditional_writes()
         yield Finding(check, "ok", "a second write of one key is refused")
     except JobsError as error:
         yield _failure(check, error)
         return
-    if (folder := store.local_path("tmp")) and os.access(folder, os.R_OK):
+
+    folder = store.local_path("tmp")
+    if folder and os.access(folder, os.R_OK):
         free = shutil.disk_usage(folder).free
-        yield Finding("free space", "ok" if free > 1 << 30 else "warning", f"{free / 1e9:,.1f} GB")
-    if corrupt := store.keys("quarantine/"):
-        yield Finding(
-            "quarantine", "warning", f"{len(corrupt):,} corrupt objects were set aside; check the disk"
-        )
+        state: State = "ok" if free > ENOUGH_FREE_BYTES else "warning"
+        yield Finding("free space", state, f"{free / 1e9:,.1f} GB")
+
+    corrupt = len(store.keys("quarantine/"))
+    if corrupt:
+        yield Finding("quarantine", "warning", f"{corrupt:,} corrupt objects were set aside; check the disk")
 
 
 def _check_workers(broker: Broker, store: Store) -> Iterator[Finding]:
     for queue in QUEUES:
-        if slots := broker.slots(queue):
-            yield Finding(
-                f"{queue} queue", "ok", f"{slots} processes; {broker.depth(queue)} messages waiting"
-            )
-        else:
-            yield Finding(f"{queue} queue", "failed", f"no worker. Start one: python -m worker {queue}")
+        yield _check_queue(broker, queue)
+
+    gpus: list[str] = []
     for worker in broker.workers():
+        gpus += worker.gpus
         if worker.release != VERSION:
             yield Finding(worker.name, "warning", f"runs release {worker.release}, and this is {VERSION}")
         if worker.store != store.url:
             yield Finding(worker.name, "warning", f"uses the store {worker.store}, and this uses {store.url}")
     if broker.slots("gpu"):
-        yield _gpus([gpu for worker in broker.workers() for gpu in worker.gpus])
+        yield _gpus(gpus)
+
+
+def _check_queue(broker: Broker, queue: str) -> Finding:
+    check = f"{queue} queue"
+    processes = broker.slots(queue)
+    if not processes:
+        return Finding(check, "failed", f"no worker. Start one: python -m worker {queue}")
+    return Finding(check, "ok", f"{processes} processes; {broker.depth(queue)} messages waiting")
 
 
 def _gpus(names: list[str]) -> Finding:
@@ -100,6 +115,11 @@ def command(as_json: JsonFlag = False) -> None:
     if as_json:
         show_json(findings)
     else:
-        show_table(["check", "state", "detail"], [(each.check, each.state, each.detail) for each in findings])
+        rows = [astuple(finding) for finding in findings]
+        show_table(["check", "state", "detail"], rows)
+
     states = {finding.state for finding in findings}
-    raise typer.Exit(UnreachableError.exit_code if "unreachable" in states else int("failed" in states))
+    if "unreachable" in states:
+        raise typer.Exit(UnreachableError.exit_code)
+    if "failed" in states:
+        raise typer.Exit(JobsError.exit_code)

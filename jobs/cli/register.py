@@ -2,7 +2,7 @@
 
 import math
 import shlex
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -13,16 +13,15 @@ from jobs.cli.terminal import say, show
 from jobs.formats.documents import load_json
 from jobs.formats.new_files import still_to_write, write_new_files
 from jobs.formats.snapshot import name_key
-from jobs.inference.spec import Architecture, Declared, Description, Onnx
+from jobs.inference.spec import Declared, Entry
 from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.labels.reviews import review_file
 from jobs.positive_holdout.options import Excluded, Prior
 from jobs.positive_holdout.protocol.models import model_conditions
 from jobs.positive_holdout.protocol.schema import ReviewerType
 from jobs.positive_holdout.register.drafting import Draft, Request, draw_up
-from jobs.positive_holdout.register.flags import by_role, check_roles, policies
+from jobs.positive_holdout.register.flags import policies, read_model_flags
 from jobs.positive_holdout.register.job_options import job_options
-from jobs.positive_holdout.register.models import FLAGS
 from jobs.runtime import NamedPath
 from jobs.runtime.ledger import Look, record_look
 from jobs.runtime.runs import now
@@ -40,51 +39,99 @@ def _for_models(metavar: str, text: str) -> object:
     return typer.Option(metavar=f"[ROLE=]{metavar}", help=text)
 
 
-def _described(description: Description | None) -> str:
-    if isinstance(description, Declared):
-        return f"predictions made elsewhere ({description.values}), which the report marks as declared"
-    if isinstance(description, Onnx):
-        kind = f"ONNX, giving {description.output}"
-    elif isinstance(description, Architecture):
-        kind = f"{description.architecture}, {description.encoder}"
-    else:
+def _described(entry: Entry | None) -> str:
+    if entry is None:
         return "a checkpoint that describes itself"
-    return f"{kind}; its input is RGB / 255 with the mean {description.mean} and the std {description.std}"
+    if isinstance(entry, Declared):
+        return f"predictions made elsewhere ({entry.values}), which the report marks as declared"
+    return f"{entry.summary}; its input is RGB / 255 with the mean {entry.mean} and the std {entry.std}"
 
 
 def _show_draft(draft: Draft, out: Path) -> None:
-    protocol, groups = draft.protocol, {name_key(record.spatial_group) for record in draft.selected}
     show(f"Registered {out / PROTOCOL} as {digest_bytes(draft.data)}, and wrote {out / DEFAULT_FILE}.")
-    show(
-        f"Holdout: {len(draft.selected):,} crops in {len(groups):,} spatial group(s), "
-        f"{protocol.crop_size[0]}×{protocol.crop_size[1]} pixels of {protocol.gsd_m:g} m."
-    )
-    clusters = len(groups if protocol.bootstrap.cluster == "spatial_group" else draft.selected)
-    if clusters < ENOUGH_CLUSTERS:
-        say(f"An interval needs {ENOUGH_CLUSTERS} clusters or more to be trusted, and this has {clusters}.")
-    distances = [metres for each in draft.separations for metres in each.nearest_metres]
-    if draft.separations:
-        show(f"No leak among {sum(each.records for each in draft.separations):,} reference records.")
-    else:
-        say("No --exclude was given, so leakage was not checked. The report will say so.")
-    if distances:
-        show(f"The nearest is {min(distances):,.0f} m away; {draft.buffer_metres:,.0f} m are required.")
+    _show_holdout(draft)
+    _show_separation(draft)
     for role, model in draft.models.items():
-        show(f"Model {role}: {_described(model.description)}.")
+        show(f"Model {role}: {_described(model.entry)}.")
     for role in draft.untried_roles:
         say(f"The model {role} was pinned but not loaded, because its extra is not installed here.")
     show("The protocol declares that the labels are made blind to the models, and never used for training.")
 
 
+def _show_holdout(draft: Draft) -> None:
+    protocol = draft.protocol
+    crops = len(draft.selected)
+    groups = len({name_key(record.spatial_group) for record in draft.selected})
+    width, height = protocol.crop_size
+    show(
+        f"Holdout: {crops:,} crops in {groups:,} spatial group(s), "
+        f"{width}×{height} pixels of {protocol.gsd_m:g} m."
+    )
+    clusters = groups if protocol.bootstrap.cluster == "spatial_group" else crops
+    if clusters < ENOUGH_CLUSTERS:
+        say(f"An interval needs {ENOUGH_CLUSTERS} clusters or more to be trusted, and this has {clusters}.")
+
+
+def _show_separation(draft: Draft) -> None:
+    if not draft.separations:
+        say("No --exclude was given, so leakage was not checked. The report will say so.")
+        return
+    records = 0
+    distances: list[float] = []
+    for separation in draft.separations:
+        records += separation.records
+        distances += separation.nearest_metres
+    show(f"No leak among {records:,} reference records.")
+    if distances:
+        show(f"The nearest is {min(distances):,.0f} m away; {draft.buffer_metres:,.0f} m are required.")
+
+
 def _show_next(request: Request, reviews: Sequence[Path], reviewer_type: str, out: Path) -> None:
     absent = [path for path in reviews if not path.exists()]
     show("\nNext, with each reviewer's own EXPORT and NAME:" if absent else "\nNext:")
+    reviewer = ["--reviewer", "NAME", "--reviewer-type", reviewer_type, "--attest-blind"]
     for path in absent:
-        flags = ["--dataset", request.snapshot, "--reviewer", "NAME", "--reviewer-type", reviewer_type]
-        flags += ["--attest-blind", "--out", path]
-        show(f"  holdout-jobs import review EXPORT {shlex.join(map(str, flags))}")
+        _show_command("import", "review", "EXPORT", "--dataset", request.snapshot, *reviewer, "--out", path)
     config = [] if out.samefile(Path.cwd()) else ["--config", out / DEFAULT_FILE]
-    show(f"  holdout-jobs submit positive-holdout {shlex.join(map(str, [*config, '--out', out / 'report']))}")
+    _show_command("submit", "positive-holdout", *config, "--out", out / "report")
+
+
+def _show_command(*words: object) -> None:
+    arguments = shlex.join(str(word) for word in words)
+    show(f"  holdout-jobs {arguments}")
+
+
+def _stated(settings: Mapping[str, object]) -> dict[str, object]:
+    """The settings that have a value. The protocol leaves the others out."""
+    stated = {}
+    for key, value in settings.items():
+        if isinstance(value, float) and not math.isfinite(value):
+            raise InputError(f"--{key.replace('_', '-')} {value}: give a finite number.")
+        if value is not None:
+            stated[key] = value
+    return stated
+
+
+def _review_paths(given: list[Path] | None, single_reviewer: bool, out: Path) -> list[Path]:
+    needed = 1 if single_reviewer else 2
+    reviews = given or [out / review_file(index) for index in range(needed)]
+    if len(set(reviews)) < needed:
+        raise InputError("--review: name two or more, or give --single-reviewer.")
+    return reviews
+
+
+def _record(draft: Draft) -> None:
+    digest = digest_bytes(draft.data)
+    images = {record.image_sha256 for record in draft.selected}
+    look = Look(
+        kind="registration",
+        id=digest,
+        job="register",
+        time=now(),
+        items={"images": sorted(images)},
+        conditions={"protocol": digest, **model_conditions(draft.protocol)},
+    )
+    record_look(open_store(load_settings()), look)
 
 
 def command(
@@ -182,32 +229,30 @@ def command(
         "limits": limit,
         **policies(policy or []),
     }
-    for key, value in settings.items():
-        if isinstance(value, float) and not math.isfinite(value):
-            raise InputError(f"--{key.replace('_', '-')} {value}: give a finite number.")
-    roles = check_roles(model)
-    given = architecture, encoder, model_options, mean, std, onnx_output, prediction_values
-    model_settings = {key: by_role(key, texts, roles) for key, texts in zip(FLAGS, given, strict=True)}
-    stated = {key: value for key, value in settings.items() if value is not None}
-    request = Request(snapshot, exclude or [], prior, select, model, model_settings, stated)
+    model_texts = {
+        "architecture": architecture,
+        "encoder": encoder,
+        "options": model_options,
+        "mean": mean,
+        "std": std,
+        "output": onnx_output,
+        "values": prediction_values,
+    }
+    request = Request(
+        snapshot=snapshot,
+        excluded=exclude or [],
+        prior=prior,
+        selection=select,
+        models=model,
+        settings=_stated(settings),
+        model_flags=read_model_flags(model, model_texts),
+    )
     draft = draw_up(request)
 
-    reviews = review or [out / review_file(index) for index in range(1 if single_reviewer else 2)]
-    if len(set(reviews)) < 2 and not single_reviewer:
-        raise InputError("--review: name two or more, or give --single-reviewer.")
-    files = still_to_write(
-        {out / PROTOCOL: draft.data, out / DEFAULT_FILE: job_options(request, draft, reviews, out)}
-    )
-    digest = digest_bytes(draft.data)
-    look = Look(
-        kind="registration",
-        id=digest,
-        job="register",
-        time=now(),
-        items={"images": sorted({record.image_sha256 for record in draft.selected})},
-        conditions={"protocol": digest, **model_conditions(draft.protocol)},
-    )
-    record_look(open_store(load_settings()), look)  # first, so that no protocol is written and not recorded
+    reviews = _review_paths(review, single_reviewer, out)
+    options = job_options(request, draft, reviews, out)
+    files = still_to_write({out / PROTOCOL: draft.data, out / DEFAULT_FILE: options})
+    _record(draft)  # first, so that no protocol is written and not recorded
     write_new_files(files)
     _show_draft(draft, out)
     _show_next(request, reviews, reviewer_type, out)

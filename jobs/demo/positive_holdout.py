@@ -130,7 +130,7 @@ def _review(letter: str, scenes: list[Scene], records: list[Record]) -> bytes:
 def train_models(scenes: list[Scene], steps: Mapping[str, int]) -> dict[str, bytes]:
     """An early and a late checkpoint of one small network."""
     require_extra("inference")
-    from jobs.inference.training import train
+    from jobs.inference.pytorch.training import train
 
     images, masks = np.stack([each.image for each in scenes]), np.stack([each.mask for each in scenes])
     return dict(zip(steps, train(SMALL_UNET, images, masks, list(steps.values())), strict=True))

@@ -1,93 +1,97 @@
-"""Images to masks. A process loads each model once, and keeps the last few."""
+"""Loads a model of any backend, checks it, and runs it on crops. A process keeps its last few models."""
 
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 
 from jobs.formats.crops import Pixels
-from jobs.inference import devices
-from jobs.inference.checkpoints import read_checkpoint
-from jobs.inference.networks import assemble
-from jobs.inference.spec import MODELS_KEPT, Architecture, Machine, Model
-from jobs.inference.tuning import tune
+from jobs.inference.batches import normalise, pad_batch
+from jobs.inference.decisions import lies_within_zero_to_one
+from jobs.inference.interface import Floats, ModelFile, one_line
+from jobs.inference.model import Model
+from jobs.inference.spec import Device
 from services.blobs import Blobs
 from services.errors import InputError, JobsError
 from services.logging import log
 
-
-def normalise(images: Sequence[Pixels], architecture: Architecture) -> torch.Tensor:
-    """Float32 RGB / 255, less the mean, over the deviation. Its memory is channels last as it comes."""
-    pixels = torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2).float().div_(255)
-    mean, std = (torch.tensor(each).view(1, 3, 1, 1) for each in (architecture.mean, architecture.std))
-    return pixels.sub_(mean).div_(std)
+MODELS_KEPT = 4  # in each process
+CLASSES = 1  # one value a pixel, which is the target's
 
 
 class Predictor:
-    def __init__(self, model: Model, architecture: Architecture, network: torch.nn.Module) -> None:
+    def __init__(self, model: Model, file: ModelFile, device: Device) -> None:
         self._model = model
-        self._architecture = architecture
-        self._network = network
-        self._machine: Machine | None = None
+        self._backend = model.backend
+        self._file = file
+        self._device = device
+        self._network = self._backend.load(file)
+        self._is_prepared = False
+        self._check_fit()
 
-    @torch.no_grad()
-    def move_to(self, machine: Machine) -> None:
-        if machine != self._machine:
-            self._device = devices.prepare(machine)
-            network = self._network.to(self._device)
-            self._forward = tune(network, self._model.batch_size, self._model.size, self._device)
-            self._machine = machine
+    def outputs(self, images: Sequence[Pixels], names: Sequence[str]) -> Floats:
+        """N×K×H×W logits or probabilities, whichever the model gives, for one batch of crops."""
+        if not self._is_prepared:  # this can take seconds, which merely checking a model should not
+            self._network = self._backend.prepare(self._network, self._file, self._device)
+            self._is_prepared = True
 
-    @torch.no_grad()
-    def logits(self, images: Sequence[Pixels], names: Sequence[str]) -> torch.Tensor:
-        # A short last batch is padded, so that every crop meets the same kernels.
-        padded = [*images, *[images[-1]] * (self._model.batch_size - len(images))]
-        logits = self._forward(normalise(padded, self._architecture).to(self._device))[: len(images), 0].cpu()
-        for name, each in zip(names, logits, strict=True):
-            if not torch.isfinite(each).all():
-                raise JobsError(
-                    f"{name}: the checkpoint {self._model.checkpoint[:12]} gives logits that are not finite. "
-                    "Its weights may hold NaN."
-                )
-        return logits
+        outputs = self._forward(images, self._model.batch_size)
+        for name, values in zip(names, outputs, strict=True):
+            self._check_values(values, f"{name}: the {self._model.short_name}")
+        return outputs
 
-    def threshold(self, logits: torch.Tensor) -> Pixels:
-        return (torch.sigmoid(logits) >= self._model.threshold).to(torch.uint8).numpy()
+    def _forward(self, images: Sequence[Pixels], batch_size: int) -> Floats:
+        reading = self._model.reading
+        batch = pad_batch(normalise(images, reading.mean, reading.std), batch_size)
+        outputs = self._backend.forward(self._network, batch)
+        return np.asarray(outputs[: len(images)], np.float32)
 
-    def masks(self, images: Sequence[Pixels], names: Sequence[str]) -> list[Pixels]:
-        return list(self.threshold(self.logits(images, names)))
+    def _check_fit(self) -> None:
+        """Shows the model a black crop, so that a bad one is refused before it sees a crop."""
+        where = self._file.where
+        width, height = self._model.size
+        black = np.zeros((height, width, 3), np.uint8)
+        try:
+            shape = self._forward([black], batch_size=1).shape
+        except MemoryError:
+            raise
+        except Exception as error:  # each library has errors of its own
+            raise InputError(
+                f"{where}: cannot take a {width}×{height} crop, as float32 of the shape "
+                f"(N, 3, {height}, {width}): {one_line(error)}"
+            ) from None
+        if shape != (1, CLASSES, height, width):
+            raise InputError(
+                f"{where}: gives the shape {shape[1:]} for a crop, not one value for each pixel."
+            )
 
-
-_kept: dict[str, Predictor] = {}
-
-
-@torch.no_grad()
-def _check_fit(network: torch.nn.Module, model: Model, where: str) -> None:
-    width, height = model.size
-    try:
-        shape = tuple(network(torch.zeros(1, 3, height, width)).shape)
-    except (RuntimeError, ValueError, AssertionError) as error:
-        raise InputError(
-            f"{where}: the network cannot take a {width}×{height} crop: {str(error)[:200]}"
-        ) from None
-    if shape != (1, 1, height, width):
-        raise InputError(f"{where}: the network gives the shape {shape}, not one logit for each pixel.")
-
-
-def load_network(model: Model, blobs: Blobs, where: str) -> Predictor:
-    key = model.model_dump_json()
-    if key not in _kept:
-        architecture, weights = read_checkpoint(blobs.path(model.checkpoint), model, where)  # hashes it first
-        network = assemble(architecture, weights, where)
-        _check_fit(network, model, where)
-        if len(_kept) >= MODELS_KEPT:
-            del _kept[next(iter(_kept))]
-        _kept[key] = Predictor(model, architecture, network)
-        log.info("model_loaded", checkpoint=model.checkpoint)
-    return _kept[key]
+    def _check_values(self, values: Floats, place: str) -> None:
+        if not np.isfinite(values).all():
+            raise JobsError(f"{place} gives values that are not finite. Its weights may hold NaN.")
+        if self._model.reading.output == "probabilities" and not lies_within_zero_to_one(values):
+            raise InputError(f"{place} gives values outside 0..1. Register its output as logits.")
 
 
-def predictor_for(model: Model, machine: Machine, blobs: Blobs) -> Predictor:
-    predictor = load_network(model, blobs, f"The checkpoint {model.checkpoint[:12]}")
-    predictor.move_to(machine)
+_kept: dict[tuple[str, Device], Predictor] = {}  # oldest first
+
+
+def load_predictor(model: Model, device: Device, blobs: Blobs, where: str | None = None) -> Predictor:
+    key = (model.model_dump_json(), device)
+    if key in _kept:
+        return _kept[key]
+
+    file = ModelFile(
+        path=blobs.path(model.checkpoint),  # this hashes it
+        where=where or f"The {model.short_name}",
+        description=model.description,
+        threshold=model.threshold,
+        size=model.size,
+        batch_size=model.batch_size,
+    )
+    predictor = Predictor(model, file, device)
+    log.info("model_loaded", checkpoint=model.checkpoint)
+
+    if len(_kept) >= MODELS_KEPT:
+        oldest = next(iter(_kept))
+        del _kept[oldest]
+    _kept[key] = predictor
     return predictor

@@ -1,14 +1,21 @@
-"""The two stages of a torch model, on the `gpu` queue. torch is imported inside the shards."""
+"""The stages that load and run a model, written once for every backend.
 
-from collections.abc import Sequence
-from typing import NamedTuple
+They are on the `gpu` queue, whose workers have the model libraries. Each backend gets its own copy of a
+stage, under its own name, so that a run's progress and its stored results are told apart by backend.
+"""
+
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel
 
-from jobs.formats.crops import Pixels, decode_image, decode_mask, encode_png
-from jobs.inference.comparison import compare_predictions
-from jobs.inference.extras import require_extra
-from jobs.inference.spec import DeviceChoice, Machine, Model, ModelSettings
+from jobs.formats.crops import decode_image, decode_mask, encode_png
+from jobs.inference.decisions import compare_predictions, decide
+from jobs.inference.interface import Backend, Floats
+from jobs.inference.machines import Machine, choose_machine, package_versions, require_machine
+from jobs.inference.model import Model
+from jobs.inference.predictor import load_predictor
+from jobs.inference.spec import Device, DeviceChoice
+from jobs.inference.stored_forms import StoredForm, stage_name
 from jobs.runtime import Stage
 from jobs.runtime.job import Rerun
 from services.blobs import Blobs
@@ -21,9 +28,32 @@ class Load(BaseModel, frozen=True):
     device: DeviceChoice
 
 
-class Loaded(BaseModel, frozen=True):
+class Loaded(StoredForm, frozen=True):
     machine: Machine
     package_versions: dict[str, str]
+
+
+def load(shard: Load, blobs: Blobs) -> Loaded:
+    """Settles the device, and finds a bad model once, before any batch is sent."""
+    backend = shard.model.backend
+    machine = choose_machine(backend, shard.device)
+    load_predictor(shard.model, machine.device, blobs, shard.checkpoint_name)
+    return Loaded(machine=machine, package_versions=package_versions(backend))
+
+
+def load_stage(backend: Backend[Any]) -> Stage[Load, Loaded]:
+    return Stage(
+        stage_name("load", backend.name),
+        version=backend.version,
+        arguments=Load,
+        result=Loaded,
+        compute=load,
+        queue="gpu",
+        label=lambda shard: shard.checkpoint_name,
+        checks_input=True,
+        once_per_run=True,
+        recorded=True,
+    )
 
 
 class Crop(NamedTuple):
@@ -31,83 +61,62 @@ class Crop(NamedTuple):
     image: Digest
 
 
-class Batch(BaseModel, frozen=True):
+class Batch(StoredForm, frozen=True):
     model: Model
     machine: Machine
     crops: list[Crop]
+
+    @property
+    def names(self) -> list[str]:
+        return [crop.name for crop in self.crops]
+
+    def label(self) -> str:
+        return f"{self.model.short_name} on {', '.join(self.names)}"
+
+    def outputs(self, blobs: Blobs) -> Floats:
+        """On a machine like the one that the run began on."""
+        require_machine(self.model.backend, self.machine)
+        return self._outputs_on(self.machine.device, blobs)
+
+    def outputs_here(self, blobs: Blobs) -> Floats:
+        """On a verifier's machine, whatever made the record."""
+        machine = choose_machine(self.model.backend, "auto")
+        return self._outputs_on(machine.device, blobs)
+
+    def _outputs_on(self, device: Device, blobs: Blobs) -> Floats:
+        images = []
+        for crop in self.crops:
+            images.append(decode_image(blobs.read(crop.image), crop.name, self.model.size))
+        predictor = load_predictor(self.model, device, blobs)
+        return predictor.outputs(images, self.names)
 
 
 class Predicted(BaseModel, frozen=True):
     masks: list[Digest]  # PNGs of 0 and 1
 
 
-def images_of(crops: Sequence[Crop], model: ModelSettings, blobs: Blobs) -> list[Pixels]:
-    return [decode_image(blobs.read(crop.image), crop.name, model.size) for crop in crops]
-
-
-def masks_of(predicted: Predicted, names: Sequence[str], model: ModelSettings, blobs: Blobs) -> list[Pixels]:
-    pairs = zip(predicted.masks, names, strict=True)
-    return [decode_mask(blobs.read(digest), name, model.size, (0, 1)) for digest, name in pairs]
-
-
-def batch_label(model: ModelSettings, crops: Sequence[Crop]) -> str:
-    return f"model {model.checkpoint[:12]} on {', '.join(crop.name for crop in crops)}"
-
-
-def load(shard: Load, blobs: Blobs) -> Loaded:
-    """Settle the device, and find a bad checkpoint once, before any batch is sent."""
-    require_extra("inference")
-    from jobs.inference import devices, predictor
-
-    machine = devices.resolve(shard.device)
-    predictor.load_network(shard.model, blobs, shard.checkpoint_name)
-    return Loaded(machine=machine, package_versions=devices.package_versions())
-
-
-def predict(shard: Batch, blobs: Blobs) -> Predicted:
-    require_extra("inference")
-    from jobs.inference.predictor import predictor_for
-
-    images = images_of(shard.crops, shard.model, blobs)
-    masks = predictor_for(shard.model, shard.machine, blobs).masks(
-        images, [crop.name for crop in shard.crops]
-    )
+def infer(shard: Batch, blobs: Blobs) -> Predicted:
+    masks = decide(shard.model, shard.outputs(blobs))
     return Predicted(masks=[blobs.put(encode_png(mask)) for mask in masks])
 
 
-def repeat(shard: Batch, recorded: Predicted, blobs: Blobs) -> Rerun:
-    """Predict again on this machine, whatever made the record, and compare pixel by pixel."""
-    require_extra("inference")
-    from jobs.inference import devices
-    from jobs.inference.predictor import predictor_for
-
-    names = [crop.name for crop in shard.crops]
-    predictor = predictor_for(shard.model, devices.resolve("auto"), blobs)
-    logits = predictor.logits(images_of(shard.crops, shard.model, blobs), names)
-    masks = masks_of(recorded, names, shard.model, blobs)
-    return compare_predictions(shard.model, names, logits.numpy(), predictor.threshold(logits), masks)
+def rerun(shard: Batch, recorded: Predicted, blobs: Blobs) -> Rerun:
+    outputs = shard.outputs_here(blobs)
+    masks = []
+    for digest, name in zip(recorded.masks, shard.names, strict=True):
+        masks.append(decode_mask(blobs.read(digest), name, shard.model.size, (0, 1)))
+    return compare_predictions(shard.model, shard.names, outputs, masks)
 
 
-LOAD = Stage(
-    "load",
-    version=1,
-    arguments=Load,
-    result=Loaded,
-    compute=load,
-    queue="gpu",
-    label=lambda shard: shard.checkpoint_name,
-    checks_input=True,
-    once_per_run=True,
-    recorded=True,
-)
-INFER = Stage(
-    "infer",
-    version=1,
-    arguments=Batch,
-    result=Predicted,
-    compute=predict,
-    queue="gpu",
-    label=lambda shard: batch_label(shard.model, shard.crops),
-    recorded=True,
-    rerun=repeat,
-)
+def infer_stage(backend: Backend[Any]) -> Stage[Batch, Predicted]:
+    return Stage(
+        stage_name("infer", backend.name),
+        version=backend.version,
+        arguments=Batch,
+        result=Predicted,
+        compute=infer,
+        queue="gpu",
+        label=Batch.label,
+        recorded=True,
+        rerun=rerun,
+    )

@@ -17,8 +17,8 @@ from PIL import Image
 from jobs.evidence.checks import published_runs
 from jobs.evidence.figures import value_differences
 from jobs.evidence.pages import page_differences
-from jobs.inference.comparison import compare_predictions
-from jobs.inference.spec import Model
+from jobs.inference.decisions import compare_predictions
+from jobs.inference.model import Model
 from jobs.registry import JOBS, Entry
 from jobs.reports.page import data_url
 from jobs.runtime.history import read_history
@@ -317,11 +317,11 @@ def test_an_intervals_end_near_zero_survives_another_last_bit_of_its_margin():
 
 
 def test_a_pixel_at_the_threshold_is_told_apart_from_a_changed_one():
-    model = Model(checkpoint="0" * 64, architecture=None, threshold=0.5, size=(3, 1), batch_size=1)
-    logits, repeated = np.array([[[2e-5, 4.0, -4.0]]], np.float32), np.array([[[1, 1, 0]]], np.uint8)
-    rounding = compare_predictions(model, ["a"], logits, repeated, [np.array([[0, 1, 0]], np.uint8)])
+    model = Model(checkpoint="0" * 64, description=None, threshold=0.5, size=(3, 1), batch_size=1)
+    logits = np.array([[[[2e-5, 4.0, -4.0]]]], np.float32)
+    rounding = compare_predictions(model, ["a"], logits, [np.array([[0, 1, 0]], np.uint8)])
     assert (rounding.differing, rounding.at_threshold, rounding.faults) == (1, 1, [])
-    changed = compare_predictions(model, ["a"], logits, repeated, [np.array([[0, 1, 1]], np.uint8)])
+    changed = compare_predictions(model, ["a"], logits, [np.array([[0, 1, 1]], np.uint8)])
     assert (changed.differing, changed.at_threshold, len(changed.faults)) == (2, 1, 1)
 
 

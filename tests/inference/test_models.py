@@ -8,9 +8,14 @@ import segmentation_models_pytorch as smp
 import torch
 
 from jobs.demo.positive_holdout import SMALL_UNET, paint_scenes
-from jobs.inference import devices, tuning
-from jobs.inference.predictor import load_network, normalise, predictor_for
-from jobs.inference.spec import Architecture, Machine, Model
+from jobs.inference import batches
+from jobs.inference.backends import backend_named
+from jobs.inference.decisions import decide
+from jobs.inference.machines import Machine, require_machine
+from jobs.inference.model import Model
+from jobs.inference.predictor import load_predictor
+from jobs.inference.pytorch import tuning
+from jobs.inference.spec import Architecture
 from jobs.runtime.job import UnsuitableWorkerError
 from services.blobs import Blobs
 from services.errors import InputError, JobsError
@@ -38,12 +43,21 @@ def model_of(blobs, content, architecture=None, size=(64, 64)):
         torch.save(content, stream := io.BytesIO())
         content = stream.getvalue()
     return Model(
-        checkpoint=blobs.put(content), architecture=architecture, threshold=0.5, size=size, batch_size=2
+        checkpoint=blobs.put(content), description=architecture, threshold=0.5, size=size, batch_size=2
     )
 
 
 def logits_of(model, blobs, images=IMAGES):
-    return predictor_for(model, devices.resolve("cpu"), blobs).logits(images, ["crop"] * len(images))
+    outputs = load_predictor(model, "cpu", blobs).outputs(images, ["crop"] * len(images))
+    return torch.from_numpy(outputs[:, 0])
+
+
+def normalise(images, architecture):
+    """As training scripts write it, and independently of the product."""
+    pixels = torch.from_numpy(np.stack(images)).permute(0, 3, 1, 2).float() / 255
+    mean = torch.tensor(architecture.mean).view(1, 3, 1, 1)
+    std = torch.tensor(architecture.std).view(1, 3, 1, 1)
+    return (pixels - mean) / std
 
 
 def small_network():
@@ -79,9 +93,16 @@ def test_a_fold_that_changes_the_logits_is_not_used(monkeypatch):
     assert torch.equal(tuning.tune(network, 2, (64, 64), torch.device("cpu"))(batch), network(batch))
 
 
+def test_a_batch_has_the_bits_that_torch_would_give_and_its_channels_last():
+    every_value = [np.arange(256, dtype=np.uint8).repeat(3).reshape(8, 32, 3)]
+    batch = batches.pad_batch(batches.normalise(every_value, SMALL_UNET.mean, SMALL_UNET.std), 2)
+    assert torch.equal(torch.from_numpy(batch), normalise(every_value * 2, SMALL_UNET))
+    assert torch.from_numpy(batch).is_contiguous(memory_format=torch.channels_last)
+
+
 def test_a_logit_of_zero_is_the_target_at_a_threshold_of_one_half(blobs):
-    predictor = load_network(model_of(blobs, trained_checkpoints()["candidate"], SMALL_UNET), blobs, "m")
-    assert predictor.threshold(torch.tensor([-1e-3, 0.0, 1e-3])).tolist() == [0, 1, 1]
+    logits = np.float32([[[[-1e-3, 0.0, 1e-3]]]])
+    assert decide(model_of(blobs, b"weights", SMALL_UNET), logits).tolist() == [[[0, 1, 1]]]
 
 
 def test_logits_that_are_not_finite_fail_the_run(blobs):
@@ -91,10 +112,9 @@ def test_logits_that_are_not_finite_fail_the_run(blobs):
         logits_of(model_of(blobs, weights, SMALL_UNET), blobs)
 
 
-def test_a_worker_with_another_torch_does_not_compute(blobs):
-    model = model_of(blobs, trained_checkpoints()["candidate"], SMALL_UNET)
+def test_a_worker_with_another_torch_does_not_compute():
     with pytest.raises(UnsuitableWorkerError, match=r"torch 1\.0"):
-        predictor_for(model, Machine(device="cpu", torch="1.0"), blobs)
+        require_machine(backend_named("torch"), Machine(backend="torch", runtime="1.0", device="cpu"))
 
 
 def saved(save, program):
@@ -123,7 +143,7 @@ def test_a_checkpoint_that_runs_code_or_cannot_be_trusted_is_refused(blobs, make
     with warnings.catch_warnings(action="ignore"):
         model = model_of(blobs, make())
     with pytest.raises(InputError, match=f"^models/x.*{message}"):
-        load_network(model, blobs, "models/x")
+        load_predictor(model, "cpu", blobs, "models/x")
 
 
 @pytest.mark.parametrize(
@@ -139,4 +159,6 @@ def test_a_checkpoint_that_runs_code_or_cannot_be_trusted_is_refused(blobs, make
 def test_a_description_that_downloads_or_misleads_is_refused(blobs, change, message):
     architecture = Architecture.model_validate(SMALL_UNET.model_dump() | change)
     with pytest.raises(InputError, match=message):
-        load_network(model_of(blobs, trained_checkpoints()["candidate"], architecture), blobs, "models/x")
+        load_predictor(
+            model_of(blobs, trained_checkpoints()["candidate"], architecture), "cpu", blobs, "models/x"
+        )

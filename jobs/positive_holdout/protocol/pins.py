@@ -1,19 +1,17 @@
 """Holding the snapshots, the evidence and the checkpoints to what the protocol pins."""
 
 from collections.abc import Iterator, Sequence
-from pathlib import Path, PurePosixPath
+from pathlib import PurePosixPath
 
 from pydantic import BaseModel, Field
 
 from jobs.formats.crops import MAX_CROP_BYTES
 from jobs.formats.documents import parse_json
 from jobs.formats.snapshot import CENTRES, MANIFEST, MAX_DECLARATION_BYTES, Sha256, Snapshot
-from jobs.inference.declared import folder_digest, prediction_files
 from jobs.positive_holdout.protocol.schema import Protocol, Yes
 from jobs.runtime import Inputs
-from jobs.runtime.inputs import LocalInputs
 from services.digests import digest_bytes
-from services.errors import GateError, InputError, JobsError, MismatchError, Problems
+from services.errors import GateError, InputError, JobsError, MismatchError
 
 ACQUISITION_PROTOCOL = "provenance/protocol.json"
 ACQUISITION_REPORT = "candidate-report.json"
@@ -162,42 +160,6 @@ def _selection_faults(
 
 def checkpoint_name(role: str) -> str:
     return f"models/{role}"
-
-
-def companion_name(role: str) -> str:
-    return f"model-checksums/{role}"
-
-
-def offer_checkpoint(inputs: LocalInputs, role: str, path: Path) -> None:
-    inputs.add_file(checkpoint_name(role), path, carried=False)
-    if (companion := path.with_name(f"{path.name}.sha256")).exists():
-        inputs.add_file(companion_name(role), companion)
-
-
-def check_checkpoints(inputs: Inputs, protocol: Protocol) -> None:
-    problems = Problems()
-    problems.extend(_checkpoint_faults(inputs, protocol))
-    problems.raise_any()
-
-
-def _checkpoint_faults(inputs: Inputs, protocol: Protocol) -> Iterator[JobsError]:
-    for role, pinned in protocol.checkpoint_sha256.items():
-        name, companion = checkpoint_name(role), companion_name(role)
-        if role in protocol.declared_roles and inputs.names(name):
-            found = folder_digest(inputs, prediction_files(inputs, name, protocol.selected_ids))
-            yield from differs(inputs.where(name), f"the hash of these {role} predictions", found, pinned)
-            continue
-        if not inputs.has(name):
-            yield InputError(f"The protocol pins a model as {role!r}. Give it with --model {role}=PATH.")
-            continue
-        found = inputs.digest(name)
-        yield from differs(inputs.where(name), f"the SHA-256 of this {role} model", found, pinned)
-        if inputs.has(companion):
-            stated = inputs.read(companion, 1 << 16).decode("utf-8-sig", errors="replace")
-            if found not in stated.lower():
-                yield MismatchError(
-                    f"{inputs.where(companion)}: does not hold its checkpoint's SHA-256, {found}."
-                )
 
 
 _NOTICES = ("license", "licence", "notice", "attribution", "copying", "readme")

@@ -3,45 +3,15 @@
 from collections.abc import Sequence
 
 from jobs.formats.snapshot import Record
-from jobs.inference import predictions
 from jobs.inference.declared import DeclaredCrop, prediction_files
-from jobs.inference.predictions import Predictions, Source
-from jobs.inference.spec import Declared, DeviceChoice, Model, ModelSettings, Onnx, OnnxModel
+from jobs.inference.model import Model
+from jobs.inference.predictions import Predictions, Source, predict
+from jobs.inference.spec import Declared, DeviceChoice
 from jobs.inference.stages import Crop
-from jobs.positive_holdout.protocol.pins import check_checkpoints, checkpoint_name
+from jobs.positive_holdout.protocol.models import check_checkpoints
+from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.runtime import Inputs, Run
-
-
-def _source(inputs: Inputs, protocol: Protocol, role: str, crops: Sequence[str]) -> Source:
-    entry = protocol.models.get(role)
-    if isinstance(entry, Declared):
-        return [
-            DeclaredCrop(
-                name=name,
-                raster=inputs.digest(name),
-                size=protocol.crop_size,
-                values=entry.values,
-                threshold=protocol.threshold,
-            )
-            for name in prediction_files(inputs, checkpoint_name(role), crops).values()
-        ]
-    settings = ModelSettings(
-        checkpoint=protocol.checkpoint_sha256[role],
-        threshold=protocol.threshold,
-        size=protocol.crop_size,
-        batch_size=protocol.batch_size,
-    ).model_dump()
-    return (
-        OnnxModel(**settings, description=entry)
-        if isinstance(entry, Onnx)
-        else Model(**settings, architecture=entry)
-    )
-
-
-def sources_of(inputs: Inputs, protocol: Protocol, crops: Sequence[str]) -> dict[str, Source]:
-    """Where each model's predictions for these crops come from, by its input name."""
-    return {checkpoint_name(role): _source(inputs, protocol, role, crops) for role in protocol.roles}
 
 
 def predict_crops(
@@ -49,6 +19,35 @@ def predict_crops(
 ) -> Predictions:
     """`folder` is the snapshot that holds the records' images, as messages should name it."""
     check_checkpoints(run.inputs, protocol)
-    images = [Crop(f"{folder}/{record.image}", record.image_sha256) for record in records]
-    sources = sources_of(run.inputs, protocol, [record.id for record in records])
-    return predictions.predict(run, sources, images, device)
+    ids = [record.id for record in records]
+    crops = [Crop(f"{folder}/{record.image}", record.image_sha256) for record in records]
+
+    sources = {}
+    for role in protocol.roles:
+        sources[checkpoint_name(role)] = source_of(run.inputs, protocol, role, ids)
+    return predict(run, sources, crops, device)
+
+
+def source_of(inputs: Inputs, protocol: Protocol, role: str, ids: Sequence[str]) -> Source:
+    """Where one model's predictions for these crops come from."""
+    entry = protocol.models.get(role)
+    if not isinstance(entry, Declared):
+        return Model(
+            checkpoint=protocol.checkpoint_sha256[role],
+            description=entry,
+            threshold=protocol.threshold,
+            size=protocol.crop_size,
+            batch_size=protocol.batch_size,
+        )
+
+    shards = []
+    for name in prediction_files(inputs, checkpoint_name(role), ids).values():
+        shard = DeclaredCrop(
+            name=name,
+            raster=inputs.digest(name),
+            size=protocol.crop_size,
+            values=entry.values,
+            threshold=protocol.threshold,
+        )
+        shards.append(shard)
+    return shards

@@ -1,4 +1,4 @@
-"""The registered protocol, schema 1.0."""
+"""The registered protocol, schema 1.0: all that is fixed about a study before any model sees a crop."""
 
 import math
 from collections import Counter
@@ -11,7 +11,8 @@ from jobs.formats.crops import MAX_CROP_SIDE, Size
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, Document, nearest, parse_json
 from jobs.formats.regions import Whole
 from jobs.formats.snapshot import Name, Sha256
-from jobs.inference.spec import Declared, ModelEntry, Onnx
+from jobs.inference.model import ModelEntry
+from jobs.inference.spec import SAVED, TORCH
 from jobs.runtime import Inputs
 from jobs.stats import BootstrapSettings, Method
 from jobs.stats.settings import MAX_RESAMPLES, MAX_SEED
@@ -45,6 +46,12 @@ def _attested(expected: bool) -> AfterValidator:
     return AfterValidator(check)
 
 
+def _claim_to_be_baseline(role: str) -> int:
+    """The lowest is the strongest."""
+    claims = {"reference": 0, "candidate": 2}
+    return claims.get(role.casefold(), 1)
+
+
 def check_role(name: str) -> str:
     if file_name(name) != name or name in _NOT_ROLES:
         raise ValueError(f"{name!r} cannot be a role. Use another word of letters, digits, '-' and '_'")
@@ -76,7 +83,7 @@ class Bootstrap(Document, frozen=True):
     cluster: Literal["spatial_group", "id"] = "spatial_group"
     resamples: int = Field(default=2000, ge=2, le=MAX_RESAMPLES)
     seed: int = Field(default=0, ge=0, le=MAX_SEED)
-    method: Method = "rao-wu"
+    method: Method = "rao-wu"  # what a protocol that names none has always meant
 
     @property
     def settings(self) -> BootstrapSettings:
@@ -138,19 +145,25 @@ class Protocol(Document, frozen=True, extra="allow"):
                 raise ValueError(f"selected_ids lists {crop!r} {times} times")
             if crop not in self.selected_image_sha256:
                 raise ValueError(f"selected_image_sha256 lacks {crop!r}")
-        if unselected := sorted(self.selected_image_sha256.keys() - set(self.selected_ids)):
-            raise ValueError(f"selected_image_sha256 has {unselected[0]!r}, which selected_ids lacks")
+        unselected = self.selected_image_sha256.keys() - set(self.selected_ids)
+        if unselected:
+            raise ValueError(f"selected_image_sha256 has {min(unselected)!r}, which selected_ids lacks")
         return self
 
     @model_validator(mode="after")
-    def _check_consistency(self) -> Self:
-        if len({role.casefold() for role in self.roles}) < len(self.roles):
+    def _check_roles(self) -> Self:
+        folded = {role.casefold() for role in self.roles}
+        if len(folded) < len(self.roles):
             raise ValueError("checkpoint_sha256 has roles that differ only in letter case")
         for role in self.models:
             if role not in self.roles:
                 raise ValueError(
                     f"models has {role!r}, which checkpoint_sha256 lacks.{nearest(role, self.roles)}"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _check_consistency(self) -> Self:
         area = self.minimum_positive_pixels * self.gsd_m**2
         stated = self.minimum_positive_area_m2
         if stated is not None and not math.isclose(stated, area, rel_tol=0.005):
@@ -182,28 +195,34 @@ class Protocol(Document, frozen=True, extra="allow"):
         each = math.ceil(math.prod(self.crop_size) / 512**2)  # a large crop counts as several
         units = 16 + each * len(self.selected_ids)
         grown = ReviewLimits(
-            polygons=4096 * each, vertices=16_384 * units, bytes=min(units << 20, MAX_DOCUMENT_BYTES)
+            polygons=4096 * each,
+            vertices=16_384 * units,
+            bytes=min(units << 20, MAX_DOCUMENT_BYTES),
         )
         return grown.model_copy(update=self.review_limits.model_dump(exclude_unset=True))
 
     def format_of(self, role: str) -> str:
         entry = self.models.get(role)
-        return entry.format if isinstance(entry, Onnx | Declared) else "torch"
+        return entry.format if entry else TORCH
 
     @property
     def declared_roles(self) -> list[str]:
-        return [role for role in self.roles if isinstance(self.models.get(role), Declared)]
+        return [role for role in self.roles if self.format_of(role) == SAVED]
 
     @property
     def roles(self) -> list[str]:
         """The baseline first: `reference`, or else the protocol's first role that is not `candidate`."""
         roles = list(self.checkpoint_sha256)
-        baseline = min(roles, key=lambda role: {"reference": 0, "candidate": 2}.get(role.casefold(), 1))
-        return sorted(roles, key=lambda role: role != baseline)
+        baseline = min(roles, key=_claim_to_be_baseline)
+        roles.remove(baseline)
+        return [baseline, *roles]
 
     @property
     def headline_role(self) -> str:
-        return next((role for role in self.roles if role.casefold() == "candidate"), self.roles[-1])
+        for role in self.roles:
+            if role.casefold() == "candidate":
+                return role
+        return self.roles[-1]
 
     @property
     def buffer_metres(self) -> float:
@@ -213,9 +232,13 @@ class Protocol(Document, frozen=True, extra="allow"):
 
     @property
     def prose(self) -> dict[str, JsonValue]:
-        fields = self.annotation_schema.sample_fields
-        return {**(self.model_extra or {}), **({"sample_fields": fields} if fields else {})}
+        """The policies and other free text, which the report quotes."""
+        prose = dict(self.model_extra or {})
+        if self.annotation_schema.sample_fields:
+            prose["sample_fields"] = self.annotation_schema.sample_fields
+        return prose
 
 
 def read_protocol(inputs: Inputs, name: str) -> Protocol:
-    return parse_json(inputs.read(name, MAX_PROTOCOL_BYTES), Protocol, inputs.where(name))
+    data = inputs.read(name, MAX_PROTOCOL_BYTES)
+    return parse_json(data, Protocol, inputs.where(name))

@@ -1,17 +1,65 @@
-"""The flags of `register` that name a role or a policy."""
+"""Reads the flags of `register` that name a role or a policy."""
 
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from pydantic import BaseModel
 
 from jobs.formats.documents import load_json, nearest
 from jobs.formats.number_lists import numbers
 from jobs.positive_holdout.protocol.schema import check_role
-from jobs.positive_holdout.register.models import FLAGS
 from jobs.runtime import NamedPath
 from services.errors import InputError
 
+# The flag that sets each key of an entry under `models`.
+FLAGS = {
+    "architecture": "--architecture",
+    "encoder": "--encoder",
+    "options": "--model-options",
+    "mean": "--mean",
+    "std": "--std",
+    "output": "--onnx-output",
+    "values": "--prediction-values",
+}
+_ROLE_AND_VALUE = re.compile(r"([\w.-]+)=(.*)", re.DOTALL)
 
-def check_roles(models: Sequence[NamedPath]) -> list[str]:
+
+@dataclass(frozen=True)
+class ModelFlags:
+    """The keys that the flags set: `--encoder resnet34` for all, and `--encoder a=resnet34` for one."""
+
+    for_all: Mapping[str, object]
+    by_role: Mapping[str, Mapping[str, object]]
+
+    def settings_for(self, role: str, kind: type[BaseModel]) -> dict[str, object]:
+        """A flag for all models passes over a kind of entry that has no such key."""
+        own = self.by_role[role]
+        for key in own:
+            if key not in kind.model_fields:
+                raise InputError(f"{FLAGS[key]} {role}=…: does not apply to that kind of model.")
+        shared = {key: value for key, value in self.for_all.items() if key in kind.model_fields}
+        return {**shared, **own}
+
+
+def read_model_flags(models: Sequence[NamedPath], given: Mapping[str, Sequence[str] | None]) -> ModelFlags:
+    """`given` has the texts of each flag, by the key that it sets."""
+    roles = _check_roles(models)
+    for_all: dict[str, object] = {}
+    by_role: dict[str, dict[str, object]] = {role: {} for role in roles}
+
+    for key, texts in given.items():
+        flag = FLAGS[key]
+        for text in texts or []:
+            role, value = _split_role(flag, text, roles)
+            settings = for_all if role is None else by_role[role]
+            if key in settings:
+                raise InputError(f"{flag}: is given twice. To set it for one model, write ROLE={value}.")
+            settings[key] = _parse(key, value)
+    return ModelFlags(for_all, by_role)
+
+
+def _check_roles(models: Sequence[NamedPath]) -> list[str]:
     roles = [model.name for model in models]
     for role in roles:
         try:
@@ -23,34 +71,38 @@ def check_roles(models: Sequence[NamedPath]) -> list[str]:
     return roles
 
 
-def _mean(text: str) -> tuple[float, ...]:
-    mean = numbers(text, 3, "--mean")
-    if max(mean) > 1:
-        raise InputError(f"--mean {text}: is taken from RGB / 255. Divide it, and --std, by 255.")
-    return mean
+def _split_role(flag: str, text: str, roles: Sequence[str]) -> tuple[str | None, str]:
+    match = _ROLE_AND_VALUE.fullmatch(text)
+    if match is None:
+        return None, text
+    role, value = match.groups()
+    if role not in roles:
+        raise InputError(f"{flag} {text}: no --model has the role {role!r}.{nearest(role, roles)}")
+    return role, value
 
 
-def by_role(key: str, given: Sequence[str] | None, roles: Sequence[str]) -> dict[str | None, object]:
+def _parse(key: str, text: str) -> object:
     flag = FLAGS[key]
-    parsers: dict[str, Callable[[str], object]] = {
-        "options": lambda text: load_json(text.encode(), flag),
-        "mean": _mean,
-        "std": lambda text: numbers(text, 3, flag),
-    }
-    found: dict[str | None, object] = {}
-    for text in given or []:
-        named = re.fullmatch(r"([\w.-]+)=(.*)", text, re.DOTALL)
-        role, value = (named[1], named[2]) if named else (None, text)
-        if role is not None and role not in roles:
-            raise InputError(f"{flag} {text}: no --model has the role {role!r}.{nearest(role, roles)}")
-        if role in found:
-            raise InputError(f"{flag}: is given twice. To set it for one model, write ROLE={value}.")
-        found[role] = parsers.get(key, str)(value)
-    return found
+    if key == "options":
+        return load_json(text.encode(), flag)
+    if key == "std":
+        return numbers(text, 3, flag)
+    if key == "mean":
+        mean = numbers(text, 3, flag)
+        if max(mean) > 1:
+            raise InputError(f"--mean {text}: is taken from RGB / 255. Divide it, and --std, by 255.")
+        return mean
+    return text
 
 
 def policies(given: Sequence[str]) -> dict[str, str]:
-    pairs = [text.partition("=") for text in given]
-    if not all(name.strip() and prose for name, _, prose in pairs):
-        raise InputError("--policy: write it as NAME=TEXT, such as selection='Every crop is used.'")
-    return {f"{name.strip().removesuffix('_policy')}_policy": prose for name, _, prose in pairs}
+    """The protocol's keys for each `--policy NAME=TEXT`."""
+    found = {}
+    for text in given:
+        name, _, prose = text.partition("=")
+        name = name.strip()
+        if not name or not prose:
+            raise InputError("--policy: write it as NAME=TEXT, such as selection='Every crop is used.'")
+        key = name if name.endswith("_policy") else f"{name}_policy"
+        found[key] = prose
+    return found

@@ -1,4 +1,4 @@
-"""The `jobs.toml` of a registered study, so that no later command needs a path."""
+"""Writes the `jobs.toml` of a registered study, so that no later command needs a path."""
 
 import os
 from collections.abc import Sequence
@@ -11,26 +11,36 @@ from jobs.positive_holdout.register.drafting import Draft, Request
 
 
 def job_options(request: Request, draft: Draft, reviews: Sequence[Path], out: Path) -> bytes:
-    def relative(path: Path) -> str:
-        """So that the study can be moved. What shares only the root with it would not move along."""
-        target, folder = path.resolve(), out.resolve()
-        is_near = target.parts[:2] == folder.parts[:2]
-        return Path(os.path.relpath(target, folder) if is_near else target).as_posix()
-
-    def of_file(path: Path) -> str:
-        return f"{relative(path.parent)}/{path.name}".removeprefix("./")  # a link keeps its own name
-
-    freezing = {
-        "candidates": relative(request.snapshot),
+    freezing: dict[str, object] = {
+        "candidates": _folder_from(out, request.snapshot),
         "protocol": PROTOCOL,
-        "review": [of_file(path) for path in reviews],
-        **({"exclude": [relative(path) for path in request.excluded]} if request.excluded else {}),
-        **({"prior": relative(request.prior)} if request.prior else {}),
+        "review": [_file_from(out, path) for path in reviews],
     }
-    models = {"model": {role: of_file(each.path) for role, each in draft.models.items()}}
+    if request.excluded:
+        freezing["exclude"] = [_folder_from(out, path) for path in request.excluded]
+    if request.prior:
+        freezing["prior"] = _folder_from(out, request.prior)
+
+    paths = {role: _file_from(out, model.path) for role, model in draft.models.items()}
+    evaluating = {"model": paths}
     tables = {
-        "positive-holdout": freezing | models,
+        "positive-holdout": freezing | evaluating,
         "freeze-positive-holdout": freezing,
-        "evaluate-positive-holdout": models,
+        "evaluate-positive-holdout": evaluating,
     }
     return tomli_w.dumps(tables).encode()
+
+
+def _folder_from(out: Path, path: Path) -> str:
+    """Relative, so that the study can be moved. What shares only the root with it would not move along."""
+    target = path.resolve()
+    start = out.resolve()
+    if target.parts[:2] != start.parts[:2]:
+        return target.as_posix()
+    return Path(os.path.relpath(target, start)).as_posix()
+
+
+def _file_from(out: Path, path: Path) -> str:
+    """Only the folder is resolved, so that a link keeps its own name."""
+    folder = _folder_from(out, path.parent)
+    return f"{folder}/{path.name}".removeprefix("./")

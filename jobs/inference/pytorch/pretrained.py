@@ -1,4 +1,4 @@
-"""A folder that `save_pretrained` wrote. It is read here, because `from_pretrained` can reach the network."""
+"""Reads a folder that `save_pretrained` wrote, since `from_pretrained` can reach the network."""
 
 from pathlib import Path
 
@@ -9,6 +9,14 @@ from services.errors import InputError
 
 CONFIG = "config.json"
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+
+_ALLOWED: dict[str, list[object]] = {
+    "in_channels": [3],
+    "classes": [1],
+    # A sigmoid has no weights. It is left off the network, and applied at the threshold.
+    "activation": [None, "identity", "sigmoid"],
+    "aux_params": [None],
+}
 
 
 class _Config(BaseModel, frozen=True, extra="allow"):
@@ -23,21 +31,21 @@ class _Config(BaseModel, frozen=True, extra="allow"):
 
 def weights_file(path: Path) -> Path:
     """The checkpoint in such a folder, or else the path itself."""
-    return next((path / name for name in _WEIGHTS if (path / name).is_file()), path)
+    for name in _WEIGHTS:
+        if (path / name).is_file():
+            return path / name
+    return path
 
 
 def read_config(path: Path) -> dict[str, object]:
     """The `architecture`, `encoder` and `options` of a protocol's `models` entry."""
     with path.open("rb") as stream:
-        config = parse_json(stream.read(MAX_DOCUMENT_BYTES + 1), _Config, str(path))
-    # A sigmoid has no weights. It is left off the network, and applied at the threshold.
-    for key, allowed in (
-        ("in_channels", [3]),
-        ("classes", [1]),
-        ("activation", [None, "identity", "sigmoid"]),
-        ("aux_params", [None]),
-    ):
-        if (value := getattr(config, key)) not in allowed:
+        data = stream.read(MAX_DOCUMENT_BYTES + 1)
+    config = parse_json(data, _Config, str(path))
+
+    for key, allowed in _ALLOWED.items():
+        value = getattr(config, key)
+        if value not in allowed:
             raise InputError(
                 f"{path}, {key}: is {value!r}, and only a model from RGB to one logit a pixel is run here. "
                 "Register a folder of its predictions instead."

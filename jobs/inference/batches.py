@@ -1,0 +1,37 @@
+"""Turns crops into the batch that a network takes."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from jobs.formats.crops import Pixels
+from jobs.inference.interface import Floats
+
+
+def normalise(images: Sequence[Pixels], mean: Sequence[float], std: Sequence[float]) -> Floats:
+    """N×C×H×W in float32: each value over 255, less its channel's mean, over its channel's deviation.
+
+    In memory the channels stay last, which is the order that torch's tuned networks want.
+    """
+    pixels = np.stack(images).astype(np.float32)
+    # A whole row of means at once is several times as quick as three values at a time.
+    width = pixels.shape[2]
+    row_of_means = np.tile(np.array(mean, np.float32), (width, 1))
+    row_of_deviations = np.tile(np.array(std, np.float32), (width, 1))
+
+    pixels /= 255
+    pixels -= row_of_means
+    pixels /= row_of_deviations
+    return pixels.transpose(0, 3, 1, 2)
+
+
+def pad_batch(batch: Floats, size: int) -> Floats:
+    """Repeats the last crop of a short batch, so that every crop meets the same kernels."""
+    missing = size - len(batch)
+    if missing <= 0:
+        return batch
+    count, channels, height, width = batch.shape
+    padded = np.empty_like(batch, shape=(size, channels, height, width))  # in the same order in memory
+    padded[:count] = batch
+    padded[count:] = batch[-1]
+    return padded

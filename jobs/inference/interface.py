@@ -1,0 +1,86 @@
+"""What a backend must offer. A backend runs one kind of model file, and is one file in `backends/`."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jobs.formats.crops import Size
+from jobs.inference.spec import Description, Device, Runnable
+
+Floats = NDArray[np.float32]
+Network = TypeVar("Network")  # whatever a backend's `load` returns
+
+
+@dataclass(frozen=True)
+class ModelFile:
+    """A file whose hash has been checked, and what the protocol says of it."""
+
+    path: Path  # a stored copy has no suffix
+    where: str  # what messages call it
+    description: Runnable | None  # None for a torch checkpoint that describes itself
+    threshold: float
+    size: Size
+    batch_size: int
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A model that a user names to `register`, with the keys of its entry that the flags set."""
+
+    path: Path  # as it was named, which may be a folder
+    file: Path
+    settings: Mapping[str, object]
+    own_settings: Mapping[str, object]  # those of them that were given for this role alone
+
+
+@dataclass(frozen=True)
+class Hardware:
+    """What a backend can use on this machine."""
+
+    devices: Sequence[Device] = ("cpu",)  # best first
+
+
+def _settings_alone(offer: Offer) -> dict[str, object]:
+    return dict(offer.settings)
+
+
+def _as_it_is(network: Any, file: ModelFile, device: Device) -> Any:
+    return network
+
+
+@dataclass(frozen=True, kw_only=True)
+class Backend(Generic[Network]):
+    """Only the first four fields are needed."""
+
+    name: str  # the `format` of its entries in a protocol
+    recognises: Callable[[Path], bool]  # whether `register` should give a file to this backend
+    load: Callable[[ModelFile], Network]  # on the CPU. It raises InputError for a file that it cannot use
+    forward: Callable[[Network, Floats], Floats]  # normalised N×C×H×W in, N×K×H×W out
+
+    version: int = 1  # raise it whenever the same file could give other values
+
+    # The optional libraries that it imports, and the extra that installs them.
+    modules: Sequence[str] = ()
+    extra: str | None = None
+    # Their versions, for the report. Shards are reused only where these are the same, or, if the backend
+    # has a `runtime`, where the one version that it returns is.
+    package_versions: Callable[[], dict[str, str]] = dict
+    runtime: Callable[[], str] | None = None
+
+    # Its entry in a protocol, and the keys that `register` gives to one. None stands for no entry.
+    description: type[Runnable] = Description
+    describe: Callable[[Offer], dict[str, object] | None] = _settings_alone
+
+    # A backend with no `hardware` runs on the CPU, whatever `--device` says.
+    hardware: Callable[[], Hardware] | None = None
+    # Moves a loaded network to its device, or makes it faster. It is called before the first real batch.
+    prepare: Callable[[Network, ModelFile, Device], Network] = _as_it_is
+
+
+def one_line(error: BaseException) -> str:
+    """A library's error, cut to a length that a message can quote."""
+    return " ".join(str(error).split())[:300]

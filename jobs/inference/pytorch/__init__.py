@@ -1,0 +1,1 @@
+"""The parts of the torch backend. Only `pretrained` can be imported without torch."""
