@@ -56,7 +56,7 @@ def _as_it_is(network: Any, file: ModelFile, device: Device) -> Any:
 class Backend(Generic[Network]):
     """Only the first four fields are needed."""
 
-    name: str  # the `format` of its entries in a protocol
+    name: str  # the `format` of its entries in a protocol: up to 12 small letters
     recognises: Callable[[Path], bool]  # whether `register` should give a file to this backend
     load: Callable[[ModelFile], Network]  # on the CPU. It raises InputError for a file that it cannot use
     forward: Callable[[Network, Floats], Floats]  # normalised N×C×H×W in, N×K×H×W out
@@ -66,8 +66,8 @@ class Backend(Generic[Network]):
     # The optional libraries that it imports, and the extra that installs them.
     modules: Sequence[str] = ()
     extra: str | None = None
-    # Their versions, for the report. Shards are reused only where these are the same, or, if the backend
-    # has a `runtime`, where the one version that it returns is.
+    # Their versions, for the report, with the one that does the arithmetic first. A shard is reused only
+    # where that one is the same. `runtime` gives its version more exactly, if there is need.
     package_versions: Callable[[], dict[str, str]] = dict
     runtime: Callable[[], str] | None = None
 

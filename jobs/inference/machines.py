@@ -59,4 +59,5 @@ def package_versions(backend: Backend[Any]) -> dict[str, str]:
 def _runtime_of(backend: Backend[Any]) -> str:
     if backend.runtime:
         return backend.runtime()
-    return ", ".join(backend.package_versions().values())
+    first_version, *_ = package_versions(backend).values()
+    return first_version
