@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any
 
 from jobs import stats
-from jobs.bootstrap.spec import Question, definitions_from
+from jobs.bootstrap.definitions import definitions_from
+from jobs.bootstrap.spec import Question
 from services.errors import InputError
 
 

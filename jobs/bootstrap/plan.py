@@ -1,20 +1,26 @@
 """The bootstrap job: rows to cluster totals, then ranges of resamples, then the report."""
 
-from jobs.bootstrap.report import make_report
-from jobs.bootstrap.shards import TABLE, TOTALS, Rows
+from jobs.bootstrap.report import Results, make_report
 from jobs.bootstrap.spec import Parameters
 from jobs.bootstrap.submit import submit
+from jobs.bootstrap.totals import TABLE, TOTALS, Rows
 from jobs.resampling import RESAMPLE, resample
 from jobs.runtime import Job, Report, Run
 from jobs.stats.packing import unpack
 
 
 def plan(parameters: Parameters, run: Run) -> Report:
-    parameters.question.check("run.json")  # a stranger's spec has not been through `submit`
-    totals = run.one(TOTALS, Rows(table=run.inputs.digest(TABLE), question=parameters.question))
+    question = parameters.question
+    settings = parameters.settings
+    question.check("run.json")  # a stranger's spec has not been through `submit`
+
+    rows = Rows(table=run.inputs.digest(TABLE), question=question)
+    totals = run.one(TOTALS, rows)
     design, estimands = unpack(run.blobs.read(totals.estimands))
-    estimates = resample(run, design, estimands, parameters.settings)
-    return make_report(parameters, design, totals.outline, totals.outline.annotate(estimates))
+
+    estimates = resample(run, design, estimands, settings)
+    estimates = totals.outline.annotate(estimates)
+    return make_report(Results(question, settings, design, totals.outline, estimates))
 
 
 BOOTSTRAP = Job("bootstrap", 2, Parameters, submit, plan, [TOTALS, RESAMPLE])

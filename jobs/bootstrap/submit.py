@@ -1,13 +1,14 @@
-"""The job's options."""
+"""The options of `submit bootstrap`, and the spec that they make."""
 
-import re
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from jobs.bootstrap.shards import TABLE
-from jobs.bootstrap.spec import KEYS, Definition, Parameters, Question, definitions_from
+from jobs.bootstrap.definitions import NamedDefinitions, definitions_from
+from jobs.bootstrap.flags import definitions_of_flag
+from jobs.bootstrap.spec import Parameters, Question
+from jobs.bootstrap.totals import TABLE
 from jobs.formats.documents import load_toml
 from jobs.runtime import Submission
 from jobs.stats import BootstrapSettings, Design, Method
@@ -58,13 +59,21 @@ def submit(
     """
     settings = BootstrapSettings(resamples, seed, method, level)
     if strata:
-        Design((2,), (strata,)).check(method)
+        Design((2,), (strata,)).check(method)  # a method that takes no strata is refused before any work
     definitions = _read_estimates(estimates) if estimates else []
-    flags = {"total": total, "mean": mean, "median": median, "quantile": quantile}
-    flags |= {"ratio": ratio, "auroc": auroc, "kappa": kappa, "difference": difference}
+    flags = {
+        "total": total,
+        "mean": mean,
+        "median": median,
+        "quantile": quantile,
+        "ratio": ratio,
+        "auroc": auroc,
+        "kappa": kappa,
+        "difference": difference,
+    }
     for kind, texts in flags.items():
         for text in texts or ():
-            definitions += _from_flag(kind, text, dict(definitions))
+            definitions += definitions_of_flag(kind, text, dict(definitions))
     question = Question.checked(
         str(estimates or "The options"),
         estimates=definitions,
@@ -80,42 +89,11 @@ def submit(
     return Parameters(question=question, settings=settings)
 
 
-def _read_estimates(path: Path) -> list[tuple[str, Definition]]:
+def _read_estimates(path: Path) -> NamedDefinitions:
     """The definitions go into the spec, so the file's comments and layout do not change the run."""
     if not path.is_file():
         raise InputError(f"{path}: no such file.")
     if path.stat().st_size > MAX_ESTIMATES_BYTES:
         raise InputError(f"{path}: over the limit of {MAX_ESTIMATES_BYTES >> 20} MiB for an estimates file.")
-    return definitions_from(load_toml(path.read_bytes(), str(path)), str(path))
-
-
-def _from_flag(kind: str, text: str, known: dict[str, Definition]) -> list[tuple[str, Definition]]:
-    """`--ratio hits,events` defines `ratio_hits_events`. A difference brings the means that it needs."""
-    count = 2 if kind == "difference" else len(KEYS[kind])
-    parts = [text.strip()] if count == 1 else _split(text, ",")
-    if kind == "ratio" and len(parts) == 1:
-        parts = _split(text, "/")
-    if len(parts) != count:
-        raise InputError(f"--{kind} {text!r}: give two values with a comma between them.")
-    tables: dict[str, object] = {}
-    if kind == "difference":
-        sides = [part if part in known else f"mean_{part}" for part in parts]
-        tables = {
-            side: {"kind": "mean", "y": part} for side, part in zip(sides, parts, strict=True) if side != part
-        }
-        tables["_".join([kind, *parts])] = {"kind": kind, "of": sides}
-    else:
-        tables["_".join([kind, *parts])] = {"kind": kind, **dict(zip(KEYS[kind], parts, strict=True))}
-    return [(name, each) for name, each in definitions_from(tables, f"--{kind}") if known.get(name) != each]
-
-
-def _split(text: str, separator: str) -> list[str]:
-    """Split at the separators that stand outside quotes and parentheses."""
-    parts, depth = [""], 0
-    for piece in re.findall(r"""'[^']*'|"[^"]*"|.""", text, re.DOTALL):
-        depth += (piece == "(") - (piece == ")")
-        if piece == separator and not depth:
-            parts.append("")
-        else:
-            parts[-1] += piece
-    return [part.strip() for part in parts]
+    tables = load_toml(path.read_bytes(), str(path))
+    return definitions_from(tables, str(path))

@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from jobs.formats.tables import write_csv
+from jobs.stats.arrays import Flags, Floats
 
 DEVICES = 36
 CLIPS_A_DEVICE = 400
@@ -56,32 +57,50 @@ by = "regime"
 
 
 def demo(folder: Path) -> Iterator[list[str]]:
+    (folder / "clips.csv").write_bytes(_sampled_clips())
+    (folder / "estimates.toml").write_text(ESTIMATES, encoding="utf-8")
+    (folder / "jobs.toml").write_text(OPTIONS, encoding="utf-8")
+    yield ["bootstrap", "--out", "results"]
+
+
+def _sampled_clips() -> bytes:
     random = np.random.default_rng(0)
     device = np.repeat(np.arange(DEVICES), CLIPS_A_DEVICE)
     count = len(device)
     event = random.random(count) < 0.05
+
     # Some devices are hard for both detectors, which is why clips cannot be resampled one by one.
-    ease = random.normal(0, 0.6, DEVICES)[device] + random.normal(0, 0.7, count)
-    score_a, score_b = (
-        1 / (1 + np.exp(2 - event * skill - ease - random.normal(0, 0.7, count))) for skill in (3.2, 2.5)
-    )
-    pi = np.where(np.maximum(score_a, score_b) >= 0.5, 0.6, 0.15)
+    ease_of_device = random.normal(0, 0.6, DEVICES)
+    ease = ease_of_device[device] + random.normal(0, 0.7, count)
+    score_a = _scores(random, event, ease, skill=3.2)
+    score_b = _scores(random, event, ease, skill=2.5)
+    is_flagged = np.maximum(score_a, score_b) >= 0.5
+    pi = np.where(is_flagged, 0.6, 0.15)
+
     lead = random.gamma(4, 0.8, count)
-    columns = {
-        "device": [f"{number + 1:03}" for number in device],
-        "regime": random.choice(["manual", "engaged"], count).tolist(),
-        "pi": pi.tolist(),
-        "event": event.tolist(),
-        "second_label": (event ^ (random.random(count) < 0.015)).tolist(),
-        "score_a": score_a.round(4).tolist(),
-        "score_b": score_b.round(4).tolist(),
-        "lead": [
-            round(float(lead[row]), 1) if event[row] and score_a[row] >= 0.5 else None for row in range(count)
-        ],
-    }
-    sampled = np.flatnonzero(random.random(count) < pi)
-    rows = ([column[row] for column in columns.values()] for row in sampled)
-    (folder / "clips.csv").write_bytes(write_csv(list(columns), rows))
-    (folder / "estimates.toml").write_text(ESTIMATES, encoding="utf-8")
-    (folder / "jobs.toml").write_text(OPTIONS, encoding="utf-8")
-    yield ["bootstrap", "--out", "results"]
+    regime = random.choice(["manual", "engaged"], count)
+    raters_differ = random.random(count) < 0.015
+    is_sampled = random.random(count) < pi
+
+    rows = []
+    for clip in np.flatnonzero(is_sampled):
+        is_caught = event[clip] and score_a[clip] >= 0.5
+        row = {
+            "device": f"{device[clip] + 1:03}",
+            "regime": str(regime[clip]),
+            "pi": pi[clip],
+            "event": bool(event[clip]),
+            "second_label": bool(event[clip] ^ raters_differ[clip]),
+            "score_a": score_a[clip].round(4),
+            "score_b": score_b[clip].round(4),
+            "lead": round(float(lead[clip]), 1) if is_caught else None,
+        }
+        rows.append(list(row.values()))
+    return write_csv(list(row), rows)
+
+
+def _scores(random: np.random.Generator, event: Flags, ease: Floats, skill: float) -> Floats:
+    """A detector's probabilities. Its skill is what an event adds to their log odds."""
+    noise = random.normal(0, 0.7, len(event))
+    odds_against = np.exp(2 - event * skill - ease - noise)
+    return 1 / (1 + odds_against)

@@ -1,4 +1,4 @@
-"""JSON, JSON Lines and TOML into pydantic models, with a message for each fault; and JSON out again."""
+"""Reads JSON, JSON Lines and TOML into pydantic models, with a message for each fault. Writes JSON."""
 
 import difflib
 import json
@@ -15,19 +15,25 @@ M = TypeVar("M", bound=BaseModel)
 
 MAX_DOCUMENT_BYTES = 256 << 20
 MAX_DEPTH = 64
+UNKNOWN_KEYS_NAMED = 10
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
     """The one of `known` that `word` may be a slip for."""
     by_folded = {name.casefold(): name for name in known}
-    matches = difflib.get_close_matches(word.strip().casefold(), by_folded, n=1)
-    return by_folded[matches[0]] if matches else None
+    wanted = word.strip().casefold()
+    matches = difflib.get_close_matches(wanted, by_folded, n=1)
+    if not matches:
+        return None
+    return by_folded[matches[0]]
 
 
 def nearest(word: str, known: Iterable[str]) -> str:
     """A sentence that suggests the closest of `known`, with a space before it; or nothing."""
     match = closest(word, known)
-    return "" if match is None else f" Did you mean {match!r}?"
+    if match is None:
+        return ""
+    return f" Did you mean {match!r}?"
 
 
 class Document(BaseModel, frozen=True, allow_inf_nan=False):
@@ -41,12 +47,18 @@ class Document(BaseModel, frozen=True, allow_inf_nan=False):
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_keys(cls, value: object) -> object:
-        if isinstance(value, dict):
-            known = cls.model_fields
-            unknown = [key for key in value if key not in known and not cls.is_prose(key)]
-            if unknown:
-                text = " ".join(f"Unknown key {key!r}.{nearest(key, known)}" for key in unknown[:10])
-                raise PydanticCustomError("unknown_key", "{text}", {"text": text})
+        if not isinstance(value, dict):
+            return value
+        known = cls.model_fields
+        complaints = []
+        for key in value:
+            if key in known or cls.is_prose(key):
+                continue
+            complaints.append(f"Unknown key {key!r}.{nearest(key, known)}")
+            if len(complaints) == UNKNOWN_KEYS_NAMED:
+                break
+        if complaints:
+            raise PydanticCustomError("unknown_key", "{text}", {"text": " ".join(complaints)})
         return value
 
 
@@ -57,7 +69,8 @@ def _text(data: bytes, where: str) -> str:
         raise InputError(f"{where}: byte {error.start:,} is not UTF-8. Save the file as UTF-8.") from None
 
 
-def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Make a JSON object. Left to itself, the decoder would keep the last of two values for one key."""
     value = dict(pairs)
     if len(value) < len(pairs):
         seen: set[str] = set()
@@ -68,86 +81,121 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return value
 
 
-_decode = json.JSONDecoder(object_pairs_hook=_unique_keys).decode
+_decode = json.JSONDecoder(object_pairs_hook=unique_keys).decode
 
 
-def _check_values(value: object, where: str) -> None:
+def check_storable(value: object, source: str) -> None:
+    """Raise ValueError for half of a surrogate pair, which JSON can spell and UTF-8 cannot hold."""
+    if "\\ud" in source or "\\uD" in source:
+        json.dumps(value, ensure_ascii=False).encode()
+
+
+def _too_deep(where: str) -> InputError:
+    return InputError(f"{where}: nested more than {MAX_DEPTH} levels deep.")
+
+
+def _check_depth(value: object, where: str) -> None:
     level = [value]
     for _ in range(MAX_DEPTH):
-        containers = [each for each in level if isinstance(each, dict | list)]
-        level = [item for each in containers for item in (each.values() if isinstance(each, dict) else each)]
-        if not level:
+        next_level: list[object] = []
+        for item in level:
+            if isinstance(item, dict):
+                next_level.extend(item.values())
+            elif isinstance(item, list):
+                next_level.extend(item)
+        if not next_level:
             return
-    raise InputError(f"{where}: nested more than {MAX_DEPTH} levels deep.")
+        level = next_level
+    raise _too_deep(where)
 
 
 def _load_json_text(text: str, where: str, *, one_line: bool = False) -> Any:
     try:
         value = _decode(text)
-        if "\\ud" in text or "\\uD" in text:
-            json.dumps(value, ensure_ascii=False).encode()  # half of a surrogate pair cannot be stored
+        check_storable(value, text)
     except json.JSONDecodeError as error:
-        place = f"column {error.colno}" if one_line else f"line {error.lineno}, column {error.colno}"
+        place = f"column {error.colno}"
+        if not one_line:
+            place = f"line {error.lineno}, {place}"
         raise InputError(f"{where}, {place}: not valid JSON: {error.msg}.") from None
     except ValueError as error:
         raise InputError(f"{where}: {error}.") from None
     except RecursionError:
-        raise InputError(f"{where}: nested more than {MAX_DEPTH} levels deep.") from None
-    if text.count("[") + text.count("{") > MAX_DEPTH:
-        _check_values(value, where)
+        raise _too_deep(where) from None
+
+    # A document with few brackets cannot be deep, which spares most lines of JSON Lines the walk.
+    brackets = text.count("[") + text.count("{")
+    if brackets > MAX_DEPTH:
+        _check_depth(value, where)
     return value
 
 
-def _within_limit(data: bytes, where: str) -> bytes:
+def _document_text(data: bytes, where: str) -> str:
     if len(data) > MAX_DOCUMENT_BYTES:
         raise InputError(f"{where}: larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB.")
-    return data
+    return _text(data, where)
 
 
 def load_json(data: bytes, where: str) -> Any:
-    return _load_json_text(_text(_within_limit(data, where), where), where)
+    text = _document_text(data, where)
+    return _load_json_text(text, where)
 
 
 def load_toml(data: bytes, where: str) -> dict[str, Any]:
+    text = _document_text(data, where)
     try:
-        value = tomllib.loads(_text(_within_limit(data, where), where))
+        value = tomllib.loads(text)
     except ValueError as error:
         raise InputError(f"{where}: not valid TOML: {error}.") from None
     except RecursionError:
-        raise InputError(f"{where}: nested more than {MAX_DEPTH} levels deep.") from None
-    _check_values(value, where)
+        raise _too_deep(where) from None
+    _check_depth(value, where)
     return value
 
 
 def _place(location: Sequence[int | str], document: Any) -> str:
     """`samples[3].notes` becomes `sample naturns-04, notes` where the item has an id."""
-    parts = [""]
+    parts = []
+    path = ""
     for step in location:
         try:
             document = document[step]
         except (LookupError, TypeError):
             document = None
         if isinstance(step, str):
-            parts[-1] += f".{step}" if parts[-1] else step
-        elif isinstance(document, dict) and isinstance(document.get("id"), str):
-            parts[-1] = f"{parts[-1].removesuffix('s')} {document['id']}".strip()
-            parts.append("")
+            path = f"{path}.{step}" if path else step
+        elif _has_id(document):
+            singular = path.removesuffix("s")
+            parts.append(f"{singular} {document['id']}".strip())
+            path = ""
         else:
-            parts[-1] += f"[{step}]"
+            path += f"[{step}]"
+    parts.append(path)
     return "".join(f", {part}" for part in parts if part)
 
 
+def _has_id(item: object) -> bool:
+    return isinstance(item, dict) and isinstance(item.get("id"), str)
+
+
 def _fault(error: ErrorDetails) -> str:
-    if error["type"] == "missing":
+    """One of pydantic's errors, as the end of a sentence."""
+    kind = error["type"]
+    message = error["msg"]
+    if kind == "missing":
         return "is missing."
-    if error["type"] == "unknown_key":
-        return error["msg"]
-    if error["type"] == "value_error":
-        return error["msg"].removeprefix("Value error, ").removesuffix(".") + "."
-    shown = repr(error["input"])
-    shown = shown if len(shown) <= 80 else f"{shown[:77]}…"
-    wanted = "Input should be an object" if error["type"] == "model_type" else error["msg"]
-    return f"{wanted[0].lower()}{wanted[1:]}; found {shown}."
+    if kind == "unknown_key":
+        return message
+    if kind == "value_error":
+        message = message.removeprefix("Value error, ")
+        return message.removesuffix(".") + "."
+
+    if kind == "model_type":
+        message = "Input should be an object"
+    found = repr(error["input"])
+    if len(found) > 80:
+        found = f"{found[:77]}…"
+    return f"{message[0].lower()}{message[1:]}; found {found}."
 
 
 def validate(value: Any, model: type[M], where: str) -> M:
@@ -156,7 +204,8 @@ def validate(value: Any, model: type[M], where: str) -> M:
     except ValidationError as error:
         problems = Problems()
         for each in error.errors():
-            problems.add(InputError(f"{where}{_place(each['loc'], value)}: {_fault(each)}"))
+            place = _place(each["loc"], value)
+            problems.add(InputError(f"{where}{place}: {_fault(each)}"))
     problems.raise_any()
     raise AssertionError("a validation error has at least one fault")
 
@@ -172,12 +221,14 @@ def parse_toml(data: bytes, model: type[M], where: str) -> M:
 def parse_json_lines(data: bytes, model: type[M], where: str) -> Iterator[tuple[int, M]]:
     """Each record with its line number. Faults are raised together, after the last line."""
     problems = Problems()
-    for number, line in enumerate(_text(data, where).split("\n"), start=1):
+    lines = _text(data, where).split("\n")
+    for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue
         place = f"{where}, line {number}"
         try:
-            record = validate(_load_json_text(line, place, one_line=True), model, place)
+            value = _load_json_text(line, place, one_line=True)
+            record = validate(value, model, place)
         except InputError as error:
             problems.add(error)
         else:
@@ -187,10 +238,14 @@ def parse_json_lines(data: bytes, model: type[M], where: str) -> Iterator[tuple[
 
 def dump_json(value: object) -> bytes:
     """The one spelling of a published JSON file. NaN is a bug, and fails here: use null and a reason."""
-    plain = to_jsonable_python(value, inf_nan_mode="constants")
-    return json.dumps(plain, indent=2, ensure_ascii=False, allow_nan=False).encode() + b"\n"
+    return _json_line(value, indent=2)
 
 
 def dump_json_lines(values: Iterable[object]) -> bytes:
-    plain = (to_jsonable_python(value, inf_nan_mode="constants") for value in values)
-    return "".join(json.dumps(each, ensure_ascii=False, allow_nan=False) + "\n" for each in plain).encode()
+    return b"".join(map(_json_line, values))
+
+
+def _json_line(value: object, indent: int | None = None) -> bytes:
+    plain = to_jsonable_python(value, inf_nan_mode="constants")
+    text = json.dumps(plain, indent=indent, ensure_ascii=False, allow_nan=False)
+    return text.encode() + b"\n"

@@ -1,4 +1,4 @@
-"""Writing what a user asked for all or nothing, and never over something that is there."""
+"""Writes the files and folders that a user asked for: all or nothing, and never over what is there."""
 
 import os
 import shutil
@@ -16,7 +16,9 @@ def _taken(target: Path) -> InputError:
 
 @contextmanager
 def _staging(target: Path) -> Iterator[Path]:
-    staged = target.absolute().parent / f".partial-{uuid.uuid4().hex[:12]}"
+    """A temporary folder beside the target, since a rename or a link cannot cross file systems."""
+    suffix = uuid.uuid4().hex[:12]
+    staged = target.absolute().parent / f".partial-{suffix}"
     try:
         staged.mkdir(parents=True)
         yield staged
@@ -29,19 +31,27 @@ def _staging(target: Path) -> Iterator[Path]:
 @contextmanager
 def new_folder(target: Path) -> Iterator[Path]:
     """A folder to fill, which becomes `target` if the block succeeds."""
-    is_vacant = target.is_dir() and not any(target.iterdir()) and not target.samefile(Path.cwd())
-    if os.path.lexists(target) and not is_vacant:
+    if os.path.lexists(target) and not _is_vacant(target):
         raise _taken(target)
     with _staging(target) as staged:
         yield staged
         staged.rename(target)  # a directory cannot be renamed over a file or a folder with contents
 
 
+def _is_vacant(folder: Path) -> bool:
+    """An empty folder may be replaced, unless the user's shell stands in it."""
+    if not folder.is_dir() or any(folder.iterdir()):
+        return False
+    return not folder.samefile(Path.cwd())
+
+
 def still_to_write(files: Mapping[Path, bytes]) -> dict[Path, bytes]:
     """A file that holds these very bytes is done, so the same command can be given twice."""
-    absent = {path: data for path, data in files.items() if not os.path.lexists(path)}
+    absent = {}
     for path, data in files.items():
-        if path not in absent and not (path.is_file() and path.read_bytes() == data):
+        if not os.path.lexists(path):
+            absent[path] = data
+        elif not path.is_file() or path.read_bytes() != data:
             raise _taken(path)
     return absent
 
@@ -50,7 +60,8 @@ def write_new_files(files: Mapping[Path, bytes]) -> None:
     with ExitStack() as undo:
         for path, data in still_to_write(files).items():
             with _staging(path) as staged:
-                (staged / path.name).write_bytes(data)
-                path.hardlink_to(staged / path.name)  # unlike a rename, it fails if the name is taken
+                written = staged / path.name
+                written.write_bytes(data)
+                path.hardlink_to(written)  # unlike a rename, it fails if the name is taken
             undo.callback(path.unlink)
         undo.pop_all()

@@ -17,7 +17,7 @@ def study(tmp_path):
 
 
 def test_the_demo_publishes_the_figures_that_a_notebook_gets(jobs):
-    done = jobs("demo", "bootstrap")
+    done = jobs.process("demo", "bootstrap")
     folder = jobs.folder / "demo-bootstrap"
     asked = load_toml((folder / "estimates.toml").read_bytes(), "estimates")
     expected = estimate(

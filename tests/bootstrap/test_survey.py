@@ -9,8 +9,9 @@ import pytest
 from scipy.stats import t
 
 from jobs.bootstrap import estimate
+from jobs.bootstrap.definitions import definitions_from
 from jobs.bootstrap.reduction import reduce_table
-from jobs.bootstrap.spec import Question, definitions_from
+from jobs.bootstrap.spec import Question
 from jobs.formats.tables import read_table
 from jobs.stats import BootstrapSettings, Design
 from jobs.stats.draws import Draws

@@ -1,4 +1,4 @@
-"""CSV and its kin, with any of the usual separators."""
+"""Reads CSV and its kin, with any of the usual separators."""
 
 import csv
 import io
@@ -6,8 +6,9 @@ import re
 import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
+from typing import IO
 
 import polars as pl
 
@@ -21,100 +22,153 @@ SEPARATORS = ",;\t|"
 HEAD_BYTES = 1 << 20
 IN_MEMORY_BYTES = 96 << 20  # a larger file is parsed once into a temporary columnar file
 NOT_UTF8 = "Save the file as UTF-8 (in Excel: CSV UTF-8), or as xlsx."
+UTF16_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
 @dataclass(frozen=True)
 class Layout:
+    """What the start of a file looks like when it is split with one separator."""
+
     separator: str
-    rows: list[list[str]]  # from the header on
+    line_end: str
+    header: list[str]
+    first_rows: list[list[str]]  # below the header
     header_row: int  # counted from 1
     header_lines: int  # up to the header's end; more than its row where a cell holds a line break
-    score: tuple[float, ...]
+    score: tuple[float, ...]  # the separator with the highest is the file's
+
+
+def open_source(source: Path | bytes) -> IO[bytes]:
+    if isinstance(source, bytes):
+        return io.BytesIO(source)
+    return source.open("rb")
 
 
 def read_delimited(
     source: Path | bytes, size: int, head: bytes, where: str, expected: Collection[str]
 ) -> Table:
-    if b"\0" in head[:64] or head.startswith((b"\xff\xfe", b"\xfe\xff")):
+    """`head` is the start of the file, and `size` its length in bytes."""
+    if b"\0" in head[:64] or head.startswith(UTF16_MARKS):
         raise InputError(f"{where}: not UTF-8 text, nor Parquet or xlsx. {NOT_UTF8}")
-    line_end = "\n" if b"\n" in head.rstrip() or b"\r" not in head else "\r"
-    text = head.decode("utf-8-sig", errors="replace")
-    layout = max(
-        (_layout(text, line_end, each, expected) for each in SEPARATORS), key=lambda each: each.score
-    )
-    columns = column_names(layout.rows[0], where)
+    layout = _best_layout(head, expected)
+    columns = column_names(layout.header, where)
     if "\ufffd" in "".join(columns):
         raise InputError(f"{where}, row {layout.header_row}: not UTF-8. {NOT_UTF8}")
-    # One spare column tells a row that ends in a separator from one that has too many cells.
-    cells = pl.scan_csv(
-        source,
-        has_header=False,
-        separator=layout.separator,
-        eol_char=line_end,
-        skip_lines=layout.header_lines,
-        schema={str(place): pl.String for place in range(len(columns) + 1)},
-        missing_columns="insert",
-        raise_if_empty=False,
-        glob=False,
-    ).with_row_index(ROW, offset=layout.header_row + 1)
-    backing = None
+
+    cells = _scan(source, layout)
+    columnar_copy = None
     try:
         if size <= IN_MEMORY_BYTES:
             cells = cells.collect().lazy()
         else:
-            backing = tempfile.NamedTemporaryFile(prefix="holdout-table-")  # noqa: SIM115 (the table owns it)
-            cells.sink_parquet(backing.name, compression="lz4", statistics=False)
-            cells = pl.scan_parquet(backing.name, glob=False)
-        surplus = (
-            cells.filter(pl.col(str(len(columns))).str.strip_chars() != "").select(ROW).head(1).collect()
-        )
+            columnar_copy = tempfile.NamedTemporaryFile(prefix="holdout-table-")  # noqa: SIM115
+            cells.sink_parquet(columnar_copy.name, compression="lz4", statistics=False)
+            cells = pl.scan_parquet(columnar_copy.name, glob=False)
+        _refuse_surplus_cells(cells, layout, where)
     except pl.exceptions.PolarsError:
         raise InputError(_first_fault(source, layout, where)) from None
-    if len(surplus):
-        raise InputError(_too_many_cells(where, surplus.item(), layout))
-    mark = decimal_mark_in([cell for row in layout.rows[1:] for cell in row], layout.separator)
-    return Table(data_rows(cells, columns, where), columns, where, mark, backing)
+
+    first_cells = list(chain.from_iterable(layout.first_rows))
+    decimal_mark = decimal_mark_in(first_cells, layout.separator)
+    table = Table(data_rows(cells, columns, where), columns, where, decimal_mark)
+    table.keep_open(columnar_copy)
+    return table
+
+
+def _best_layout(head: bytes, expected: Collection[str]) -> Layout:
+    line_end = "\n"
+    if b"\r" in head and b"\n" not in head.rstrip():
+        line_end = "\r"
+    text = head.decode("utf-8-sig", errors="replace")
+    layouts = [_layout(text, line_end, separator, expected) for separator in SEPARATORS]
+    return max(layouts, key=lambda layout: layout.score)
 
 
 def _layout(text: str, line_end: str, separator: str, expected: Collection[str]) -> Layout:
-    reader = csv.reader(io.StringIO(text, newline=line_end), delimiter=separator, skipinitialspace=True)
-    rows, lines = [], []
+    stream = io.StringIO(text, newline=line_end)
+    reader = csv.reader(stream, delimiter=separator, skipinitialspace=True)
+    rows = []
+    last_lines = []
     try:
         for row in islice(reader, HEADER_WITHIN_ROWS):
             rows.append(row)
-            lines.append(reader.line_num)
+            last_lines.append(reader.line_num)
     except csv.Error:
         pass  # the rows before the fault show the layout, and the full reading names the fault
     if not rows:
-        return Layout(separator, [[]], 1, 1, (-1,))
+        return Layout(separator, line_end, [], [], header_row=1, header_lines=1, score=(-1,))
+
     index = header_index(rows, expected)
-    header, body = rows[index], [row for row in rows[index:] if filled(row)]
-    regular = sum(len(row) == len(header) for row in body) / max(len(body), 1)
-    score = (matches(header, expected), len(header) > 1, regular, len(header))
-    return Layout(separator, rows[index:], index + 1, lines[index], score)
+    header = rows[index]
+    widths = [len(row) for row in rows[index:] if filled(row)]
+    share_as_wide = widths.count(len(header)) / max(len(widths), 1)
+    return Layout(
+        separator,
+        line_end,
+        header,
+        first_rows=rows[index + 1 :],
+        header_row=index + 1,
+        header_lines=last_lines[index],
+        score=(matches(header, expected), len(header) > 1, share_as_wide, len(header)),
+    )
+
+
+def _scan(source: Path | bytes, layout: Layout) -> pl.LazyFrame:
+    # One spare column tells a row that ends in a separator from one that has too many cells.
+    width = len(layout.header) + 1
+    cells = pl.scan_csv(
+        source,
+        has_header=False,
+        separator=layout.separator,
+        eol_char=layout.line_end,
+        skip_lines=layout.header_lines,
+        schema={str(place): pl.String for place in range(width)},
+        missing_columns="insert",
+        raise_if_empty=False,
+        glob=False,
+    )
+    return cells.with_row_index(ROW, offset=layout.header_row + 1)
+
+
+def _refuse_surplus_cells(cells: pl.LazyFrame, layout: Layout, where: str) -> None:
+    spare_column = pl.col(str(len(layout.header)))
+    too_long = cells.filter(spare_column.str.strip_chars() != "")
+    first = too_long.select(ROW).head(1).collect()
+    if len(first):
+        raise InputError(_too_many_cells(where, first.item(), layout))
 
 
 def _too_many_cells(where: str, row: int, layout: Layout) -> str:
     return (
-        f"{where}, row {row}: has more cells than the header's {len(layout.rows[0])}. "
+        f"{where}, row {row}: has more cells than the header's {len(layout.header)}. "
         f"Put quotes round a value that holds {layout.separator!r}."
     )
 
 
 def _first_fault(source: Path | bytes, layout: Layout, where: str) -> str:
     """Polars names no row when it gives up, so the file is read again, slowly, to find it."""
-    binary = io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
-    quotes = 'Put quotes round the whole value, and write a quote inside it as "".'
+    number = 0
+    first_stray_quote = None
+    binary = open_source(source)
     with io.TextIOWrapper(binary, encoding="utf-8-sig", errors="surrogateescape", newline="") as stream:
-        number, stray_quote = 0, None
+        rows = csv.reader(stream, delimiter=layout.separator)
         try:
-            for number, row in enumerate(csv.reader(stream, delimiter=layout.separator), start=1):
+            for number, row in enumerate(rows, start=1):
                 if re.search("[\udc80-\udcff]", "".join(row)):
                     return f"{where}, row {number}: not UTF-8. {NOT_UTF8}"
-                if number > layout.header_row and len(row) > len(layout.rows[0]) + 1:
+                if number <= layout.header_row:
+                    continue
+                if len(row) > len(layout.header) + 1:
                     return _too_many_cells(where, number, layout)
-                if number > layout.header_row and any(cell.count('"') % 2 for cell in row):
-                    stray_quote = stray_quote or number
+                if first_stray_quote is None and _has_stray_quote(row):
+                    first_stray_quote = number
         except csv.Error:
             number += 1
-    return f"{where}, row {stray_quote or number}: a quote is not closed. {quotes}"
+    return (
+        f"{where}, row {first_stray_quote or number}: a quote is not closed. "
+        'Put quotes round the whole value, and write a quote inside it as "".'
+    )
+
+
+def _has_stray_quote(row: list[str]) -> bool:
+    return any(cell.count('"') % 2 for cell in row)

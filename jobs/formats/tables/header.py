@@ -1,4 +1,4 @@
-"""Column names, and which row of a file holds them."""
+"""Finds the row of a file that holds the column names, and compares names loosely."""
 
 import re
 import unicodedata
@@ -9,32 +9,54 @@ from services.errors import InputError
 HEADER_WITHIN_ROWS = 100
 MAX_COLUMNS = 20_000
 
+Row = Sequence[str | None]
+
 
 def folded(name: str) -> str:
-    """What is left of a name without its letter case and its way of parting words."""
-    plain = unicodedata.normalize("NFKC", name).replace("\ufeff", "").strip().casefold()
+    """The form in which names are compared: `Hit Rate`, `hit-rate` and `hit_rate` are one name."""
+    plain = unicodedata.normalize("NFKC", name)
+    plain = plain.replace("\ufeff", "")
+    plain = plain.strip().casefold()
     return re.sub(r"[\s_-]+", "_", plain)
 
 
-def filled(row: Sequence[str | None]) -> list[str]:
+def filled(row: Row) -> list[str]:
+    """The row's cells that hold more than spaces."""
     return [cell for cell in row if cell and cell.strip()]
 
 
-def matches(row: Sequence[str | None], expected: Collection[str]) -> int:
-    return len({folded(cell) for cell in filled(row)} & {folded(name) for name in expected})
+def matches(row: Row, expected: Collection[str]) -> int:
+    """How many of the expected columns the row names."""
+    found = set(map(folded, filled(row)))
+    wanted = set(map(folded, expected))
+    return len(found & wanted)
 
 
-def header_index(rows: Sequence[Sequence[str | None]], expected: Collection[str]) -> int:
-    """The first row that names the most expected columns, and fills more than a title does."""
-    counts = sorted(count for row in rows if (count := len(filled(row))))
-    usual = counts[len(counts) // 2] if counts else 0
-    scores = [(matches(row, expected), len(filled(row)) > usual / 2) for row in rows]
+def header_index(rows: Sequence[Row], expected: Collection[str]) -> int:
+    """The first row that names the most expected columns, and fills more cells than a title does."""
+    widths = [len(filled(row)) for row in rows]
+    usual_width = _median_above_zero(widths)
+    scores = []
+    for row, width in zip(rows, widths, strict=True):
+        is_wide = width > usual_width / 2
+        scores.append((matches(row, expected), is_wide))
     return scores.index(max(scores))
 
 
-def column_names(row: Sequence[str | None], where: str) -> list[str]:
+def _median_above_zero(widths: list[int]) -> int:
+    in_order = sorted(width for width in widths if width)
+    if not in_order:
+        return 0
+    return in_order[len(in_order) // 2]
+
+
+def column_names(row: Row, where: str) -> list[str]:
     if not filled(row):
         raise InputError(f"{where}: the table is empty.")
     if len(row) > MAX_COLUMNS:
         raise InputError(f"{where}: {len(row):,} columns is over the limit of {MAX_COLUMNS:,}.")
-    return [unicodedata.normalize("NFC", cell or "").strip() for cell in row]
+    names = []
+    for cell in row:
+        name = unicodedata.normalize("NFC", cell or "")
+        names.append(name.strip())
+    return names

@@ -1,14 +1,12 @@
 """A file's format is told from its first bytes, because a blob has no suffix."""
 
-import io
 import re
 from collections.abc import Collection
 from pathlib import Path
-from typing import IO
 
 import polars as pl
 
-from jobs.formats.tables.delimited import HEAD_BYTES, read_delimited
+from jobs.formats.tables.delimited import HEAD_BYTES, open_source, read_delimited
 from jobs.formats.tables.json_lines import read_json_lines
 from jobs.formats.tables.table import Table
 from services.errors import InputError
@@ -23,7 +21,7 @@ def read_table(source: Path | bytes, where: str, expected: Collection[str] = ())
     size = len(source) if isinstance(source, bytes) else source.stat().st_size
     _limit(size, MAX_BYTES, where, "Split the table, or sum its rows within clusters first.")
     source = source if isinstance(source, bytes) else source.absolute()
-    with _open(source) as stream:
+    with open_source(source) as stream:
         head = stream.read(HEAD_BYTES)
         stream.seek(0)
         start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
@@ -47,10 +45,6 @@ def read_table(source: Path | bytes, where: str, expected: Collection[str] = ())
             table = read_delimited(source, size, head, where, expected)
     _limit_rows(len(table), where)
     return table
-
-
-def _open(source: Path | bytes) -> IO[bytes]:
-    return io.BytesIO(source) if isinstance(source, bytes) else source.open("rb")
 
 
 def _read_parquet(source: Path | bytes, where: str) -> Table:

@@ -1,4 +1,4 @@
-"""Which of a sheet's rows are data."""
+"""Tells a sheet's rows of data from its empty rows and from a row of totals."""
 
 from collections.abc import Sequence
 
@@ -15,20 +15,51 @@ def data_rows(cells: pl.LazyFrame, columns: Sequence[str], where: str) -> pl.Laz
 
     What stands to the right of the last named column is a note beside the table, and fills no row.
     """
-    width = max(place for place, name in enumerate(columns, start=1) if name)
+    width = len(columns)
+    while not columns[width - 1]:
+        width -= 1
     places = [str(place) for place in range(width)]
-    # Only a row whose first cell is blank can be empty, so most files are spared a look at every column.
-    if cells.select((~_is_filled(places[0])).any()).collect().item():
-        empty = cells.filter(~pl.any_horizontal(map(_is_filled, places))).select(ROW).collect().to_series()
-        if len(empty):
-            cells = cells.filter(~pl.col(ROW).is_in(empty.implode()))
-    last = cells.tail(1).collect()
-    label = next((place for place in places if last.select(_is_filled(place).any()).item()), None)
-    is_sum = pl.col(label or places[0]).str.contains(SUM_LABEL)
-    if last.select(is_sum.any()).item() and cells.select(is_sum.sum()).collect().item() == 1:
-        raise InputError(f"{where}, row {last[ROW].item()}: this row seems to add up the others. Remove it.")
+
+    cells = _without_empty_rows(cells, places)
+    _refuse_row_of_totals(cells, places, where)
     return cells
 
 
+def _without_empty_rows(cells: pl.LazyFrame, places: list[str]) -> pl.LazyFrame:
+    # Only a row whose first cell is blank can be empty, so most files are spared a look at every column.
+    starts_blank = ~_is_filled(places[0])
+    if not _count(cells, starts_blank):
+        return cells
+
+    has_content = pl.any_horizontal(map(_is_filled, places))
+    empty_rows = cells.filter(~has_content).select(ROW)
+    numbers = empty_rows.collect().to_series()
+    if numbers.is_empty():
+        return cells
+    is_empty = pl.col(ROW).is_in(numbers.implode())
+    return cells.filter(~is_empty)
+
+
+def _refuse_row_of_totals(cells: pl.LazyFrame, places: list[str], where: str) -> None:
+    last_row = cells.tail(1).collect()
+    for place in places:
+        if _count(last_row.lazy(), _is_filled(place)):
+            break
+    else:
+        return
+
+    # A label that other rows have too is a category.
+    is_sum = pl.col(place).str.contains(SUM_LABEL)
+    if _count(last_row.lazy(), is_sum) and _count(cells, is_sum) == 1:
+        number = last_row[ROW].item()
+        raise InputError(f"{where}, row {number}: this row seems to add up the others. Remove it.")
+
+
 def _is_filled(place: str) -> pl.Expr:
-    return pl.col(place).str.contains(r"\S").fill_null(False)
+    has_text = pl.col(place).str.contains(r"\S")
+    return has_text.fill_null(False)
+
+
+def _count(cells: pl.LazyFrame, condition: pl.Expr) -> int:
+    total = cells.select(condition.sum()).collect()
+    return int(total.item())

@@ -1,81 +1,87 @@
-"""Excel workbooks."""
+"""Reads a table from an Excel workbook."""
 
 import io
 import re
 import zipfile
 from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Literal
 
 import fastexcel
 import polars as pl
 
 from jobs.formats.tables.header import HEADER_WITHIN_ROWS, column_names, header_index, matches
 from jobs.formats.tables.rows import data_rows
-from jobs.formats.tables.table import ROW, Table
+from jobs.formats.tables.table import ROW, Table, first_line
 from services.errors import InputError
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_EMPTY_CELLS = 10_000_000
+# In a sheet's XML: a cell that has content, with its column's letters and its row's number.
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s(?:[^<>]*\s)?r="([A-Z]{1,3})([0-9]{1,9})"[^<>]*(?<!/)>')
+
+
+@dataclass(frozen=True)
+class Sheet:
+    name: str
+    text: pl.DataFrame  # its filled columns, from its first row on
+    header_index: int
+
+    @property
+    def header(self) -> tuple[str | None, ...]:
+        return self.text.row(self.header_index)
 
 
 def read_workbook(data: bytes, where: str, expected: Collection[str]) -> Table:
     """The first visible sheet that has the most expected columns."""
     try:
-        with zipfile.ZipFile(io.BytesIO(data)) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_BYTES:
-                raise InputError(f"{where}: unpacks to over 1 GiB. Save the table as CSV or Parquet.")
-            for name in archive.namelist():
-                if "worksheets/" in name:
-                    _refuse_stray_cells(archive.read(name), where)
+        _check_size(data, where)
         book = fastexcel.read_excel(data)
-        sheets = [
-            book.load_sheet(name, header_row=None, skip_rows=0, dtypes="string") for name in book.sheet_names
-        ]
-        texts = {
-            sheet.name: _filled_columns(sheet.to_polars()) for sheet in sheets if sheet.visible == "visible"
-        }
-        texts = {name: text for name, text in texts.items() if text.width}
-        if not texts:
+        sheets = _visible_sheets(book, expected)
+        if not sheets:
             raise InputError(f"{where}: the table is empty.")
-        headers = {
-            name: header_index(text.head(HEADER_WITHIN_ROWS).rows(), expected) for name, text in texts.items()
-        }
-        name = max(texts, key=lambda name: matches(texts[name].row(headers[name]), expected))
-        numbers = book.load_sheet(name, header_row=None, skip_rows=0, dtypes="float").to_polars()
+        sheet = max(sheets, key=lambda each: matches(each.header, expected))
+        cells = _cells(book, sheet)
     except (zipfile.BadZipFile, fastexcel.FastExcelError) as error:
-        reason = str(error).splitlines()[0]
         raise InputError(
-            f"{where}: not a workbook that can be read ({reason}). Save it as xlsx or CSV."
+            f"{where}: not a workbook that can be read ({first_line(error)}). Save it as xlsx or CSV."
         ) from None
-    columns = column_names(texts[name].row(headers[name]), where)
-    cells = pl.DataFrame(
-        {
-            str(place): _plain_dates(_in_full(text, numbers[text.name]))
-            for place, text in enumerate(texts[name])
-        }
-    )
-    below_header = cells.with_row_index(ROW, offset=1).slice(headers[name] + 1).lazy()
+
+    columns = column_names(sheet.header, where)
+    numbered = cells.with_row_index(ROW, offset=1)
+    below_header = numbered.slice(sheet.header_index + 1).lazy()
     return Table(data_rows(below_header, columns, where), columns, where)
 
 
-def _refuse_stray_cells(sheet: bytes, where: str) -> None:
-    """The library allocates the whole rectangle round a sheet's cells, and aborts if it cannot."""
-    filled, lowest, widest = 0, (0, b""), (0, b"", b"")
-    for cell in _FILLED_CELL.finditer(sheet):
-        letters, row = cell.groups()
-        filled += 1
-        lowest, widest = max(lowest, (int(row), letters)), max(widest, (len(letters), letters, row))
-    width = sum((letter - ord("A") + 1) * 26**place for place, letter in enumerate(reversed(widest[1])))
-    if lowest[0] * width - filled > MAX_EMPTY_CELLS:
-        corners = dict.fromkeys([f"{lowest[1].decode()}{lowest[0]}", (widest[1] + widest[2]).decode()])
-        raise InputError(
-            f"{where}: a sheet reaches out to {' and '.join(corners)}, across more than {MAX_EMPTY_CELLS:,} "
-            "empty cells. Delete the stray cell, or save the table as CSV."
-        )
+def _load(
+    book: fastexcel.ExcelReader, name: str, kind: Literal["string", "float", "boolean"]
+) -> fastexcel.ExcelSheet:
+    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind)
 
 
-def _filled_columns(text: pl.DataFrame) -> pl.DataFrame:
-    return pl.DataFrame([column for column in text if column.null_count() < len(column)])
+def _visible_sheets(book: fastexcel.ExcelReader, expected: Collection[str]) -> list[Sheet]:
+    sheets = []
+    for name in book.sheet_names:
+        loaded = _load(book, name, "string")
+        if loaded.visible != "visible":
+            continue
+        filled_columns = [column for column in loaded.to_polars() if column.count()]
+        if not filled_columns:
+            continue
+        text = pl.DataFrame(filled_columns)
+        first_rows = text.head(HEADER_WITHIN_ROWS).rows()
+        sheets.append(Sheet(name, text, header_index(first_rows, expected)))
+    return sheets
+
+
+def _cells(book: fastexcel.ExcelReader, sheet: Sheet) -> pl.DataFrame:
+    """The sheet as text, with its columns named by position."""
+    numbers = _load(book, sheet.name, "float").to_polars()
+    columns = {}
+    for place, text in enumerate(sheet.text):
+        in_full = _with_every_digit(text, numbers[text.name])
+        columns[str(place)] = _plain_dates(in_full)
+    return pl.DataFrame(columns)
 
 
 def _plain_dates(text: pl.Series) -> pl.Series:
@@ -83,7 +89,50 @@ def _plain_dates(text: pl.Series) -> pl.Series:
     return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
 
 
-def _in_full(text: pl.Series, numbers: pl.Series) -> pl.Series:
+def _with_every_digit(text: pl.Series, numbers: pl.Series) -> pl.Series:
     """As text, the library rounds numbers to nine decimals; as numbers, it turns `007` into 7."""
-    rounded = (text.cast(pl.Float64, strict=False) != numbers).fill_null(False)
-    return numbers.cast(pl.String).zip_with(rounded, text)
+    read_back = text.cast(pl.Float64, strict=False)
+    is_rounded = (read_back != numbers).fill_null(False)
+    return numbers.cast(pl.String).zip_with(is_rounded, text)
+
+
+def _check_size(data: bytes, where: str) -> None:
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        unpacked_size = sum(member.file_size for member in archive.infolist())
+        if unpacked_size > MAX_UNPACKED_BYTES:
+            raise InputError(f"{where}: unpacks to over 1 GiB. Save the table as CSV or Parquet.")
+        for name in archive.namelist():
+            if "worksheets/" in name:
+                _refuse_stray_cells(archive.read(name), where)
+
+
+def _refuse_stray_cells(sheet: bytes, where: str) -> None:
+    """The library allocates the whole rectangle round a sheet's cells, and aborts if it cannot."""
+    filled = 0
+    lowest = (0, b"")
+    rightmost = (0, b"", b"")
+    for cell in _FILLED_CELL.finditer(sheet):
+        letters, row = cell.groups()
+        filled += 1
+        lowest = max(lowest, (int(row), letters))
+        rightmost = max(rightmost, (len(letters), letters, row))
+
+    height, letters_of_lowest = lowest
+    _, last_letters, row_of_rightmost = rightmost
+    if height * _column_number(last_letters) - filled <= MAX_EMPTY_CELLS:
+        return
+    lowest_cell = f"{letters_of_lowest.decode()}{height}"
+    rightmost_cell = (last_letters + row_of_rightmost).decode()
+    corners = " and ".join(dict.fromkeys([lowest_cell, rightmost_cell]))
+    raise InputError(
+        f"{where}: a sheet reaches out to {corners}, across more than {MAX_EMPTY_CELLS:,} "
+        "empty cells. Delete the stray cell, or save the table as CSV."
+    )
+
+
+def _column_number(letters: bytes) -> int:
+    """A is 1, Z is 26, and AA is 27."""
+    number = 0
+    for letter in letters:
+        number = 26 * number + letter - ord("A") + 1
+    return number

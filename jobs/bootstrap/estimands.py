@@ -1,0 +1,131 @@
+"""Makes one definition's estimands: one for the whole table, and one for each group."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from jobs.bootstrap import wordings
+from jobs.bootstrap.definitions import Definition
+from jobs.bootstrap.design import ranks
+from jobs.bootstrap.expressions import Expression
+from jobs.bootstrap.groups import Part
+from jobs.formats.tables.table import is_among
+from jobs.notes import Note
+from jobs.stats import Estimand, Sample, difference
+from jobs.stats.arrays import Flags
+from services.errors import InputError
+
+Expressions = dict[str, Expression]  # one estimate's, by key, such as `y` or `where`
+CONDITION_KEYS = ("--where", "where")
+
+
+@dataclass(frozen=True)
+class Reduced:
+    """An estimand for one part of the table, and what was noticed in its rows."""
+
+    estimand: Estimand
+    notes: list[Note]
+    has_inferred_range: bool
+
+    def minus(self, other: "Reduced") -> "Reduced":
+        return Reduced(
+            difference(self.estimand, other.estimand),
+            _without_repeats(self.notes + other.notes),
+            self.has_inferred_range or other.has_inferred_range,
+        )
+
+
+def reduce_parts(definition: Definition, expressions: Expressions, parts: list[Part]) -> Iterator[Reduced]:
+    whole = parts[0].sample
+    used, undecided = _domain(expressions, whole)
+    shared_notes = []
+    for expression in expressions.values():
+        shared_notes += expression.absent_texts()
+
+    columns: list[NDArray[Any]]
+    if definition.kind == "kappa":
+        first, second = _ratings(definition, expressions, used)
+        shared_notes += _unshared_categories(definition, first.filter(used), second.filter(used))
+        columns = np.split(ranks(pl.concat([first, second])), 2)
+    else:
+        columns = _values(definition, expressions, used)
+
+    bounds = definition.bounds
+    for part in parts:
+        sample = part.sample
+        if used is not whole.used:  # otherwise all estimates share one sample, and its totals of weights
+            sample = sample.where(used[part.rows])
+        estimand = _estimand(definition, sample, [column[part.rows] for column in columns])
+        # The whole table's range holds for each group: counts that happen to be 0 or 1 there are no share.
+        bounds = bounds or estimand.bounds
+
+        notes = _without_repeats(shared_notes)
+        if undecided is not None and undecided[part.rows].any():
+            notes.append(wordings.UNDECIDED_WHERE(rows=undecided[part.rows].sum()))
+        yield Reduced(estimand.within(*bounds), notes, definition.has_inferred_range)
+
+
+def _estimand(definition: Definition, sample: Sample, columns: list[NDArray[Any]]) -> Estimand:
+    if definition.q is not None:
+        return sample.quantile(columns[0], definition.q)
+    make: Callable[..., Estimand] = getattr(sample, definition.kind)  # a sample has a method for each kind
+    return make(*columns)
+
+
+def _without_repeats(notes: list[Note]) -> list[Note]:
+    return list(dict.fromkeys(notes))
+
+
+def _domain(expressions: Expressions, whole: Sample) -> tuple[Flags, Flags | None]:
+    """The rows that count, and those that only a missing value keeps out, if there is a condition."""
+    conditions = [expressions[key] for key in CONDITION_KEYS if key in expressions]
+    if not conditions:
+        return whole.used, None
+    used = whole.used
+    possible = whole.used
+    for condition in conditions:
+        holds, undecided = condition.condition()
+        used = used & holds
+        possible = possible & (holds | undecided)
+    return used, possible & ~used
+
+
+def _values(definition: Definition, expressions: Expressions, used: Flags) -> list[NDArray[Any]]:
+    columns = []
+    for key in definition.expressions:
+        expression = expressions[key]
+        read = expression.labels if key == "label" else expression.numbers
+        columns.append(read(used, definition.where))
+    return columns
+
+
+def _ratings(definition: Definition, expressions: Expressions, used: Flags) -> tuple[pl.Series, pl.Series]:
+    """Kappa's two columns, both as numbers or both as text."""
+    # Yes and no alone are read as numbers, but beside a rater who also says unsure they must be text.
+    for as_text in (False, True):
+        first = expressions["a"].categories(used, definition.where, as_text=as_text)
+        second = expressions["b"].categories(used, definition.where, as_text=as_text)
+        if first.dtype == second.dtype:
+            return first, second
+    raise InputError(f"Kappa of {definition.a!r} and {definition.b!r}: one gives text, the other numbers.")
+
+
+def _unshared_categories(definition: Definition, first: pl.Series, second: pl.Series) -> list[Note]:
+    """Raters who spell one category in two ways would seem to disagree on every row of it."""
+    first = first.unique()
+    second = second.unique()
+    only_first = first.filter(~is_among(first, second))
+    only_second = second.filter(~is_among(second, first))
+    if only_first.is_empty() or only_second.is_empty():
+        return []
+    note = wordings.UNSHARED_CATEGORIES(
+        first_rater=definition.a,
+        first=str(only_first.min())[:80],
+        second_rater=definition.b,
+        second=str(only_second.min())[:80],
+    )
+    return [note]

@@ -1,0 +1,57 @@
+"""Turns the short flags, such as `--ratio hits,events`, into definitions of estimates."""
+
+import re
+
+from jobs.bootstrap.definitions import KEYS, Definition, NamedDefinitions, definitions_from
+from services.errors import InputError
+
+_QUOTED_OR_CHARACTER = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
+
+
+def definitions_of_flag(kind: str, text: str, known: dict[str, Definition]) -> NamedDefinitions:
+    """`--ratio hits,events` defines `ratio_hits_events`. What is `known` already is not defined again."""
+    values = _values(kind, text)
+    name = "_".join([kind, *values])
+    tables: dict[str, object] = {}
+    if kind == "difference":
+        sides = []
+        for value in values:
+            side = value
+            if value not in known:  # then it is a column, whose mean is taken
+                side = f"mean_{value}"
+                tables[side] = {"kind": "mean", "y": value}
+            sides.append(side)
+        tables[name] = {"kind": kind, "of": sides}
+    else:
+        keys = dict(zip(KEYS[kind], values, strict=True))
+        tables[name] = {"kind": kind, **keys}
+
+    definitions = definitions_from(tables, f"--{kind}")
+    return [(name, definition) for name, definition in definitions if known.get(name) != definition]
+
+
+def _values(kind: str, text: str) -> list[str]:
+    if kind != "difference" and len(KEYS[kind]) == 1:
+        return [text.strip()]
+    values = _split(text, ",")
+    if kind == "ratio" and len(values) == 1:
+        values = _split(text, "/")
+    if len(values) != 2:
+        raise InputError(f"--{kind} {text!r}: give two values with a comma between them.")
+    return values
+
+
+def _split(text: str, separator: str) -> list[str]:
+    """Split at the separators that stand outside quotes and parentheses."""
+    parts = [""]
+    depth = 0
+    for piece in _QUOTED_OR_CHARACTER.findall(text):
+        if piece == "(":
+            depth += 1
+        elif piece == ")":
+            depth -= 1
+        if piece == separator and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += piece
+    return [part.strip() for part in parts]

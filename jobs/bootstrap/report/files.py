@@ -1,0 +1,70 @@
+"""Writes results.json and results.csv."""
+
+from dataclasses import asdict
+
+from jobs.bootstrap.report.results import Results
+from jobs.bootstrap.totals import Line
+from jobs.formats.documents import dump_json
+from jobs.formats.tables import write_csv
+from jobs.notes import codes_cell, joined, with_codes
+
+
+def results_json(results: Results) -> bytes:
+    question = results.question
+    design = {
+        "rows": results.outline.rows,
+        "clusters": results.design.clusters,
+        "strata": len(results.design.strata) or None,
+        "columns": {
+            "cluster": question.cluster,
+            "strata": question.strata,
+            "weight": question.weight,
+            "inclusion_probability": question.inclusion_probability,
+            "by": question.by,
+        },
+        "where": question.where,
+    }
+    estimates = {line.key: _json_entry(results, line) for line in results.outline.lines}
+    document = {"format": 1, **asdict(results.settings), "design": design, "estimates": estimates}
+    return dump_json(document)
+
+
+def _json_entry(results: Results, line: Line) -> dict[str, object]:
+    estimate = results.estimates[line.key]
+    entry = estimate.as_json() | with_codes("warnings", estimate.warnings)
+    definition = results.definitions[line.name]
+    entry["definition"] = definition.model_dump(exclude_none=True)
+    if line.group:
+        entry["name"] = line.name
+        entry["by"] = dict(zip(results.question.by, line.group, strict=True))
+    return entry
+
+
+def results_csv(results: Results) -> bytes:
+    rows = [_csv_row(results, line) for line in results.outline.lines]
+    columns = list(rows[0])
+    return write_csv(columns, [list(row.values()) for row in rows])
+
+
+def _csv_row(results: Results, line: Line) -> dict[str, object]:
+    row: dict[str, object] = {"name": line.key, "kind": results.definitions[line.name].kind}
+    for place, column in enumerate(results.question.by):
+        row[f"by_{column}"] = line.group[place] if line.group else None
+
+    estimate = results.estimates[line.key]
+    low, high = estimate.ci or (None, None)
+    return row | {
+        "estimate": estimate.estimate,
+        "se": estimate.se,
+        "ci_low": low,
+        "ci_high": high,
+        "rows": estimate.rows,
+        "clusters": estimate.clusters,
+        "effective_sample_size": estimate.effective_sample_size,
+        "degrees_of_freedom": estimate.degrees_of_freedom,
+        "undefined_resamples": estimate.undefined_resamples,
+        "descriptive": estimate.descriptive,
+        "verdict": estimate.verdict,
+        "warnings": joined(estimate.warnings),
+        "warning_codes": codes_cell(estimate.warnings),
+    }

@@ -1,0 +1,69 @@
+"""Draws the figures of report.html, and gathers what its template shows."""
+
+import math
+from collections import defaultdict
+from collections.abc import Hashable, Mapping
+from functools import partial
+
+from markupsafe import Markup
+
+from jobs.bootstrap.report.results import Results, digits_needed, reading, shown
+from jobs.notes.numbers import number
+from jobs.reports.figures import ForestRow, distribution, forest_plot
+from jobs.stats import Estimate
+
+MAX_DISTRIBUTIONS = 300
+MANY_LINES_AN_ESTIMATE = 5  # with more, each estimate gets a forest plot of its own
+
+
+def page_context(results: Results) -> dict[str, object]:
+    estimates = results.estimates
+    with_interval = [key for key, estimate in estimates.items() if estimate.ci]
+    distributions = {}
+    for key in with_interval[:MAX_DISTRIBUTIONS]:
+        estimate = estimates[key]
+        distributions[key] = distribution(estimate.resampled, estimate.estimate, estimate.ci)
+
+    return {
+        "description": results.description(),
+        "question": results.question,
+        "interval_name": results.interval_name,
+        "estimates": estimates,
+        "shown": {key: shown(estimate) for key, estimate in estimates.items()},
+        "readings": {key: reading(estimate) for key, estimate in estimates.items()},
+        "warnings": results.keys_by_warning(),
+        "forests": _forests(results),
+        "distributions": distributions,
+        "undrawn": len(with_interval) - len(distributions),
+    }
+
+
+def _forests(results: Results) -> list[Markup]:
+    lines = results.outline.lines
+    has_many_groups = len(lines) > MANY_LINES_AN_ESTIMATE * len(results.definitions)
+    panels: dict[Hashable, dict[str, Estimate]] = defaultdict(dict)
+    for line in lines:
+        panel = line.name if has_many_groups else _axis(results, line.name)
+        panels[panel][line.key] = results.estimates[line.key]
+    return [_forest(estimates) for estimates in panels.values()]
+
+
+def _axis(results: Results, name: str) -> tuple[str, int]:
+    """Figures share an axis only if they are of one sort and size: a total would flatten a recall."""
+    kind = results.definitions[name].kind
+    sort = kind if kind in ("total", "difference") else "level"
+    size = abs(results.estimates[name].estimate or 0)
+    decade = math.ceil(math.log10(max(size, 1)))
+    return sort, decade
+
+
+def _forest(estimates: Mapping[str, Estimate]) -> Markup:
+    rows = []
+    reference = None
+    for key, estimate in estimates.items():
+        verdict = estimate.verdict or ""
+        rows.append(ForestRow(key, estimate.estimate, estimate.ci, estimate.descriptive, verdict))
+        if estimate.is_difference:
+            reference = 0
+    digits = max(map(digits_needed, estimates.values()))
+    return forest_plot(rows, reference=reference, show=partial(number, digits=digits))

@@ -1,0 +1,103 @@
+"""A run's results, and the words and digits in which both the page and the terminal show them."""
+
+import math
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from jobs.bootstrap.definitions import Definition
+from jobs.bootstrap.spec import Question
+from jobs.bootstrap.totals import Outline
+from jobs.notes import Note
+from jobs.notes.numbers import number
+from jobs.stats import BootstrapSettings, Design, Estimate
+
+FEWEST_DIGITS = 4
+MOST_DIGITS = 15
+
+
+@dataclass(frozen=True)
+class Results:
+    question: Question
+    settings: BootstrapSettings
+    design: Design
+    outline: Outline
+    estimates: Mapping[str, Estimate]  # by each line's key
+
+    @cached_property
+    def definitions(self) -> dict[str, Definition]:
+        return dict(self.question.estimates)
+
+    @property
+    def interval_name(self) -> str:
+        return f"{100 * self.settings.level:g}% interval"
+
+    def description(self) -> list[str]:
+        return [self._describe_sample(), self._describe_method()]
+
+    def keys_by_warning(self) -> dict[Note, list[str]]:
+        keys = defaultdict(list)
+        for key, estimate in self.estimates.items():
+            for warning in estimate.warnings:
+                keys[warning].append(key)
+        return dict(keys)
+
+    def _describe_sample(self) -> str:
+        question = self.question
+        text = f"{self.outline.rows:,} rows"
+        if question.cluster:
+            text += f" in {self.design.clusters:,} clusters ({', '.join(question.cluster)})"
+        else:
+            text += ", each its own cluster"
+        if question.strata:
+            text += f" within {len(self.design.strata):,} strata ({question.strata})"
+
+        if question.weight:
+            text += f", weighted by {question.weight}."
+        elif question.inclusion_probability:
+            text += f", weighted by 1 / {question.inclusion_probability}."
+        else:
+            text += ", unweighted."
+        if question.where:
+            text += f" Only rows where {question.where}."
+        return text
+
+    def _describe_method(self) -> str:
+        settings = self.settings
+        method = "Percentile bootstrap"
+        if settings.method == "rao-wu":
+            method = "Rao-Wu bootstrap with t intervals"
+        return f"{method}: {settings.resamples:,} resamples, seed {settings.seed}."
+
+
+def digits_needed(estimate: Estimate) -> int:
+    """Enough significant digits to tell the interval's ends apart."""
+    if estimate.ci is None:
+        return FEWEST_DIGITS
+    low, high = estimate.ci
+    if low == high:
+        return FEWEST_DIGITS
+    size = max(abs(low), abs(high))
+    shared_digits = math.ceil(math.log10(size / (high - low)))
+    return min(MOST_DIGITS, max(FEWEST_DIGITS, shared_digits + 2))
+
+
+def shown(estimate: Estimate) -> tuple[str, str]:
+    """The estimate and its interval, as text."""
+    digits = digits_needed(estimate)
+    point = number(estimate.estimate, digits)
+    if estimate.ci is None:
+        return point, "none"
+    low, high = estimate.ci
+    return point, f"[{number(low, digits)}, {number(high, digits)}]"
+
+
+def reading(estimate: Estimate) -> str:
+    """A difference's verdict, and whether the interval is only descriptive."""
+    words: list[str] = []
+    if estimate.verdict:
+        words.append(estimate.verdict)
+    if estimate.descriptive:
+        words.append("descriptive")
+    return ", ".join(words)
