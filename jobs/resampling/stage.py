@@ -1,4 +1,4 @@
-"""One shard for each range of resamples."""
+"""The bootstrap, shared among workers. Each shard computes the measures in one range of resamples."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -18,10 +18,13 @@ from services.digests import Digest
 
 # Ranges are always whole, and start at multiples of this, so a run with more resamples reuses every one.
 RANGE_SIZE = 250
+NANOSECONDS_A_MESSAGE = 1e9  # with less work than this, sending a message is a large part of its cost
 
 
 class Range(BaseModel, frozen=True):
-    measures: Digest
+    """A shard's arguments: the resamples from `start` up to `stop`."""
+
+    measures: Digest  # the design and the measures, packed
     method: Method
     seed: int
     start: int
@@ -32,17 +35,11 @@ class Measured(BaseModel, frozen=True):
     values: Digest  # a packed array: a row a measure, and a column a resample
 
 
-# Making the measures ready can cost more than a range, so the last ones are kept for the next shard.
-_last = threading.local()
-
-
 def measure_range(shard: Range, blobs: Blobs) -> Measured:
-    key = (shard.measures, shard.method, shard.seed)
-    if getattr(_last, "key", None) != key:
-        _last.key = _last.resampler = None
-        design, measures = unpack(blobs.read(shard.measures))
-        _last.resampler, _last.key = Resampler(design, measures, shard.method, shard.seed), key
-    return Measured(values=blobs.put(pack(_last.resampler.measure(shard.start, shard.stop))))
+    resampler = _last_resampler.matching(shard, blobs)
+    values = resampler.measure(shard.start, shard.stop)
+    digest = blobs.put(pack(values))
+    return Measured(values=digest)
 
 
 def _label(shard: Range) -> str:
@@ -59,6 +56,26 @@ RESAMPLE = Stage(
 )
 
 
+class _LastResampler(threading.local):
+    """Making a resampler can cost more than a range, so each thread keeps its last for the next shard."""
+
+    _key: object = None
+    _resampler: Resampler | None = None
+
+    def matching(self, shard: Range, blobs: Blobs) -> Resampler:
+        key = (shard.measures, shard.method, shard.seed)
+        if self._resampler is None or key != self._key:
+            self._resampler = None  # two may not fit in memory
+            packed = blobs.read(shard.measures)
+            design, measures = unpack(packed)
+            self._resampler = Resampler(design, measures, shard.method, shard.seed)
+            self._key = key
+        return self._resampler
+
+
+_last_resampler = _LastResampler()
+
+
 def resample(
     run: Run,
     design: Design,
@@ -69,30 +86,46 @@ def resample(
 ) -> dict[str, Estimate]:
     """What `jobs.stats.estimate` gives, bit for bit, computed in shards."""
     analysis = Analysis(design, estimands, settings)
+    measures = analysis.measures
     # The clusters' names decide no more than their order, and leaving them out widens reuse.
-    measures = run.blobs.put(pack((replace(design, ids=None), analysis.measures)))
-    method = settings.drawing_method
-    shards = [
-        Range(measures=measures, method=method, seed=settings.seed, start=at, stop=at + range_size)
-        for at in range(0, settings.resamples, range_size)
-    ]
-    per_message = max(1, round(1 / (range_size * _seconds_a_resample(design, analysis.measures))))
-    measured = np.empty((len(analysis.measures), len(shards) * range_size))
-    for shard, result in zip(shards, run.map(RESAMPLE, shards, per_message=per_message), strict=True):
-        measured[:, shard.start : shard.stop] = unpack(run.blobs.read(result.values))
-    return analysis.estimates(measured[:, : settings.resamples])
+    nameless = replace(design, ids=None)
+    packed = pack((nameless, measures))
+    digest = run.blobs.put(packed)
+
+    shards = []
+    for start in range(0, settings.resamples, range_size):
+        shard = Range(
+            measures=digest,
+            method=settings.drawing_method,
+            seed=settings.seed,
+            start=start,
+            stop=start + range_size,
+        )
+        shards.append(shard)
+    nanoseconds_a_shard = range_size * _nanoseconds_a_resample(design.clusters, measures)
+    per_message = max(1, round(NANOSECONDS_A_MESSAGE / nanoseconds_a_shard))
+    results = run.map(RESAMPLE, shards, per_message=per_message)
+
+    computed = len(shards) * range_size
+    measured = np.empty((len(measures), computed))
+    for shard, result in zip(shards, results, strict=True):
+        values = unpack(run.blobs.read(result.values))
+        measured[:, shard.start : shard.stop] = values
+    asked_for = measured[:, : settings.resamples]
+    return analysis.estimates(asked_for)
 
 
-def _seconds_a_resample(design: Design, measures: Sequence[Measure]) -> float:
+def _nanoseconds_a_resample(clusters: int, measures: Sequence[Measure]) -> float:
     """A rough cost, which only sizes the messages."""
-    nanoseconds = 20_000 + 8.0 * design.clusters
+    nanoseconds = 20_000 + 8.0 * clusters  # for the draws
     for measure in measures:
         if isinstance(measure, Total):
-            nanoseconds += 0.1 * design.clusters
+            nanoseconds += 0.1 * clusters
         elif isinstance(measure, BinnedAuroc):
             nanoseconds += 0.1 * measure.positives.size
         elif isinstance(measure, RankedAuroc):
-            nanoseconds += 8 * (len(measure.positives) + len(measure.negatives))
+            entries = len(measure.positives) + len(measure.negatives)
+            nanoseconds += 8 * entries
         else:
-            nanoseconds += 20 * design.clusters
-    return nanoseconds / 1e9
+            nanoseconds += 20 * clusters
+    return nanoseconds

@@ -1,4 +1,11 @@
-"""From estimands to measures, from measures to resampled values, and from those to estimates."""
+"""Runs a cluster bootstrap, in three steps.
+
+1. `Analysis` lists the distinct measures that the estimands need.
+2. `Resampler` computes those measures in each resample. This is the costly step, which workers can share.
+3. `Analysis.estimates` turns the measures' values into each estimand's estimate and interval.
+
+`estimate` does all three in this process.
+"""
 
 from collections.abc import Hashable, Mapping, Sequence
 
@@ -6,40 +13,48 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from jobs.stats import korn_graubard
-from jobs.stats.arrays import Floats
+from jobs.stats.arrays import Evaluator, Floats
 from jobs.stats.design import Design
 from jobs.stats.draws import Draws
 from jobs.stats.estimands import Estimand
 from jobs.stats.exact import ClusterTotals
-from jobs.stats.intervals import Estimate, summarise
+from jobs.stats.intervals import Estimate, Interval, summarise
 from jobs.stats.sample import Sample
 from jobs.stats.settings import BootstrapSettings, Method
 from jobs.stats.statistics import Measure, Total, measures_in, values_of
 from services.errors import InputError
 
 MAX_RESAMPLED_VALUES = 50_000_000  # 400 MB
-MAX_BATCH = 250
+MAX_BATCH = 250  # resamples whose multiplicities are in memory at once
 MAX_BATCH_CELLS = 2**23
 
 
 class Evaluation:
-    """Measures made ready for multiplicities, of which each counts for its cluster's `scale`."""
+    """Computes measures from multiplicities. One draw of a cluster counts for that cluster's `scale`."""
 
     def __init__(self, measures: Sequence[Measure], scale: Floats) -> None:
         self._count = len(measures)
-        totals = {row: each.by_cluster for row, each in enumerate(measures) if isinstance(each, Total)}
-        self._total_rows = list(totals)
-        self._totals = ClusterTotals(np.reshape(list(totals.values()), (-1, len(scale))).T, scale)
-        self._others = {
-            row: each.evaluator(scale) for row, each in enumerate(measures) if not isinstance(each, Total)
-        }
+        self._total_rows: list[int] = []
+        self._evaluators: dict[int, Evaluator] = {}  # by row, for all but the totals
+        totals = []
+        for row, measure in enumerate(measures):
+            if isinstance(measure, Total):
+                self._total_rows.append(row)
+                totals.append(measure.by_cluster)
+            else:
+                self._evaluators[row] = measure.evaluator(scale)
+        # All the totals go into one matrix, so that one product resamples them.
+        matrix = np.reshape(totals, (len(totals), len(scale)))
+        self._totals = ClusterTotals(matrix.T, scale)
 
     def __call__(self, multiplicities: Floats) -> Floats:
         """A row a measure, and a column a resample."""
-        values = np.empty((self._count, len(multiplicities)))
-        values[self._total_rows] = self._totals.resampled(multiplicities).T
-        for row, evaluator in self._others.items():
-            values[row] = evaluator(multiplicities)
+        resamples = len(multiplicities)
+        values = np.empty((self._count, resamples))
+        totals = self._totals.resampled(multiplicities)
+        values[self._total_rows] = totals.T
+        for row, evaluate in self._evaluators.items():
+            values[row] = evaluate(multiplicities)
         return values
 
 
@@ -49,12 +64,18 @@ class Resampler:
     def __init__(self, design: Design, measures: Sequence[Measure], method: Method, seed: int) -> None:
         self._draws = Draws(design, method, seed)
         self._evaluate = Evaluation(measures, self._draws.scale)
-        self._batch = max(1, min(MAX_BATCH, MAX_BATCH_CELLS // design.clusters))
+        fitting = MAX_BATCH_CELLS // design.clusters
+        self._batch = max(1, min(MAX_BATCH, fitting))
 
     def measure(self, start: int, stop: int) -> Floats:
         """A row a measure, and a column a resample."""
-        batches = [(first, min(first + self._batch, stop)) for first in range(start, stop, self._batch)]
-        return np.hstack([self._evaluate(self._draws.multiplicities(*batch)) for batch in batches])
+        batches = []
+        for first in range(start, stop, self._batch):
+            last = min(first + self._batch, stop)
+            # Unnamed, the large table of multiplicities is freed before the next one is drawn.
+            values = self._evaluate(self._draws.multiplicities(first, last))
+            batches.append(values)
+        return np.hstack(batches)
 
 
 class Analysis:
@@ -66,31 +87,47 @@ class Analysis:
         if design.clusters == 0:
             raise InputError("There are no rows to estimate from.")
         design.check(settings.method)
-        self._design, self._estimands, self._settings = design, estimands, settings
-        distinct = {_key(each): each for one in estimands.values() for each in measures_in(one.statistic)}
-        self._rows = {key: row for row, key in enumerate(distinct)}
+        self._design = design
+        self._estimands = estimands
+        self._settings = settings
+
+        distinct = {}
+        for estimand in estimands.values():
+            for measure in measures_in(estimand.statistic):
+                distinct[_identity(measure)] = measure
         self.measures = tuple(distinct.values())
-        if (width := max(len(self.measures), len(estimands))) * settings.resamples > MAX_RESAMPLED_VALUES:
+        self._rows = {identity: row for row, identity in enumerate(distinct)}
+
+        figures = max(len(distinct), len(estimands))
+        if figures * settings.resamples > MAX_RESAMPLED_VALUES:
             raise InputError(
-                f"{settings.resamples:,} resamples of {width:,} figures pass the limit of "
+                f"{settings.resamples:,} resamples of {figures:,} figures pass the limit of "
                 f"{MAX_RESAMPLED_VALUES:,} values. Ask for fewer resamples, estimates or groups."
             )
 
     def values(self, measured: Floats) -> dict[str, Floats]:
         """Each estimand's values, from the measures' values."""
-        return {
-            name: values_of(estimand.statistic, lambda measure: measured[self._rows[_key(measure)]])
-            for name, estimand in self._estimands.items()
-        }
+
+        def look_up(measure: Measure) -> Floats:
+            row = self._rows[_identity(measure)]
+            values: Floats = measured[row]
+            return values
+
+        by_name = {}
+        for name, estimand in self._estimands.items():
+            by_name[name] = values_of(estimand.statistic, look_up)
+        return by_name
 
     def estimates(self, measured: Floats) -> dict[str, Estimate]:
         """Summarise the measures' values in all the resamples."""
-        once = np.ones(self._design.clusters)
-        points = self.values(Evaluation(self.measures, once)(once[None]))
-        return {
-            name: summarise(self._design, self._estimands[name], points[name][0], resampled, self._settings)
-            for name, resampled in self.values(measured).items()
-        }
+        in_sample = _in_whole_sample(self.measures, self._design.clusters)
+        points = self.values(in_sample)
+        resampled = self.values(measured)
+        estimates = {}
+        for name, estimand in self._estimands.items():
+            point = points[name].item()
+            estimates[name] = summarise(self._design, estimand, point, resampled[name], self._settings)
+        return estimates
 
 
 def estimate(
@@ -99,31 +136,47 @@ def estimate(
     """Estimate everything from the same resamples, in this process."""
     analysis = Analysis(design, estimands, settings)
     resampler = Resampler(design, analysis.measures, settings.method, settings.seed)
-    return analysis.estimates(resampler.measure(0, settings.resamples))
+    measured = resampler.measure(0, settings.resamples)
+    return analysis.estimates(measured)
 
 
 def share_interval(
     parts: ArrayLike, wholes: ArrayLike, *, level: float = 0.95, unit: float | None = None
-) -> tuple[float, float] | None:
+) -> Interval | None:
     """The `korn-graubard` interval of Σparts / Σwholes, given one part and one whole for each cluster.
 
     It needs no resamples. It is None if fewer than two clusters have a whole. `unit` is as in `Sample.ratio`.
     """
-    settings = BootstrapSettings(level=level)
+    settings = BootstrapSettings(level=level)  # which checks it
     if np.count_nonzero(wholes) < 2:
         return None
     sample = Sample.of_clusters(np.size(wholes))
-    shares = sample.ratio(parts, wholes, unit=unit).shares
-    if not shares:
+    ratio = sample.ratio(parts, wholes, unit=unit)
+    if not ratio.shares:
         raise InputError("A share's parts must lie between 0 and their wholes.")
-    return korn_graubard.limits(sample.design, shares, settings.level)
+    return korn_graubard.limits(sample.design, ratio.shares, settings.level)
 
 
 def point_estimate(estimand: Estimand) -> float:
     """Its value in the whole sample, or NaN."""
-    once = np.ones(len(estimand.support.holds_rows))
-    return float(values_of(estimand.statistic, lambda each: Evaluation([each], once)(once[None])[0])[0])
+    clusters = len(estimand.support.holds_rows)
+
+    def measured(measure: Measure) -> Floats:
+        return _in_whole_sample([measure], clusters).ravel()
+
+    values = values_of(estimand.statistic, measured)
+    return float(values[0])
 
 
-def _key(measure: Measure) -> Hashable:
-    return measure.digest if isinstance(measure, Total) else measure
+def _in_whole_sample(measures: Sequence[Measure], clusters: int) -> Floats:
+    """The sample itself is the resample that draws every cluster once. The result has one column."""
+    evaluate = Evaluation(measures, scale=np.ones(clusters))
+    each_once = np.ones((1, clusters))
+    return evaluate(each_once)
+
+
+def _identity(measure: Measure) -> Hashable:
+    """Totals with the same contents are one measure, such as the denominators of two models' recalls."""
+    if isinstance(measure, Total):
+        return measure.digest
+    return measure

@@ -1,4 +1,8 @@
-"""Rows in a canonical order, for the estimators that depend on ranks."""
+"""Rows sorted by value, for the estimators that depend on ranks: quantiles and AUROC.
+
+Rows with the same value in the same cluster are merged into one entry. So the entries are the same,
+whatever the order of the rows.
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,21 +25,40 @@ class Entries:
 
     @classmethod
     def merged(cls, values: Floats, clusters: Integers, weights: Floats) -> "Entries":
+        rows = len(values)
         order = np.lexsort((clusters, values))
-        values, clusters = values[order] + 0.0, clusters[order]  # adding zero turns −0.0 into 0.0
-        is_first = np.ones(len(order), dtype=bool)
-        is_first[1:] = (values[1:] != values[:-1]) | (clusters[1:] != clusters[:-1])
-        sums = group_sums(weights[order], np.cumsum(is_first) - 1, int(is_first.sum()), len(order))
-        return cls(values[is_first], clusters[is_first].astype(np.int32), sums)
+        values = values[order] + 0.0  # adding zero turns −0.0 into 0.0
+        clusters = clusters[order]
+        weights = weights[order]
+
+        value_changes = values[1:] != values[:-1]
+        cluster_changes = clusters[1:] != clusters[:-1]
+        starts_entry = np.ones(rows, dtype=bool)
+        starts_entry[1:] = value_changes | cluster_changes
+        entry_of_row = np.cumsum(starts_entry) - 1
+        count = int(starts_entry.sum())
+
+        return cls(
+            values=values[starts_entry],
+            clusters=clusters[starts_entry].astype(np.int32),
+            weights=group_sums(weights, entry_of_row, count, rows),
+        )
 
     def __len__(self) -> int:
         return len(self.values)
 
     def cluster_weights(self, clusters: int) -> Floats:
+        """The total weight of each of that many clusters."""
         return group_sums(self.weights, self.clusters, clusters, len(self))
+
+    def scaled_weights(self, scale: Floats) -> Floats:
+        """Each entry's weight in a resample that draws its cluster once."""
+        return self.weights * scale[self.clusters]
 
 
 def slices(resamples: int, cells_each: int) -> Iterator[slice]:
     """Runs of resamples whose working arrays stay small."""
-    step = max(1, CELLS_AT_ONCE // max(cells_each, 1))
-    return (slice(start, start + step) for start in range(0, resamples, step))
+    fitting = CELLS_AT_ONCE // max(cells_each, 1)
+    step = max(1, fitting)
+    for start in range(0, resamples, step):
+        yield slice(start, start + step)

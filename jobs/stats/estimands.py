@@ -1,4 +1,4 @@
-"""A quantity to estimate, and ways of making one from others."""
+"""An estimand is a quantity to estimate. `Sample` makes the simple ones, and this module combines them."""
 
 import math
 from collections.abc import Callable, Sequence
@@ -21,15 +21,16 @@ SHARE: Bounds = (0.0, 1.0)
 class Estimand:
     statistic: Statistic
     support: Support
-    bounds: Bounds  # the values that it can take; a t interval is cut to them
+    bounds: Bounds  # the values that it can take; an interval is cut to them
     undefined_when: Wording  # completes "There is no estimate, because …"
     has_verdict: bool = False
     shares: tuple[Share, ...] = ()  # its terms, if it is a share or a sum or difference of shares
 
     def within(self, low: float, high: float) -> "Estimand":
         """The same, with a known range in place of the one inferred from the rows."""
+        inferred_low, inferred_high = self.bounds
         bounded = replace(self, bounds=(low, high))
-        if low < self.bounds[0] or high > self.bounds[1]:
+        if low < inferred_low or high > inferred_high:
             # Counts that happen to be all 0 or 1 are no share, if they could have been 2.
             return bounded.not_a_share()
         return bounded
@@ -41,34 +42,24 @@ class Estimand:
 
 def mixture(parts: Sequence[Estimand], coefficients: Sequence[float]) -> Estimand:
     """The sum of the parts, each times its fixed coefficient: a pooled figure, or a total as a rate."""
-    ends = [
-        sorted(factor * end if factor else 0.0 for end in part.bounds)
-        for part, factor in zip(parts, coefficients, strict=True)
-    ]
+    statistics = tuple(part.statistic for part in parts)
+    factors = tuple(map(float, coefficients))
+    undefined_when = UNDEFINED_PART
+    if len(parts) == 1:
+        undefined_when = parts[0].undefined_when
     return Estimand(
-        Linear(tuple(part.statistic for part in parts), tuple(map(float, coefficients))),
-        Support.joint([part.support for part in parts]),
-        (sum(low for low, _ in ends), sum(high for _, high in ends)),
-        parts[0].undefined_when if len(parts) == 1 else UNDEFINED_PART,
-        shares=_shares_of_mixture(parts, coefficients),
+        statistic=Linear(statistics, factors),
+        support=_joint_support(parts),
+        bounds=_bounds_of_mixture(parts, factors),
+        undefined_when=undefined_when,
+        shares=_shares_of_mixture(parts, factors),
     )
-
-
-def _shares_of_mixture(parts: Sequence[Estimand], coefficients: Sequence[float]) -> tuple[Share, ...]:
-    shares = []
-    for part, factor in zip(parts, coefficients, strict=True):
-        if not part.shares:
-            return ()
-        if factor == 0:
-            continue
-        for share in part.shares:
-            shares.append(replace(share, coefficient=float(factor) * share.coefficient))
-    return tuple(shares)
 
 
 def difference(first: Estimand, second: Estimand) -> Estimand:
     """First minus second, paired: both sides come from the same resamples."""
-    return replace(mixture([first, second], [1, -1]), has_verdict=True)
+    first_minus_second = mixture([first, second], [1, -1])
+    return replace(first_minus_second, has_verdict=True)
 
 
 def formula(function: Callable[..., Floats], *parts: Estimand, bounds: Bounds = UNBOUNDED) -> Estimand:
@@ -76,9 +67,42 @@ def formula(function: Callable[..., Floats], *parts: Estimand, bounds: Bounds = 
 
     It gets one array for each part, and works element by element. A result that is not finite is undefined.
     """
+    statistics = tuple(part.statistic for part in parts)
     return Estimand(
-        Formula(tuple(part.statistic for part in parts), function),
-        Support.joint([part.support for part in parts]),
-        bounds,
-        UNDEFINED_FORMULA,
+        statistic=Formula(statistics, function),
+        support=_joint_support(parts),
+        bounds=bounds,
+        undefined_when=UNDEFINED_FORMULA,
     )
+
+
+def _joint_support(parts: Sequence[Estimand]) -> Support:
+    return Support.joint([part.support for part in parts])
+
+
+def _bounds_of_mixture(parts: Sequence[Estimand], factors: Sequence[float]) -> Bounds:
+    lows = []
+    highs = []
+    for part, factor in zip(parts, factors, strict=True):
+        low, high = part.bounds
+        if factor == 0:  # zero times infinity would be NaN
+            low = high = 0.0
+        if factor < 0:
+            low, high = high, low
+        lows.append(factor * low)
+        highs.append(factor * high)
+    return sum(lows), sum(highs)
+
+
+def _shares_of_mixture(parts: Sequence[Estimand], factors: Sequence[float]) -> tuple[Share, ...]:
+    """All the parts' shares, or none if any part is not made of shares."""
+    shares = []
+    for part, factor in zip(parts, factors, strict=True):
+        if not part.shares:
+            return ()
+        if factor == 0:
+            continue
+        for share in part.shares:
+            coefficient = factor * share.coefficient
+            shares.append(replace(share, coefficient=coefficient))
+    return tuple(shares)

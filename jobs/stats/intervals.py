@@ -1,7 +1,7 @@
 """From an estimand's resampled values to its interval, warnings and verdict."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -27,7 +27,7 @@ class Estimate:
     estimate: float | None
     se: float | None
     ci: Interval | None
-    degrees_of_freedom: int | None  # of a t interval
+    degrees_of_freedom: int | None  # of Student's t; None for a percentile interval
     rows: int
     clusters: int
     effective_sample_size: float
@@ -45,7 +45,11 @@ class Estimate:
         if not self.is_difference or self.ci is None:
             return None
         low, high = self.ci
-        return "above" if low > 0 else "below" if high < 0 else "matches"
+        if low > 0:
+            return "above"
+        if high < 0:
+            return "below"
+        return "matches"
 
     def as_json(self) -> dict[str, Any]:
         fields: dict[str, Any] = {
@@ -70,58 +74,94 @@ class Estimate:
 def summarise(
     design: Design, estimand: Estimand, point: float, resampled: Floats, settings: BootstrapSettings
 ) -> Estimate:
-    support, point = estimand.support, float(point)
-    holding = np.flatnonzero(support.holds_rows)
-    freedom = design.degrees_of_freedom(support.holds_rows)
+    """`point` is the estimand's value in the sample itself. There and in `resampled`, NaN is undefined."""
+    support = estimand.support
+    method = _method_for(estimand, settings)
     defined = resampled[~np.isnan(resampled)]
-    dropped = len(resampled) - len(defined)
-    se = ci = None
-    method = settings.method
-    if method == "korn-graubard" and not estimand.shares:
-        method = "rao-wu"
-    if obstacle := _obstacle(estimand, point, freedom, len(defined)):
-        doubts = [obstacle]
-    else:
-        se = float(np.std(defined, ddof=1))
-        se = 0.0 if se <= ZERO_WIDTH * abs(point) else se
-        if method == "percentile":
-            ci = _percentile_interval(defined, settings.level)
-        elif method == "korn-graubard":
-            freedom = korn_graubard.degrees_of_freedom(design, estimand.shares)
-            low, high = korn_graubard.limits(design, estimand.shares, settings.level)
-            ci = min(point, max(low, estimand.bounds[0])), max(point, min(high, estimand.bounds[1]))
-        else:
-            ci = _t_interval(point, se, freedom, settings.level, estimand.bounds)
-        varies = se > 0 or method == "korn-graubard"
-        doubts = _doubts(support, has_width=varies and ci[1] - ci[0] > ZERO_WIDTH * abs(point))
-    notes = [wordings.UNDEFINED_RESAMPLES(undefined=dropped, resamples=len(resampled))]
-    return Estimate(
+    undefined = len(resampled) - len(defined)
+    freedom = design.degrees_of_freedom(support.holds_rows)
+
+    without_interval = Estimate(
         estimate=None if math.isnan(point) else point,
-        se=se,
-        ci=ci,
-        degrees_of_freedom=freedom if ci and method != "percentile" else None,
+        se=None,
+        ci=None,
+        degrees_of_freedom=None,
         rows=support.rows,
-        clusters=len(holding),
+        clusters=int(support.holds_rows.sum()),
         effective_sample_size=support.effective_sample_size,
-        undefined_resamples=dropped,
-        descriptive=bool(doubts),
-        warnings=tuple(doubts + notes if ci and dropped else doubts),
+        undefined_resamples=undefined,
+        descriptive=True,
+        warnings=(),
         is_difference=estimand.has_verdict,
         resampled=resampled,
         interval_method=method if settings.method == "korn-graubard" else None,
     )
+    obstacle = _obstacle(estimand, point, freedom, len(defined))
+    if obstacle:
+        return replace(without_interval, warnings=(obstacle,))
+
+    rounding = ZERO_WIDTH * abs(point)
+    se = float(defined.std(ddof=1))
+    if se <= rounding:
+        se = 0.0
+
+    if method == "percentile":
+        low, high = _percentile_interval(defined, settings.level)
+    elif method == "rao-wu":
+        limits = _t_interval(point, se, freedom, settings.level)
+        low, high = _cut(limits, estimand.bounds, point)
+    else:
+        freedom = korn_graubard.degrees_of_freedom(design, estimand.shares)
+        limits = korn_graubard.limits(design, estimand.shares, settings.level)
+        low, high = _cut(limits, estimand.bounds, point)
+
+    # Only the interval of a share has width where the resamples do not vary.
+    can_have_width = se > 0 or method == "korn-graubard"
+    has_width = can_have_width and high - low > rounding
+    doubts = _doubts(support, has_width)
+    warnings = list(doubts)
+    if undefined:
+        note = wordings.UNDEFINED_RESAMPLES(undefined=undefined, resamples=len(resampled))
+        warnings.append(note)
+    return replace(
+        without_interval,
+        se=se,
+        ci=(low, high),
+        degrees_of_freedom=None if method == "percentile" else freedom,
+        descriptive=bool(doubts),
+        warnings=tuple(warnings),
+    )
+
+
+def _method_for(estimand: Estimand, settings: BootstrapSettings) -> Method:
+    if settings.method == "korn-graubard" and not estimand.shares:
+        return "rao-wu"
+    return settings.method
 
 
 def _percentile_interval(values: Floats, level: float) -> Interval:
-    low, high = np.quantile(values, [(1 - level) / 2, (1 + level) / 2], method="linear")  # type 7
+    lower = (1 - level) / 2
+    upper = (1 + level) / 2
+    low, high = np.quantile(values, [lower, upper], method="linear")  # type 7
     return float(low), float(high)
 
 
-def _t_interval(point: float, se: float, freedom: int, level: float, bounds: Interval) -> Interval:
+def _t_interval(point: float, se: float, freedom: int, level: float) -> Interval:
     from scipy.special import stdtrit  # a tenth of a second that workers and the percentile method save
 
-    margin = float(stdtrit(freedom, (1 + level) / 2)) * se
-    return max(point - margin, min(bounds[0], point)), min(point + margin, max(bounds[1], point))
+    upper = (1 + level) / 2
+    t = float(stdtrit(freedom, upper))
+    margin = t * se
+    return point - margin, point + margin
+
+
+def _cut(limits: Interval, bounds: Interval, point: float) -> Interval:
+    """Keep the limits within the bounds. They still hold the estimate, which may round past a bound."""
+    low, high = limits
+    lowest, highest = bounds
+    low = max(low, lowest)
+    high = min(high, highest)
+    return min(low, point), max(high, point)
 
 
 def _obstacle(estimand: Estimand, point: float, freedom: int, defined_resamples: int) -> Note | None:
@@ -144,18 +184,22 @@ def _obstacle(estimand: Estimand, point: float, freedom: int, defined_resamples:
 def _doubts(support: Support, has_width: bool) -> list[Note]:
     """Why an interval is only descriptive."""
     doubts = []
-    if support.fewest_clusters < ENOUGH_CLUSTERS:
-        clusters = support.fewest_clusters
-        doubts.append(
-            wordings.FEW_CLUSTERS(subject=_subject(support), clusters=clusters, needed=ENOUGH_CLUSTERS)
-        )
+    clusters = support.fewest_clusters
+    if clusters < ENOUGH_CLUSTERS:
+        subject = _subject(support)
+        doubt = wordings.FEW_CLUSTERS(subject=subject, clusters=clusters, needed=ENOUGH_CLUSTERS)
+        doubts.append(doubt)
     if support.dominated_by is not None:
-        doubts.append(wordings.DOMINANT_WEIGHTS(effective_clusters=support.dominated_by))
+        doubt = wordings.DOMINANT_WEIGHTS(effective_clusters=support.dominated_by)
+        doubts.append(doubt)
     if not has_width:
         doubts.append(wordings.ZERO_WIDTH())
     return doubts
 
 
 def _subject(support: Support) -> Note:
-    is_whole = support.fewest_clusters == support.holds_rows.sum()
-    return wordings.IT() if is_whole else wordings.ONE_PART()
+    """What has too few clusters: the estimate itself, or only one side of a difference."""
+    all_clusters = support.holds_rows.sum()
+    if support.fewest_clusters == all_clusters:
+        return wordings.IT()
+    return wordings.ONE_PART()

@@ -6,110 +6,82 @@ one more small cluster had been seen, lying wholly at that limit's end: all miss
 recall, and all hit for the upper. The variance is a jackknife's, so no limit depends on the resamples.
 
 `docs/statistics.md` has the formulas, and `benchmarks/share_coverage.py` measures what the constants do.
+SciPy is imported where it is used, because it is slow to load and workers never need it.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from jobs.stats.arrays import Floats
 from jobs.stats.design import Design
+from jobs.stats.jackknife import Imagined, Term, jackknife
 from jobs.stats.shares import Share
 
+# The two sides of an interval.
 LOWER = -1
 UPPER = 1
 
-# The imagined cluster's size, as a fraction of the root mean square of the real clusters' sizes.
+# The imagined cluster's size, as a fraction of a typical real cluster's.
 # A difference has the smaller one, because both of its sides go to their extremes at once.
 IMAGINED_FOR_A_SHARE = 0.3
 IMAGINED_FOR_A_SUM = 0.2
 
-MAX_EFFECTIVE_SIZE = 1e10  # beta quantiles lose their accuracy far beyond this
-
-
-@dataclass(frozen=True)
-class Moments:
-    """An estimate and its jackknife variance, with the imagined cluster counted in."""
-
-    estimate: float
-    variance: float
+MAX_EFFECTIVE_SIZE = 1e10  # keeps the beta quantiles' arguments in a range where they are reliable
 
 
 def degrees_of_freedom(design: Design, shares: Sequence[Share]) -> int:
     """Those of the weakest share. A cluster with nothing in its whole, such as no event, earns none."""
-    freedoms = [design.degrees_of_freedom(share.wholes > 0) for share in shares]
+    freedoms = []
+    for share in shares:
+        has_whole = share.wholes > 0
+        freedoms.append(design.degrees_of_freedom(has_whole))
     return max(1, min(freedoms))
 
 
 def limits(design: Design, shares: Sequence[Share], level: float) -> tuple[float, float]:
     """The limits for the sum of the shares, each times its coefficient. No share's whole may be zero."""
-    from scipy.special import ndtri, stdtrit  # slow to load, and workers never need it
+    from scipy.special import stdtrit
 
     tail = (1 - level) / 2
-    z = float(ndtri(1 - tail))
-    t = float(stdtrit(degrees_of_freedom(design, shares), 1 - tail))
-    terms = [_Term(design, share) for share in shares]
-
-    found = []
-    for side in (LOWER, UPPER):
-        if len(terms) == 1:
-            limit = _limit_of_share(design, terms[0], side, tail, t / z)
-        else:
-            limit = _limit_of_sum(design, terms, side, t)
-        found.append(limit)
-    return found[0], found[1]
-
-
-class _Term:
-    """A share, rescaled so that its wholes add up to 1. Units and the scale of the weights drop out here."""
-
-    def __init__(self, design: Design, share: Share) -> None:
-        whole = share.wholes.sum()
-        parts = share.parts / whole
-        wholes = share.wholes / whole
-
-        self.coefficient = share.coefficient
-        self.trials = share.trials
-        self.estimate = float(share.parts.sum() / whole)
-        self.typical_size = math.sqrt(np.square(wholes).sum() / np.count_nonzero(wholes))
-        # How far each cluster pulls the estimate up.
-        self.pulls = parts - self.estimate * wholes
-        self.parts_lost = _lost_without_each(design, parts)
-        self.wholes_lost = _lost_without_each(design, wholes)
-
-    def end(self, side: int) -> float:
-        """The value of this share, 0 or 1, that moves the whole estimand towards the given side."""
-        return 1.0 if side * self.coefficient > 0 else 0.0
-
-
-def _lost_without_each(design: Design, totals: Floats) -> Floats:
-    """What the sum loses without each cluster, when the rest of its stratum is scaled up in its place."""
-    sizes = design.stratum_size_of_each
-    stratum_totals = np.add.reduceat(totals, design.first_clusters)
-    own_stratum_totals = np.repeat(stratum_totals, design.sizes)
-    return (sizes * totals - own_stratum_totals) / (sizes - 1)
-
-
-def _limit_of_share(design: Design, term: _Term, side: int, tail: float, t_over_z: float) -> float:
-    """A binomial limit, for the number of independent trials that would have the same variance."""
-    imagined = IMAGINED_FOR_A_SHARE * term.typical_size + _size_for_skew([term], side)
-    moments = _jackknife(design, [term], [imagined], side)
-    p = moments.estimate / term.coefficient
-    variance = moments.variance / term.coefficient**2
-    if variance == 0 or not 0 < p < 1:  # the estimate is at this limit's end already
-        return term.coefficient * term.end(side)
-
-    effective_size = p * (1 - p) / variance / t_over_z**2
-    effective_size = min(effective_size, term.trials, MAX_EFFECTIVE_SIZE)
-    hits = effective_size * p
-    misses = effective_size * (1 - p)
-    if term.end(side) == 0:
-        limit = _lower_binomial_limit(hits, misses, tail)
+    freedom = degrees_of_freedom(design, shares)
+    t = float(stdtrit(freedom, 1 - tail))
+    terms = [Term.of(design, share) for share in shares]
+    if len(terms) == 1:
+        low = _limit_of_share(design, terms[0], LOWER, t, tail)
+        high = _limit_of_share(design, terms[0], UPPER, t, tail)
     else:
-        limit = _upper_binomial_limit(hits, misses, tail)
-    return term.coefficient * limit
+        low = _limit_of_sum(design, terms, LOWER, t)
+        high = _limit_of_sum(design, terms, UPPER, t)
+    return low, high
+
+
+def _limit_of_share(design: Design, term: Term, side: int, t: float, tail: float) -> float:
+    """A binomial limit, for the number of independent trials that would have the same variance."""
+    from scipy.special import ndtri
+
+    end = _end(term, side)
+    size = IMAGINED_FOR_A_SHARE * term.typical_size
+    size += _size_for_skew([term], side)
+    moments = jackknife(design, [term], [Imagined(size, end)])
+
+    coefficient = term.coefficient  # 1, but for a share in other units, such as percent
+    p = moments.estimate / coefficient
+    variance = moments.variance / coefficient**2
+    if variance == 0 or not 0 < p < 1:  # the estimate is at this limit's end already
+        return coefficient if end == 1 else 0.0
+
+    # Korn and Graubard's effective size, made smaller where few clusters leave the variance uncertain.
+    z = float(ndtri(1 - tail))
+    trials = p * (1 - p) / variance
+    trials /= (t / z) ** 2
+    trials = min(trials, term.trials, MAX_EFFECTIVE_SIZE)
+
+    hits = trials * p
+    misses = trials * (1 - p)
+    if end == 0:
+        return coefficient * _lower_binomial_limit(hits, misses, tail)
+    return coefficient * _upper_binomial_limit(hits, misses, tail)
 
 
 def _lower_binomial_limit(hits: float, misses: float, tail: float) -> float:
@@ -117,62 +89,58 @@ def _lower_binomial_limit(hits: float, misses: float, tail: float) -> float:
     from scipy.special import betaincinv
 
     # With a full half, one hit in a very light row could put the lower limit above the estimate.
-    added = min(hits, 1) / 2
-    return float(betaincinv(hits + added, misses + 0.5, tail))
+    hits += min(hits, 1) / 2
+    misses += 0.5
+    return float(betaincinv(hits, misses, tail))
 
 
 def _upper_binomial_limit(hits: float, misses: float, tail: float) -> float:
     """The mirror image of the lower limit. Taking that from 1 would lose a tiny share's digits."""
     from scipy.special import betaincinv
 
-    added = min(misses, 1) / 2
-    return float(betaincinv(hits + 0.5, misses + added, 1 - tail))
+    hits += 0.5
+    misses += min(misses, 1) / 2
+    return float(betaincinv(hits, misses, 1 - tail))
 
 
-def _limit_of_sum(design: Design, terms: Sequence[_Term], side: int, t: float) -> float:
+def _limit_of_sum(design: Design, terms: Sequence[Term], side: int, t: float) -> float:
     """A t limit. For the lower limit of A − B, the imagined cluster is one that A misses and B hits."""
     for_skew = _size_for_skew(terms, side)
     imagined = []
     for term in terms:
         size = IMAGINED_FOR_A_SUM * term.typical_size + for_skew
-        # Two models cannot disagree on less than one row or pixel.
-        imagined.append(max(size, 1 / term.trials))
-    moments = _jackknife(design, terms, imagined, side)
-    return moments.estimate + side * t * math.sqrt(moments.variance)
+        one_trial = 1 / term.trials  # two models cannot disagree on less than one row or pixel
+        size = max(size, one_trial)
+        end = _end(term, side)
+        imagined.append(Imagined(size, end))
+    moments = jackknife(design, terms, imagined)
+    margin = t * math.sqrt(moments.variance)
+    return moments.estimate + side * margin
 
 
-def _size_for_skew(terms: Sequence[_Term], side: int) -> float:
+def _end(term: Term, side: int) -> float:
+    """The value of this share, 0 or 1, that moves the whole estimand towards the given side."""
+    if side * term.coefficient > 0:
+        return 1.0
+    return 0.0
+
+
+def _size_for_skew(terms: Sequence[Term], side: int) -> float:
     """How much the imagined cluster grows if the real clusters have a long tail on this side.
 
     Where one cluster pulls much harder than the others, it grows to pull as hard as that one again.
     Where the pulls are symmetric, it does not grow.
     """
-    pulls = np.zeros_like(terms[0].pulls)
+    pulls = np.zeros_like(terms[0].pulls)  # towards this side
     room = 0.0  # between the estimate and the end on this side
     for term in terms:
         pulls += side * term.coefficient * term.pulls
-        room += abs(term.coefficient * (term.end(side) - term.estimate))
-    squares = np.square(pulls)
-    sum_of_cubes = (squares * pulls).sum()
-    if sum_of_cubes <= 0 or room == 0:
+        distance = _end(term, side) - term.estimate
+        room += abs(term.coefficient * distance)
+
+    squares = pulls * pulls
+    cubes = squares * pulls
+    if cubes.sum() <= 0 or room == 0:
         return 0.0
-    return float(sum_of_cubes / squares.sum() / room)
-
-
-def _jackknife(design: Design, terms: Sequence[_Term], imagined: Sequence[float], side: int) -> Moments:
-    """Add a cluster of the given size to each term, and then leave out each cluster in turn."""
-    estimate = 0.0
-    imagined_change = 0.0  # of the estimate, without the imagined cluster
-    changes = np.zeros(design.clusters)  # and without each real one
-    for term, size in zip(terms, imagined, strict=True):
-        whole = 1 + size
-        p = (term.estimate + size * term.end(side)) / whole
-        change = (p * term.wholes_lost - term.parts_lost) / (whole - term.wholes_lost)
-
-        estimate += term.coefficient * p
-        imagined_change += term.coefficient * (term.estimate - p)
-        changes += term.coefficient * change
-
-    sizes = design.stratum_size_of_each
-    contributions = (sizes - 1) / sizes * np.square(changes)
-    return Moments(estimate, float(contributions.sum()) + imagined_change**2)
+    tail_pull = cubes.sum() / squares.sum()
+    return float(tail_pull / room)

@@ -1,4 +1,12 @@
-"""Designs, measures and estimands as bytes, the same for the same contents, and with no pickle."""
+"""Designs, measures and estimands as bytes, for the store. The same contents give the same bytes.
+
+The bytes are one line of JSON, and then each array in NumPy's format. The JSON lists nodes, each a kind and
+a content. A node names its parts by their places in that list, so parts come first, and the whole is last:
+
+    ("a", 2)  becomes  [["plain", "a"], ["plain", 2], ["tuple", [0, 1]]]
+
+Pickle would be shorter, but loading one runs whatever code the store's writer put into it.
+"""
 
 import dataclasses
 import io
@@ -17,69 +25,103 @@ from jobs.stats.statistics import Kappa, Linear, Measure, Ratio
 from jobs.stats.support import Support
 
 FORMAT_VERSION = 1
-KINDS = {
-    kind.__name__: kind
-    for kind in (Design, Entries, Estimand, Support, Ratio, Kappa, Linear, Share, *get_args(Measure))
-}
+# Their names, and those of their fields, are part of the format.
+CLASSES = (Design, Entries, Estimand, Support, Ratio, Kappa, Linear, Share, *get_args(Measure))
+CLASS_BY_NAME = {each.__name__: each for each in CLASSES}
+
+Node = tuple[str, Any]
 
 
 def pack(value: object) -> bytes:
-    """One line of JSON that lists the objects, parts first, and then each array in NumPy's format."""
-    nodes: list[Any] = []
-    arrays: list[NDArray[Any]] = []
-    places: dict[int, int] = {}
-
-    def add(item: Any) -> int:
-        if isinstance(item, np.ndarray) or type(item) in KINDS.values():
-            # What is shared, such as the sides of a difference, is stored once and comes back shared.
-            if id(item) not in places:
-                places[id(item)] = add_new(item)
-            return places[id(item)]
-        return add_new(item)
-
-    def add_new(item: Any) -> int:
-        node: tuple[str, Any]
-        if isinstance(item, np.ndarray):
-            node = ("array", None)
-            arrays.append(item)
-        elif isinstance(item, tuple):
-            node = ("tuple", [add(part) for part in item])
-        elif isinstance(item, dict):
-            node = ("dict", {name: add(part) for name, part in item.items()})
-        elif type(item) in KINDS.values():
-            names = [field.name for field in dataclasses.fields(item) if field.metadata.get("packed", True)]
-            node = (type(item).__name__, {name: add(getattr(item, name)) for name in names})
-        elif isinstance(item, Wording):
-            node = ("wording", item.code)
-        else:
-            node = ("plain", item)
-        nodes.append(node)
-        return len(nodes) - 1
-
-    add(value)
+    packer = _Packer()
+    packer.add(value)
+    header = json.dumps({"version": FORMAT_VERSION, "nodes": packer.nodes})
     stream = io.BytesIO()
-    stream.write(json.dumps({"version": FORMAT_VERSION, "nodes": nodes}).encode() + b"\n")
-    for array in arrays:
-        np.save(stream, np.ascontiguousarray(array), allow_pickle=False)
+    stream.write(header.encode() + b"\n")
+    for array in packer.arrays:
+        np.save(stream, array, allow_pickle=False)
     return stream.getvalue()
 
 
 def unpack(data: bytes) -> Any:
     stream = io.BytesIO(data)
     header = json.loads(stream.readline())
-    if header["version"] != FORMAT_VERSION:
-        raise ValueError(f"Packed estimands have version {header['version']}, not {FORMAT_VERSION}.")
+    version = header["version"]
+    if version != FORMAT_VERSION:
+        raise ValueError(f"Packed estimands have version {version}, not {FORMAT_VERSION}.")
     built: list[Any] = []
     for kind, content in header["nodes"]:
-        if kind == "plain":
-            built.append(content)
-        elif kind == "wording":
-            built.append(WORDINGS[content])
-        elif kind == "array":
-            built.append(np.load(stream, allow_pickle=False))
-        elif kind == "tuple":
-            built.append(tuple(built[place] for place in content))
-        else:
-            parts = {name: built[place] for name, place in content.items()}
-            built.append(parts if kind == "dict" else KINDS[kind](**parts))
+        item = _build(kind, content, built, stream)
+        built.append(item)
     return built[-1]
+
+
+class _Packer:
+    """Turns a value and all its parts into nodes and arrays."""
+
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self.arrays: list[NDArray[Any]] = []
+        self._places: dict[int, int] = {}  # by the object's id
+
+    def add(self, item: Any) -> int:
+        """Add the item, and give the place of its node."""
+        identity = id(item)
+        if identity in self._places:
+            return self._places[identity]
+        node = self._node_of(item)
+        place = len(self.nodes)
+        self.nodes.append(node)
+        # What is shared, such as the sides of a difference, is stored once and comes back shared.
+        # Whether Python shares equal numbers or tuples is chance, which must not reach the bytes.
+        if isinstance(item, np.ndarray) or type(item) in CLASSES:
+            self._places[identity] = place
+        return place
+
+    def _node_of(self, item: Any) -> Node:
+        if isinstance(item, np.ndarray):
+            self.arrays.append(np.ascontiguousarray(item))
+            return "array", None
+        if isinstance(item, tuple):
+            places = [self.add(part) for part in item]
+            return "tuple", places
+        if isinstance(item, dict):
+            return "dict", self._add_named(item)
+        if type(item) in CLASSES:
+            fields = _packed_fields(item)
+            return type(item).__name__, self._add_named(fields)
+        if isinstance(item, Wording):
+            return "wording", item.code
+        return "plain", item
+
+    def _add_named(self, parts: dict[str, Any]) -> dict[str, int]:
+        places = {}
+        for name, part in parts.items():
+            places[name] = self.add(part)
+        return places
+
+
+def _packed_fields(item: Any) -> dict[str, Any]:
+    values = {}
+    for field in dataclasses.fields(item):
+        if field.metadata.get("packed", True):
+            values[field.name] = getattr(item, field.name)
+    return values
+
+
+def _build(kind: str, content: Any, built: list[Any], arrays: io.BytesIO) -> Any:
+    """The item of one node. `built` has the items of the nodes before it."""
+    if kind == "plain":
+        return content
+    if kind == "wording":
+        return WORDINGS[content]
+    if kind == "array":
+        return np.load(arrays, allow_pickle=False)
+    if kind == "tuple":
+        return tuple(built[place] for place in content)
+    parts = {}
+    for name, place in content.items():
+        parts[name] = built[place]
+    if kind == "dict":
+        return parts
+    return CLASS_BY_NAME[kind](**parts)

@@ -1,4 +1,7 @@
-"""Weighted rows in clusters, and the estimands that can be made from their columns."""
+"""Weighted rows in clusters, and the estimands that can be made from their columns.
+
+In the formulas, w is a row's weight, and sums run over the rows that are used.
+"""
 
 import math
 from dataclasses import dataclass, field, replace
@@ -17,7 +20,7 @@ from jobs.stats.exact import group_sums
 from jobs.stats.quantiles import Quantile
 from jobs.stats.shares import Share, common_unit
 from jobs.stats.statistics import Kappa, Ratio, Total
-from jobs.stats.support import Support, dominance
+from jobs.stats.support import Support, dominance, worst_dominance
 from jobs.stats.wordings import NO_ROWS, ONE_CATEGORY, ONE_CLASS, ZERO_DENOMINATOR
 from services.errors import InputError
 
@@ -43,121 +46,195 @@ class Sample:
         cls, clusters: ArrayLike, weights: ArrayLike | None = None, design: Design | None = None
     ) -> "Sample":
         """Rows that name their cluster. The design defaults to those clusters, in one stratum."""
-        design = design or Design.from_ids(clusters)
-        return cls.numbered(design, design.numbers_of(clusters), weights)
+        if design is None:
+            design = Design.from_ids(clusters)
+        numbers = design.numbers_of(clusters)
+        return cls.numbered(design, numbers, weights)
 
     @classmethod
     def of_clusters(cls, count: int) -> "Sample":
         """One unweighted row for each cluster, in an order that the caller keeps fixed."""
-        return cls.numbered(Design((count,)), np.arange(count))
+        design = Design(sizes=(count,))
+        return cls.numbered(design, np.arange(count))
 
     @classmethod
     def numbered(cls, design: Design, clusters: Integers, weights: ArrayLike | None = None) -> "Sample":
-        weights = np.ones(len(clusters)) if weights is None else _numbers(np.asarray(weights))
-        if weights.shape != clusters.shape or weights.min(initial=0) < 0:
+        """Rows that give their cluster's number in the design."""
+        if weights is None:
+            weights = np.ones(len(clusters))
+        weights = _checked_numbers(np.asarray(weights))
+        if weights.shape != clusters.shape or _has_negative(weights):
             raise InputError("Give each row one weight, of zero or more.")
-        return cls(design, clusters.astype(np.intp, copy=False), weights, weights > 0)
+        clusters = clusters.astype(np.intp, copy=False)
+        return cls(design, clusters, weights, used=weights > 0)
 
     def where(self, condition: ArrayLike) -> "Sample":
         """A domain: only these rows count, and every cluster stays in the draw."""
-        return replace(self, used=self.used & np.asarray(condition, dtype=bool))
+        holds = np.asarray(condition, dtype=bool)
+        return replace(self, used=self.used & holds)
 
     def total(self, y: ArrayLike) -> Estimand:
-        values = _numbers(self._pick(y))
-        bounds = NOT_NEGATIVE if values.min(initial=0) >= 0 else UNBOUNDED
-        return Estimand(self._total(values), self._support, bounds, NO_ROWS)
+        """Σ wy."""
+        values = self._numbers(y)
+        return Estimand(
+            statistic=self._total(values),
+            support=self._support,
+            bounds=UNBOUNDED if _has_negative(values) else NOT_NEGATIVE,
+            undefined_when=NO_ROWS,
+        )
 
     def mean(self, y: ArrayLike) -> Estimand:
-        values = _numbers(self._pick(y))
-        total = self._total(values)
-        bounds = _range(values)
-        mean = Estimand(Ratio((total, self._weight)), self._support, bounds, NO_ROWS)
-        if bounds != SHARE or not np.all((values == 0) | (values == 1)):
+        """Σ wy / Σ w. It is a share if every y is 0 or 1."""
+        values = self._numbers(y)
+        numerator = self._total(values)
+        denominator = self._total_weight
+        mean = Estimand(
+            statistic=Ratio((numerator, denominator)),
+            support=self._support,
+            bounds=_inferred_range(values),
+            undefined_when=NO_ROWS,
+        )
+        if mean.bounds != SHARE or not _all_zero_or_one(values):
             return mean
         trials = self._support.effective_sample_size or math.inf
-        share = Share(total.by_cluster, self._weight.by_cluster, trials)
+        share = Share(numerator.by_cluster, denominator.by_cluster, trials)
         return replace(mean, shares=(share,))
 
     def ratio(self, y: ArrayLike, x: ArrayLike, *, unit: float | None = None) -> Estimand:
-        """Σwy / Σwx. It is a share if every y lies between 0 and its x.
+        """Σ wy / Σ wx. It is a share if every y lies between 0 and its x.
 
         `unit` is what one counted thing adds to x: 1 for pixels. By default it is found from the values.
         """
         if unit is not None and not 0 < unit < math.inf:
             raise InputError(f"unit is {unit}. Give what one counted thing adds to x, such as 1.")
-        above, below = _numbers(self._pick(y)), _numbers(self._pick(x))
-        bounds = _range(above, below) if below.min(initial=0) >= 0 else UNBOUNDED
-        denominator = self._total(below)
-        support = self._resting_on(denominator.by_cluster)
-        numerator = self._total(above)
-        ratio = Estimand(Ratio((numerator, denominator)), support, bounds, ZERO_DENOMINATOR)
-        if bounds != SHARE:
+        parts = self._numbers(y)
+        wholes = self._numbers(x)
+        numerator = self._total(parts)
+        denominator = self._total(wholes)
+        ratio = Estimand(
+            statistic=Ratio((numerator, denominator)),
+            support=self._resting_on(denominator.by_cluster),
+            bounds=UNBOUNDED if _has_negative(wholes) else _inferred_range(parts, wholes),
+            undefined_when=ZERO_DENOMINATOR,
+        )
+        if ratio.bounds != SHARE:
             return ratio
         if unit is None:
-            unit = common_unit(above, below)
-        share = Share(numerator.by_cluster, denominator.by_cluster, self._trials(below, denominator, unit))
+            unit = common_unit(parts, wholes)
+        trials = self._trials(wholes, denominator, unit)
+        share = Share(numerator.by_cluster, denominator.by_cluster, trials)
         return replace(ratio, shares=(share,))
 
     def quantile(self, y: ArrayLike, q: float) -> Estimand:
+        """The smallest y at or below which the share q of the weight lies."""
         if not 0 < q < 1:
             raise InputError(f"q is {q}. Give a fraction between 0 and 1, such as 0.9.")
-        values = _numbers(self._pick(y))
+        values = self._numbers(y)
         entries = Entries.merged(values, self._clusters, self._weights)
-        return Estimand(Quantile(entries, q), self._support, _range(values), NO_ROWS)
+        return Estimand(
+            statistic=Quantile(entries, q),
+            support=self._support,
+            bounds=_inferred_range(values),
+            undefined_when=NO_ROWS,
+        )
 
     def median(self, y: ArrayLike) -> Estimand:
         return self.quantile(y, 0.5)
 
     def auroc(self, score: ArrayLike, label: ArrayLike) -> Estimand:
-        scores, labels = _numbers(self._pick(score)), _numbers(self._pick(label))
-        if not np.isin(labels, (0, 1)).all():
+        """The chance that a row with the label 1 scores higher than one with the label 0."""
+        scores = self._numbers(score)
+        labels = self._numbers(label)
+        if not _all_zero_or_one(labels):
             raise InputError("An AUROC's labels must be 0 or 1.")
-        positives, negatives = (
-            Entries.merged(scores[rows], self._clusters[rows], self._weights[rows])
-            for rows in (labels == 1, labels == 0)
+        positives = self._entries(scores, labels == 1)
+        negatives = self._entries(scores, labels == 0)
+        clusters = self.design.clusters
+        positive_weights = positives.cluster_weights(clusters)
+        negative_weights = negatives.cluster_weights(clusters)
+        return Estimand(
+            statistic=auroc_of(positives, negatives, clusters),
+            support=self._resting_on(positive_weights, negative_weights),
+            bounds=SHARE,
+            undefined_when=ONE_CLASS,
         )
-        count = self.design.clusters
-        support = self._resting_on(positives.cluster_weights(count), negatives.cluster_weights(count))
-        return Estimand(auroc_of(positives, negatives, count), support, SHARE, ONE_CLASS)
 
     def binned_auroc(self, positives: NDArray[Any], negatives: NDArray[Any]) -> Estimand:
         """From counts with a row a cluster and a column a bin of scores, for a sample made `of_clusters`."""
-        if not self.used.all() or not len(positives) == len(negatives) == self.design.clusters:
+        one_row_each = len(positives) == len(negatives) == self.design.clusters
+        if not one_row_each or not self._uses_every_row:
             raise ValueError("Histograms need one row for each cluster, and no domain.")
-        support = self._resting_on(*(counts.sum(axis=1, dtype=float) for counts in (positives, negatives)))
-        return Estimand(BinnedAuroc(positives, negatives), support, SHARE, ONE_CLASS)
+        positive_weights = positives.sum(axis=1, dtype=float)
+        negative_weights = negatives.sum(axis=1, dtype=float)
+        return Estimand(
+            statistic=BinnedAuroc(positives, negatives),
+            support=self._resting_on(positive_weights, negative_weights),
+            bounds=SHARE,
+            undefined_when=ONE_CLASS,
+        )
 
     def kappa(self, a: ArrayLike, b: ArrayLike) -> Estimand:
         """Cohen's kappa between two columns of categories, both numbers or both text."""
-        categories, codes = distinct_texts(np.concatenate([self._pick(a), self._pick(b)]))
-        if len(categories) > MAX_CATEGORIES:
-            raise InputError(f"Kappa takes up to {MAX_CATEGORIES} categories, and got {len(categories):,}.")
+        ratings = np.concatenate([self._pick(a), self._pick(b)])
+        names, codes = distinct_texts(ratings)
+        categories = len(names)
+        if categories > MAX_CATEGORIES:
+            raise InputError(f"Kappa takes up to {MAX_CATEGORIES} categories, and got {categories:,}.")
         first, second = np.split(codes, 2)
-        margins = [self._total(rater == code) for rater in (first, second) for code in range(len(categories))]
-        statistic = Kappa((self._total(first != second), *margins))
-        return Estimand(statistic, self._support, (-1.0, 1.0), ONE_CATEGORY)
+        disagreeing = self._total(first != second)
+        margins = []
+        for rater in (first, second):
+            for category in range(categories):
+                margins.append(self._total(rater == category))
+        return Estimand(
+            statistic=Kappa((disagreeing, *margins)),
+            support=self._support,
+            bounds=(-1.0, 1.0),
+            undefined_when=ONE_CATEGORY,
+        )
 
     def _pick(self, column: ArrayLike) -> NDArray[Any]:
+        """The column's values in the rows that are used. The helpers below work on such values."""
         values = np.asarray(column)
         if values.shape != self.used.shape:
             raise ValueError(f"A column has the shape {values.shape}, for {len(self.used)} rows.")
-        return values if self.used.all() else values[self.used]
+        if self._uses_every_row:
+            return values
+        return values[self.used]
+
+    def _numbers(self, column: ArrayLike) -> Floats:
+        return _checked_numbers(self._pick(column))
+
+    def _entries(self, values: Floats, rows: Flags) -> Entries:
+        clusters = self._clusters[rows]
+        weights = self._weights[rows]
+        return Entries.merged(values[rows], clusters, weights)
 
     def _total(self, values: Floats | Flags) -> Total:
         weighted = self._weights * values
-        return Total(group_sums(weighted, self._clusters, self.design.clusters, self._largest_cluster))
+        by_cluster = group_sums(weighted, self._clusters, self.design.clusters, self._largest_cluster)
+        return Total(by_cluster)
 
     def _trials(self, wholes: Floats, total: Total, unit: float) -> float:
-        """Kish's effective number of units in the whole, where each unit has its row's weight."""
-        squares = self._total(self._weights * wholes).by_cluster.sum()
-        if unit == 0 or squares == 0:
+        """Kish's effective number of units in the whole, (Σ wx)² / Σ w²x / unit."""
+        if unit == 0:
             return math.inf
-        weight = total.by_cluster.sum()
-        return float(weight / squares * weight / unit)
+        squares = self._total(self._weights * wholes)
+        sum_of_squares = squares.by_cluster.sum()
+        if sum_of_squares == 0:
+            return math.inf
+        whole = total.by_cluster.sum()
+        return float(whole / sum_of_squares * whole / unit)
 
     def _resting_on(self, *cluster_weights: Floats) -> Support:
-        found = [dominance(weights, self._support.fewest_clusters) for weights in cluster_weights]
-        return replace(self._support, dominated_by=min(filter(None, found), default=None))
+        """The support of a figure in which clusters count by these weights, such as their events."""
+        clusters = self._support.fewest_clusters
+        found = [dominance(weights, clusters) for weights in cluster_weights]
+        return replace(self._support, dominated_by=worst_dominance(found))
+
+    @cached_property
+    def _uses_every_row(self) -> bool:
+        return bool(self.used.all())
 
     @cached_property
     def _clusters(self) -> Integers:
@@ -169,35 +246,60 @@ class Sample:
 
     @cached_property
     def _largest_cluster(self) -> int:
-        return int(np.bincount(self._clusters).max(initial=0))
+        rows_by_cluster = np.bincount(self._clusters)
+        return int(rows_by_cluster.max(initial=0))
 
     @cached_property
-    def _weight(self) -> Total:
-        return self._total(np.ones(len(self._weights), dtype=bool))
+    def _total_weight(self) -> Total:
+        ones = np.ones(len(self._weights), dtype=bool)
+        return self._total(ones)
 
     @cached_property
     def _support(self) -> Support:
-        weights = self._weight.by_cluster
-        clusters = int(np.count_nonzero(weights))
-        squares = self._total(self._weights).by_cluster.sum()
+        cluster_weights = self._total_weight.by_cluster
+        clusters = int(np.count_nonzero(cluster_weights))
+
+        # Kish's effective sample size is (Σ w)² / Σ w².
+        weight = cluster_weights.sum()
+        squares = self._total(self._weights)
+        sum_of_squares = squares.by_cluster.sum()
+        effective_sample_size = 0.0
+        if sum_of_squares > 0:
+            effective_sample_size = float(weight**2 / sum_of_squares)
+
         return Support(
             rows=len(self._weights),
-            holds_rows=weights > 0,
-            effective_sample_size=float(weights.sum() ** 2 / squares) if squares else 0.0,
+            holds_rows=cluster_weights > 0,
+            effective_sample_size=effective_sample_size,
             fewest_clusters=clusters,
-            dominated_by=dominance(weights, clusters),
+            dominated_by=dominance(cluster_weights, clusters),
             members={self.origin: np.packbits(self.used)},
         )
 
 
-def _numbers(column: NDArray[Any]) -> Floats:
+def _checked_numbers(column: NDArray[Any]) -> Floats:
     values = column.astype(np.float64, copy=False)
-    if not -MAX_MAGNITUDE <= values.min(initial=0) <= values.max(initial=0) <= MAX_MAGNITUDE:
+    lowest = values.min(initial=0)
+    highest = values.max(initial=0)
+    if not -MAX_MAGNITUDE <= lowest <= highest <= MAX_MAGNITUDE:  # NaN fails this too
         raise InputError(f"A value or weight is missing, infinite, or larger than {MAX_MAGNITUDE:g}.")
     return values
 
 
-def _range(values: Floats, ceiling: Floats | float = 1.0) -> Bounds:
-    if values.min(initial=0) < 0:
+def _has_negative(values: Floats) -> bool:
+    lowest = values.min(initial=0)
+    return bool(lowest < 0)
+
+
+def _all_zero_or_one(values: Floats) -> bool:
+    is_zero_or_one = (values == 0) | (values == 1)
+    return bool(is_zero_or_one.all())
+
+
+def _inferred_range(values: Floats, wholes: Floats | float = 1.0) -> Bounds:
+    """The range of a mean or a ratio, as far as the rows show it."""
+    if _has_negative(values):
         return UNBOUNDED
-    return SHARE if (values <= ceiling).all() else NOT_NEGATIVE
+    if np.all(values <= wholes):
+        return SHARE
+    return NOT_NEGATIVE

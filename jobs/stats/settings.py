@@ -1,4 +1,4 @@
-"""How to resample."""
+"""The settings of a bootstrap: how many resamples, their seed, and the kind and level of the intervals."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args

@@ -1,7 +1,8 @@
 """What is computed from a resample.
 
-A *measure* is computed from the multiplicities, on a worker. Every other statistic is arithmetic on
-measures, done afterwards, so estimands share their totals and no code ever travels to a worker.
+A *measure* is computed from the multiplicities, on a worker: a total, a quantile or an AUROC. Every other
+statistic is arithmetic on measures, done afterwards. So estimands share their totals, and no code ever
+travels to a worker. Each `combine` gets an array for each part, with one value for each resample.
 """
 
 import hashlib
@@ -21,56 +22,89 @@ ROUNDING = 1e-14  # relative to the terms of a sum, what is left below this is n
 
 @dataclass(frozen=True, eq=False)
 class Total:
+    """Σ wy, kept as one sum for each cluster."""
+
     by_cluster: Floats
 
     @cached_property
     def digest(self) -> bytes:
-        return hashlib.sha256(self.by_cluster.tobytes()).digest()
+        """Equal totals have equal digests, and are resampled once."""
+        content = self.by_cluster.tobytes()
+        return hashlib.sha256(content).digest()
 
 
 @dataclass(frozen=True, eq=False)
 class Ratio:
+    """Σ wy / Σ wx. A mean is the ratio in which every x is 1."""
+
     parts: tuple[Total, Total]
 
     def combine(self, values: list[Floats]) -> Floats:
-        return quotient(*values)
+        numerator, denominator = values
+        return quotient(numerator, denominator)
 
 
 @dataclass(frozen=True, eq=False)
 class Kappa:
+    """1 − observed disagreement / disagreement by chance.
+
+    Unlike (pₒ − pₑ) / (1 − pₑ), this form has a denominator of exactly zero where there is one category.
+    """
+
     parts: tuple[Total, ...]  # the weight that disagrees, each category's weight by one rater, then the other
 
     def combine(self, values: list[Floats]) -> Floats:
-        """1 − observed / expected disagreement, which is exactly undefined where there is one category."""
         disagreeing, *margins = values
-        first, second = margins[: len(margins) // 2], margins[len(margins) // 2 :]
-        zero = np.zeros_like(disagreeing)
-        weight = sum(second, zero)
-        by_chance = sum((a * (weight - b) for a, b in zip(first, second, strict=True)), zero)
-        return quotient(by_chance - disagreeing * weight, by_chance)
+        categories = len(margins) // 2
+        first_rater = margins[:categories]
+        second_rater = margins[categories:]
+
+        weight = np.zeros_like(disagreeing)
+        for in_category in second_rater:
+            weight += in_category
+
+        # Both disagreements are shares times weight², which cancels.
+        observed = disagreeing * weight
+        by_chance = np.zeros_like(disagreeing)
+        for first, second in zip(first_rater, second_rater, strict=True):
+            by_chance += first * (weight - second)
+        return quotient(by_chance - observed, by_chance)
 
 
 @dataclass(frozen=True, eq=False)
 class Linear:
+    """The sum of other statistics, each times its coefficient. A difference has 1 and −1."""
+
     parts: tuple["Statistic", ...]
     coefficients: tuple[float, ...]
 
     def combine(self, values: list[Floats]) -> Floats:
-        terms = [factor * value for factor, value in zip(self.coefficients, values, strict=True)]
-        total = sum(terms[1:], terms[0])
+        terms = []
+        for coefficient, value in zip(self.coefficients, values, strict=True):
+            terms.append(coefficient * value)
+        total = terms[0]
+        for term in terms[1:]:
+            total = total + term
+
         # 0.1 + 0.2 − 0.3 must not earn the verdict "above".
-        return np.where(np.abs(total) <= ROUNDING * np.abs(terms).max(axis=0), 0.0, total)
+        largest_term = np.abs(terms).max(axis=0)
+        is_rounding = np.abs(total) <= ROUNDING * largest_term
+        return np.where(is_rounding, 0.0, total)
 
 
 @dataclass(frozen=True, eq=False)
 class Formula:
+    """A job's own function of other statistics. A result that is not finite is undefined."""
+
     parts: tuple["Statistic", ...]
     function: Callable[..., Floats]
 
     def combine(self, values: list[Floats]) -> Floats:
         with np.errstate(divide="ignore", invalid="ignore"):
-            result = np.asarray(self.function(*values), dtype=np.float64)
-        return np.where(np.isfinite(result), result, np.nan)
+            result = self.function(*values)
+        result = np.asarray(result, dtype=np.float64)
+        is_defined = np.isfinite(result)
+        return np.where(is_defined, result, np.nan)
 
 
 Measure = Total | Quantile | RankedAuroc | PairedAuroc | BinnedAuroc
@@ -78,14 +112,17 @@ Statistic = Measure | Ratio | Kappa | Linear | Formula
 
 
 def measures_in(statistic: Statistic) -> Iterator[Measure]:
+    """The measures that the statistic is made of. One that it uses twice comes twice."""
     if isinstance(statistic, Measure):
         yield statistic
-    else:
-        for part in statistic.parts:
-            yield from measures_in(part)
+        return
+    for part in statistic.parts:
+        yield from measures_in(part)
 
 
 def values_of(statistic: Statistic, measured: Callable[[Measure], Floats]) -> Floats:
+    """The statistic's values, given a way to look up those of any measure."""
     if isinstance(statistic, Measure):
         return measured(statistic)
-    return statistic.combine([values_of(part, measured) for part in statistic.parts])
+    values = [values_of(part, measured) for part in statistic.parts]
+    return statistic.combine(values)

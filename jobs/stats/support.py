@@ -1,6 +1,9 @@
-"""How much data an estimate rests on."""
+"""How much data an estimate rests on: its rows, its clusters, and whether a few of them outweigh the rest.
 
-from collections.abc import Mapping, Sequence
+These figures are reported beside the estimate, and decide whether its interval is only descriptive.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -8,45 +11,72 @@ from numpy.typing import NDArray
 
 from jobs.stats.arrays import Flags, Floats
 
+ENOUGH_CLUSTERS = 10
+
+RowBits = NDArray[np.uint8]  # a bit for each row of a sample, set if the row is used
+
 
 @dataclass(frozen=True, eq=False)
 class Support:
     rows: int
     holds_rows: Flags  # for each cluster
     effective_sample_size: float
-    # An estimand made of several is as weak as its weakest part.
-    fewest_clusters: int
+    fewest_clusters: int  # of any part: an estimand made of several is as weak as its weakest
     dominated_by: float | None  # the effective number of clusters, where a few outweigh the rest
-    # A bit for each row used, by sample, so that shared rows count once. It is not packed with the rest.
-    members: Mapping[object, NDArray[np.uint8]] = field(default_factory=dict, metadata={"packed": False})
+    # The rows used of each sample, so that rows which two parts share count once. It is not packed.
+    members: Mapping[object, RowBits] = field(default_factory=dict, metadata={"packed": False})
 
     @classmethod
     def joint(cls, parts: Sequence["Support"]) -> "Support":
-        members: dict[object, NDArray[np.uint8]] = {}
+        """The support of an estimand that is made of these parts, such as a difference."""
+        members = _members_of_any(parts)
+        rows = 0
+        for bits in members.values():
+            rows += int(np.bitwise_count(bits).sum())
+
+        holds_rows = parts[0].holds_rows.copy()
         for part in parts:
-            for sample, bits in part.members.items():
-                members[sample] = members.get(sample, bits) | bits
-        dominated = [part.dominated_by for part in parts if part.dominated_by is not None]
+            holds_rows |= part.holds_rows
+
         return cls(
-            rows=sum(int(np.bitwise_count(bits).sum()) for bits in members.values()),
-            holds_rows=np.logical_or.reduce([part.holds_rows for part in parts]),
+            rows=rows,
+            holds_rows=holds_rows,
             effective_sample_size=min(part.effective_sample_size for part in parts),
             fewest_clusters=min(part.fewest_clusters for part in parts),
-            dominated_by=min(dominated, default=None),
+            dominated_by=worst_dominance(part.dominated_by for part in parts),
             members=members,
         )
 
 
-ENOUGH_CLUSTERS = 10
+def _members_of_any(parts: Sequence[Support]) -> dict[object, RowBits]:
+    members: dict[object, RowBits] = {}
+    for part in parts:
+        for sample, bits in part.members.items():
+            so_far = members.get(sample, bits)
+            members[sample] = so_far | bits
+    return members
 
 
 def dominance(cluster_weights: Floats, clusters: int) -> float | None:
-    """Kish's effective number of clusters, where it is small although the real number would pass."""
-    largest = np.abs(cluster_weights).max(initial=0)
+    """Kish's effective number of clusters, (Σ W)² / Σ W², where it is small although `clusters` is not."""
+    weights = np.abs(cluster_weights)
+    largest = weights.max(initial=0)
     if largest == 0:
         return None
-    relative = np.abs(cluster_weights) / largest
-    effective = float(relative.sum() ** 2 / np.square(relative).sum())
-    if np.count_nonzero(relative) < ENOUGH_CLUSTERS <= clusters:  # such as a recall with events in only a few
+    weights = weights / largest  # so that the squares stay finite
+    total = weights.sum()
+    squares = np.square(weights).sum()
+    effective = float(total**2 / squares)
+
+    carrying = np.count_nonzero(weights)
+    if carrying < ENOUGH_CLUSTERS <= clusters:  # such as a recall with events in only a few
         return effective
-    return effective if effective < min(ENOUGH_CLUSTERS, clusters / 2) else None
+    if effective < ENOUGH_CLUSTERS and effective < clusters / 2:
+        return effective
+    return None
+
+
+def worst_dominance(found: Iterable[float | None]) -> float | None:
+    """The smallest of several results of `dominance`."""
+    numbers = [number for number in found if number is not None]
+    return min(numbers, default=None)

@@ -47,7 +47,7 @@ def columns(clusters, first=(3, 1, 1), second=(5, 0, 0)):
 
 
 def plain_limit(rows, stratum_of, coefficients, side, level):
-    """The documented formula, by loops. `rows` has a list of (cluster, weight, part, whole) for each share."""
+    """The documented formula, by loops. Each share has rows of (cluster, weight, part, whole)."""
 
     def total(own, column, factors):
         return sum(factors[row[0]] * row[1] * row[column] for row in own)

@@ -1,0 +1,98 @@
+"""The jackknife variance of a share, or of a sum of shares, with one imagined cluster added.
+
+The jackknife leaves out each cluster in turn, and scales up the rest of its stratum to make up for it.
+With n clusters in the stratum, each change of the estimate adds (n − 1) / n · change² to the variance.
+The imagined cluster belongs to no stratum, and adds its own change².
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from jobs.stats.arrays import Floats
+from jobs.stats.design import Design
+from jobs.stats.shares import Share
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """A share, rescaled so that its wholes add up to 1. Units and the scale of the weights drop out."""
+
+    coefficient: float
+    trials: float
+    estimate: float
+    typical_size: float  # the root mean square of the clusters' wholes, zeros aside
+    pulls: Floats  # how far each cluster pulls the estimate up
+    # What the two sums lose when each cluster is left out.
+    parts_lost: Floats
+    wholes_lost: Floats
+
+    @classmethod
+    def of(cls, design: Design, share: Share) -> "Term":
+        part = share.parts.sum()
+        whole = share.wholes.sum()
+        estimate = float(part / whole)
+        parts = share.parts / whole
+        wholes = share.wholes / whole
+
+        squares = np.square(wholes)
+        mean_square = squares.sum() / np.count_nonzero(wholes)
+        return cls(
+            coefficient=share.coefficient,
+            trials=share.trials,
+            estimate=estimate,
+            typical_size=math.sqrt(mean_square),
+            pulls=parts - estimate * wholes,
+            parts_lost=_lost_without_each(design, parts),
+            wholes_lost=_lost_without_each(design, wholes),
+        )
+
+
+@dataclass(frozen=True)
+class Imagined:
+    """The imagined cluster, as one term sees it."""
+
+    size: float  # relative to the sum of the real clusters' wholes
+    share: float  # 0 or 1
+
+
+@dataclass(frozen=True)
+class Moments:
+    """An estimate and its variance, with the imagined cluster counted in."""
+
+    estimate: float
+    variance: float
+
+
+def jackknife(design: Design, terms: Sequence[Term], imagined: Sequence[Imagined]) -> Moments:
+    estimate = 0.0
+    imagined_change = 0.0  # of the estimate, without the imagined cluster
+    changes = np.zeros(design.clusters)  # and without each real one
+    for term, added in zip(terms, imagined, strict=True):
+        part = term.estimate + added.size * added.share
+        whole = 1 + added.size
+        share = part / whole
+        # This is (part − lost) / (whole − lost) − share, in a form that keeps a small change's digits.
+        excess = share * term.wholes_lost - term.parts_lost
+        change = excess / (whole - term.wholes_lost)
+
+        coefficient = term.coefficient
+        estimate += coefficient * share
+        imagined_change += coefficient * (term.estimate - share)
+        changes += coefficient * change
+
+    n = design.stratum_size_of_each
+    contributions = (n - 1) / n * np.square(changes)
+    variance = contributions.sum() + imagined_change**2
+    return Moments(estimate, float(variance))
+
+
+def _lost_without_each(design: Design, totals: Floats) -> Floats:
+    """A stratum's total T becomes (T − own) · n / (n − 1), and so loses (n · own − T) / (n − 1)."""
+    n = design.stratum_size_of_each
+    by_stratum = np.add.reduceat(totals, design.first_clusters)
+    stratum_total = np.repeat(by_stratum, design.sizes)
+    lost: Floats = (n * totals - stratum_total) / (n - 1)
+    return lost
