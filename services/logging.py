@@ -8,7 +8,22 @@ import sys
 import structlog
 from structlog.typing import EventDict, Processor
 
-log = structlog.stdlib.get_logger("jobs")
+_SHARED: list[Processor] = [
+    structlog.contextvars.merge_contextvars,
+    structlog.stdlib.add_log_level,
+    structlog.stdlib.add_logger_name,
+    structlog.processors.TimeStamper(fmt="iso", utc=True),
+    structlog.processors.format_exc_info,
+]
+
+# The log goes through the standard logger `jobs`, and not through structlog's global set-up, which belongs
+# to the program that imports us. It is silent until that program, or `configure_logging`, adds a handler.
+logging.getLogger("jobs").addHandler(logging.NullHandler())
+log: structlog.stdlib.BoundLogger = structlog.wrap_logger(
+    logging.getLogger("jobs"),
+    processors=[*_SHARED, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
+    wrapper_class=structlog.stdlib.BoundLogger,
+)
 
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s@\"]*:[^/\s\"]*@")
 _SECRET_VARIABLES = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "JOBS_FLOWER_AUTH")
@@ -34,21 +49,9 @@ def _plain(_logger: object, _method: str, event: EventDict) -> str:
 
 
 def configure_logging(level: int, *, as_json: bool) -> None:
-    shared: list[Processor] = [
-        structlog.contextvars.merge_contextvars,
-        structlog.stdlib.add_log_level,
-        structlog.stdlib.add_logger_name,
-        structlog.processors.TimeStamper(fmt="iso", utc=True),
-        structlog.processors.format_exc_info,
-    ]
-    structlog.configure(
-        processors=[*shared, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
-        logger_factory=structlog.stdlib.LoggerFactory(),
-        wrapper_class=structlog.stdlib.BoundLogger,
-    )
     handler = logging.StreamHandler(sys.__stderr__)
     renderer: Processor = structlog.processors.JSONRenderer() if as_json else _plain
-    handler.setFormatter(_RedactingFormatter(processor=renderer, foreign_pre_chain=shared))
+    handler.setFormatter(_RedactingFormatter(processor=renderer, foreign_pre_chain=_SHARED))
     logging.basicConfig(handlers=[handler], level=level, force=True)
     logging.captureWarnings(True)
     for chatty in ("botocore", "urllib3"):  # at DEBUG they print signed headers

@@ -38,8 +38,10 @@ def variable_for(field: str) -> str:
     return f"JOBS_{field.upper()}"
 
 
-def load_settings() -> Settings:
+def load_settings(**overrides: str) -> Settings:
+    """Each of `overrides` takes the place of its field's variable."""
     given = {field: os.environ.get(variable_for(field), "").strip() for field in Settings.model_fields}
+    given |= overrides
     try:
         return Settings.model_validate({field: value for field, value in given.items() if value})
     except ValidationError as error:

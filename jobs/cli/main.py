@@ -24,9 +24,13 @@ COMMANDS = {
     "keygen": "Make a key pair for signing bundles.",
     "guard": "Keep a reserved holdout out of a training set.",
     "doctor": "Check the store, the broker and the workers.",
+    "worker": "Start a worker, or another process of a cluster.",
     "gc": "Remove what no run or bundle needs.",
     "demo": "Write a synthetic example and run it.",
 }
+HELP_SETTINGS: dict[str, Any] = {"help_option_names": ["-h", "--help"], "max_content_width": 110}
+
+# For a stand-in that only imports the real command, and leaves the rest of the line to it.
 PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_option_names": []}
 
 
@@ -36,7 +40,7 @@ def new_app() -> typer.Typer:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         no_args_is_help=True,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+        context_settings=dict(HELP_SETTINGS),
     )
 
 
@@ -47,15 +51,20 @@ def run_command(command: Callable[..., None] | typer.Typer, context: typer.Conte
     else:
         app = new_app()
         app.command()(command)
-    settings = {"help_option_names": ["-h", "--help"], "max_content_width": 110, **settings}
     parser = typer.main.get_command(app)
-    arguments = context.args
-    if isinstance(parser, TyperGroup):
-        if arguments and (inner := parser.commands.get(arguments[0])):
-            arguments = [arguments[0], *repeat_flags(arguments[1:], inner.params)]
-    else:
-        arguments = repeat_flags(arguments, parser.params)
-    parser.main(arguments, prog_name=context.command_path, **settings)
+    arguments = _prepare(context.args, parser)
+    parser.main(arguments, prog_name=context.command_path, **HELP_SETTINGS, **settings)
+
+
+def _prepare(arguments: list[str], parser: Any) -> list[str]:
+    """Apply the rules that all commands share, and that the parser lacks."""
+    if not isinstance(parser, TyperGroup):
+        return repeat_flags(arguments, parser.params)
+    # The first word picks one of the group's commands, as in `import images`.
+    if not arguments or arguments[0] not in parser.commands:
+        return arguments
+    name, *rest = arguments
+    return [name, *_prepare(rest, parser.commands[name])]
 
 
 def _show_version(asked: bool) -> None:
@@ -78,15 +87,18 @@ def _load_and_run(context: typer.Context) -> None:
     from services.logging import configure_logging
 
     configure_logging(logging.WARNING, as_json=False)
-    module = "imports" if context.info_name == "import" else context.info_name
-    run_command(pkgutil.resolve_name(f"jobs.cli.{module}:command"), context)
+    name = context.info_name
+    module = "imports" if name == "import" else name  # no module can be called `import`
+    command = pkgutil.resolve_name(f"jobs.cli.{module}:command")
+    run_command(command, context)
 
 
 def main() -> None:
     app = new_app()
     app.callback()(_program)
     for name, summary in COMMANDS.items():
-        app.command(name, short_help=summary, context_settings=PASS_THROUGH)(_load_and_run)
+        register = app.command(name, short_help=summary, context_settings=PASS_THROUGH)
+        register(_load_and_run)
     try:
         app()
     except (JobsError, OSError) as error:

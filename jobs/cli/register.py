@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from jobs.cli.config import DEFAULT_FILE
+from jobs.api.config import DEFAULT_FILE
 from jobs.cli.terminal import say, show
 from jobs.formats.documents import load_json
 from jobs.formats.new_files import still_to_write, write_new_files

@@ -1,73 +1,67 @@
 """`verify`: check published evidence."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+from jobs.api.verdict import (
+    as_list,
+    findings,
+    heading,
+    outcome_in_words,
+    page_remarks,
+    problem_lines,
+    remarks,
+)
+from jobs.api.verifying import verify
 from jobs.cli.options import JsonFlag
 from jobs.cli.terminal import say_error, show, show_json
 from jobs.evidence.request import Request, checked_request
-from jobs.evidence.targets import verify_store, verify_target
+from jobs.evidence.targets import verify_store
 from jobs.evidence.verdict import Verdict
 from jobs.runtime.spec import short
-from services.errors import MAX_PROBLEMS_SHOWN, InputError, MismatchError
+from services.errors import InputError, MismatchError
 
 
 def _show_problems(verdict: Verdict) -> None:
-    lines = verdict.problems[:MAX_PROBLEMS_SHOWN]
-    if len(verdict.problems) > len(lines):
-        lines.append(f"… and {len(verdict.problems) - len(lines):,} more, which --json lists.")
+    lines = problem_lines(verdict, "--json")
     if lines:
-        say_error("\n".join([*lines, *verdict.notes]))
-
-
-def _show_page(verdict: Verdict) -> None:
-    if verdict.left_page_uncompared:
-        show(f"The page was not compared: the bundle says that release {verdict.release} wrote it.")
-    if verdict.fresh_page:
-        show(f"Read the fresh page, made from the recomputed figures: {verdict.fresh_page}")
-
-
-def _show_list(title: str, lines: list[str]) -> None:
-    show(f"{title}:")
-    for line in lines:
-        show(f"  - {line}")
-
-
-def _outcome(verdict: Verdict) -> str:
-    return verdict.outcome.replace("-", " ")
+        say_error("\n".join(lines))
 
 
 def _show(verdict: Verdict) -> None:
-    show(f"Bundle {verdict.bundle or 'unknown'}: {_outcome(verdict)} ({verdict.depth})")
-    _show_page(verdict)
-    if verdict.passed:
-        _show_list("Established", verdict.established)
-        _show_list("Not established", verdict.not_established)
-    elif verdict.pixels_differing:
-        show(
-            f"{verdict.pixels_differing:,} pixels differ, "
-            f"{verdict.pixels_at_threshold:,} of them at the threshold."
-        )
+    lines = [heading(verdict), *remarks(verdict)]
+    for title, items in findings(verdict).items():
+        lines += as_list(title, items)
+    for line in lines:
+        show(line)
+    _show_problems(verdict)
+
+
+def _show_briefly(verdict: Verdict) -> None:
+    run = short(verdict.run or "")
+    show(f"{run}  {outcome_in_words(verdict)}")
+    for line in page_remarks(verdict):
+        show(line)
     _show_problems(verdict)
 
 
 def _verify_all(request: Request, as_json: bool) -> int:
+    """Check every bundle of the store, and return the exit code."""
     verdicts = []
     for verdict in verify_store(request):
         verdicts.append(verdict)
         if not as_json:
-            show(f"{short(verdict.run or '')}  {_outcome(verdict)}")
-            _show_page(verdict)
-            _show_problems(verdict)
+            _show_briefly(verdict)
     if as_json:
         show_json(verdicts)
     else:
         passed = sum(verdict.passed for verdict in verdicts)
         show(f"{passed:,} of {len(verdicts):,} bundles passed ({request.depth}).")
+
     codes = {verdict.exit_code for verdict in verdicts}
-    if MismatchError.exit_code in codes:
+    if MismatchError.exit_code in codes:  # damage matters more than any failure to check
         return MismatchError.exit_code
     return max(codes, default=0)
 
@@ -104,18 +98,20 @@ def command(
         raise InputError("Give one bundle's folder or one run's id, or else --all without --expect.")
     if every and page:
         raise InputError("--page holds one bundle's page. Name that bundle in place of --all.")
-    request = checked_request(
-        recompute=recompute,
-        rerun=rerun,
-        expect=expect,
-        key=key,
-        inputs=inputs or (),
-        page=page,
-        require_page=require_page,
-    )
+    options: dict[str, Any] = {
+        "recompute": recompute,
+        "rerun": rerun,
+        "expect": expect,
+        "key": key,
+        "inputs": inputs or (),
+        "page": page,
+        "require_page": require_page,
+    }
     if target is None:
+        request = checked_request(**options)
         raise typer.Exit(_verify_all(request, as_json))
-    verdict = verify_target(target, request)
+
+    verdict = verify(target, **options)
     if as_json:
         show_json(verdict)
     else:

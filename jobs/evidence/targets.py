@@ -15,13 +15,14 @@ from services.settings import load_settings
 from services.store import open_store
 
 
-def verify_target(target: str, request: Request) -> Verdict:
+def verify_target(target: str, request: Request, **settings: str) -> Verdict:
+    """`settings` take the place of the environment's, as in `load_settings`."""
     if Path(target).is_dir():
-        lender = None if request.depth == "hashes" else open_store(load_settings())
+        lender = None if request.depth == "hashes" else open_store(load_settings(**settings))
         return verify_folder(Path(target), request, lender)
     if not re.fullmatch(r"[0-9a-fA-F]{4,64}", target):
         raise InputError(f"{target}: is neither a bundle's folder nor a run's id.")
-    store = open_store(load_settings())
+    store = open_store(load_settings(**settings))
     run = find_run(store, target)
     if not was_published(store, run):
         raise InputError(f"Run {short(run)} has no published bundle. See `holdout-jobs status {short(run)}`.")

@@ -1,6 +1,7 @@
 """What a job is made of: stages of pure shards, a plan that strings them together, and a report."""
 
 import pkgutil
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -21,6 +22,9 @@ R = TypeVar("R", bound=BaseModel)  # a shard's result
 P = TypeVar("P", bound=BaseModel)  # a run's parameters
 
 Queue = Literal["cpu", "gpu", "reduce"]
+
+# Two threads that import different jobs at once can deadlock on the packages that the jobs share.
+_IMPORT_LOCK = threading.RLock()
 
 
 class UnsuitableWorkerError(JobsError):
@@ -145,5 +149,6 @@ def find_job(name: str) -> Job[Any] | None:
     """Import the job of this name. None if this release has no such job."""
     if name not in JOBS:
         return None
-    job: Job[Any] = pkgutil.resolve_name(JOBS[name].target)
+    with _IMPORT_LOCK:
+        job: Job[Any] = pkgutil.resolve_name(JOBS[name].target)
     return job

@@ -38,7 +38,9 @@ class Submission:
     inputs: LocalInputs = field(default_factory=LocalInputs)
     items: dict[str, list[str]] = field(default_factory=dict)
     conditions: dict[str, str] = field(default_factory=dict)
-    present: Callable[[Published], None] | None = None  # takes over standard output from the summary
+    # Called once the run is published. It may write files of its own, but it must not print: the command
+    # prints the bytes that it returns, in place of the headline.
+    present: Callable[[Published], bytes] | None = None
 
     def looks_at(self, kind: str, digests: Iterable[str]) -> None:
         """Name the held-out items (`images`, `labels`, `clips`) that the run sees, for the ledger."""

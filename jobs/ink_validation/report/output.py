@@ -1,7 +1,6 @@
 """What the submitter gets beside the bundle: `--out FILE.json` and `--format`."""
 
 import json
-import sys
 import uuid
 from contextlib import suppress
 from pathlib import Path
@@ -26,15 +25,14 @@ def arrange_output(submission: Submission, output_format: Format, paths: dict[st
         target, submission.out = submission.out, None
         _check_target(target, paths)
 
-    def present(published: Published) -> None:
+    def present(published: Published) -> bytes:
         report = _with_paths(published.main_report(), paths)
         if target:
             _replace(target, report)
         lines = published.run_file.summary.lines
         if output_format == "github":
             lines = _annotations(lines, published.run_file.unmet_gates)
-        sys.stdout.buffer.write(report if submission.as_json else "\n".join([*lines, ""]).encode())
-        sys.stdout.buffer.flush()
+        return report if submission.as_json else "\n".join([*lines, ""]).encode()
 
     if target or submission.as_json or output_format == "github":
         submission.present = present
