@@ -7,6 +7,8 @@ order. The layers are then added in a fixed order, the finest first.
 In decimal: 3.14159 and 2.71828 would be cut into the layers (3.14, 2.72) and (0.00159, −0.00172).
 """
 
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -32,21 +34,34 @@ def _top_layer(values: Floats, largest: Floats | float, terms: int) -> Floats:
     return layer
 
 
-def group_sums(values: Floats, groups: Integers, count: int, largest_group: int) -> Floats:
-    """The sum of the finite values in each of `count` groups, none with over `largest_group` members."""
-    layer_sums = []
+def _layers_of(values: Floats, terms: int) -> Iterator[Floats]:
+    """The layers of finite values, coarsest first. Each is overwritten once the next is asked for."""
     rest = values
     while True:
         highest = rest.max(initial=0)
         lowest = rest.min(initial=0)
         largest = max(highest, -lowest)
         if not largest > 0:
-            break
-        layer = _top_layer(rest, largest, largest_group)
-        layer_sum = np.bincount(groups, layer, count)
-        layer_sums.append(layer_sum)
+            return
+        layer = _top_layer(rest, largest, terms)
+        yield layer
         rest = np.subtract(rest, layer, out=layer)  # the caller's array stays as it was
 
+
+def exact_sum(values: Floats) -> float:
+    """The sum of finite values."""
+    layer_sums = []
+    for layer in _layers_of(values, terms=len(values)):
+        layer_sums.append(layer.sum())
+    return math.fsum(layer_sums)
+
+
+def group_sums(values: Floats, groups: Integers, count: int, largest_group: int) -> Floats:
+    """The sum of the finite values in each of `count` groups, none with over `largest_group` members."""
+    layer_sums = []
+    for layer in _layers_of(values, terms=largest_group):
+        layer_sum = np.bincount(groups, layer, count)
+        layer_sums.append(layer_sum)
     sums = np.zeros(count)
     for layer_sum in reversed(layer_sums):
         sums += layer_sum

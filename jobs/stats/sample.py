@@ -16,7 +16,7 @@ from jobs.stats.auroc import BinnedAuroc, auroc_of
 from jobs.stats.design import Design, distinct_texts
 from jobs.stats.entries import Entries
 from jobs.stats.estimands import NOT_NEGATIVE, SHARE, UNBOUNDED, Bounds, Estimand
-from jobs.stats.exact import group_sums
+from jobs.stats.exact import exact_sum, group_sums
 from jobs.stats.quantiles import Quantile
 from jobs.stats.shares import Share, common_unit
 from jobs.stats.statistics import Kappa, Ratio, Total
@@ -219,8 +219,9 @@ class Sample:
         """Kish's effective number of units in the whole, (Σ wx)² / Σ w²x / unit."""
         if unit == 0:
             return math.inf
-        squares = self._total(self._weights * wholes)
-        sum_of_squares = squares.by_cluster.sum()
+        squares = self._weights * wholes
+        squares *= self._weights
+        sum_of_squares = exact_sum(squares)
         if sum_of_squares == 0:
             return math.inf
         whole = total.by_cluster.sum()

@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from jobs.stats import BootstrapSettings, Design, Sample, difference, estimate
 from jobs.stats.draws import Draws
 from jobs.stats.engine import Analysis, Resampler
-from jobs.stats.exact import ClusterTotals, group_sums
+from jobs.stats.exact import ClusterTotals, exact_sum, group_sums
 from jobs.stats.packing import pack, unpack
 
 
@@ -24,7 +24,10 @@ def all_kinds(clusters, order=slice(None)):
     cluster, (w, y, x) = random.integers(clusters, size=3000)[order], random.random((3, 3000))[:, order]
     sample = Sample.of(cluster, w * 100, Design.from_ids(cluster, cluster % 3))
     mean, ratio = sample.mean(y), sample.where(w > 0.2).ratio(y, x)
+    passed, recall = sample.mean(y > 0.1), sample.ratio(np.floor(3 * x * y), np.ceil(3 * x))
     return sample.design, {
+        "share": recall,
+        "difference of shares": difference(recall, passed),
         "total": sample.total(y - 0.5),
         "difference": difference(mean, ratio),
         "median": sample.median(y.round(2)),
@@ -34,8 +37,10 @@ def all_kinds(clusters, order=slice(None)):
 
 
 def fingerprint(design, estimands):
-    found = estimate(design, estimands, BootstrapSettings(200))
-    figures = [(each.as_json(), each.resampled.tolist()) for each in found.values()]
+    figures = []
+    for method in ("rao-wu", "korn-graubard"):
+        found = estimate(design, estimands, BootstrapSettings(100, method=method))
+        figures += [(each.as_json(), each.resampled.tolist()) for each in found.values()]
     return hashlib.sha256(repr(figures).encode()).hexdigest()
 
 
@@ -77,6 +82,11 @@ def test_sums_are_right_and_do_not_depend_on_order(values, random):
         sums.add(ClusterTotals(np.array(order)[:, None], once[0]).resampled(once)[0, 0])
     assert len(sums) == 1
     assert sums.pop() == pytest.approx(math.fsum(values), rel=1e-15, abs=max(map(abs, values)) * 1e-28)
+
+
+@given(st.lists(st.floats(-1e60, 1e60), max_size=40))
+def test_the_exact_sum_is_the_correctly_rounded_one(values):
+    assert exact_sum(np.array(values)) == math.fsum(values)
 
 
 def test_a_huge_cluster_does_not_swallow_the_others_when_it_is_not_drawn():
