@@ -1,4 +1,8 @@
-"""A dataset snapshot, version 1.0: its declaration, its manifest and its centres. No raster is opened."""
+"""Reads a dataset snapshot, version 1.0. No raster is opened.
+
+A snapshot is a folder of crops. Its declaration names the sources, its manifest has one record for each crop,
+and an optional file gives each crop's centre in degrees. docs/formats.md lists the fields.
+"""
 
 import codecs
 import hashlib
@@ -27,7 +31,8 @@ MAX_MANIFEST_BYTES = 2 << 30  # about four million records
 
 def _sha256(text: str) -> str:
     digest = text.strip().lower()
-    if len(digest) != 64 or digest.strip("0123456789abcdef"):
+    is_hexadecimal = not digest.strip("0123456789abcdef")
+    if len(digest) != 64 or not is_hexadecimal:
         raise ValueError(f"{text[:80]!r} is not a SHA-256, which has 64 hexadecimal digits")
     return digest
 
@@ -42,6 +47,8 @@ def _inside(path: str) -> str:
 Sha256 = Annotated[str, AfterValidator(_sha256)]
 Name = Annotated[str, StringConstraints(min_length=1, max_length=500)]
 RelativePath = Annotated[str, AfterValidator(_inside)]
+Longitude = Annotated[float, Field(ge=-180, le=180)]
+Latitude = Annotated[float, Field(ge=-90, le=90)]
 
 
 class Source(BaseModel, frozen=True, extra="allow"):
@@ -62,17 +69,33 @@ class Declaration(Document, frozen=True):
 
 
 class Georeference(BaseModel, frozen=True, allow_inf_nan=False):
+    """Where an image lies on a map."""
+
     crs: str
-    transform: tuple[float, float, float, float, float, float]  # on pixel corners
+    transform: tuple[float, float, float, float, float, float]  # an affine one, on pixel corners
 
     def locate(self, column: float, row: float) -> tuple[float, float]:
+        """The map coordinates of a point in the image."""
         a, b, c, d, e, f = self.transform
-        return a * column + b * row + c, d * column + e * row + f
+        x = a * column + b * row + c
+        y = d * column + e * row + f
+        return x, y
+
+    def corners(self, size: tuple[int, int]) -> list[tuple[float, float]]:
+        """The map coordinates of an image's corners, in order around it."""
+        width, height = size
+        return [
+            self.locate(0, 0),
+            self.locate(width, 0),
+            self.locate(width, height),
+            self.locate(0, height),
+        ]
 
     def moved(self, column: int, row: int) -> "Georeference":
-        """Of the window whose first corner is here."""
-        (a, b, _, d, e, _), (c, f) = self.transform, self.locate(column, row)
-        return Georeference(crs=self.crs, transform=(a, b, c, d, e, f))
+        """The georeference of the window that begins at this pixel."""
+        a, b, _, d, e, _ = self.transform
+        x, y = self.locate(column, row)
+        return Georeference(crs=self.crs, transform=(a, b, x, d, e, y))
 
 
 class Origin(BaseModel, frozen=True):
@@ -89,6 +112,8 @@ def _is_none(value: object) -> bool:
 
 
 class Record(BaseModel, frozen=True, extra="allow", allow_inf_nan=False):
+    """One line of the manifest."""
+
     id: Name
     image: RelativePath
     mask: RelativePath
@@ -114,9 +139,7 @@ class Record(BaseModel, frozen=True, extra="allow", allow_inf_nan=False):
 
 class Centre(BaseModel, frozen=True, allow_inf_nan=False):
     id: Name
-    approximate_center: tuple[
-        Annotated[float, Field(ge=-180, le=180)], Annotated[float, Field(ge=-90, le=90)]
-    ]
+    approximate_center: tuple[Longitude, Latitude]
     center_crs: Literal["EPSG:4326"]
 
 
@@ -134,6 +157,7 @@ def name_key(name: str) -> str:
 
 
 def fingerprint(declaration: bytes, manifest: bytes) -> str:
+    """A snapshot's hash. It covers the rasters too, since the manifest has their hashes."""
     digest = hashlib.sha256(declaration + b"\0")
     digest.update(manifest)
     return digest.hexdigest()
@@ -160,23 +184,30 @@ class Snapshot:
 
     @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.read(DECLARATION, MAX_DECLARATION_BYTES), self.read(MANIFEST))
+        declaration = self.read(DECLARATION, MAX_DECLARATION_BYTES)
+        return fingerprint(declaration, self.read(MANIFEST))
 
     @cached_property
     def coordinate_hash(self) -> str | None:
-        return digest_bytes(self.read(CENTRES)) if self.has(CENTRES) else None
+        if not self.has(CENTRES):
+            return None
+        return digest_bytes(self.read(CENTRES))
 
     @cached_property
     def declaration(self) -> Declaration:
-        return parse_toml(self.read(DECLARATION, MAX_DECLARATION_BYTES), Declaration, self.where(DECLARATION))
+        data = self.read(DECLARATION, MAX_DECLARATION_BYTES)
+        return parse_toml(data, Declaration, self.where(DECLARATION))
 
     def stream(self) -> Iterator[Record]:
-        """The records one by one, for a snapshot too large to hold."""
-        where, sources = self.where(MANIFEST), self.declaration.sources
-        problems, seen = Problems(), set()
+        """The records one by one, for a snapshot too large to hold. Faults are raised together at the end."""
+        where = self.where(MANIFEST)
+        sources = self.declaration.sources
+        problems = Problems()
+        seen = set()
         with problems.collect():
             data = self.read(MANIFEST)
-            if data[:64].removeprefix(codecs.BOM_UTF8).lstrip().startswith(b"["):
+            start = data[:64].removeprefix(codecs.BOM_UTF8).lstrip()
+            if start.startswith(b"["):
                 raise InputError(f"{where}: is a JSON array. Save it as JSON Lines, with one record a line.")
             for line, record in parse_json_lines(data, Record, where):
                 if record.id in seen:
@@ -197,11 +228,12 @@ class Snapshot:
     @cached_property
     def recorded_centres(self) -> dict[str, tuple[float, float]]:
         """Longitude and latitude by id. Empty if the snapshot records none."""
-        centres: dict[str, tuple[float, float]] = {}
-        if self.has(CENTRES):
-            where = self.where(CENTRES)
-            for line, centre in parse_json_lines(self.read(CENTRES), Centre, where):
-                if centre.id in centres:
-                    raise InputError(f"{where}, line {line}: the id {centre.id!r} is used twice.")
-                centres[centre.id] = centre.approximate_center
+        if not self.has(CENTRES):
+            return {}
+        where = self.where(CENTRES)
+        centres = {}
+        for line, centre in parse_json_lines(self.read(CENTRES), Centre, where):
+            if centre.id in centres:
+                raise InputError(f"{where}, line {line}: the id {centre.id!r} is used twice.")
+            centres[centre.id] = centre.approximate_center
         return centres

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jobs.formats.snapshot import MANIFEST
+from jobs.formats.snapshot import MANIFEST, Record
 from jobs.positive_holdout.freeze import study
 from jobs.positive_holdout.freeze.cohort import FROZEN, FROZEN_PROTOCOL, read_cohort
 from jobs.positive_holdout.freeze.evidence import listing_faults
@@ -20,27 +20,6 @@ from jobs.runtime import NamedPath, Submission
 from services.errors import InputError, Problems
 
 
-def _check_study(submission: Submission, references: int) -> None:
-    for name in (study.CANDIDATES, study.PRIOR):
-        if submission.out and submission.inputs.has(f"{name}/{MANIFEST}"):
-            evidence = submission.inputs.location(f"{name}/provenance")
-            if submission.out.resolve().is_relative_to(evidence.resolve()):
-                raise InputError(
-                    f"{submission.out}: lies in {evidence}, which is an input. Choose another place."
-                )
-    found = study.read_study(submission.inputs, references)
-    check_references(found.identities, found.references, found.buffer_metres)
-    submission.looks_at("images", (record.image_sha256 for record in found.selected))
-    submission.looks_at("labels", (submission.inputs.digest(name) for name in found.reviews))
-    submission.name_conditions({"protocol": submission.inputs.digest(study.PROTOCOL)})
-
-
-def _one_of(by_position: Path, by_flag: Path | None, flag: str) -> Path:
-    if by_flag and by_flag.resolve() != by_position.resolve():
-        raise InputError(f"{by_position} and {flag} {by_flag} say different things. Leave one out.")
-    return by_position
-
-
 def freeze(
     submission: Submission,
     candidates: Candidates,
@@ -53,13 +32,10 @@ def freeze(
     prior: Prior = None,
 ) -> FreezeParameters:
     """Check the protocol's pins and the holdout's separation, and freeze the reviews into consensus masks."""
-    rest = list(folders or [])
-    if len(rest) > 2:
-        raise InputError(f"{rest[2]}: is one folder too many. Give CANDIDATES [PRIOR] OUT.")
-    if len(rest) == 2 or (rest and (rest[0] / pins.PRIOR_FREEZE).exists()):
-        prior = _one_of(rest.pop(0), prior, "--prior")
-    if rest:
-        submission.out = _one_of(rest[0], submission.out, "--out")
+    positional_prior, positional_out = _prior_and_out(folders or [])
+    prior = _one_of(positional_prior, prior, "--prior")
+    submission.out = _one_of(positional_out, submission.out, "--out")
+
     submission.inputs.add_file(study.PROTOCOL, protocol)
     references = offer_study(submission.inputs, candidates, prior, exclude or [], review)
     _check_study(submission, references)
@@ -79,25 +55,20 @@ def evaluate(
     device: Device = "auto",
 ) -> EvaluateParameters:
     """Score the pinned models on the eligible crops of a frozen snapshot."""
-    rest = list(paths or [])
-    if len(rest) > 3:
-        raise InputError(f"{rest[3]}: is one path too many. For more models, use --model ROLE=PATH.")
-    if len(rest) % 2:
-        submission.out = _one_of(rest.pop(), submission.out, "--out")
-    by_position = [
-        NamedPath(role, path) for role, path in zip(("reference", "candidate"), rest, strict=False)
-    ]
-    is_whole_bundle = (frozen / FROZEN / FROZEN_PROTOCOL).exists()
-    submission.inputs.add_folder(FROZEN, frozen / FROZEN if is_whole_bundle else frozen)
+    positional_models, positional_out = _models_and_out(paths or [])
+    submission.out = _one_of(positional_out, submission.out, "--out")
 
-    cohort, problems = read_cohort(submission.inputs), Problems()
-    problems.extend(listing_faults(submission.inputs, frozen))
+    inputs = submission.inputs
+    is_combined_bundle = (frozen / FROZEN / FROZEN_PROTOCOL).exists()
+    inputs.add_folder(FROZEN, frozen / FROZEN if is_combined_bundle else frozen)
+    cohort = read_cohort(inputs)
+    problems = Problems()
+    problems.extend(listing_faults(inputs, frozen))
     problems.raise_any()
-    take_models(submission, cohort.protocol, [*by_position, *(model or [])])
-    submission.looks_at("images", (record.image_sha256 for record in cohort.eligible))
-    reviews = [name for name in submission.inputs.taken if name.startswith(f"{FROZEN}/provenance/review-")]
-    submission.looks_at("labels", map(submission.inputs.digest, reviews))
-    submission.name_conditions({"protocol": cohort.report.protocol_sha256})
+    take_models(submission, cohort.protocol, positional_models + (model or []))
+
+    reviews = [name for name in inputs.taken if name.startswith(f"{FROZEN}/provenance/review-")]
+    _tell_ledger(submission, cohort.eligible, reviews, cohort.report.protocol_sha256)
     return EvaluateParameters(device=device)
 
 
@@ -114,7 +85,7 @@ def both(
     """Freeze the reviews, score the pinned models on them, and publish one report with intervals."""
     submission.inputs.add_file(study.PROTOCOL, protocol)
     pinned = read_protocol(submission.inputs, study.PROTOCOL)
-    problems, references = Problems(), 0
+    problems = Problems()
     with problems.collect():
         references = offer_study(submission.inputs, candidates, prior, exclude or [], review)
         _check_study(submission, references)
@@ -122,3 +93,65 @@ def both(
         take_models(submission, pinned, model or [])
     problems.raise_any()
     return HoldoutParameters(references=references, device=device)
+
+
+def _prior_and_out(folders: list[Path]) -> tuple[Path | None, Path | None]:
+    """Reads `[PRIOR] [OUT]`. A lone folder is the prior holdout if it holds one, and otherwise the output."""
+    match folders:
+        case []:
+            return None, None
+        case [prior] if (prior / pins.PRIOR_FREEZE).exists():
+            return prior, None
+        case [out]:
+            return None, out
+        case [prior, out]:
+            return prior, out
+    raise InputError(f"{folders[2]}: is one folder too many. Give CANDIDATES [PRIOR] OUT.")
+
+
+def _models_and_out(paths: list[Path]) -> tuple[list[NamedPath], Path | None]:
+    """Reads `[REFERENCE CANDIDATE] [OUT]`."""
+    if len(paths) > 3:
+        raise InputError(f"{paths[3]}: is one path too many. For more models, use --model ROLE=PATH.")
+    models = []
+    if len(paths) >= 2:
+        models = [NamedPath("reference", paths[0]), NamedPath("candidate", paths[1])]
+    out = paths[-1] if len(paths) in (1, 3) else None
+    return models, out
+
+
+def _one_of(by_position: Path | None, by_flag: Path | None, flag: str) -> Path | None:
+    """A path may be given both ways, if it is the same."""
+    if by_position and by_flag and by_position.resolve() != by_flag.resolve():
+        raise InputError(f"{by_position} and {flag} {by_flag} say different things. Leave one out.")
+    return by_position or by_flag
+
+
+def _check_study(submission: Submission, references: int) -> None:
+    inputs = submission.inputs
+    _check_out_is_no_input(submission)
+    found = study.read_study(inputs, references)
+    check_references(found.identities, found.references, found.buffer_metres)
+    _tell_ledger(submission, found.selected, list(found.reviews), inputs.digest(study.PROTOCOL))
+
+
+def _check_out_is_no_input(submission: Submission) -> None:
+    """A freeze copies `provenance/`, so a bundle written there would change the next run's inputs."""
+    out = submission.out
+    if out is None:
+        return
+    for snapshot in (study.CANDIDATES, study.PRIOR):
+        if not submission.inputs.has(f"{snapshot}/{MANIFEST}"):
+            continue
+        evidence = submission.inputs.location(f"{snapshot}/provenance")
+        if out.resolve().is_relative_to(evidence.resolve()):
+            raise InputError(f"{out}: lies in {evidence}, which is an input. Choose another place.")
+
+
+def _tell_ledger(
+    submission: Submission, crops: list[Record], reviews: list[str], protocol_sha256: str
+) -> None:
+    """Says which images and labels the run looks at. `reviews` are input names."""
+    submission.looks_at("images", [record.image_sha256 for record in crops])
+    submission.looks_at("labels", [submission.inputs.digest(name) for name in reviews])
+    submission.name_conditions({"protocol": protocol_sha256})

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from jobs.positive_holdout.labels.consensus import Marks, consensus_mask, rasterise
-from jobs.positive_holdout.labels.reviews import polygon_fault
+from jobs.positive_holdout.labels.shape_checks import polygon_fault
 from tests.support.program import WITH_TEST_HOOKS
 from tests.support.studies import DEFERRED, Study
 

@@ -3,7 +3,8 @@
 import pytest
 
 from jobs.positive_holdout.freeze.offering import open_snapshot
-from jobs.positive_holdout.separation.leakage import check_separation, identity_of
+from jobs.positive_holdout.separation.identity import identity_of
+from jobs.positive_holdout.separation.leakage import check_separation
 from services.errors import GateError
 from tests.support.studies import noise, write_raster
 

@@ -13,6 +13,7 @@ from PIL import Image
 from jobs.demo.positive_holdout import paint_scenes, train_models, write_study
 from jobs.formats.regions import fill
 from jobs.formats.snapshot import fingerprint
+from services.digests import digest_bytes, digest_json
 
 SIDE = 64
 DEFERRED = "south-02-2"
@@ -82,6 +83,23 @@ class Study:
                 for sample in review["samples"]:
                     record = records[ids_before.index(sample["id"])]
                     sample.update(id=record["id"], image_sha256=record["image_sha256"])
+
+    def declare_predictions(self):
+        """Saved masks stand in for both models, so no network runs. Each errs on pixels of its own."""
+        with self.edit("protocol.json") as protocol:
+            for seed, role in enumerate(protocol["checkpoint_sha256"]):
+                path = self.folder / f"models/{role}.safetensors"
+                path.unlink()
+                path.mkdir()
+                digests = {}
+                for index, crop in enumerate(protocol["selected_ids"]):
+                    errs = noise((SIDE, SIDE), seed=10 * index + seed) < 5 + 4 * index
+                    mask = _scenes()[1][index].mask.astype(bool) ^ errs
+                    Image.fromarray(mask.astype(np.uint8)).save(path / f"{crop}.png")
+                    digests[crop] = digest_bytes((path / f"{crop}.png").read_bytes())
+                protocol["checkpoint_sha256"][role] = digest_json(digests)
+                protocol["models"][role] = {"format": "predictions", "values": "mask-1"}
+        return self
 
     def add_prior(self, used=("south-01-1",)):
         """An earlier negative holdout, which took `used` and left the rest."""

@@ -29,21 +29,31 @@ def offer_study(
     excluded: Sequence[Path],
     reviews: Sequence[Path],
 ) -> int:
-    """Returns the number of references. They are ordered by fingerprint, so the flags' order is no matter."""
+    """Returns the number of references."""
     if len(reviews) > MAX_REVIEWS:
         raise InputError(f"{len(reviews)} reviews are over the limit of {MAX_REVIEWS}.")
-    problems, references = Problems(), {}
-    for name, folder in ((study.CANDIDATES, candidates), (study.PRIOR, prior)):
+    problems = Problems()
+    with problems.collect():
+        _offer_snapshot(inputs, study.CANDIDATES, candidates)
+    if prior:
         with problems.collect():
-            if folder and open_snapshot(folder):
-                inputs.add_folder(name, folder)
+            _offer_snapshot(inputs, study.PRIOR, prior)
+
+    references = {}
     for folder in excluded:
         with problems.collect():
             references[open_snapshot(folder).fingerprint] = folder
-    for index, fingerprint in enumerate(sorted(references), start=1):
-        inputs.add_folder(f"{study.REFERENCES}/{index}", references[fingerprint])
+    # They are numbered by fingerprint, so that the order of the flags does not change the run's id.
+    for number, fingerprint in enumerate(sorted(references), start=1):
+        inputs.add_folder(f"{study.REFERENCES}/{number}", references[fingerprint])
+
     for index, path in enumerate(reviews):
         with problems.collect():
             inputs.add_file(f"{study.REVIEWS}/{review_file(index)}", path)
     problems.raise_any()
     return len(references)
+
+
+def _offer_snapshot(inputs: LocalInputs, name: str, folder: Path) -> None:
+    open_snapshot(folder)  # which refuses a folder that is no snapshot
+    inputs.add_folder(name, folder)

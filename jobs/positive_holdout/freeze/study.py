@@ -10,7 +10,7 @@ from jobs.positive_holdout.labels.reviews import read_reviews
 from jobs.positive_holdout.labels.schemas import Review
 from jobs.positive_holdout.protocol import pins
 from jobs.positive_holdout.protocol.schema import Protocol, read_protocol
-from jobs.positive_holdout.separation.leakage import Identity, identity_of
+from jobs.positive_holdout.separation.identity import Identity, identity_of
 from jobs.runtime import Inputs
 from services.errors import InputError, JobsError, Problems
 from services.names import file_name

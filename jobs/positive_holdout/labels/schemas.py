@@ -1,4 +1,8 @@
-"""A blind review as a file: schema 1.0, and schema 2.0, which rounds nothing."""
+"""The file format of a blind review.
+
+In schema 1.0 a polygon's vertices are pixel indices. Schema 2.0 rounds nothing: it has exact vertices, holes,
+masks, and areas to ignore.
+"""
 
 from typing import Literal, Self
 
@@ -13,6 +17,8 @@ Polygon = list[tuple[Whole, Whole]]
 
 
 class ReviewedSample(Document, frozen=True):
+    """One crop in schema 1.0."""
+
     id: Name
     image_sha256: Sha256
     full_image_inspected: Yes
@@ -26,7 +32,8 @@ class ReviewedSample(Document, frozen=True):
 
     @property
     def vertices(self) -> int:
-        return sum(len(polygon) for polygons in self.classes().values() for polygon in polygons)
+        polygons = self.positive_polygons + self.background_polygons
+        return sum(len(polygon) for polygon in polygons)
 
 
 class Region(Document, frozen=True):
@@ -37,6 +44,8 @@ class Region(Document, frozen=True):
 
 
 class ExactSample(Document, frozen=True):
+    """One crop in schema 2.0."""
+
     id: Name
     image_sha256: Sha256
     full_image_inspected: StrictBool
@@ -57,10 +66,16 @@ class ExactSample(Document, frozen=True):
 
     @property
     def vertices(self) -> int:
-        return sum(len(ring) for each in self.regions().values() for rings in each.polygons for ring in rings)
+        count = 0
+        for region in self.regions().values():
+            for rings in region.polygons:
+                count += sum(len(ring) for ring in rings)
+        return count
 
 
 class _Attested(Document, frozen=True):
+    """Who made a review, and that they saw no prediction."""
+
     review_schema_version: Literal["1.0", "2.0"]
     reviewer: Name
     reviewer_type: ReviewerType

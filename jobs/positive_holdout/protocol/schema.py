@@ -30,7 +30,7 @@ DECLARATIONS = (
     "training_use_allowed",
 )
 # `samples.json` has these keys beside the roles.
-_NOT_ROLES = ("id", "image_sha256", "mask_sha256", "spatial_group", "undefined")
+_NOT_ROLES = ("id", "image_sha256", "mask_sha256", "spatial_group", "undefined", "undefined_codes")
 
 
 def default_buffer(gsd_m: float, crop_size: Size) -> float:

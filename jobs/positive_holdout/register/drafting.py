@@ -15,7 +15,8 @@ from jobs.positive_holdout.protocol.schema import GSD_TOLERANCE, Protocol, defau
 from jobs.positive_holdout.register.flags import ModelFlags
 from jobs.positive_holdout.register.models import Pinned, pin_models, try_models
 from jobs.positive_holdout.register.selection import Geometry, check_geometry, geometry_of, select_crops
-from jobs.positive_holdout.separation.leakage import Separation, check_references, identity_of
+from jobs.positive_holdout.separation.identity import identity_of
+from jobs.positive_holdout.separation.leakage import Separation, check_references
 from jobs.runtime import NamedPath
 from jobs.runtime.inputs import LocalInputs
 

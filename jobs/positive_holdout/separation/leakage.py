@@ -1,159 +1,88 @@
-"""Is the holdout apart from a reference snapshot? By identity and by distance; no raster is opened."""
+"""Checks that held-out crops are apart from a reference snapshot, such as a training set.
+
+They must share no name and no image with it, and keep their distance. No raster is opened.
+"""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from pydantic import BaseModel
 
 from jobs.formats import ground
 from jobs.formats.snapshot import CENTRES, MANIFEST, Record, Snapshot, name_key
-from jobs.positive_holdout.separation.overlaps import Cut, SharedGround, SharedPixels, cut_of
+from jobs.positive_holdout.separation.identity import Degrees, Identity, centres_of
+from jobs.positive_holdout.separation.overlaps import SharedGround, SharedPixels
 from services.errors import GateError, InputError, Problems
 
-CENTRE_TOLERANCE_METRES = 0.2
+Mark = tuple[str, str]  # a kind of name, and the name: ("spatial group", "bozen")
+
 _NO_DISTANCE = (
     "so no distance is known. Import it with a --table of centres. "
     "Only a holdout that is registered with --minimum-reference-distance-m 0 needs none."
 )
 
 
-class Identity(BaseModel, frozen=True):
-    """What a crop must not share with a reference, and where it lies."""
-
-    id: str
-    image_sha256: str
-    spatial_group: str
-    building_ids: list[str]
-    place: ground.Place | None
-    cut: Cut
-
-
 class Separation(BaseModel, frozen=True):
+    """What is known of a reference that passed."""
+
     records: int
     nearest_metres: list[float]  # for each crop; empty if some place is unknown, which a buffer of 0 allows
 
 
-def identity_of(record: Record, snapshot: Snapshot) -> Identity:
-    """The crop's place is its affine centre, or else its recorded one."""
-    recorded = snapshot.recorded_centres.get(record.id)
-    place = ground.Place(*recorded) if recorded else None
-    if record.georeference:
-        try:
-            place = ground.place_of(record.georeference, record.width, record.height)
-        except InputError as error:
-            raise InputError(
-                f"{snapshot.where(MANIFEST)}, sample {record.id}, georeference: {error}"
-            ) from None
-        apart = ground.metres_between((place.longitude, place.latitude), recorded) if recorded else 0
-        if apart > CENTRE_TOLERANCE_METRES:
-            raise InputError(
-                f"{snapshot.where(CENTRES)}, sample {record.id}: the centre is {apart:,.2f} m from that of "
-                f"its georeference. They must agree within {CENTRE_TOLERANCE_METRES} m."
-            )
-    return Identity(
-        id=record.id,
-        image_sha256=record.image_sha256,
-        spatial_group=record.spatial_group,
-        building_ids=record.building_ids,
-        place=place,
-        cut=cut_of(record),
-    )
+@dataclass
+class _Survey:
+    """What one pass over a reference found. Its records are not kept, since there may be millions."""
+
+    records: int = 0
+    shared: dict[Mark, str] = field(default_factory=dict)  # the first record that has a held-out mark
+    covering: dict[str, str] = field(default_factory=dict)  # by crop: the first record whose image holds it
+    centres: list[Degrees] = field(default_factory=list)
+    centre_ids: list[str] = field(default_factory=list)  # the record of each centre
+    unplaced: str | None = None  # the first record that has no centre
 
 
-def _marks(item: Identity | Record) -> Iterator[tuple[str, str]]:
-    yield "id", name_key(item.id)
-    yield "image", item.image_sha256
-    yield "spatial group", name_key(item.spatial_group)
-    for building in filter(None, map(name_key, item.building_ids)):
-        yield "building", building
+@dataclass(frozen=True)
+class _Neighbour:
+    """The record whose centre is nearest to a crop's."""
 
-
-def _centres(record: Record, reference: Snapshot) -> list[tuple[float, float]]:
-    """Its recorded centre and its georeference's. If they disagree, a crop must be far from both."""
-    recorded = reference.recorded_centres.get(record.id)
-    if record.georeference is None:
-        return [recorded] if recorded else []
-    try:
-        affine = ground.centre_degrees(record.georeference, record.width, record.height)
-    except InputError as error:
-        raise InputError(f"{reference.where(MANIFEST)}, sample {record.id}, georeference: {error}") from None
-    if recorded and ground.metres_between(affine, recorded) <= CENTRE_TOLERANCE_METRES:
-        return [recorded]
-    return [affine, recorded] if recorded else [affine]
-
-
-def _too_close(
-    crops: Sequence[Identity], nearest: Sequence[tuple[str, float]], buffer_metres: float
-) -> Iterator[str]:
-    for (other, metres), crop in sorted(zip(nearest, crops, strict=True), key=lambda pair: pair[0][1]):
-        if metres < buffer_metres:
-            shown = math.floor(metres * 10) / 10  # never rounded up to look like enough
-            yield (
-                f"{other}: lies {shown:,.1f} m from the held-out {crop.id}, "
-                f"inside the buffer of {buffer_metres:,.1f} m."
-            )
+    crop: str
+    record: str
+    metres: float
 
 
 def check_separation(crops: Sequence[Identity], reference: Snapshot, buffer_metres: float) -> Separation:
     """Raise a `GateError` that names each leak. Every split of the reference counts."""
-    where, problems = reference.where(MANIFEST), Problems()
-    held_out: Mapping[tuple[str, str], str] = {
-        mark: crop.id for crop in reversed(crops) for mark in _marks(crop)
-    }
-    shared: dict[tuple[str, str], str] = {}
-    overlaps = (
-        SharedPixels({crop.id: crop.cut for crop in crops}),
-        SharedGround({crop.id: crop.place for crop in crops if crop.place}, buffer_metres),
-    )
-    covered_by: dict[str, str] = {}
-    records, ids, centres, unplaced = 0, [], [], None
-    for record in reference.stream():
-        for mark in _marks(record):
-            if mark in held_out:
-                shared.setdefault(mark, record.id)
-        records += 1
-        own = _centres(record, reference)
-        ids += [record.id] * len(own)
-        centres += own
-        for overlap in overlaps:
-            for crop_id in overlap.crops_in(record):
-                covered_by.setdefault(crop_id, record.id)
-        if not own:
-            unplaced = (
-                unplaced or f"{where}, sample {record.id}: has no georeference and no centre in {CENTRES}"
-            )
-
-    for (kind, value), other in shared.items():
-        leak = f"shares the {kind} {value!r} with the held-out {held_out[kind, value]}"
-        problems.add(GateError(f"{where}, sample {other}: {leak}."))
+    where = reference.where(MANIFEST)
+    held_out: dict[Mark, str] = {}
     for crop in crops:
-        if crop.id in covered_by and ("image", crop.image_sha256) not in shared:
-            leak = f"its image overlaps the held-out {crop.id}"
-            problems.add(GateError(f"{where}, sample {covered_by[crop.id]}: {leak}."))
-    placed, nearest = [crop for crop in crops if crop.place], []
-    if placed and centres:
-        places = [crop.place for crop in placed if crop.place]
-        nearest = [(ids[row], metres) for row, metres in ground.nearest(places, np.array(centres))]
-        leaks = _too_close(placed, nearest, buffer_metres)
-        problems.extend(GateError(f"{where}, sample {leak}") for leak in leaks)
-    unplaced = next(
-        (f"The crop {crop.id} has no georeference or centre" for crop in crops if crop.place is None),
-        unplaced,
-    )
-    if unplaced and buffer_metres:  # after the leaks, so that one that is known decides the exit code
+        for mark in _marks(crop):
+            held_out.setdefault(mark, crop.id)
+    survey = _survey(reference, crops, held_out, buffer_metres)
+    neighbours = _neighbours(crops, survey)
+
+    problems = Problems()
+    leaks = [*_shared(crops, held_out, survey), *_too_close(neighbours, buffer_metres)]
+    for record, leak in leaks:
+        problems.add(GateError(f"{where}, sample {record}: {leak}."))
+    unplaced = _first_unplaced(crops, survey, where)
+    if unplaced and buffer_metres > 0:  # after the leaks, so that one that is known decides the exit code
         problems.add(InputError(f"{unplaced}, {_NO_DISTANCE}"))
     problems.raise_any()
-    return Separation(
-        records=records, nearest_metres=[] if unplaced else [round(metres, 3) for _, metres in nearest]
-    )
+
+    distances = []
+    if not unplaced:
+        distances = [round(neighbour.metres, 3) for neighbour in neighbours]
+    return Separation(records=survey.records, nearest_metres=distances)
 
 
 def check_references(
     crops: Sequence[Identity], references: Sequence[Snapshot], buffer_metres: float
 ) -> list[Separation]:
-    """The leaks into all of them at once."""
-    problems, separations = Problems(), []
+    """Names the leaks into all of them at once."""
+    problems = Problems()
+    separations = []
     for reference in references:
         with problems.collect():
             separations.append(check_separation(crops, reference, buffer_metres))
@@ -167,3 +96,87 @@ def nearest_of_all(separations: Sequence[Separation]) -> list[float]:
     if not all(distances):
         return []
     return [min(of_crop) for of_crop in zip(*distances, strict=True)]
+
+
+def _marks(item: Identity | Record) -> Iterator[Mark]:
+    yield "id", name_key(item.id)
+    yield "image", item.image_sha256
+    yield "spatial group", name_key(item.spatial_group)
+    for building in item.building_ids:
+        key = name_key(building)
+        if key:  # a blank one stands for no building
+            yield "building", key
+
+
+def _survey(
+    reference: Snapshot, crops: Sequence[Identity], held_out: dict[Mark, str], buffer_metres: float
+) -> _Survey:
+    same_pixels = SharedPixels({crop.id: crop.cut for crop in crops})
+    same_ground = SharedGround(_places(crops), buffer_metres)
+    survey = _Survey()
+    for record in reference.stream():
+        survey.records += 1
+        for mark in _marks(record):
+            if mark in held_out:
+                survey.shared.setdefault(mark, record.id)
+
+        centres = centres_of(record, reference)
+        for centre in centres:
+            survey.centres.append(centre)
+            survey.centre_ids.append(record.id)
+        if not centres and survey.unplaced is None:
+            survey.unplaced = record.id
+
+        for crop in same_pixels.crops_in(record) + same_ground.crops_in(record):
+            survey.covering.setdefault(crop, record.id)
+    return survey
+
+
+def _places(crops: Sequence[Identity]) -> dict[str, ground.Place]:
+    return {crop.id: crop.place for crop in crops if crop.place}
+
+
+def _neighbours(crops: Sequence[Identity], survey: _Survey) -> list[_Neighbour]:
+    """One for each crop that has a place."""
+    places = _places(crops)
+    if not places or not survey.centres:
+        return []
+    nearest = ground.nearest(list(places.values()), np.array(survey.centres))
+    neighbours = []
+    for crop, (row, metres) in zip(places, nearest, strict=True):
+        neighbours.append(_Neighbour(crop, survey.centre_ids[row], metres))
+    return neighbours
+
+
+def _shared(
+    crops: Sequence[Identity], held_out: dict[Mark, str], survey: _Survey
+) -> Iterator[tuple[str, str]]:
+    """Each record that has a name, an image or part of an image in common with a crop, and what it is."""
+    for mark, record in survey.shared.items():
+        kind, name = mark
+        yield record, f"shares the {kind} {name!r} with the held-out {held_out[mark]}"
+    for crop in crops:
+        is_named_already = ("image", crop.image_sha256) in survey.shared
+        if crop.id in survey.covering and not is_named_already:
+            yield survey.covering[crop.id], f"its image overlaps the held-out {crop.id}"
+
+
+def _too_close(neighbours: Sequence[_Neighbour], buffer_metres: float) -> Iterator[tuple[str, str]]:
+    """Each record inside the buffer, nearest first, and how near it is."""
+    for neighbour in sorted(neighbours, key=lambda neighbour: neighbour.metres):
+        if neighbour.metres < buffer_metres:
+            shown = math.floor(neighbour.metres * 10) / 10  # never rounded up to look like enough
+            leak = (
+                f"lies {shown:,.1f} m from the held-out {neighbour.crop}, "
+                f"inside the buffer of {buffer_metres:,.1f} m"
+            )
+            yield neighbour.record, leak
+
+
+def _first_unplaced(crops: Sequence[Identity], survey: _Survey, where: str) -> str | None:
+    for crop in crops:
+        if crop.place is None:
+            return f"The crop {crop.id} has no georeference or centre"
+    if survey.unplaced:
+        return f"{where}, sample {survey.unplaced}: has no georeference and no centre in {CENTRES}"
+    return None

@@ -1,9 +1,8 @@
-"""A held-out crop that lies inside a reference's larger image, where neither hashes nor centres show it."""
+"""Finds held-out crops that lie inside a reference's larger image. Neither hashes nor centres show those."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 
-import numpy as np
 import shapely
 from pydantic import BaseModel
 
@@ -19,53 +18,72 @@ class Cut(BaseModel, frozen=True):
 
 
 def _file_of(record: Record) -> str:
-    return record.imported_from.sha256 if record.imported_from else record.image_sha256
+    if record.imported_from:
+        return record.imported_from.sha256
+    return record.image_sha256
 
 
 def cut_of(record: Record) -> Cut:
-    left, top = record.imported_from.at if record.imported_from else (0, 0)
-    return Cut(sha256=_file_of(record), box=(left, top, left + record.width - 1, top + record.height - 1))
+    left, top = 0, 0
+    if record.imported_from:
+        left, top = record.imported_from.at
+    right = left + record.width - 1
+    bottom = top + record.height - 1
+    return Cut(sha256=_file_of(record), box=(left, top, right, bottom))
 
 
 class SharedPixels:
     """Finds the crops that were cut from the same part of the same file as a record."""
 
     def __init__(self, cuts: Mapping[str, Cut]) -> None:
-        self._crops: dict[str, list[str]] = {}
+        self._crops_by_file: dict[str, list[str]] = {}
         for crop, cut in cuts.items():
-            self._crops.setdefault(cut.sha256, []).append(crop)
-        self._indexes = {
-            sha256: shapely.STRtree([shapely.box(*cuts[crop].box) for crop in crops])
-            for sha256, crops in self._crops.items()
-        }
+            self._crops_by_file.setdefault(cut.sha256, []).append(crop)
 
-    def crops_in(self, record: Record) -> Iterator[str]:
-        if (sha256 := _file_of(record)) in self._indexes:
-            for row in sorted(self._indexes[sha256].query(shapely.box(*cut_of(record).box))):
-                yield self._crops[sha256][row]
+        self._index_by_file = {}
+        for file, crops in self._crops_by_file.items():
+            boxes = [shapely.box(*cuts[crop].box) for crop in crops]
+            self._index_by_file[file] = shapely.STRtree(boxes)
+
+    def crops_in(self, record: Record) -> list[str]:
+        file = _file_of(record)
+        if file not in self._index_by_file:
+            return []
+        box = shapely.box(*cut_of(record).box)
+        rows = self._index_by_file[file].query(box)
+        crops = self._crops_by_file[file]
+        return [crops[row] for row in sorted(rows)]
 
 
 class SharedGround:
-    """Finds the crops whose centres lie on a record's image, if that can reach beyond the buffer."""
+    """Finds the crops whose centres lie on a record's image, if that image can reach beyond the buffer."""
 
     def __init__(self, places: Mapping[str, ground.Place], buffer_metres: float) -> None:
-        self._crops, self._places, self._buffer_metres = list(places), list(places.values()), buffer_metres
-        self._indexes: dict[str, shapely.STRtree] = {}
+        self._crops = list(places)
+        self._longitudes = [place.longitude for place in places.values()]
+        self._latitudes = [place.latitude for place in places.values()]
+        self._buffer_metres = buffer_metres
+        self._index_by_crs: dict[str, shapely.STRtree] = {}
+
+    def crops_in(self, record: Record) -> list[str]:
+        georeference = record.georeference
+        # A buffer of 0 allows the same place, as a holdout of a later year needs.
+        if georeference is None or self._buffer_metres == 0:
+            return []
+        diagonal_metres = record.gsd_m * math.hypot(record.width, record.height)
+        if diagonal_metres <= self._buffer_metres:
+            return []
+        outline = shapely.Polygon(georeference.corners(record.size))
+        rows = self._index(georeference.crs).query(outline, "intersects")
+        return [self._crops[row] for row in sorted(rows)]
 
     def _index(self, crs: str) -> shapely.STRtree:
-        if crs not in self._indexes:
-            degrees = [each.longitude for each in self._places], [each.latitude for each in self._places]
-            points = np.column_stack(ground.to_degrees(crs).transform(*degrees, direction="INVERSE"))
-            self._indexes[crs] = shapely.STRtree(
-                [shapely.Point(point) if np.isfinite(point).all() else shapely.Point() for point in points]
-            )
-        return self._indexes[crs]
-
-    def crops_in(self, record: Record) -> Iterator[str]:
-        """A buffer of 0 allows the same place, as a holdout of a later year needs."""
-        width, height, placed = record.width, record.height, record.georeference
-        if placed and 0 < self._buffer_metres < record.gsd_m * math.hypot(width, height):
-            corners = (0, 0), (width, 0), (width, height), (0, height)
-            outline = shapely.Polygon([placed.locate(*corner) for corner in corners])
-            for row in sorted(self._index(placed.crs).query(outline, "intersects")):
-                yield self._crops[row]
+        """The crops' centres in this CRS. One that the CRS cannot show is an empty point."""
+        if crs not in self._index_by_crs:
+            xs, ys = ground.to_degrees(crs).transform(self._longitudes, self._latitudes, direction="INVERSE")
+            points = []
+            for x, y in zip(xs, ys, strict=True):
+                is_on_map = math.isfinite(x) and math.isfinite(y)
+                points.append(shapely.Point(x, y) if is_on_map else shapely.Point())
+            self._index_by_crs[crs] = shapely.STRtree(points)
+        return self._index_by_crs[crs]

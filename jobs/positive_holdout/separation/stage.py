@@ -4,7 +4,8 @@ from pydantic import BaseModel, TypeAdapter
 
 from jobs.formats.snapshot import Snapshot
 from jobs.positive_holdout.freeze.study import Selection
-from jobs.positive_holdout.separation.leakage import Identity, Separation, check_separation
+from jobs.positive_holdout.separation.identity import Identity
+from jobs.positive_holdout.separation.leakage import Separation, check_separation
 from jobs.runtime import Run, Stage
 from jobs.runtime.inputs import StoredInputs
 from jobs.runtime.spec import Input
