@@ -22,7 +22,7 @@ RUN pip wheel --no-deps --wheel-dir /wheel /source
 FROM base AS inference
 COPY constraints.txt /opt/constraints.txt
 COPY --from=wheel /wheel /opt/wheel
-RUN pip install --constraint /opt/constraints.txt "$(echo /opt/wheel/*.whl)[inference,onnx]"
+RUN pip install --constraint /opt/constraints.txt "$(echo /opt/wheel/*.whl)[gis,inference,onnx]"
 USER 10001
 HEALTHCHECK --interval=30s --timeout=15s --start-period=90s CMD ["python", "-m", "worker", "health"]
 CMD ["python", "-m", "worker", "gpu"]
@@ -30,7 +30,7 @@ CMD ["python", "-m", "worker", "gpu"]
 FROM base AS cpu
 COPY constraints.txt /opt/constraints.txt
 COPY --from=wheel /wheel /opt/wheel
-RUN pip install --constraint /opt/constraints.txt /opt/wheel/*.whl
+RUN pip install --constraint /opt/constraints.txt "$(echo /opt/wheel/*.whl)[gis]"
 USER 10001
 HEALTHCHECK --interval=30s --timeout=15s --start-period=30s CMD ["python", "-m", "worker", "health"]
 CMD ["python", "-m", "worker", "cpu"]

@@ -17,6 +17,7 @@ Floats = NDArray[np.float64]
 # UTM is within 0.1% inside its zone. National grids stretch a zone to about twice that.
 TRUE_TO_SCALE = 0.0025
 NEIGHBOURS = 8
+SCALE_STEPS = ((10, 0), (0, 10), (10, 10))  # in a map's units: east, north and across
 DEGREES = "EPSG:4326"
 
 _ELLIPSOID = pyproj.Geod(ellps="WGS84")
@@ -32,18 +33,20 @@ class Place:
 
 @cache
 def parse_crs(crs: str) -> pyproj.CRS:
+    unknown = InputError(f"{crs[:80]!r} is not a known CRS. Write it like 'EPSG:25832'.")
+    names_a_file = "+init" in crs or "grids" in crs or "PARAMETERFILE" in crs.upper()
+    if names_a_file:  # which PROJ would open
+        raise unknown
     try:
-        if "+init" in crs or "grids" in crs or "PARAMETERFILE" in crs.upper():  # these name files to open
-            raise pyproj.exceptions.CRSError(crs)
         return pyproj.CRS.from_user_input(crs)
     except pyproj.exceptions.CRSError:
-        raise InputError(f"{crs[:80]!r} is not a known CRS. Write it like 'EPSG:25832'.") from None
+        raise unknown from None
 
 
 @cache
 def to_degrees(crs: str) -> pyproj.Transformer:
     try:
-        return pyproj.Transformer.from_crs(parse_crs(crs), "EPSG:4326", always_xy=True)
+        return pyproj.Transformer.from_crs(parse_crs(crs), DEGREES, always_xy=True)
     except pyproj.exceptions.ProjError:
         raise InputError(f"The CRS {crs[:80]!r} is not tied to the Earth.") from None
 
@@ -65,56 +68,85 @@ def _degrees(crs: str, x: float, y: float) -> tuple[float, float]:
     return longitude, latitude
 
 
+def wrapped(longitude: float) -> float:
+    """The same meridian, from -180 to 180."""
+    return (longitude + 180) % 360 - 180
+
+
 def metres_between(first: tuple[float, float], second: tuple[float, float]) -> float:
     """On the ellipsoid, between two points given as longitude and latitude."""
-    return float(_ELLIPSOID.inv(*first, *second)[2])
+    _, _, metres = _ELLIPSOID.inv(*first, *second)
+    return float(metres)
+
+
+def _pixel_degrees(georeference: Georeference, column: float, row: float) -> tuple[float, float]:
+    x, y = georeference.locate(column, row)
+    return _degrees(georeference.crs, x, y)
 
 
 def centre_degrees(georeference: Georeference, width: int, height: int) -> tuple[float, float]:
-    return _degrees(georeference.crs, *georeference.locate(width / 2, height / 2))
+    return _pixel_degrees(georeference, width / 2, height / 2)
 
 
 def pixel_metres(georeference: Georeference, width: int, height: int) -> tuple[float, float]:
     """The width and the height on the ground of the pixel at a crop's centre."""
-    centre = centre_degrees(georeference, width, height)
-    right = _degrees(georeference.crs, *georeference.locate(width / 2 + 1, height / 2))
-    below = _degrees(georeference.crs, *georeference.locate(width / 2, height / 2 + 1))
+    column = width / 2
+    row = height / 2
+    centre = _pixel_degrees(georeference, column, row)
+    right = _pixel_degrees(georeference, column + 1, row)
+    below = _pixel_degrees(georeference, column, row + 1)
     return metres_between(centre, right), metres_between(centre, below)
 
 
+def _is_true_to_scale(crs: str, x: float, y: float) -> bool:
+    """Whether a unit of the map is a metre on the ground here. A CRS's name does not tell, so measure."""
+    if not parse_crs(crs).is_projected:
+        return False
+    start = _degrees(crs, x, y)
+    for east, north in SCALE_STEPS:
+        end = _degrees(crs, x + east, y + north)
+        scale = metres_between(start, end) / math.hypot(east, north)
+        if not abs(scale - 1) <= TRUE_TO_SCALE:
+            return False
+    return True
+
+
 def place_of(georeference: Georeference, width: int, height: int) -> Place:
-    """A crop's centre. The map's scale is measured there, since a CRS's name does not tell it."""
-    crs, (x, y) = georeference.crs, georeference.locate(width / 2, height / 2)
-    centre = _degrees(crs, x, y)
-    is_true = parse_crs(crs).is_projected and all(
-        abs(metres_between(centre, _degrees(crs, x + dx, y + dy)) / math.hypot(dx, dy) - 1) <= TRUE_TO_SCALE
-        for dx, dy in ((10, 0), (0, 10), (10, 10))
-    )
-    return Place(*centre, plane=crs if is_true else None)
+    """A crop's centre."""
+    crs = georeference.crs
+    x, y = georeference.locate(width / 2, height / 2)
+    longitude, latitude = _degrees(crs, x, y)
+    plane = crs if _is_true_to_scale(crs, x, y) else None
+    return Place(longitude, latitude, plane)
 
 
 def _in_space(degrees: Floats) -> Floats:
     """Earth-centred coordinates, in which an index knows no date line and no pole."""
     longitude, latitude = np.radians(degrees).T
-    radius = _ELLIPSOID.a / np.sqrt(1 - _ELLIPSOID.es * np.sin(latitude) ** 2)
-    across, up = radius * np.cos(latitude), radius * (1 - _ELLIPSOID.es) * np.sin(latitude)
-    return np.column_stack([across * np.cos(longitude), across * np.sin(longitude), up])
+    sine = np.sin(latitude)
+    radius = _ELLIPSOID.a / np.sqrt(1 - _ELLIPSOID.es * sine**2)
+    from_axis = radius * np.cos(latitude)
+    x = from_axis * np.cos(longitude)
+    y = from_axis * np.sin(longitude)
+    z = radius * (1 - _ELLIPSOID.es) * sine
+    return np.column_stack([x, y, z])
 
 
 def _distances(place: Place, others: Floats) -> Floats:
     longitudes, latitudes = others.T.tolist()
     count = len(others)
-    curved = np.array(
-        _ELLIPSOID.inv([place.longitude] * count, [place.latitude] * count, longitudes, latitudes)[2]
-    )
+    _, _, metres = _ELLIPSOID.inv([place.longitude] * count, [place.latitude] * count, longitudes, latitudes)
+    curved = np.array(metres)
     if place.plane is None:
         return curved
-    xs, ys = to_degrees(place.plane).transform(
-        [place.longitude, *longitudes], [place.latitude, *latitudes], direction="INVERSE"
-    )
-    flat = np.hypot(np.array(xs[1:]) - xs[0], np.array(ys[1:]) - ys[0])
+
+    transformer = to_degrees(place.plane)
+    own_x, own_y = transformer.transform(place.longitude, place.latitude, direction="INVERSE")
+    xs, ys = transformer.transform(longitudes, latitudes, direction="INVERSE")
+    flat = np.hypot(np.array(xs) - own_x, np.array(ys) - own_y)
     # Far from the crop the plane is no longer true to scale.
-    return np.where(np.abs(flat - curved) <= 2 * TRUE_TO_SCALE * curved, flat, curved)
+    is_true = np.abs(flat - curved) <= 2 * TRUE_TO_SCALE * curved
+    return np.where(is_true, flat, curved)
 
 
 def nearest(places: Sequence[Place], others: Floats) -> list[tuple[int, float]]:
@@ -124,9 +156,12 @@ def nearest(places: Sequence[Place], others: Floats) -> list[tuple[int, float]]:
     index = KDTree(_in_space(others), balanced_tree=False)
     degrees = np.array([(place.longitude, place.latitude) for place in places]).reshape(-1, 2)
     # The index measures chords, which can order near ties differently, so several are measured properly.
-    _, close = index.query(_in_space(degrees), k=list(range(1, min(NEIGHBOURS, len(others)) + 1)))
+    count = min(NEIGHBOURS, len(others))
+    ranks = list(range(1, count + 1))
+    _, close = index.query(_in_space(degrees), k=ranks)
     found = []
     for place, rows in zip(places, close, strict=True):
-        metres, row = min(zip(_distances(place, others[rows]).tolist(), rows.tolist(), strict=True))
+        distances = _distances(place, others[rows])
+        metres, row = min(zip(distances.tolist(), rows.tolist(), strict=True))
         found.append((row, metres))
     return found

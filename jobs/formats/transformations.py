@@ -137,7 +137,7 @@ class Places:
             return
         crs = record.georeference.crs
         longitude, latitude = ground.centre_degrees(record.georeference, record.width, record.height)
-        longitude = (longitude + 180) % 360 - 180
+        longitude = ground.wrapped(longitude)
         square = crs, round(2 * longitude), round(2 * latitude)
         self._centres.setdefault(square, (longitude, latitude))
         self._finest_pixel_m[crs] = min(record.gsd_m, self._finest_pixel_m.get(crs, record.gsd_m))

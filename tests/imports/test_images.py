@@ -1,11 +1,15 @@
+import hashlib
 import json
+import math
 import unicodedata
 
 import numpy as np
 import pytest
-from PIL import Image
+import rasterio.shutil
+from PIL import Image, ImageOps
 
 from jobs.formats.regions import flags_of
+from tests.support.exports import save
 from tests.support.program import snapshot_of
 from tests.support.studies import import_review, manifest_of, noise, pixels_of, write_raster
 
@@ -113,11 +117,102 @@ def test_one_truncated_image_stops_the_whole_import(imported, tmp_path, suffix):
     assert f"b.{suffix}: the image is truncated" in imported(".", "--gsd", "1", code=2)
 
 
-def test_a_turned_photograph_is_refused(imported, tmp_path):
+def save_turned(path, pixels, orientation):
     exif = Image.Exif()
-    exif[274] = 6
-    Image.fromarray(noise((16, 16, 3))).save(tmp_path / "a.jpg", exif=exif)
-    assert "Save it upright" in imported("a.jpg", "--gsd", "1", code=2)
+    exif[274] = orientation
+    Image.fromarray(pixels).save(path, exif=exif)
+
+
+@pytest.mark.parametrize("orientation", range(2, 9))
+def test_a_photograph_is_turned_as_a_viewer_shows_it_before_it_is_cut(imported, tmp_path, orientation):
+    save_turned(tmp_path / "a.png", noise((24, 40, 3)), orientation)
+    with Image.open(tmp_path / "a.png") as stored:
+        shown = np.asarray(ImageOps.exif_transpose(stored))
+    for record in imported("a.png", "--gsd", "1", "--tile", "16").values():
+        left, top = record["imported_from"]["at"]
+        expected = shown[top : top + 16, left : left + 16]
+        height, width, _ = expected.shape
+        assert (pixels_of(tmp_path / "out" / record["image"])[:height, :width] == expected).all()
+        assert record["imported_from"]["size"] == [shown.shape[1], shown.shape[0]]
+
+
+@pytest.mark.parametrize("suffix", ["jpg", "tif"])
+@pytest.mark.parametrize(("orientation", "size"), [("shown", (16, 32)), ("stored", (32, 16))])
+def test_orientation_can_be_left_as_stored(imported, tmp_path, suffix, orientation, size):
+    pixels = np.zeros((16, 32, 3), np.uint8)
+    pixels[:, :16] = 250
+    save_turned(tmp_path / f"a.{suffix}", pixels, 6)
+    record = imported(f"a.{suffix}", "--gsd", "1", "--orientation", orientation)["a"]
+    crop = pixels_of(tmp_path / "out" / record["image"])
+    assert (record["width"], record["height"]) == size
+    assert crop[:16, :16].min() > 200 and crop[-1, -1].max() < 50
+
+
+def test_a_turned_photograph_with_a_world_file_is_not_guessed(imported, tmp_path):
+    save_turned(tmp_path / "a.jpg", noise((16, 32, 3)), 6)
+    (tmp_path / "a.jgw").write_text("0.2\n0\n0\n-0.2\n420000.1\n5599999.9\n")
+    assert "--orientation stored" in imported("a.jpg", "--crs", "EPSG:25832", code=2)
+    assert imported("a.jpg", "--crs", "EPSG:25832", "--orientation", "stored")["a"]["width"] == 32
+
+
+def test_jpeg_2000_keeps_its_pixels_and_its_place(imported, tmp_path):
+    bands = noise((3, 64, 64))
+    write_raster(tmp_path / "a.tif", bands)
+    (tmp_path / "in").mkdir()
+    path = tmp_path / "in/a.jp2"
+    rasterio.shutil.copy(tmp_path / "a.tif", path, driver="JP2OpenJPEG", reversible="YES", quality=100)
+    whole = path.read_bytes()
+    path.write_bytes(whole[:-900])
+    assert "truncated" in imported("in", code=2)
+    path.write_bytes(whole)
+    record = imported("in")["a"]
+    assert record["georeference"] == {"crs": "EPSG:25832", "transform": [0.1, 0, 420_000, 0, -0.1, 5_600_000]}
+    assert (pixels_of(tmp_path / "out" / record["image"]) == np.moveaxis(bands, 0, -1)).all()
+
+
+@pytest.mark.parametrize(
+    ("name", "order", "crop"),
+    [
+        ("17/70406/42987.png", "z/x/y", "17-70406-42987"),
+        ("17/42987/70406@2x.png", "z/y/x", "17-42987-70406@2x"),
+        ("17/70406/88084.png", "z/x/-y", "17-70406-88084"),
+        ("tile-70406-42987-17.png", "x/y/z", "tile-70406-42987-17"),
+        ("2020_z17_x70406_y42987.png", "z/x/y", "2020_z17_x70406_y42987"),
+    ],
+)
+def test_a_web_maps_tile_is_placed_by_its_name(imported, tmp_path, name, order, crop):
+    save(tmp_path / "tiles" / name, noise((32, 32, 3)))
+    assert "--xyz" in imported("tiles", code=2)
+    record = imported("tiles", "--xyz", order)[crop]
+    centre = json.loads((tmp_path / "out/provenance/samples.jsonl").read_text())["approximate_center"]
+    longitude = 70406.5 / 2**17 * 360 - 180
+    latitude = math.degrees(math.atan(math.sinh(math.pi * (1 - 2 * 42987.5 / 2**17))))
+    assert centre == pytest.approx([longitude, latitude], abs=1e-7)
+    assert record["gsd_m"] == pytest.approx(40_075_017 * math.cos(math.radians(latitude)) / 2**22, rel=0.005)
+
+
+def test_web_tiles_have_one_zoom_groups_in_blocks_and_their_own_masks(jobs, imported, tmp_path):
+    for name in ("9/260/170", "9/261/171", "9/262/172", "8/130/85"):
+        save(tmp_path / f"tiles/{name}.png", noise((16, 16, 3)))
+    assert "the zooms 8, 9" in imported("tiles", "--xyz", "z/x/y", code=2)
+    assert "is no tile" in imported("tiles/9", "--xyz", "x/y/z", code=2)
+    records = imported("tiles/9", "--xyz", "z/x/y", "--group-tiles", "2")
+    groups = [record["spatial_group"] for record in records.values()]
+    assert groups == ["block-9-130-85", "block-9-130-85", "block-9-131-86"]
+    for name in ("9/260/170", "9/300/171"):  # the second lies in the row of one of ours, and elsewhere
+        save(tmp_path / f"masks/{name}.png", np.ones((16, 16)))
+    assert "256 target pixels" in import_review(jobs, "masks", "--missing", "defer", dataset="out").out
+
+
+def test_each_tile_records_its_source_and_its_window_whatever_its_size(jobs, tmp_path):
+    write_raster(tmp_path / "in/a.tif", noise((3, 64, 64)))
+    source = hashlib.sha256((tmp_path / "in/a.tif").read_bytes()).hexdigest()
+    for side, corners in ((64, [[0, 0]]), (32, [[0, 0], [32, 0], [0, 32], [32, 32]])):
+        jobs.here("import", "images", "in", "--tile", side, "--out", f"by-{side}")
+        origins = [record["imported_from"] for record in manifest_of(tmp_path / f"by-{side}").values()]
+        assert [(origin["sha256"], origin["at"]) for origin in origins] == [(source, at) for at in corners]
+    (recorded,) = json.loads((tmp_path / "by-32/provenance/import.json").read_text())["transformations"]
+    assert (recorded["source"], recorded["target"], recorded["accuracy_m"]) == ("EPSG:25832", "EPSG:4326", 1)
 
 
 def test_groups_come_from_a_pattern_or_a_table_and_equal_names_get_distinct_ids(jobs, imported, tmp_path):

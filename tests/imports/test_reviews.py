@@ -1,5 +1,6 @@
 import json
-import warnings
+import re
+import shlex
 
 import numpy as np
 import pyproj
@@ -8,66 +9,21 @@ import shapely
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
-from pycocotools import mask as coco_mask
 
 from jobs.formats.annotations.coco import decompress
 from jobs.formats.regions import fill, flags_of, runs_of
-from tests.support.studies import import_review, marked, noise, write_raster
+from tests.support.exports import HEIGHT, WIDTH, coco, corners, encoded, labelme, rectangle, task
+from tests.support.studies import import_review, noise, write_raster
 
-WIDTH, HEIGHT = 48, 32
 BOW_TIE = [0, 0, 10, 10, 10, 0, 0, 10]
 coordinate = st.floats(-5, 25).map(lambda value: round(value, 3) + 1e-4)
 
 
-@pytest.fixture
-def review(jobs, tmp_path):
-    """Import an export against one image, `a`, which is cut into six tiles, and put them together again."""
-    write_raster(tmp_path / "in/a.tif", noise((3, HEIGHT, WIDTH)))
-    jobs.here("import", "images", "in", "--tile", "16", "--out", "holdout")
-
-    def run(export, *flags, code=0, kind="positive"):
-        (tmp_path / "review-a.json").unlink(missing_ok=True)
-        if not isinstance(export, str):
-            (tmp_path / "export.json").write_text(json.dumps(export))
-        done = import_review(jobs, export if isinstance(export, str) else "export.json", *flags, code=code)
-        run.out, run.err = done.out, done.err
-        if code:
-            assert not (tmp_path / "review-a.json").exists()
-            return done.err
-        tiles = list(marked(tmp_path, kind).values())
-        return np.block([tiles[:3], tiles[3:]])
-
-    return run
-
-
-def rectangle(left, top, right, bottom):
-    flags = np.zeros((HEIGHT, WIDTH), bool)
-    flags[top:bottom, left:right] = True
-    return flags
-
-
-def coco(*segmentations, name="images/A.jpg", labels=("roof",), width=WIDTH):
-    return {
-        "images": [{"id": 1, "file_name": name, "width": width, "height": HEIGHT}],
-        "categories": [{"id": index, "name": label} for index, label in enumerate(labels)],
-        "annotations": [
-            {"id": index, "image_id": 1, "category_id": index % len(labels), "segmentation": each}
-            for index, each in enumerate(segmentations)
-        ],
-    }
-
-
-def encoded(flags):
-    with warnings.catch_warnings(action="ignore"):
-        rle = coco_mask.encode(np.asfortranarray(flags, np.uint8))
-    return {"size": rle["size"], "counts": rle["counts"].decode()}
-
-
 @given(st.lists(st.tuples(coordinate, coordinate), min_size=3, max_size=3))
-def test_a_polygon_has_the_pixels_whose_centres_it_holds(corners):
-    triangle, (rows, columns) = shapely.Polygon(corners), np.mgrid[:20, :20] + 0.5
+def test_a_polygon_has_the_pixels_whose_centres_it_holds(points):
+    triangle, (rows, columns) = shapely.Polygon(points), np.mgrid[:20, :20] + 0.5
     is_clear = shapely.distance(triangle.exterior, shapely.points(columns, rows)) > 1e-6
-    assert (fill([[corners]], None, (20, 20)) == shapely.contains_xy(triangle, columns, rows))[is_clear].all()
+    assert (fill([[points]], None, (20, 20)) == shapely.contains_xy(triangle, columns, rows))[is_clear].all()
 
 
 @given(st.integers(0, 10_000), st.floats(0, 1))
@@ -89,8 +45,8 @@ def test_geojson_in_any_crs_keeps_its_holes_and_counts_what_it_skips(review, crs
     transformer = pyproj.Transformer.from_crs("EPSG:25832", crs or "EPSG:4326", always_xy=True)
 
     def ring(*bounds):
-        corners = shapely.box(*bounds).exterior.coords
-        return [transformer.transform(420_000 + x / 10, 5_600_000 - y / 10) for x, y in corners]
+        points = shapely.box(*bounds).exterior.coords
+        return [transformer.transform(420_000 + x / 10, 5_600_000 - y / 10) for x, y in points]
 
     geometries = [
         {"type": "MultiPolygon", "coordinates": [[ring(-900, 4, 40, 30), ring(10, 10, 20, 20)]]},
@@ -164,17 +120,6 @@ def test_labelme_shapes_become_areas(review):
     assert (review(export, kind="ignore") == (np.hypot(columns - 32, rows - 16) < 9)).all()
 
 
-def task(kind, value, **more):
-    result = {
-        "type": kind,
-        "value": {**value, kind: ["roof"]},
-        "original_width": WIDTH,
-        "original_height": HEIGHT,
-    }
-    annotation = {"completed_by": 1, "result": [result | more]}
-    return {"data": {"image": "/data/upload/1/0badf00d-a.tif"}, "annotations": [annotation]}
-
-
 def test_label_studio_gives_percentages_turns_and_brushes(review):
     box = {"x": 50, "y": 25, "width": 25, "height": 50}
     assert (review([task("rectanglelabels", box)]) == rectangle(24, 8, 36, 24)).all()
@@ -227,3 +172,92 @@ def test_a_crop_that_the_export_lacks_is_not_taken_to_be_empty(review, tmp_path)
 def test_only_the_user_attests(jobs):
     flags = "--dataset", "holdout", "--reviewer", "ann", "--reviewer-type", "ai", "--out", "out.json"
     assert "--attest-blind" in jobs.here("import", "review", "export.json", *flags, code=2).err
+
+
+TARGET, HOLE, ISLAND, WHOLE = (8, 4, 28, 20), (12, 8, 22, 16), (14, 10, 16, 12), (0, 0, WIDTH, HEIGHT)
+
+
+@pytest.mark.parametrize("hole", ["_background_", "Background", "no roof", "hole"])
+def test_an_unmapped_hole_is_refused_and_the_advice_cuts_it(review, hole):
+    export = labelme(("roof", corners(*TARGET)), (hole, corners(*HOLE)))
+    error = review(export, "--positive", "roof", code=2)
+    advice = shlex.split(re.search(r"If they are holes, give (.*?)\. If", error)[1])
+    assert (review(export, "--positive", "roof", *advice) == rectangle(*TARGET) & ~rectangle(*HOLE)).all()
+    assert (review(export, "--positive", "roof", *advice, kind="background") == rectangle(*HOLE)).all()
+
+
+def test_a_hole_is_found_whatever_its_place_in_the_file(review):
+    export = labelme(("_background_", corners(*HOLE)), ("roof", corners(*TARGET)))
+    assert "--overlap background" in review(export, "--positive", "roof", code=2)
+
+
+def test_a_background_beneath_the_target_is_no_hole_and_never_erases_it(review):
+    export = labelme(("_background_", corners(*WHOLE)), ("roof", corners(*TARGET)))
+    assert review(export, "--positive", "roof").sum() == 320
+    flags = "--background", "_background_", "--overlap"
+    assert "shapes[1]: lies wholly within the background" in review(export, *flags, "background", code=2)
+    assert review(export, *flags, "order").sum() == 320
+
+
+def test_an_island_in_a_hole_needs_the_order_of_drawing(review):
+    export = labelme(("roof", corners(*TARGET)), ("_background_", corners(*HOLE)), ("roof", corners(*ISLAND)))
+    assert "--overlap order" in review(export, "--positive", "roof", code=2)
+    assert review(export, "--background", "_background_", "--overlap", "order").sum() == 320 - 80 + 4
+
+
+def test_background_alone_is_never_taken_for_the_target(review):
+    assert "--positive" in review(labelme(("_background_", corners(*HOLE))), code=2)
+
+
+def test_another_class_on_the_target_stays_the_target_and_is_pointed_out(review):
+    export = labelme(("roof", corners(*TARGET)), ("chimney", corners(*HOLE)), ("tree", [[0, 0], [9, 9]]))
+    assert review(export, "--positive", "roof").sum() == 320
+    assert "80 target pixels are also labelled 'chimney'" in review.err
+    assert "count as background: 'chimney', 'tree'" in review.err
+    assert (
+        review(export, "--positive", "roof", "--background", "chimney", "--overlap", "background").sum()
+        == 240
+    )
+
+
+def with_box(**fields):
+    export = coco([np.ravel(corners(*TARGET)).tolist()], [])
+    export["annotations"][1] |= {"bbox": [0, 22, 20, 10], **fields}
+    return export
+
+
+@pytest.mark.parametrize("fields", [{"area": 0}, {"area": 120}, {}, {"segmentation": None, "area": 0}])
+def test_an_object_that_lost_its_outline_is_not_filled_unasked(review, fields):
+    export = with_box(**fields)
+    assert "annotation 1: has only a box" in review(export, code=2)
+    assert review(export, "--boxes", "skip").sum() == 320 and "boxes (1)" in review.out
+    assert review(export, "--boxes", "ignore", kind="ignore").sum() == 200
+    assert review(export, "--boxes", "fill").sum() == 520
+
+
+def test_a_drawn_rectangle_is_filled_and_counted(review):
+    assert review(with_box(area=200)).sum() == 520
+    assert "filled whole: 1" in review.out and review.record["filled_boxes"] == 1
+
+
+def test_rotated_rectangles_of_cvat_and_anylabeling(review):
+    export = coco([])
+    export["annotations"][0] |= {"bbox": [14, 12, 20, 8], "area": 160, "attributes": {"rotation": "90"}}
+    assert (review(export) == rectangle(20, 6, 28, 26)).all()
+    diamond = [[20, 5.75], [30.25, 16], [20, 26.25], [9.75, 16]]
+    rows, columns = np.mgrid[:HEIGHT, :WIDTH] + 0.5
+    inside = abs(columns - 20) + abs(rows - 16) < 10.25
+    assert (review(labelme(("roof", diamond), kind="rotation")) == inside).all()
+
+
+@pytest.mark.parametrize("vertices", [300, 20_000])
+def test_a_scribble_is_over_the_limit_of_repair(review, vertices):
+    scribble = np.random.default_rng(0).uniform(0, HEIGHT, 2 * vertices).tolist()
+    assert "more than 500 times, which is the limit" in review(coco([scribble]), "--repair", code=2)
+
+
+def test_repair_follows_the_even_odd_rule_up_to_its_limit(review):
+    points = np.random.default_rng(0).uniform(0, HEIGHT, (50, 2)).tolist()
+    assert (
+        review(coco([np.ravel(points).tolist()]), "--repair") == fill([[points]], None, (WIDTH, HEIGHT))
+    ).all()

@@ -1,6 +1,6 @@
-"""COCO, as CVAT and others write it: polygons, boxes, and run-length masks whether compressed or not."""
+"""Reads COCO, as CVAT and others write it: polygons, boxes, and run-length masks, compressed or not."""
 
-from collections.abc import Iterator
+import math
 from functools import partial
 from typing import Any
 
@@ -12,15 +12,25 @@ from jobs.formats.annotations.shapes import (
     Exported,
     Outline,
     Patch,
+    Shape,
     Sheet,
     box,
     check_mask_size,
+    paired,
     turned,
 )
 from jobs.formats.crops import Size
 from jobs.formats.documents import validate
 from jobs.formats.regions import Flags, flags_of, runs_fault
 from services.errors import InputError, Problems
+
+# A compressed count is written five bits a character, from the character "0" up.
+_VALUE_BITS = 0x1F
+_SIGN_BIT = 0x10
+_MORE_FOLLOWS = 0x20
+_LONGEST_COUNT_BITS = 60
+
+_AREA_TOLERANCE = 0.05  # tools round a box's sides and its area apart
 
 
 class _Image(Exported, frozen=True):
@@ -44,12 +54,17 @@ class _Polygons(Exported, frozen=True):
     segmentation: list[list[float]]
 
 
+class _Attributes(Exported, frozen=True):
+    rotation: float | None = None  # CVAT's, in degrees about the box's centre
+
+
 class _Annotation(Exported, frozen=True):
     id: str = "?"
     image_id: str
     category_id: str
     segmentation: Any = None
     bbox: list[float] | None = None
+    area: JsonValue = None
     keypoints: JsonValue = None
     attributes: JsonValue = None
 
@@ -61,70 +76,113 @@ class _Coco(Exported, frozen=True):
 
 
 def decompress(text: str) -> list[int]:
-    """Each count is signed, in groups of five bits, and from the fourth on relative to the last but one."""
+    """The runs of a compressed mask. From the fourth on, each is written relative to the last but one."""
     counts: list[int] = []
-    value = shift = 0
+    value = 0
+    shift = 0
     for character in text:
-        group = ord(character) - 48
-        value |= (group & 0x1F) << shift
+        group = ord(character) - ord("0")
+        value |= (group & _VALUE_BITS) << shift
         shift += 5
-        if not group & 0x20 or shift > 60:
-            value -= (1 << shift) if group & 0x10 else 0
-            counts.append(value + (counts[-2] if len(counts) > 2 else 0))
-            value = shift = 0
+        if group & _MORE_FOLLOWS and shift <= _LONGEST_COUNT_BITS:
+            continue
+        if group & _SIGN_BIT:
+            value -= 1 << shift
+        if len(counts) > 2:
+            value += counts[-2]
+        counts.append(value)
+        value = 0
+        shift = 0
     return counts
 
 
 def _decode(counts: list[int], size: Size) -> Flags:
-    return flags_of(counts, (size[1], size[0])).T  # COCO runs down the columns
+    width, height = size
+    return flags_of(counts, (height, width)).T  # COCO runs down the columns
 
 
-def _patch(mask: _Mask, label: str, size: Size, place: str) -> Patch:
+def _patch(segmentation: object, label: str, size: Size, place: str) -> Patch:
+    mask = validate(segmentation, _Mask, place)
     check_mask_size(size, place)
-    counts = decompress(mask.counts) if isinstance(mask.counts, str) else mask.counts
     if mask.size[::-1] != size:
         raise InputError(f"{place}: its mask's size is {list(mask.size)}, not its image's height and width.")
-    if fault := "has a negative run." if min(counts, default=0) < 0 else runs_fault(counts, size):
+    counts = decompress(mask.counts) if isinstance(mask.counts, str) else mask.counts
+    if min(counts, default=0) < 0:
+        raise InputError(f"{place}: has a negative run. Export it again.")
+    if fault := runs_fault(counts, size):
         raise InputError(f"{place}: {fault} Export it again.")
-    return Patch(label, partial(_decode, counts, size))
+    return Patch(label, place, partial(_decode, counts, size))
 
 
-def _shapes(annotation: _Annotation, label: str, size: Size, place: str) -> Iterator[Outline | Patch]:
-    if isinstance(annotation.segmentation, dict):
-        yield _patch(validate(annotation.segmentation, _Mask, place), label, size, place)
-    elif annotation.segmentation:
-        for flat in validate({"segmentation": annotation.segmentation}, _Polygons, place).segmentation:
-            if len(flat) % 2:
-                raise InputError(f"{place}: a polygon has {len(flat)} numbers, which make no pairs.")
-            yield Outline(label, place, [list(zip(flat[::2], flat[1::2], strict=True))])
-    elif annotation.bbox and len(annotation.bbox) == 4:  # CVAT's rectangle
-        x, y, width, height = annotation.bbox
-        rotation = annotation.attributes.get("rotation") if isinstance(annotation.attributes, dict) else 0
-        degrees = rotation if isinstance(rotation, int | float) else 0
-        corners = turned(box(x, y, x + width, y + height), degrees, (x + width / 2, y + height / 2))
-        yield Outline(label, place, [corners])
-    else:
+def _polygons(segmentation: object, label: str, place: str) -> list[Shape]:
+    polygons = validate({"segmentation": segmentation}, _Polygons, place)
+    outlines: list[Shape] = []
+    for numbers in polygons.segmentation:
+        if len(numbers) % 2:
+            raise InputError(f"{place}: a polygon has {len(numbers)} numbers, which make no pairs.")
+        outlines.append(Outline(label, place, [paired(numbers)]))
+    return outlines
+
+
+def _doubt(area: JsonValue, box_area: float, among_outlines: bool) -> str | None:
+    """A rectangle that someone drew has its own area. An object that lost its outline has not."""
+    if area == 0 and box_area >= 1:
+        return "its segmentation is empty, and its area is 0"
+    if not among_outlines:
+        return None
+    if not isinstance(area, int | float):
+        return "it has no segmentation and no area, and other objects have outlines"
+    if not math.isclose(area, box_area, rel_tol=_AREA_TOLERANCE, abs_tol=1):
+        return f"its segmentation is empty, and its area of {area:g} is not its box's {box_area:g}"
+    return None
+
+
+def _rectangle(annotation: _Annotation, label: str, place: str, among_outlines: bool) -> Outline:
+    if not annotation.bbox:
         raise InputError(f"{place}: has neither a segmentation nor a bbox.")
+    if len(annotation.bbox) != 4:
+        raise InputError(f"{place}, bbox: has {len(annotation.bbox)} numbers, not x, y, width and height.")
+    left, top, width, height = annotation.bbox
+    corners = box(left, top, left + width, top + height)
+    degrees = 0.0
+    if isinstance(annotation.attributes, dict):
+        degrees = validate(annotation.attributes, _Attributes, f"{place}, attributes").rotation or 0
+    centre = left + width / 2, top + height / 2
+    doubt = _doubt(annotation.area, width * height, among_outlines)
+    return Outline(label, place, [turned(corners, degrees, centre)], is_box=True, doubt=doubt)
+
+
+def _shapes(annotation: _Annotation, label: str, size: Size, place: str, among_outlines: bool) -> list[Shape]:
+    if not annotation.segmentation:
+        return [_rectangle(annotation, label, place, among_outlines)]
+    if isinstance(annotation.segmentation, dict):
+        return [_patch(annotation.segmentation, label, size, place)]
+    return _polygons(annotation.segmentation, label, place)
 
 
 def read_coco(document: object, where: str) -> Export:
-    coco, problems = validate(document, _Coco, where), Problems()
+    coco = validate(document, _Coco, where)
     labels = {category.id: category.name for category in coco.categories}
-    sheets = {
-        image.id: Sheet([image.file_name], f"{where}, image {image.file_name}", (image.width, image.height))
-        for image in coco.images
-    }
+    sheets = {}
+    for image in coco.images:
+        place = f"{where}, image {image.file_name}"
+        sheets[image.id] = Sheet([image.file_name], place, (image.width, image.height))
     if len(sheets) < len(coco.images) or len(labels) < len(coco.categories):
         raise InputError(f"{where}: two images, or two categories, have the same id. Export it again.")
+
     export = Export("coco", list(sheets.values()), declared_labels=set(labels.values()))
+    has_outlines = any(annotation.segmentation for annotation in coco.annotations)
+    problems = Problems()
     for annotation in coco.annotations:
-        place, sheet = f"{where}, annotation {annotation.id}", sheets.get(annotation.image_id)
+        place = f"{where}, annotation {annotation.id}"
+        sheet = sheets.get(annotation.image_id)
+        label = labels.get(annotation.category_id)
         with problems.collect():
-            if sheet is None or sheet.size is None or annotation.category_id not in labels:
+            if sheet is None or sheet.size is None or label is None:
                 raise InputError(f"{place}: its image_id or its category_id is not declared in the file.")
             if annotation.keypoints and not annotation.segmentation:
                 export.skipped[POINTS] += 1
             else:
-                sheet.shapes += _shapes(annotation, labels[annotation.category_id], sheet.size, place)
+                sheet.shapes += _shapes(annotation, label, sheet.size, place, has_outlines)
     problems.raise_any()
     return export

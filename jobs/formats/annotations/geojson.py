@@ -1,20 +1,19 @@
-"""GeoJSON, in WGS 84 or in the CRS that it names."""
+"""Reads a GeoJSON file as one layer of features, in WGS 84 or in the CRS that it names."""
 
-from collections.abc import Iterator
 from typing import Annotated, Any
 
 from pydantic import Field, JsonValue
 
 from jobs.formats import ground
-from jobs.formats.annotations.shapes import LINES, POINTS, Export, Exported, Outline, Sheet
-from jobs.formats.documents import nearest, validate
+from jobs.formats.annotations.features import Feature, Layer, checked_crs
+from jobs.formats.annotations.shapes import LINES, POINTS, Exported, Ring
+from jobs.formats.documents import validate
 from services.errors import InputError
 
-UNLABELLED = "(no label)"
-_LABEL_FIELDS = ("label", "class", "category")
 _NO_AREA = {"Point": POINTS, "MultiPoint": POINTS, "LineString": LINES, "MultiLineString": LINES}
 
-_Rings = list[list[Annotated[list[float], Field(min_length=2)]]]
+_Position = Annotated[list[float], Field(min_length=2)]  # a third number is a height
+_Rings = list[list[_Position]]
 
 
 class _Polygon(Exported, frozen=True):
@@ -45,60 +44,57 @@ class _Collection(Exported, frozen=True):
     crs: _Crs | None = None
 
 
-def _polygons(geometry: _Geometry, place: str, export: Export) -> Iterator[_Rings]:
+def is_geojson(document: object) -> bool:
+    return isinstance(document, dict) and document.get("type") in ("FeatureCollection", "Feature")
+
+
+def _flat(rings: _Rings) -> list[Ring]:
+    flat: list[Ring] = []
+    for ring in rings:
+        flat.append([(x, y) for x, y, *_ in ring])
+    return flat
+
+
+def _polygons(geometry: _Geometry, place: str, layer: Layer) -> list[list[Ring]]:
     coordinates = {"coordinates": geometry.coordinates}
     if geometry.type == "Polygon":
-        yield validate(coordinates, _Polygon, place).coordinates
-    elif geometry.type == "MultiPolygon":
-        yield from validate(coordinates, _MultiPolygon, place).coordinates
-    elif geometry.type == "GeometryCollection":
+        polygon = validate(coordinates, _Polygon, place)
+        return [_flat(polygon.coordinates)]
+    if geometry.type == "MultiPolygon":
+        parts = validate(coordinates, _MultiPolygon, place)
+        return [_flat(rings) for rings in parts.coordinates]
+    if geometry.type == "GeometryCollection":
+        polygons = []
         for part in geometry.geometries:
-            yield from _polygons(part, place, export)
-    elif geometry.type in _NO_AREA:
-        export.skipped[_NO_AREA[geometry.type]] += 1
-    else:
-        raise InputError(f"{place}: {geometry.type[:40]!r} is not a type of GeoJSON geometry.")
+            polygons += _polygons(part, place, layer)
+        return polygons
+    if geometry.type in _NO_AREA:
+        layer.skipped[_NO_AREA[geometry.type]] += 1
+        return []
+    raise InputError(f"{place}: {geometry.type[:40]!r} is not a type of GeoJSON geometry.")
 
 
-def _label_field(features: list[_Feature], asked: str | None, where: str) -> str | None:
-    fields = {name.casefold(): name for feature in features for name in feature.properties or {}}
-    if asked is None:
-        return next((fields[name] for name in _LABEL_FIELDS if name in fields), None)
-    if asked.casefold() not in fields:
-        hint = nearest(asked, fields.values()) or f" They have: {', '.join(fields.values())[:200]}."
-        raise InputError(f"{where}: no feature has the property {asked!r}.{hint}")
-    return fields[asked.casefold()]
-
-
-def _label(value: JsonValue) -> str:
-    if isinstance(value, float) and value.is_integer():  # a GIS writes a class number as 1.0
-        return str(int(value))
-    return UNLABELLED if value in (None, "") else str(value)
-
-
-def _crs(collection: _Collection, asked: str | None, where: str) -> str:
+def _named_crs(collection: _Collection) -> str:
     if collection.crs is None:
-        return asked or "EPSG:4326"
+        return ground.DEGREES
     properties = collection.crs.properties
-    named = f"EPSG:{properties['code']}" if "code" in properties else str(properties.get("name") or "")
-    try:
-        ground.to_degrees(asked or named)
-    except InputError as error:
-        raise InputError(f"{where}, crs: {error} Give the right one with --crs.") from None
-    return asked or named
+    if "code" in properties:
+        return f"EPSG:{properties['code']}"
+    return str(properties.get("name") or "")
 
 
-def read_geojson(document: dict[str, Any], where: str, label_field: str | None, crs: str | None) -> Export:
+def read_geojson(document: dict[str, Any], where: str, name: str, crs: str | None) -> Layer:
+    """`name` is the file's name in the export, and `crs` overrides the file's own."""
     if document.get("type") == "Feature":
         document = {"features": [document], "crs": document.get("crs")}
-    collection, sheet = validate(document, _Collection, where), Sheet([], where)
-    export = Export("geojson", [sheet], _crs(collection, crs, where))
-    field = _label_field(collection.features, label_field, where)
+    collection = validate(document, _Collection, where)
+    layer = Layer(name, where, checked_crs(crs or _named_crs(collection), where))
     for index, feature in enumerate(collection.features):
-        place, label = f"{where}, features[{index}]", _label((feature.properties or {}).get(field or ""))
+        place = f"{where}, features[{index}]"
         if feature.geometry is None:
-            export.skipped["features with no geometry"] += 1
-            continue
-        for rings in filter(None, _polygons(feature.geometry, place, export)):
-            sheet.shapes.append(Outline(label, place, [[(x, y) for x, y, *_ in ring] for ring in rings]))
-    return export
+            layer.skipped["features with no geometry"] += 1
+            polygons = []
+        else:
+            polygons = _polygons(feature.geometry, place, layer)
+        layer.features.append(Feature(place, feature.properties or {}, polygons))
+    return layer

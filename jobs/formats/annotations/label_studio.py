@@ -1,74 +1,42 @@
-"""Label Studio's full JSON export. Its coordinates are percentages of the image."""
+"""Reads Label Studio's full JSON export: whose annotation to take, and which image each shape lies on."""
 
-import io
-import re
-from functools import partial
-from typing import Annotated, Any
+from collections.abc import Collection
 from urllib.parse import unquote
 
-import numpy as np
-from pydantic import Field, JsonValue, PositiveInt
+from pydantic import JsonValue
 
-from jobs.formats.annotations.shapes import (
-    LINES,
-    POINTS,
-    Export,
-    Exported,
-    Outline,
-    Patch,
-    Point,
-    Ring,
-    Sheet,
-    box,
-    check_mask_size,
-    ellipse,
-    turned,
+from jobs.formats.annotations.label_studio_shapes import (
+    AREA_TOOLS,
+    TOOLS_OFF_THE_IMAGE,
+    TOOLS_WITHOUT_AREA,
+    Result,
+    shape_of,
+    size_of,
 )
-from jobs.formats.crops import Size
+from jobs.formats.annotations.names import without_upload_prefix
+from jobs.formats.annotations.options import Reading
+from jobs.formats.annotations.shapes import UNLABELLED, Export, Exported, Sheet
 from jobs.formats.documents import validate
-from jobs.formats.regions import Flags
+from jobs.formats.imagery.paths import has_image_suffix
 from services.errors import InputError, Problems
 
-_AREAS = {  # with the keys that each needs
-    "polygon": ["points"],
-    "rectangle": ["x", "y", "width", "height"],
-    "ellipse": ["x", "y", "radiusX", "radiusY"],
-    "brush": ["rle"],
-}
-_NO_AREA = {"keypoint": POINTS, "vector": LINES}
-_NOT_ON_THE_IMAGE = ("", "choices", "textarea", "relation", "rating", "number", "taxonomy", "datetime")
-
-
-class _Value(Exported, frozen=True):
-    points: list[Point] = []
-    x: float = 0
-    y: float = 0
-    width: float = 0
-    height: float = 0
-    across: float = Field(default=0, alias="radiusX")
-    down: float = Field(default=0, alias="radiusY")
-    rotation: float = 0
-    rle: list[Annotated[int, Field(ge=0, le=255)]] = []
-
-
-class _Result(Exported, frozen=True):
-    id: str = ""
-    type: str
-    value: dict[str, Any] = {}
-    origin: str | None = None
-    original_width: PositiveInt | None = None
-    original_height: PositiveInt | None = None
+ImageKey = tuple[str, int | None]  # a field of a task's data, and the position in it if it is a list
 
 
 class _Annotation(Exported, frozen=True):
-    result: list[_Result]
+    id: str | None = None
+    result: list[Result]
     completed_by: JsonValue = None
     was_cancelled: bool = False
     parent_prediction: JsonValue = None
+    parent_annotation: JsonValue = None
+    last_action: JsonValue = None
 
     @property
     def annotator(self) -> str:
-        return str(self.completed_by.get("id") if isinstance(self.completed_by, dict) else self.completed_by)
+        if isinstance(self.completed_by, dict):
+            return str(self.completed_by.get("id"))
+        return str(self.completed_by)
 
 
 class _Task(Exported, frozen=True):
@@ -78,103 +46,160 @@ class _Task(Exported, frozen=True):
     annotations: list[_Annotation]
 
 
-def decode_brush(rle: list[int], size: Size, place: str) -> Flags:
-    """A stream of bits: a header, then runs of one repeated byte or of several, which make RGBA pixels."""
-    bits = io.StringIO("".join(f"{byte:08b}" for byte in rle))
-
-    def read(count: int) -> int:
-        return int(bits.read(count), 2)
-
-    try:
-        total, word, length_bits = read(32), read(5) + 1, [read(4) + 1 for _ in range(4)]
-        if total != 4 * size[0] * size[1]:
-            raise ValueError(total)
-        channels, done = np.zeros(total, dtype=np.uint8), 0
-        while done < total:
-            repeats, length = read(1), read(length_bits[read(2)]) + 1
-            channels[done : done + length] = read(word) if repeats else [read(word) for _ in range(length)]
-            done += length
-    except (ValueError, OverflowError):
-        raise InputError(f"{place}, rle: is no brush mask of {size[0]}×{size[1]}. Export it again.") from None
-    return channels[3::4].reshape(size[1], size[0]) > 127
-
-
-def _ring(kind: str, value: _Value, size: Size) -> Ring:
-    def pixels(x: float, y: float) -> Point:
-        return x * size[0] / 100, y * size[1] / 100
-
-    anchor = pixels(value.x, value.y)
-    if kind == "rectangle":
-        return turned(
-            box(*anchor, *pixels(value.x + value.width, value.y + value.height)), value.rotation, anchor
+def _chosen_annotation(task: _Task, annotator: str | None, place: str) -> _Annotation | None:
+    done = []
+    for annotation in task.annotations:
+        if not annotation.was_cancelled and annotator in (None, annotation.annotator):
+            done.append(annotation)
+    if len(done) > 1:
+        authors = ", ".join(annotation.annotator for annotation in done)
+        raise InputError(
+            f"{place}: has annotations by {authors}. "
+            "A review is one person's: keep one, or choose with --annotator."
         )
-    if kind == "ellipse":
-        return turned(ellipse(anchor, *pixels(value.across, value.down)), value.rotation, anchor)
-    return [pixels(*point) for point in value.points]
+    return done[0] if done else None
 
 
-def _labels(result: _Result, annotation: _Annotation) -> list[str]:
-    """A plain tool's labels stand in another result with the same id."""
-    labels = result.value.get(result.type) or next(
-        (
-            each.value.get("labels")
-            for each in annotation.result
-            if (each.id, each.type) == (result.id, "labels")
-        ),
-        None,
-    )
-    return [str(label) for label in labels] if labels and isinstance(labels, list) else ["(no label)"]
+def _check_blind(annotation: _Annotation, place: str) -> None:
+    """An annotation from which every shape was deleted has still seen them."""
+    fix = "Label the image again from nothing, or choose another person's work with --annotator."
+    if annotation.parent_prediction or annotation.last_action == "prediction":
+        raise InputError(f"{place}: began as a model's prediction, so it is no blind label. {fix}")
+    if annotation.parent_annotation or annotation.last_action == "propagated_annotation":
+        raise InputError(
+            f"{place}: began as a copy of another annotation (parent_annotation), "
+            f"so it is no blind label. {fix}"
+        )
+    for result in annotation.result:
+        if result.origin and result.origin.startswith("prediction"):
+            raise InputError(
+                f"{place}, result {result.id}: began as a model's prediction, so it is no blind label. {fix}"
+            )
 
 
-def _add_result(result: _Result, annotation: _Annotation, sheet: Sheet, export: Export) -> None:
-    place, kind = f"{sheet.place}, result {result.id}", result.type.removesuffix("labels")
-    if annotation.parent_prediction or (result.origin or "").startswith("prediction"):
-        raise InputError(f"{place}: began as a model's prediction, so it is no blind label.")
-    if kind in _NO_AREA:
-        export.skipped[_NO_AREA[kind]] += 1
-    elif kind in _AREAS:
-        if not (result.original_width and result.original_height):
-            raise InputError(f"{place}: lacks original_width or original_height. Export it again as JSON.")
-        if absent := [key for key in _AREAS[kind] if key not in result.value]:
-            raise InputError(f"{place}, value: lacks {' and '.join(absent)}. Export it again as JSON.")
-        size = result.original_width, result.original_height
-        if sheet.size not in (None, size):
-            raise InputError(f"{place}: was drawn on an image of another size than the task's other results.")
-        sheet.size = size
-        value = validate(result.value, _Value, place)
-        for label in _labels(result, annotation):
-            if kind == "brush":
-                check_mask_size(size, place)
-                sheet.shapes.append(Patch(label, partial(decode_brush, value.rle, size, place)))
-            else:
-                sheet.shapes.append(Outline(label, place, [_ring(kind, value, size)]))
-    elif kind not in _NOT_ON_THE_IMAGE:
-        raise InputError(f"{place}: the tool {result.type[:40]!r} cannot be read. Export masks as PNG.")
+def _path_in(link: str) -> str:
+    """A link may have a query, and one to a local file has the path in it."""
+    path = link.rpartition("?d=")[2]
+    return unquote(path.partition("?")[0])
 
 
-def _names(task: _Task) -> list[str]:
-    """An upload gets eight hexadecimal digits before its name, and a link may have a query."""
-    given = [text for text in (task.file_upload, *task.data.values()) if isinstance(text, str)]
-    paths = [unquote(text.rpartition("?d=")[2].partition("?")[0]) for text in given]
-    return [*paths, *(re.sub(r"(^|/)[0-9a-f]{8}-(?=[^/]*$)", r"\1", path) for path in paths)]
+def _names(links: Collection[JsonValue]) -> list[str]:
+    paths = [_path_in(link) for link in links if isinstance(link, str)]
+    return paths + [without_upload_prefix(path) for path in paths]
 
 
-def read_label_studio(document: list[object], where: str, annotator: str | None) -> Export:
-    export, problems = Export("label-studio"), Problems()
-    for index, each in enumerate(document):
+def _field_of(result: Result, how: Reading) -> str:
+    """The export does not say which field an image's name shows. Most projects name the two alike."""
+    name = result.to_name or ""
+    return how.image_fields.get(name, name)
+
+
+def _images(task: _Task, labelled_fields: Collection[str]) -> dict[ImageKey, str]:
+    """The links of the images that the task may show."""
+    images: dict[ImageKey, str] = {}
+    for field, value in task.data.items():
+        is_labelled = field in labelled_fields
+        if "name" in field.casefold() and not is_labelled:
+            continue  # such as `original_name`, which describes an image and is none
+        links: dict[int | None, JsonValue] = {None: value}
+        if isinstance(value, list):
+            links = dict(enumerate(value))
+        for position, link in links.items():
+            if isinstance(link, str) and (is_labelled or has_image_suffix(_path_in(link))):
+                images[field, position] = link
+    return images
+
+
+def _labels(result: Result, annotation: _Annotation) -> list[str]:
+    labels = result.value.get(result.type)
+    if not labels:  # a plain tool's labels stand in another result with the same id
+        for other in annotation.result:
+            if other.id == result.id and other.type == "labels":
+                labels = other.value.get("labels")
+                break
+    if labels and isinstance(labels, list):
+        return [str(label) for label in labels]
+    return [UNLABELLED]
+
+
+class _TaskSheets:
+    """A sheet for each of a task's images that is open to labelling."""
+
+    def __init__(self, task: _Task, labelled_fields: Collection[str], how: Reading, place: str) -> None:
+        self._how = how
+        self._images = _images(task, labelled_fields)
+        self._by_image: dict[ImageKey, Sheet] = {}
+        self.sheets: list[Sheet] = []
+        if len(self._images) <= 1:
+            names = _names([task.file_upload, *self._images.values(), *task.data.values()])
+            self.sheets.append(Sheet(names, place))
+            return
+        for key, link in self._images.items():
+            field, _ = key
+            # An image that no task has a shape on may have been shown only for comparison.
+            if field in labelled_fields:
+                self._by_image[key] = Sheet(_names([link]), f"{place}, {field}")
+        self.sheets += self._by_image.values()
+
+    def sheet_of(self, result: Result, place: str) -> Sheet:
+        if len(self._images) <= 1:
+            return self.sheets[0]
+        field = _field_of(result, self._how)
+        for key in ((field, result.item_index), (field, None)):
+            if key in self._by_image:
+                return self._by_image[key]
+        fields = list(dict.fromkeys(field for field, _ in self._images))
+        if field in fields:
+            raise InputError(f"{place}, item_index: names none of the images in {field!r}. Export it again.")
+        raise InputError(
+            f"{place}: was drawn on {result.to_name!r}, and the task has images in {', '.join(fields)}. "
+            f"Say which field that shows, with --image-field {result.to_name or ''}=FIELD."
+        )
+
+
+def _add_task(export: Export, annotation: _Annotation, sheets: _TaskSheets, task_place: str) -> None:
+    for result in annotation.result:
+        place = f"{task_place}, result {result.id}"
+        if result.tool in TOOLS_WITHOUT_AREA:
+            export.skipped[TOOLS_WITHOUT_AREA[result.tool]] += 1
+        elif result.tool in AREA_TOOLS:
+            sheet = sheets.sheet_of(result, place)
+            size = size_of(result, place)
+            if sheet.size not in (None, size):
+                raise InputError(f"{place}: was drawn on an image of another size than the other results.")
+            sheet.size = size
+            for label in _labels(result, annotation):
+                sheet.shapes.append(shape_of(result, label, place))
+        elif result.tool not in TOOLS_OFF_THE_IMAGE:
+            raise InputError(f"{place}: the tool {result.type[:40]!r} cannot be read. Export masks as PNG.")
+    export.sheets += sheets.sheets
+
+
+def _labelled_fields(tasks: list[_Task], how: Reading) -> set[str]:
+    fields = set(how.image_fields.values())
+    for task in tasks:
+        for annotation in task.annotations:
+            for result in annotation.result:
+                if result.tool in AREA_TOOLS:
+                    fields.add(_field_of(result, how))
+    return fields
+
+
+def read_label_studio(document: list[object], where: str, how: Reading) -> Export:
+    problems = Problems()
+    tasks = []
+    for index, entry in enumerate(document):
         with problems.collect():
-            task = validate(each, _Task, f"{where}, [{index}]")
-            sheet = Sheet(_names(task), f"{where}, task {task.id}")
-            done = [one for one in task.annotations if not one.was_cancelled]
-            done = [one for one in done if annotator in (None, one.annotator)]
-            if len(done) > 1:
-                raise InputError(
-                    f"{sheet.place}: has annotations by {', '.join(one.annotator for one in done)}. "
-                    "A review is one person's: keep one, or choose with --annotator."
-                )
-            for annotation in done:
-                for result in annotation.result:
-                    _add_result(result, annotation, sheet, export)
-                export.sheets.append(sheet)
+            tasks.append(validate(entry, _Task, f"{where}, [{index}]"))
+
+    export = Export("label-studio")
+    labelled_fields = _labelled_fields(tasks, how)
+    for task in tasks:
+        place = f"{where}, task {task.id}"
+        with problems.collect():
+            annotation = _chosen_annotation(task, how.annotator, place)
+            if annotation is not None:
+                _check_blind(annotation, place)
+                _add_task(export, annotation, _TaskSheets(task, labelled_fields, how, place), place)
     problems.raise_any()
     return export

@@ -1,4 +1,4 @@
-"""LabelMe: one JSON file an image."""
+"""Reads LabelMe's JSON, which has one file an image. AnyLabeling writes it too."""
 
 import base64
 import io
@@ -17,6 +17,7 @@ from jobs.formats.annotations.shapes import (
     Outline,
     Patch,
     Point,
+    Shape,
     Sheet,
     box,
     ellipse,
@@ -26,7 +27,10 @@ from jobs.formats.regions import Flags
 from services.errors import InputError
 
 IGNORE_LABEL = "__ignore__"
+
 _NO_AREA = {"point": POINTS, "points": POINTS, "line": LINES, "linestrip": LINES}
+# Their points are the corners as drawn, so any `direction` has been applied already.
+_FOUR_CORNERED = ("rectangle", "oriented_rectangle", "rotation", "quadrilateral")
 
 
 class _Shape(Exported, frozen=True):
@@ -45,32 +49,40 @@ class _File(Exported, frozen=True):
 
 def _decode(text: str, place: str) -> Flags:
     try:
-        with Image.open(io.BytesIO(base64.b64decode(text)), formats=["PNG"]) as image:
+        stream = io.BytesIO(base64.b64decode(text))
+        with Image.open(stream, formats=["PNG"]) as image:
             return np.asarray(image.convert("L")) > 0
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
         raise InputError(f"{place}, mask: is not a PNG in base 64. Save the file again.") from None
 
 
-def _shape(shape: _Shape, place: str) -> Outline | Patch:
-    kind, points = shape.shape_type or "polygon", shape.points
-    if kind == "polygon" or (kind in ("rectangle", "oriented_rectangle") and len(points) == 4):
+def _shape(shape: _Shape, place: str) -> Shape:
+    kind = shape.shape_type or "polygon"
+    points = shape.points
+    if kind == "polygon":
+        return Outline(shape.label, place, [points])
+    if kind in _FOUR_CORNERED and len(points) == 4:
         return Outline(shape.label, place, [points])
     if kind == "rectangle" and len(points) == 2:
-        return Outline(shape.label, place, [box(*points[0], *points[1])])
+        first, opposite = points
+        return Outline(shape.label, place, [box(*first, *opposite)])
     if kind == "circle" and len(points) == 2:
-        radius = math.dist(*points)
-        return Outline(shape.label, place, [ellipse(points[0], radius, radius)])
+        centre, on_rim = points
+        radius = math.dist(centre, on_rim)
+        return Outline(shape.label, place, [ellipse(centre, radius, radius)])
     if kind == "mask" and points and shape.mask:
-        return Patch(shape.label, partial(_decode, shape.mask, place), (int(points[0][0]), int(points[0][1])))
+        left, top = points[0]
+        decode = partial(_decode, shape.mask, place)
+        return Patch(shape.label, place, decode, at=(int(left), int(top)))
     raise InputError(f"{place}: a {kind[:40]!r} with {len(points)} point(s) is no shape of LabelMe's.")
 
 
 def add_labelme(export: Export, document: object, where: str, own_name: str) -> None:
     """`own_name` is the JSON file's path without its suffix, which LabelMe takes from the image."""
     file = validate(document, _File, where)
-    sheet = Sheet(
-        [own_name, file.image], where, (file.width, file.height) if file.width and file.height else None
-    )
+    sheet = Sheet([own_name, file.image], where)
+    if file.width and file.height:
+        sheet.size = file.width, file.height
     for index, shape in enumerate(file.shapes):
         if shape.shape_type in _NO_AREA:
             export.skipped[_NO_AREA[shape.shape_type]] += 1

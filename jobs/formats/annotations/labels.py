@@ -1,65 +1,111 @@
-"""Which of an export's labels are the target, the background, and to be ignored."""
+"""Decides which of an export's labels are the target, the background, and to be ignored."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Literal
+import re
+from collections.abc import Iterable
 
-from jobs.formats.annotations.geojson import UNLABELLED
 from jobs.formats.annotations.labelme import IGNORE_LABEL
-from jobs.formats.annotations.shapes import Export
+from jobs.formats.annotations.options import Kind, Reading
+from jobs.formats.annotations.shapes import NO_DATA, UNLABELLED, UNPAINTED, Export
 from jobs.formats.documents import nearest
 from jobs.formats.snapshot import name_key
 from services.errors import InputError
 
-Kind = Literal["positive", "background", "ignore"]
+LABELS_SHOWN = 20
+
+_BACKGROUND = re.compile(r"_*(background|bg)_*")
+_NOT_THE_TARGET = re.compile(
+    r"_*(background|bg|holes?|cut.?out|eraser?|exclude|negative|none)_*|(no|not|non)[-_ ].+"
+)
+_OFTEN_NO_DATA = re.compile(r"-\d.*|65535|32767")
 
 
-def _listed(labels: Iterable[str]) -> str:
+def listed(labels: Iterable[str]) -> str:
     names = sorted(labels)
-    return ", ".join(repr(name[:60]) for name in names[:20]) + (", …" if len(names) > 20 else "")
+    shown = ", ".join(repr(name[:60]) for name in names[:LABELS_SHOWN])
+    if len(names) > LABELS_SHOWN:
+        return f"{shown}, …"
+    return shown
 
 
-def _asked_for(asked: Mapping[Kind, Sequence[str]]) -> dict[str, Kind]:
+def may_be_a_hole(label: str) -> bool:
+    """Whether the label says that what it covers is not the target, as `_background_` and `no solar` do."""
+    return bool(_NOT_THE_TARGET.fullmatch(name_key(label)))
+
+
+def _keys(labels: Iterable[str]) -> set[str]:
+    return {name_key(label) for label in labels}
+
+
+def _kinds_by_key(how: Reading) -> dict[str, Kind]:
     kinds: dict[str, Kind] = {}
-    for kind, labels in asked.items():
-        for label in labels:
-            if (other := kinds.setdefault(name_key(label), kind)) != kind:
-                raise InputError(f"{label!r} is given to both --{other} and --{kind}. Choose one.")
+    for label, kind in how.named_labels():
+        other = kinds.setdefault(name_key(label), kind)
+        if other != kind:
+            raise InputError(f"{label!r} is given to both --{other} and --{kind}. Choose one.")
+    kinds.setdefault(IGNORE_LABEL, "ignore")
+    kinds.setdefault(NO_DATA, "ignore")
     return kinds
 
 
-def _only_target(export: Export, unmapped: set[str], where: str) -> set[str]:
-    """With no --positive, the one label that is left over. A mask's 0 is what nobody painted."""
-    if export.format == "masks":
-        unmapped = unmapped - {"0"}
-        is_clear = unmapped <= {"1"}
-    else:
-        is_clear = len(set(map(name_key, unmapped))) <= 1
-    if not is_clear:
-        raise InputError(f"{where}: has the labels {_listed(unmapped)}. Name the target's with --positive.")
-    return unmapped
-
-
-def map_labels(export: Export, asked: Mapping[Kind, Sequence[str]], where: str) -> dict[str, Kind]:
-    """By the label as the export spells it. One that is left out marks nothing."""
-    used = Counter(shape.label for sheet in export.sheets for shape in sheet.shapes)
-    by_key: dict[str, Kind] = {IGNORE_LABEL: "ignore", **_asked_for(asked)}
-    kinds: dict[str, Kind] = {label: by_key[name_key(label)] for label in used if name_key(label) in by_key}
-    unmapped, known = used.keys() - kinds.keys(), {*used, *export.declared_labels}
-    if export.format == "masks" and "255" in unmapped:
+def _check_mask_values(unmapped: set[str], where: str) -> None:
+    if "255" in unmapped:
         raise InputError(
             f"{where}: has the value 255, which is the target in some masks and ignored in others. "
             "Say which, with --positive 255 or --ignore 255."
         )
-    for kind, labels in asked.items():
-        for label in labels:
-            # A label that nobody happened to use is harmless, unless it may be another one mistyped.
-            is_absent = name_key(label) not in set(map(name_key, known))
-            if is_absent and nearest(label, unmapped) and export.format != "masks":
-                raise InputError(f"--{kind} {label}: {where} has no such label.{nearest(label, unmapped)}")
-    if not asked["positive"]:
-        return kinds | dict.fromkeys(_only_target(export, unmapped, where), "positive")
-    if unmapped and not set(map(name_key, asked["positive"])) & set(map(name_key, known)):
-        fix = " Name the property that holds them with --label-field." if UNLABELLED in used else ""
-        raise InputError(f"--positive: {where} has none of those labels, only {_listed(known)}.{fix}")
+    for label in sorted(unmapped):
+        if _OFTEN_NO_DATA.fullmatch(label):
+            raise InputError(
+                f"{where}: has the value {label}, which often means no data, and is not tagged as nodata. "
+                f"Say what it is, with --ignore={label}, --background={label} or --positive={label}."
+            )
+
+
+def _check_spelling(how: Reading, known: set[str], unmapped: set[str], where: str) -> None:
+    """A label that nobody happened to use is harmless, unless it may be another one mistyped."""
+    known_keys = _keys(known)
+    for label, kind in how.named_labels():
+        suggestion = nearest(label, unmapped)
+        if suggestion and name_key(label) not in known_keys:
+            raise InputError(f"--{kind} {label}: {where} has no such label.{suggestion}")
+
+
+def _only_target(export: Export, unmapped: set[str], where: str) -> set[str]:
+    """With no --positive, the one label that is left over."""
+    if export.is_masks:
+        unmapped = unmapped - {UNPAINTED}
+        is_clear = unmapped <= {"1"}
+    else:
+        keys = _keys(unmapped)
+        is_clear = len(keys) <= 1 and not any(_BACKGROUND.fullmatch(key) for key in keys)
+    if not is_clear:
+        raise InputError(f"{where}: has the labels {listed(unmapped)}. Name the target's with --positive.")
+    return unmapped
+
+
+def map_labels(export: Export, how: Reading, where: str) -> dict[str, Kind]:
+    """The kind of each label, as the export spells it. One that is left out marks nothing."""
+    by_key = _kinds_by_key(how)
+    kinds: dict[str, Kind] = {}
+    unmapped = set()
+    for label in dict.fromkeys(shape.label for shape in export.shapes()):
+        if name_key(label) in by_key:
+            kinds[label] = by_key[name_key(label)]
+        else:
+            unmapped.add(label)
+    known = {*kinds, *unmapped, *export.declared_labels}
+
+    if export.is_masks:
+        _check_mask_values(unmapped, where)
+    else:
+        _check_spelling(how, known, unmapped, where)
+
+    if not how.positive:
+        for label in _only_target(export, unmapped, where):
+            kinds[label] = "positive"
+    elif unmapped and not _keys(how.positive) & _keys(known):
+        fix = ""
+        if UNLABELLED in known and export.is_map:
+            fix = " Name the property that holds them with --label-field."
+        raise InputError(f"--positive: {where} has none of those labels, only {listed(known)}.{fix}")
     return kinds

@@ -1,59 +1,156 @@
-"""A folder of masks, one an image. A label is a stored value, a palette's index, or a colour as `#rrggbb`."""
+"""Reads a folder of masks. A label is a stored value, a palette's index, or a colour as `#rrggbb`."""
 
-from collections.abc import Callable, Sequence
+import math
+from collections.abc import Callable
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jobs.formats.annotations.shapes import Export, Patch, Sheet, check_mask_size
+from jobs.formats.annotations.blur import check_sharp, threshold_advice
+from jobs.formats.annotations.mask_pixels import (
+    WHITE,
+    Mask,
+    is_colour,
+    label_of,
+    naming,
+    pixels_with,
+    read_mask,
+    value_of,
+)
+from jobs.formats.annotations.names import brush_file
+from jobs.formats.annotations.options import Reading
+from jobs.formats.annotations.shapes import NO_DATA, Export, Patch, Sheet
 from jobs.formats.imagery.grids import grid_of_file
-from jobs.formats.imagery.rasters import open_raster
 from jobs.formats.regions import Flags
 from services.errors import InputError, Problems
 
 MASK_SUFFIXES = (".png", ".tif", ".tiff")
+LOSSY_SUFFIXES = (".jp2", ".jpg", ".jpeg")  # beside other masks, these are the photographs
 MAX_VALUES = 4096
 
-_COLOUR = 1 << 24  # added to a packed colour, to tell it from a grey value
+_Read = Callable[[Path], Mask]
 
 
-def _read(path: Path) -> NDArray[Any]:
-    with open_raster(path) as dataset:
-        check_mask_size((dataset.width, dataset.height), str(path))
-        if dataset.count > 4 or (dataset.count > 2 and dataset.dtypes[0] != "uint8"):
-            raise InputError(f"{path}: is no mask, which has one band or is 8-bit RGB.")
-        bands: NDArray[Any] = dataset.read()
-    if len(bands) in (2, 4):  # what is painted on a clear layer counts, and what is clear is 0
-        bands = bands[:-1] * (bands[-1] > 0)
-    if len(bands) == 1:
-        return np.asarray(bands[0])
-    red, green, blue = bands.astype(np.int32)
-    return np.asarray(np.where((red == green) & (red == blue), red, _COLOUR | red << 16 | green << 8 | blue))
+def _pixels_of_value(read: _Read, path: Path, value: float) -> Flags:
+    mask = read(path)
+    return pixels_with(mask.values, value) & ~mask.no_data
 
 
-def _label(value: float) -> str:
-    return f"#{int(value) - _COLOUR:06x}" if _COLOUR <= value < 2 * _COLOUR else str(int(value))
+def _pixels_without_data(read: _Read, path: Path) -> Flags:
+    return read(path).no_data
 
 
-def _equal(read: Callable[[Path], NDArray[Any]], path: Path, value: float) -> Flags:
-    return np.asarray(read(path) == value)
+def _present_values(mask: Mask, where: str) -> list[float]:
+    present: list[float] = np.unique(mask.values[~mask.no_data]).tolist()
+    numbers = [value for value in present if not math.isnan(value)]
+    has_fractions = not all(float(value).is_integer() for value in numbers)
+    if has_fractions or len(present) > MAX_VALUES:
+        advice = threshold_advice(numbers[-1])
+        raise InputError(
+            f"{where}: holds fractions or over {MAX_VALUES:,} values, which are no classes. {advice}"
+        )
+    return present
 
 
-def read_masks(paths: Sequence[Path], root: Path) -> Export:
-    export, problems, read = Export("masks"), Problems(), lru_cache(maxsize=1)(_read)
-    for path in paths:
+def _check_threshold(how: Reading) -> None:
+    for label in how.positive:
+        value = value_of(label)
+        if value is not None and value not in (0, 1, WHITE) and not is_colour(value):
+            raise InputError(
+                f"--positive {label}: after --mask-threshold, a mask has only its paint and 0. Leave one out."
+            )
+
+
+class _Survey:
+    """What all the masks hold between them, for the checks that no one file can answer."""
+
+    def __init__(self, how: Reading) -> None:
+        self._how = how
+        self._files_by_values: dict[frozenset[float], str] = {}  # the first file with these values beside 0
+        self._nodata_tags: dict[float, str] = {}
+        self._palette_entries: dict[tuple[int, bool], str] = {}  # by index, and whether it is black
+
+    def add(self, mask: Mask, present: list[float], where: str) -> None:
+        self._files_by_values.setdefault(frozenset(present) - {0}, where)
+        if mask.nodata_tag is not None and mask.no_data.any():
+            self._nodata_tags.setdefault(mask.nodata_tag, where)
+        for entry in mask.is_black.items():
+            self._palette_entries.setdefault(entry, where)
+
+    def check(self, where: str) -> None:
+        self._check_palettes()
+        self._check_one_scale()
+        if any(self._files_by_values):
+            return
+        for tag, file in self._nodata_tags.items():
+            if tag > 0 and not naming(tag, self._how):
+                raise InputError(
+                    f"{file}: {tag:g} is tagged as nodata, and is the only value beside 0. "
+                    f"Say what it is, with --positive {tag:g} or --ignore {tag:g}."
+                )
+        if self._how.mask_threshold is not None:
+            raise InputError(
+                f"--mask-threshold {self._how.mask_threshold:g}: no pixel of {where} reaches it."
+            )
+
+    def _check_palettes(self) -> None:
+        """Programs that shrink PNG files number a palette's colours as they please."""
+        fix = "Name the target by its colour, as in --positive '#ffffff'."
+        for (index, is_black), file in self._palette_entries.items():
+            if not is_black:
+                continue
+            if other := self._palette_entries.get((index, False)):
+                raise InputError(
+                    f"{file}: its palette's index {index} is black, and in {other} is not. {fix}"
+                )
+            if index != 0 and not self._how.positive:
+                raise InputError(f"{file}: its palette has black at index {index}, and not at 0. {fix}")
+
+    def _check_one_scale(self) -> None:
+        """A mask of 0 and 1 among masks of 0 and 255 would lose its whole target."""
+        of_ones = self._files_by_values.get(frozenset([1]))
+        of_white = self._files_by_values.get(frozenset([WHITE]))
+        white = naming(WHITE, self._how)
+        if of_ones and of_white and white and white[1] == "positive" and not naming(1, self._how):
+            raise InputError(
+                f"{of_ones}: has the values 0 and 1, and {of_white} has 0 and 255. "
+                "Say what 1 is, with --positive 1, --background 1 or --ignore 1."
+            )
+
+
+def _sheet(path: Path, name: str, read: _Read, how: Reading, survey: _Survey) -> Sheet:
+    where = str(path)
+    mask = read(path)
+    present = _present_values(mask, where)
+    check_sharp(mask, present, how, where)
+    survey.add(mask, present, where)
+
+    height, width = mask.values.shape
+    sheet = Sheet([name], where, (width, height), grid=grid_of_file(path))
+    for value in present:
+        label = label_of(value, how)
+        sheet.shapes.append(Patch(label, where, partial(_pixels_of_value, read, path, value)))
+    if mask.no_data.any():
+        sheet.shapes.append(Patch(NO_DATA, where, partial(_pixels_without_data, read, path)))
+    return sheet
+
+
+def read_masks(files: dict[Path, str], how: Reading, where: str) -> Export:
+    """`files` gives each mask's name in the export."""
+    if how.mask_threshold is not None:
+        _check_threshold(how)
+    read = lru_cache(maxsize=1)(partial(read_mask, how=how))
+    export = Export("masks")
+    survey = _Survey(how)
+    problems = Problems()
+    for path, name in files.items():
+        brush = brush_file(name)
+        if brush and how.annotator and how.annotator.casefold() != brush.annotator:
+            continue
         with problems.collect():
-            pixels = read(path)
-            values = np.unique(pixels).tolist()
-            if len(values) > MAX_VALUES or not all(np.isreal(v) and float(v).is_integer() for v in values):
-                raise InputError(f"{path}: holds fractions or over {MAX_VALUES:,} values, so it is no mask.")
-            size = pixels.shape[1], pixels.shape[0]
-            sheet = Sheet([(root.absolute().name / path.relative_to(root)).as_posix()], str(path), size)
-            sheet.grid = grid_of_file(path)
-            sheet.shapes += (Patch(_label(value), partial(_equal, read, path, value)) for value in values)
-            export.sheets.append(sheet)
+            export.sheets.append(_sheet(path, name, read, how, survey))
     problems.raise_any()
+    if export.sheets:
+        survey.check(where)
     return export

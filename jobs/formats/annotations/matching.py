@@ -1,123 +1,182 @@
-"""Which of a snapshot's crops lie on the image that a sheet names."""
+"""Pairs each sheet of an export with the image of the snapshot that it was drawn on."""
 
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
 
 from jobs.formats import tables
-from jobs.formats.annotations.shapes import Sheet
-from jobs.formats.crops import Size
+from jobs.formats.annotations.names import brush_file, enclosing_folders, other_names
+from jobs.formats.annotations.pictures import USE_A_TABLE, Picture, Pictures
+from jobs.formats.annotations.shapes import Export, Sheet
 from jobs.formats.imagery.grids import check_same_grid
-from jobs.formats.imagery.sources import path_key
-from jobs.formats.snapshot import Record, name_key
+from jobs.formats.imagery.paths import PathKey, path_key
+from jobs.formats.snapshot import Record
 from services.errors import InputError, Problems
 
-_USE_A_TABLE = "Pair them with --match, a table with the columns `file` and `id`."
+
+@dataclass
+class Match:
+    picture: Picture
+    sheets: list[Sheet] = field(default_factory=list)
+    is_from_table: bool = False
 
 
-@dataclass(eq=False)
-class Picture:
-    """An image that a reviewer may have had open: one crop, or the original of several tiles."""
-
-    name: str
-    size: Size
-    crops: list[tuple[Record, tuple[int, int]]] = field(default_factory=list)  # each with its corner
-
-
-def _pictures(records: Iterable[Record]) -> dict[str, list[Picture]]:
-    """By each stem that they are known under."""
-    by_stem: dict[str, list[Picture]] = {}
-    originals: dict[str, Picture] = {}
-    for record in records:
-        size, origin = (record.width, record.height), record.imported_from
-        stems = {name_key(record.id), path_key(record.image)[-1]}
-        name = record.image
-        if origin and origin.size == size:
-            stems, name = {*stems, path_key(origin.file)[-1]}, origin.file
-        elif origin:
-            if origin.file not in originals:
-                originals[origin.file] = Picture(origin.file, origin.size)
-                by_stem.setdefault(path_key(origin.file)[-1], []).append(originals[origin.file])
-            originals[origin.file].crops.append((record, origin.at))
-        picture = Picture(name, size, [(record, (0, 0))])
-        for stem in stems:
-            by_stem.setdefault(stem, []).append(picture)
-    return by_stem
-
-
-def _renames(path: Path | None, stems: Container[str]) -> dict[tuple[str, ...], str]:
+def _read_table(path: Path | None, stems: Container[str]) -> dict[PathKey, str]:
+    """The `id` of each `file`."""
     if path is None:
         return {}
     table = tables.read_table(path, str(path), expected=["file", "id"])
     table.require("file", "id")
-    files, crops = [path_key(file) for file in table.text("file")], table.text("id").to_list()
-    renames = dict(zip(reversed(files), reversed(crops), strict=True))  # a file's first row
-    conflicts = [path_key(renames[file]) != path_key(crop) for file, crop in zip(files, crops, strict=True)]
+    ids: dict[PathKey, str] = {}
+    conflicts = []
+    unknown = []
+    for file, crop in zip(table.text("file"), table.text("id"), strict=True):
+        first = ids.setdefault(path_key(file), crop)
+        conflicts.append(path_key(first) != path_key(crop))
+        unknown.append(path_key(crop)[-1] not in stems)
     table.refuse(np.array(conflicts, bool), "file", "is listed before with another id.")
-    unknown = [path_key(crop)[-1] not in stems for crop in crops]
     table.refuse(np.array(unknown, bool), "id", "is not in the snapshot. Mend it, or remove the row.")
-    return renames
+    return ids
 
 
-def _renamed(sheet: Sheet, renames: dict[tuple[str, ...], str]) -> str | None:
-    """The table may give any end of the path, down to the stem alone."""
-    ends = (key[start:] for key in map(path_key, sheet.names) for start in range(len(key)))
-    return next((renames[end] for end in ends if end in renames), None)
-
-
-def _in_same_folder(name: str, picture: Picture) -> bool:
-    return bool(set(path_key(name)[-2:-1]) & set(path_key(picture.name)[:-1]))
-
-
-def _find(sheet: Sheet, names: Sequence[str], by_stem: dict[str, list[Picture]]) -> Picture | None:
-    for name in names:
-        found = by_stem.get(path_key(name)[-1], [])
-        near = [each for each in found if _in_same_folder(name, each)]
-        if len(found) > 1 and len(near) != 1:
-            raise InputError(f"{sheet.place}: could be {found[0].name} or {found[1].name}. {_USE_A_TABLE}")
-        if found:
-            return (near or found)[0]
+def _listed_id(sheet: Sheet, ids: dict[PathKey, str]) -> str | None:
+    """The table may give any end of the path, down to the stem alone, or Label Studio's `task-7`."""
+    for name in sheet.names:
+        *folders, stem = path_key(name)
+        suffix = Path(sheet.place).suffix.lower()
+        for last in (stem, stem + suffix):  # a label file may be listed with its own suffix
+            parts = (*folders, last)
+            for start in range(len(parts)):
+                if parts[start:] in ids:
+                    return ids[parts[start:]]
+        brush = brush_file(name)
+        if brush and (brush.task,) in ids:
+            return ids[(brush.task,)]
     return None
 
 
-def match_sheets(
-    sheets: Sequence[Sheet], records: Iterable[Record], table: Path | None
-) -> list[tuple[Sheet, Picture]]:
-    """A sheet whose image is not in the snapshot is left out."""
-    by_stem, problems = _pictures(records), Problems()
-    renames = _renames(table, by_stem)
-    claims: dict[Picture, list[Sheet]] = {}
-    for sheet in sheets:
-        with problems.collect():
-            renamed = _renamed(sheet, renames)
-            if picture := _find(sheet, [renamed] if renamed else sheet.names, by_stem):
-                claims.setdefault(picture, []).append(sheet)
+def _find_by_other_name(sheet: Sheet, pictures: Pictures, is_mask: bool) -> Picture | None:
+    for name in sheet.names:
+        picture = pictures.find(other_names(name), sheet.place)
+        picture = picture or pictures.find_by_roboflow_name(name, sheet.place)
+        if is_mask:
+            picture = picture or pictures.find(enclosing_folders(name), sheet.place)
+        if picture:
+            return picture
+    return None
 
-    pairs, sheet_of = [], dict[str, Sheet]()
-    for picture, rivals in claims.items():
-        near = [each for each in rivals if any(_in_same_folder(name, picture) for name in each.names)]
-        for sheet in near or rivals:
-            if sheet.size not in (None, picture.size):
-                drawn, real = ("×".join(map(str, size or ())) for size in (sheet.size, picture.size))
-                problems.add(InputError(f"{sheet.place}: is {drawn} pixels, but {picture.name} is {real}."))
-            elif sheet.grid:
-                record, corner = picture.crops[0]
-                size = record.width, record.height
-                with problems.collect():
-                    check_same_grid(sheet.grid.moved(*corner), record.georeference, size, sheet.place)
-            for record, _ in picture.crops:
-                if (first := sheet_of.setdefault(record.id, sheet)) is not sheet:
-                    message = f"labels {picture.name}, as {first.place} does. {_USE_A_TABLE}"
-                    problems.add(InputError(f"{sheet.place}: {message}"))
-            pairs.append((sheet, picture))
+
+def _without_namesakes(match: Match) -> list[Sheet]:
+    """Of `train/7.png` and `test/7.png`, only the second labels an image that came from `test`."""
+    near = []
+    for sheet in match.sheets:
+        if any(match.picture.shares_a_folder_with(name) for name in sheet.names):
+            near.append(sheet)
+    if not near:
+        return match.sheets
+    near_stems = {path_key(sheet.names[0])[-1] for sheet in near}
+    return [
+        sheet for sheet in match.sheets if sheet in near or path_key(sheet.names[0])[-1] not in near_stems
+    ]
+
+
+def find_matches(export: Export, pictures: Pictures, table: Path | None) -> list[Match]:
+    """A sheet whose image is not in the snapshot is left out."""
+    ids = _read_table(table, pictures.by_stem)
+    problems = Problems()
+    matches: dict[Picture, Match] = {}
+    unmatched = []
+    for sheet in export.sheets:
+        with problems.collect():
+            listed = _listed_id(sheet, ids)
+            picture = pictures.find([listed] if listed else sheet.names, sheet.place)
+            if picture is None:
+                unmatched.append(sheet)
+                continue
+            match = matches.setdefault(picture, Match(picture))
+            match.sheets.append(sheet)
+            match.is_from_table |= listed is not None
+
+    # Where `roof.png` is there, `roof_mask.png` is something else.
+    named_outright = set(matches)
+    for sheet in unmatched:
+        with problems.collect():
+            picture = _find_by_other_name(sheet, pictures, export.is_masks)
+            if picture and picture not in named_outright:
+                matches.setdefault(picture, Match(picture)).sheets.append(sheet)
     problems.raise_any()
-    if not sheets:
+
+    for match in matches.values():
+        match.sheets = _without_namesakes(match)
+    return list(matches.values())
+
+
+def _check_fit(sheet: Sheet, picture: Picture) -> None:
+    if sheet.size is not None and sheet.size != picture.size:
+        drawn = "{}×{}".format(*sheet.size)
+        real = "{}×{}".format(*picture.size)
+        advice = ""
+        if sheet.size[::-1] == picture.size:
+            advice = " If that is a turned photograph, import the images with the other --orientation."
+        raise InputError(f"{sheet.place}: is {drawn} pixels, but {picture.name} is {real}.{advice}")
+    if sheet.grid:
+        record, corner = picture.crops[0]
+        size = record.width, record.height
+        check_same_grid(sheet.grid.moved(*corner), record.georeference, size, sheet.place)
+
+
+def _labelled_twice(sheet: Sheet, first: Sheet, picture: Picture) -> InputError:
+    return InputError(
+        f"{sheet.place}: labels {picture.name}, as {first.place} does. Keep one, since a review has one "
+        f"version of each image. Are they of different images? {USE_A_TABLE}"
+    )
+
+
+def check_one_sheet_a_crop(matches: Sequence[Match], *, allow_parts: bool) -> None:
+    """Labels on a tile and on its original, or an image's augmented copies, would be laid over each other."""
+    problems = Problems()
+    first_of_crop: dict[str, Match] = {}
+    for match in matches:
+        first, *others = match.sheets
+        if others and not allow_parts:
+            problems.add(_labelled_twice(others[0], first, match.picture))
+        for record, _ in match.picture.crops:
+            earlier = first_of_crop.setdefault(record.id, match)
+            if earlier is not match:
+                problems.add(_labelled_twice(first, earlier.sheets[0], match.picture))
+    problems.raise_any()
+
+
+def match_sheets(export: Export, records: Sequence[Record], table: Path | None) -> list[Match]:
+    """For an export whose shapes are in its images' pixels."""
+    if not export.sheets:
         raise InputError("The export labels no image. Check it, and --annotator if you gave that.")
-    if not pairs:
+    pictures = Pictures(records)
+    matches = find_matches(export, pictures, table)
+    if not matches:
         raise InputError(
-            f"{sheets[0].place}: no image of the export has the name of one in the snapshot, "
-            f"such as {min(by_stem)!r}. {_USE_A_TABLE}"
+            f"{export.sheets[0].place}: no image of the export has the name of one in the snapshot, "
+            f"such as {min(pictures.by_stem)!r}. {USE_A_TABLE}"
         )
-    return pairs
+
+    problems = Problems()
+    matched = set()
+    for match in matches:
+        matched.update(match.sheets)
+        for sheet in match.sheets:
+            with problems.collect():
+                _check_fit(sheet, match.picture)
+    with problems.collect():
+        check_one_sheet_a_crop(matches, allow_parts=export.is_masks)
+    problems.raise_any()
+
+    left_out = [sheet for sheet in export.sheets if sheet not in matched]
+    export.skipped["images outside the snapshot"] += len(left_out)
+    if left_out and export.is_masks:
+        export.notices.append(
+            f"{len(left_out):,} mask(s) have no image's name, and were not read, such as "
+            f"{left_out[0].place}. Are they further masks of the snapshot's images? {USE_A_TABLE}"
+        )
+    return matches

@@ -1,8 +1,8 @@
-"""What every format is read into: sheets of labelled shapes."""
+"""What every format is read into: an export has sheets, and a sheet has labelled shapes."""
 
 import math
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
@@ -16,51 +16,92 @@ Point = tuple[float, float]
 Ring = Sequence[Point]
 
 MAX_MASK_PIXELS = 1 << 30
-LINES, POINTS = "lines", "points"
+
+# Labels that no file spells out.
+UNLABELLED = "(no label)"
+NO_DATA = "(no data)"
+UNPAINTED = "0"  # in a mask
+
+# What is skipped because it has no area.
+LINES = "lines"
+POINTS = "points"
+
 _ELLIPSE_ERROR = 0.01  # pixels between an ellipse and the polygon that stands for it
+_FEWEST_CORNERS = 16
+_MOST_CORNERS = 4096
 
 
 class Exported(BaseModel, frozen=True, allow_inf_nan=False, coerce_numbers_to_str=True):
     """Part of another program's file, whose other keys are no concern of ours."""
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Outline:
+    """A polygon."""
+
     label: str
     place: str  # for messages
     rings: Sequence[Ring]  # the outline, then any holes
+    is_box: bool = False  # an object's bounding box, in a format that could have given its outline
+    doubt: str | None = None  # why the box may stand for an outline that was lost
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Patch:
+    """A set of pixels."""
+
     label: str
+    place: str
     decode: Callable[[], Flags]  # called late, so that few masks are in memory at once
-    at: tuple[int, int] = (0, 0)
+    at: tuple[int, int] = (0, 0)  # the column and the row of its first pixel
 
 
-@dataclass
+Shape = Outline | Patch
+
+
+@dataclass(eq=False)
 class Sheet:
-    """The shapes on one image, in its pixels; or all of them, on a map."""
+    """The shapes on one image or one layer of a map, in the order in which they were drawn."""
 
     names: list[str]  # what the export calls the image, likeliest first
     place: str
     size: Size | None = None
-    shapes: list[Outline | Patch] = field(default_factory=list)
+    shapes: list[Shape] = field(default_factory=list)
     grid: Georeference | None = None  # of a mask that is a GeoTIFF
+    crs: str | None = None  # of a map's coordinates
+    in_fractions: bool = False  # its coordinates run from 0 to 1 across the image
 
 
 @dataclass
 class Export:
     format: str
     sheets: list[Sheet] = field(default_factory=list)
-    crs: str | None = None  # of a map's sheet
-    declared_labels: set[str] = field(default_factory=set)
+    declared_labels: set[str] = field(default_factory=set)  # whether or not a shape has them
     skipped: Counter[str] = field(default_factory=Counter)
+    notices: list[str] = field(default_factory=list)  # what the user should check
+
+    @property
+    def is_map(self) -> bool:
+        return any(sheet.crs for sheet in self.sheets)
+
+    @property
+    def is_masks(self) -> bool:
+        return self.format == "masks"
+
+    def shapes(self) -> Iterator[Shape]:
+        for sheet in self.sheets:
+            yield from sheet.shapes
 
 
 def check_mask_size(size: Size, place: str) -> None:
-    if size[0] * size[1] > MAX_MASK_PIXELS:
-        raise InputError(f"{place}: {size[0]:,}×{size[1]:,} is over a mask's limit of 2^30 pixels. Cut it.")
+    width, height = size
+    if width * height > MAX_MASK_PIXELS:
+        raise InputError(f"{place}: {width:,}×{height:,} is over a mask's limit of 2^30 pixels. Cut it.")
+
+
+def paired(numbers: Sequence[float]) -> list[Point]:
+    """The points of a flat list: x, y, x, y and so on."""
+    return list(zip(numbers[::2], numbers[1::2], strict=True))
 
 
 def box(left: float, top: float, right: float, bottom: float) -> list[Point]:
@@ -68,18 +109,29 @@ def box(left: float, top: float, right: float, bottom: float) -> list[Point]:
 
 
 def ellipse(centre: Point, across: float, down: float) -> list[Point]:
-    corners = min(4096, max(16, math.ceil(math.pi * math.sqrt(abs(max(across, down)) / 2 / _ELLIPSE_ERROR))))
-    angles = (math.tau * corner / corners for corner in range(corners))
-    return [(centre[0] + across * math.cos(angle), centre[1] + down * math.sin(angle)) for angle in angles]
+    """A polygon that stands for the ellipse with these two radii."""
+    radius = abs(max(across, down))
+    needed = math.pi * math.sqrt(radius / 2 / _ELLIPSE_ERROR)
+    corners = max(_FEWEST_CORNERS, math.ceil(min(needed, _MOST_CORNERS)))
+    centre_x, centre_y = centre
+    ring = []
+    for corner in range(corners):
+        angle = math.tau * corner / corners
+        x = centre_x + across * math.cos(angle)
+        y = centre_y + down * math.sin(angle)
+        ring.append((x, y))
+    return ring
 
 
 def turned(ring: Ring, degrees: float, pivot: Point) -> Ring:
     """Clockwise on the screen, where y runs down."""
     if not degrees:
         return ring
-    rotation, about = (
-        complex(math.cos(math.radians(degrees)), math.sin(math.radians(degrees))),
-        complex(*pivot),
-    )
-    moved = (about + (complex(*point) - about) * rotation for point in ring)
-    return [(point.real, point.imag) for point in moved]
+    angle = math.radians(degrees)
+    rotation = complex(math.cos(angle), math.sin(angle))
+    centre = complex(*pivot)
+    moved = []
+    for point in ring:
+        position = centre + (complex(*point) - centre) * rotation
+        moved.append((position.real, position.imag))
+    return moved

@@ -1,9 +1,10 @@
-"""From a raster's bands to 8-bit RGB, by rules that are recorded. What has no rule is refused by name."""
+"""Converts a raster's bands to 8-bit RGB, by rules that are recorded. What has no rule is refused."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from rasterio.enums import MaskFlags
 from rasterio.windows import Window
 
@@ -14,7 +15,8 @@ from services.errors import InputError
 
 NoData = Literal["ignore", "keep"]
 
-_COLOURS = ("red", "green", "blue")
+_COLOURS = ["red", "green", "blue"]
+_FIRST_THREE = [1, 2, 3]
 _NAME_THE_BANDS = "Name the red, green and blue bands, as in --bands 1,2,3."
 
 
@@ -25,43 +27,58 @@ class PixelRules:
     nodata: NoData = "ignore"
 
 
+def _scaled(values: NDArray[Any], low: float, high: float) -> NDArray[np.float64]:
+    numbers = np.nan_to_num(values.astype(float))
+    shares = (numbers.clip(low, high) - low) / (high - low)
+    return np.asarray(np.rint(shares * 255))
+
+
 class Conversion:
     """How one raster is read. `rules` has a sentence for each thing that is done to its pixels."""
 
     def __init__(self, dataset: Dataset, asked: PixelRules) -> None:
-        self._dataset, self._asked = dataset, asked
-        self.rules: list[str] = []
+        self._dataset = dataset
+        self._asked = asked
         self._alpha: int | None = None
         self._palette: Pixels | None = None
-        self._bands = self._choose_bands([each.name for each in dataset.colorinterp])
+        self.rules: list[str] = []
+
+        kinds = [each.name for each in dataset.colorinterp]
+        if kinds == ["palette"]:
+            self._palette = np.array(list(dataset.colormap(1).values()), np.uint8)
+            self._bands = [1]
+            self.rules.append("The palette was expanded to RGB.")
+        elif asked.bands:
+            self._bands = self._named_bands(list(asked.bands), kinds)
+        else:
+            self._bands = self._evident_bands(kinds)
         self._check_depth()
 
-    def _choose_bands(self, kinds: list[str]) -> list[int]:
-        if kinds == ["palette"]:
-            self._palette = np.array(list(self._dataset.colormap(1).values()), np.uint8)
-            self.rules.append("The palette was expanded to RGB.")
-            return [1]
-        if bands := self._asked.bands:
-            if max(bands) > len(kinds):
-                raise InputError(f"has {len(kinds)} band(s), and --bands asks for band {max(bands)}.")
-            if (bands, len(kinds)) != ((1, 2, 3), 3):
-                self.rules.append(f"Bands {', '.join(map(str, bands))} of {len(kinds)} were read as RGB.")
-            return list(bands)
+    def _named_bands(self, bands: list[int], kinds: list[str]) -> list[int]:
+        count = len(kinds)
+        if max(bands) > count:
+            raise InputError(f"has {count} band(s), and --bands asks for band {max(bands)}.")
+        if bands != _FIRST_THREE or count != 3:
+            self.rules.append(f"Bands {', '.join(map(str, bands))} of {count} were read as RGB.")
+        return bands
+
+    def _evident_bands(self, kinds: list[str]) -> list[int]:
         if len(kinds) < 3:
             raise InputError("is grey. To use its one band as red, green and blue, give --bands 1,1,1.")
-        if kinds[3:] == ["alpha"]:
+        colours = kinds[:3]
+        others = kinds[3:]
+        if others == ["alpha"]:
             self._alpha = 4
             self.rules.append("The alpha band was dropped.")
-        elif len(kinds) > 3:
+        elif others:
             raise InputError(f"has {len(kinds)} bands, and the fourth is no alpha band. {_NAME_THE_BANDS}")
-        if set(kinds[:3]) == set(_COLOURS) and tuple(kinds[:3]) != _COLOURS:
+        if set(colours) == set(_COLOURS) and colours != _COLOURS:
             self.rules.append("The bands were put in the order red, green, blue.")
-            return [kinds.index(colour) + 1 for colour in _COLOURS]
-        return [1, 2, 3]
+            return [colours.index(colour) + 1 for colour in _COLOURS]
+        return _FIRST_THREE
 
     def _check_depth(self) -> None:
         stored = self._dataset.dtypes[0]
-        bits = self._dataset.tags(1, "IMAGE_STRUCTURE").get("NBITS")
         if "complex" in stored:
             raise InputError("holds complex numbers, not colours.")
         if self._palette is not None:
@@ -69,40 +86,52 @@ class Conversion:
         if self._asked.value_range:
             low, high = self._asked.value_range
             self.rules.append(f"Values from {low:g} to {high:g} were scaled to 0..255, and others clipped.")
-        elif stored != "uint8" or bits not in (None, "8"):
+            return
+        structure = self._dataset.tags(1, "IMAGE_STRUCTURE")
+        bits = int(structure.get("NBITS", 8 * np.dtype(stored).itemsize))
+        if stored != "uint8" or bits != 8:
             raise InputError(
-                f"is {bits or 8 * np.dtype(stored).itemsize}-bit ({stored}), not 8-bit. Give the values that "
-                "become 0 and 255, as in the model's training: for example, --range 0,4095."
+                f"is {bits}-bit ({stored}), not 8-bit. Give the values that become 0 and 255, "
+                "as in the model's training: for example, --range 0,4095."
             )
 
     def read(self, window: Window) -> tuple[Pixels, Flags]:
         """The pixels, and which of them hold no data."""
-        values = np.moveaxis(self._dataset.read(self._bands, window=window), 0, -1)
+        bands = self._dataset.read(self._bands, window=window)
         if self._palette is not None:
-            values = self._palette.take(values[..., 0], axis=0, mode="clip")
-            return values[..., :3], (values[..., 3] == 0) & (self._asked.nodata == "ignore")
-        empty = self._empty(window) | ~np.isfinite(values).all(axis=-1)
+            return self._expand(bands[0], self._palette)
+        values = np.moveaxis(bands, 0, -1)
+        no_data = ~np.isfinite(values).all(axis=-1)
+        if self._asked.nodata == "ignore":
+            no_data |= self._clear(window)
+            no_data |= self._masked(window)
         if self._asked.value_range:
-            low, high = self._asked.value_range
-            values = np.rint((np.nan_to_num(values.astype(float)).clip(low, high) - low) / (high - low) * 255)
-        return values.astype(np.uint8), empty
+            values = _scaled(values, *self._asked.value_range)
+        return values.astype(np.uint8), no_data
 
-    def _empty(self, window: Window) -> Flags:
-        empty = np.zeros((window.height, window.width), dtype=bool)
-        if self._asked.nodata == "keep":
-            return empty
-        if self._alpha:
-            alpha = self._dataset.read(self._alpha, window=window)
-            opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind in "ui" else 1
-            if ((alpha != 0) & (alpha != opaque)).any():  # GDAL calls any fourth band of bytes alpha
-                raise InputError(
-                    "its fourth band is marked as alpha but has values between clear and opaque, "
-                    f"as near infrared has. {_NAME_THE_BANDS}"
-                )
-            empty |= alpha == 0
-        if not {MaskFlags.all_valid, MaskFlags.alpha} & set(
-            self._dataset.mask_flag_enums[self._bands[0] - 1]
-        ):
-            # One band at the nodata value is only a deep shadow or a pure colour.
-            empty |= ~self._dataset.read_masks(self._bands, window=window).any(axis=0)
-        return empty
+    def _expand(self, indices: NDArray[Any], palette: Pixels) -> tuple[Pixels, Flags]:
+        entries = palette.take(indices, axis=0, mode="clip")
+        is_clear = entries[..., 3] == 0
+        return entries[..., :3], is_clear & (self._asked.nodata == "ignore")
+
+    def _clear(self, window: Window) -> Flags | bool:
+        if not self._alpha:
+            return False
+        alpha = self._dataset.read(self._alpha, window=window)
+        opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind in "ui" else 1
+        is_clear: Flags = alpha == 0
+        if (alpha[~is_clear] != opaque).any():  # GDAL calls any fourth band of bytes alpha
+            raise InputError(
+                "its fourth band is marked as alpha but has values between clear and opaque, "
+                f"as near infrared has. {_NAME_THE_BANDS}"
+            )
+        return is_clear
+
+    def _masked(self, window: Window) -> Flags | bool:
+        """By the file's nodata value, or by its mask band."""
+        flags = self._dataset.mask_flag_enums[self._bands[0] - 1]
+        if MaskFlags.all_valid in flags or MaskFlags.alpha in flags:
+            return False
+        # One band at the nodata value is only a deep shadow or a pure colour.
+        has_data: Flags = self._dataset.read_masks(self._bands, window=window).any(axis=0)
+        return ~has_data

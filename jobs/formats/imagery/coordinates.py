@@ -1,5 +1,6 @@
-"""Centres from a table, and the records of a reference that is known by its coordinates alone."""
+"""Reads centres from a table, and makes the records of a reference that has only coordinates."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -16,31 +17,45 @@ if TYPE_CHECKING:
 Degrees = tuple[float, float]
 
 NO_FILE = "0" * 64  # stands for the hash of a raster that the snapshot does not know
-_LONGITUDE, _LATITUDE = ("lon", "longitude", "lng", "long"), ("lat", "latitude")
-_MAP_AXES = (("x", "easting"), ("y", "northing"))
+MAX_NAME_CHARACTERS = 500
+
+# The names that each column may have.
+_LONGITUDE = ("lon", "longitude", "lng", "long")
+_LATITUDE = ("lat", "latitude")
+_EASTING = ("x", "easting")
+_NORTHING = ("y", "northing")
 
 
 def _column(table: "Table", names: tuple[str, ...]) -> str | None:
-    return next((name for name in names if table.has(name)), None)
+    for name in names:
+        if table.has(name):
+            return name
+    return None
 
 
 def has_centres(table: "Table") -> bool:
-    return any(_column(table, names) for names in (_LONGITUDE, _LATITUDE, *_MAP_AXES))
+    return _column(table, (*_LONGITUDE, *_LATITUDE, *_EASTING, *_NORTHING)) is not None
 
 
 def centres_in(table: "Table", crs: str | None) -> list[Degrees]:
-    across, up = (_column(table, names) for names in _MAP_AXES)
+    across = _column(table, _EASTING)
+    up = _column(table, _NORTHING)
     if across and up and not _column(table, _LONGITUDE):
         if crs is None:
             raise InputError(f"{table.where}: has the columns {across} and {up}. Give their CRS with --crs.")
-        given = table.numbers(across).to_numpy(), table.numbers(up).to_numpy()
-        longitudes, latitudes = ground.to_degrees(crs).transform(*given)
+        eastings = table.numbers(across).to_numpy()
+        northings = table.numbers(up).to_numpy()
+        longitudes, latitudes = ground.to_degrees(crs).transform(eastings, northings)
     else:
-        across, up = _column(table, _LONGITUDE) or "lon", _column(table, _LATITUDE) or "lat"
+        across = _column(table, _LONGITUDE) or "lon"
+        up = _column(table, _LATITUDE) or "lat"
         table.require(across, up)
-        longitudes, latitudes = table.numbers(across).to_numpy(), table.numbers(up).to_numpy()
-    table.refuse(~(np.abs(longitudes) <= 180), across, "gives no longitude from -180 to 180.")
-    table.refuse(~(np.abs(latitudes) <= 90), up, "gives no latitude from -90 to 90.")
+        longitudes = table.numbers(across).to_numpy()
+        latitudes = table.numbers(up).to_numpy()
+    is_longitude = np.abs(longitudes) <= 180
+    is_latitude = np.abs(latitudes) <= 90
+    table.refuse(~is_longitude, across, "gives no longitude from -180 to 180.")
+    table.refuse(~is_latitude, up, "gives no latitude from -90 to 90.")
     return list(zip(longitudes.tolist(), latitudes.tolist(), strict=True))
 
 
@@ -48,8 +63,18 @@ def buildings_in(table: "Table") -> list[tuple[str, ...]]:
     """A cell may name several, with `;` or `|` between them."""
     if not table.has("buildings"):
         return [()] * len(table)
-    cells = table.text("buildings", optional=True).fill_null("").str.replace_all("|", ";", literal=True)
-    return [tuple(filter(None, map(str.strip, cell.split(";")))) for cell in cells]
+    buildings = []
+    for cell in table.text("buildings", optional=True).fill_null(""):
+        names = [name.strip() for name in re.split("[;|]", cell)]
+        buildings.append(tuple(name for name in names if name))
+    return buildings
+
+
+def _names_in(table: "Table", column: str) -> list[str]:
+    names = table.text(column)
+    is_too_long = names.str.len_chars() > MAX_NAME_CHARACTERS
+    table.refuse(is_too_long, column, f"is over the limit of {MAX_NAME_CHARACTERS} characters.")
+    return names.to_list()
 
 
 def coordinate_records(
@@ -57,14 +82,16 @@ def coordinate_records(
 ) -> Iterator[tuple[Record, Degrees]]:
     """`name` is the group of rows that give none, and starts the ids of rows that give none."""
     table = tables.read_table(path, str(path), expected=["lon", "lat", "longitude", "latitude", "x", "y"])
-    centres, count = centres_in(table, crs), len(table)
+    centres = centres_in(table, crs)
+    count = len(table)
     ids = [f"{name}-{number}" for number in range(1, count + 1)]
     if table.has("id"):
         table.refuse(~table.text("id").is_first_distinct(), "id", "is used twice.")
-        ids = table.text("id").to_list()
-    groups = table.text("group").to_list() if table.has("group") else [name] * count
-    for column in filter(table.has, ("id", "group")):
-        table.refuse(table.text(column).str.len_chars() > 500, column, "is over the limit of 500 characters.")
+        ids = _names_in(table, "id")
+    groups = [name] * count
+    if table.has("group"):
+        groups = _names_in(table, "group")
+
     for crop, group, buildings, centre in zip(ids, groups, buildings_in(table), centres, strict=True):
         record = Record(
             id=prefix + crop,

@@ -1,9 +1,8 @@
-"""One source image as crops: whole, or in tiles."""
+"""Turns one source image into crops: the whole of it, or tiles."""
 
 import math
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -14,8 +13,12 @@ from jobs.formats import ground
 from jobs.formats.crops import MAX_CROP_BYTES, MAX_CROP_SIDE, Pixels, Size, decode_image, encode_png
 from jobs.formats.geotiff import encode_geotiff
 from jobs.formats.imagery.conversion import Conversion, PixelRules
-from jobs.formats.imagery.rasters import Dataset, georeference_of, open_raster
+from jobs.formats.imagery.rasters import Dataset, georeference_of, open_raster, orientation_of
 from jobs.formats.imagery.sources import SourceImage
+from jobs.formats.imagery.views import View
+from jobs.formats.imagery.web_tiles import numbers_in
+from jobs.formats.maps.meanings import Orientation
+from jobs.formats.maps.tags import UPRIGHT
 from jobs.formats.regions import runs_of
 from jobs.formats.snapshot import Georeference, Origin
 from services.digests import digest_file
@@ -26,6 +29,8 @@ Edge = Literal["pad", "skip"]
 MAX_TILES = 1_000_000
 PADDED = "Tiles that pass an image's edge were padded with black, which is never scored."
 NO_DATA = "Pixels that hold no data are never scored."
+TURNED = "Photographs were turned as their orientation tags say. Labels and predictions must be upright too."
+NOT_TURNED = "Orientation tags were dropped, and the pixels kept as they are stored."
 
 
 @dataclass(frozen=True)
@@ -36,6 +41,7 @@ class Cutting:
     group_tiles: int | None = None  # the side of a spatial group, in tiles
     crs: str | None = None
     gsd_m: float | None = None
+    orientation: Orientation = "shown"
 
 
 @dataclass(frozen=True)
@@ -52,88 +58,163 @@ class Crop:
     rules: list[str]
 
 
-def _windows(width: int, height: int, tile: int | None) -> Iterator[Window]:
+def _windows(size: Size, tile: int | None) -> Iterator[Window]:
+    width, height = size
     if tile is None:
-        if max(width, height) > MAX_CROP_SIDE:
+        if max(size) > MAX_CROP_SIDE:
             raise InputError(
                 f"is {width:,}×{height:,} pixels, over a crop's limit of {MAX_CROP_SIDE:,} a side. "
                 "Cut it with --tile, as in --tile 512."
             )
         yield Window(0, 0, width, height)
         return
-    if math.ceil(width / tile) * math.ceil(height / tile) > MAX_TILES:
+    tops = range(0, height, tile)
+    lefts = range(0, width, tile)
+    if len(tops) * len(lefts) > MAX_TILES:
         raise InputError(f"would give more than {MAX_TILES:,} tiles. Choose a larger --tile.")
-    for top in range(0, height, tile):
-        for left in range(0, width, tile):
+    for top in tops:
+        for left in lefts:
             yield Window(left, top, min(tile, width - left), min(tile, height - top))
 
 
-def _resolution(georeference: Georeference | None, size: Size, given: float | None) -> float:
-    if georeference:
-        return float(f"{math.sqrt(math.prod(ground.pixel_metres(georeference, *size))):.6g}")
-    if given is None:
-        raise InputError("has no georeferencing. Give the metres on the ground of one pixel with --gsd.")
-    return given
+def _whole_georeference(image: SourceImage, dataset: Dataset, crs: str | None) -> Georeference | None:
+    own = georeference_of(dataset, crs)
+    if own is None and image.web_tile:
+        return image.web_tile.georeference((dataset.width, dataset.height))
+    return own
 
 
-def _untouched(image: SourceImage, dataset: Dataset, pixels: Pixels) -> bytes | None:
-    """The file itself if an evaluation reads it rightly, so that its hash is found in other snapshots.
+class _Cutter:
+    """Cuts one open image."""
 
-    Pillow fills the empty blocks of a sparse TIFF with other bytes of the file. No two JPEG decoders agree.
-    """
-    is_jpeg = dataset.driver == "JPEG" or dataset.profile.get("compress") == "jpeg"
-    if image.path.stat().st_size <= MAX_CROP_BYTES:
-        with suppress(InputError):
-            data = image.path.read_bytes()
-            decoded = decode_image(data, image.name, (dataset.width, dataset.height))
-            return data if is_jpeg or np.array_equal(decoded, pixels) else None
-    return None
+    def __init__(self, image: SourceImage, dataset: Dataset, how: Cutting) -> None:
+        self._image = image
+        self._dataset = dataset
+        self._how = how
+        conversion = Conversion(dataset, how.pixels)
+        self._rules = list(conversion.rules)
+        self._georeference = _whole_georeference(image, dataset, how.crs)
+        self._view = View(dataset, conversion, self._orientation())
+        self._size = (how.tile, how.tile) if how.tile else self._view.size
+        self._sha256 = digest_file(image.path)
 
+    def _orientation(self) -> int:
+        tag = orientation_of(self._image.path, self._dataset)
+        if tag == UPRIGHT:
+            return UPRIGHT
+        if self._how.orientation == "stored":
+            self._rules.append(NOT_TURNED)
+            return UPRIGHT
+        if self._georeference:
+            raise InputError(
+                "has both georeferencing and an orientation tag that turns it. A GIS shows the pixels as "
+                "they are stored, and so does --orientation stored."
+            )
+        self._rules.append(TURNED)
+        return tag
 
-def _encoded(pixels: Pixels, georeference: Georeference | None) -> tuple[bytes, str]:
-    return (encode_geotiff(pixels, georeference), ".tif") if georeference else (encode_png(pixels), ".png")
+    def crops(self, skipped: Counter[str]) -> Iterator[Crop]:
+        for window in _windows(self._view.size, self._how.tile):
+            is_whole = (window.width, window.height) == self._size
+            if not is_whole and self._how.edge == "skip":
+                skipped["tiles that pass an image's edge"] += 1
+            elif crop := self._crop(window):
+                yield crop
+            else:
+                skipped["crops that hold no data"] += 1
 
+    def _crop(self, window: Window) -> Crop | None:
+        """None, if the window holds no data."""
+        corner = window.col_off, window.row_off
+        georeference = self._georeference and self._georeference.moved(*corner)
+        gsd_m = self._resolution(georeference)
+        pixels, no_data = self._view.read(window)
+        if no_data.all():
+            return None
 
-def _names(image: SourceImage, window: Window, how: Cutting) -> tuple[str, str]:
-    """The crop's id and spatial group."""
-    if how.tile is None:
-        return image.id, image.group
-    row, column = window.row_off // how.tile, window.col_off // how.tile
-    block = how.group_tiles and f"{image.id}-block-{row // how.group_tiles}-{column // how.group_tiles}"
-    return f"{image.id}-r{row:03}-c{column:03}", block or image.group
+        rules = list(self._rules)
+        width, height = self._size
+        rows_added = height - window.height
+        columns_added = width - window.width
+        if rows_added or columns_added:
+            rules.append(PADDED)
+        if no_data.any():
+            rules.append(NO_DATA)
+        padding = (0, rows_added), (0, columns_added)
+        pixels = np.pad(pixels, (*padding, (0, 0)))
+        no_data = np.pad(no_data, padding, constant_values=True)
 
-
-def _crops(image: SourceImage, dataset: Dataset, how: Cutting, skipped: Counter[str]) -> Iterator[Crop]:
-    conversion, whole = Conversion(dataset, how.pixels), georeference_of(dataset, how.crs)
-    sha256, full_size = digest_file(image.path), (dataset.width, dataset.height)
-    size = (how.tile, how.tile) if how.tile else full_size
-    for window in _windows(*full_size, how.tile):
-        below, right = size[1] - window.height, size[0] - window.width
-        if (below or right) and how.edge == "skip":
-            skipped["tiles that pass an image's edge"] += 1
-            continue
-        georeference = whole and whole.moved(window.col_off, window.row_off)
-        gsd_m = _resolution(georeference, size, how.gsd_m)
-        pixels, empty = conversion.read(window)
-        if empty.all():
-            skipped["crops that hold no data"] += 1
-            continue
-        rules = conversion.rules + [PADDED] * bool(below or right) + [NO_DATA] * bool(empty.any())
-        data = _untouched(image, dataset, pixels) if size == full_size and not conversion.rules else None
-        suffix = image.path.suffix.lower()
-        if data is None:
-            data, suffix = _encoded(np.pad(pixels, ((0, below), (0, right), (0, 0))), georeference)
-        origin = Origin(file=image.name, sha256=sha256, size=full_size, at=(window.col_off, window.row_off))
-        no_data = runs_of(np.pad(empty, ((0, below), (0, right)), constant_values=True))
-        yield Crop(
-            *_names(image, window, how), size, data, suffix, gsd_m, georeference, origin, no_data, rules
+        crop_id, group = self._names(window)
+        data, suffix = self._file(pixels, georeference)
+        return Crop(
+            id=crop_id,
+            group=group,
+            size=self._size,
+            data=data,
+            suffix=suffix,
+            gsd_m=gsd_m,
+            georeference=georeference,
+            origin=Origin(file=self._image.name, sha256=self._sha256, size=self._view.size, at=corner),
+            no_data=runs_of(no_data),
+            rules=rules,
         )
+
+    def _resolution(self, georeference: Georeference | None) -> float:
+        if georeference:
+            across, down = ground.pixel_metres(georeference, *self._size)
+            return float(f"{math.sqrt(across * down):.6g}")
+        if self._how.gsd_m is not None:
+            return self._how.gsd_m
+        advice = "Give the metres on the ground of one pixel with --gsd."
+        if numbers_in(self._image.path.absolute()):
+            advice += " If it is a web map's tile, give the order of its numbers instead, as in --xyz z/x/y."
+        raise InputError(f"has no georeferencing. {advice}")
+
+    def _names(self, window: Window) -> tuple[str, str]:
+        """The crop's id and spatial group."""
+        image = self._image
+        tile = self._how.tile
+        if tile is None:
+            return image.id, image.group
+        row = window.row_off // tile
+        column = window.col_off // tile
+        group = image.group
+        if block := self._how.group_tiles:
+            group = f"{image.id}-block-{row // block}-{column // block}"
+        return f"{image.id}-r{row:03}-c{column:03}", group
+
+    def _file(self, pixels: Pixels, georeference: Georeference | None) -> tuple[bytes, str]:
+        """The crop's bytes, and their suffix."""
+        if self._size == self._view.size and not self._rules and (data := self._untouched(pixels)):
+            return data, self._image.path.suffix.lower()
+        if georeference:
+            return encode_geotiff(pixels, georeference), ".tif"
+        return encode_png(pixels), ".png"
+
+    def _untouched(self, pixels: Pixels) -> bytes | None:
+        """The file itself if an evaluation reads it rightly, so that its hash is found in other snapshots.
+
+        That is not a given: Pillow fills the empty blocks of a sparse TIFF with other bytes of the file.
+        """
+        path = self._image.path
+        if path.stat().st_size > MAX_CROP_BYTES:
+            return None
+        data = path.read_bytes()
+        try:
+            decoded = decode_image(data, self._image.name, self._size)
+        except InputError:
+            return None
+        # No two JPEG decoders agree to the last bit.
+        is_jpeg = self._dataset.driver == "JPEG" or self._dataset.profile.get("compress") == "jpeg"
+        if is_jpeg or np.array_equal(decoded, pixels):
+            return data
+        return None
 
 
 def crops_of(image: SourceImage, how: Cutting, skipped: Counter[str]) -> Iterator[Crop]:
     """What is left out is counted in `skipped`, by its reason."""
     with open_raster(image.path) as dataset:
         try:
-            yield from _crops(image, dataset, how, skipped)
+            yield from _Cutter(image, dataset, how).crops(skipped)
         except InputError as error:
             raise InputError(f"{image.path}: {error}") from None

@@ -15,8 +15,10 @@ _FIX = "Warp it onto the image's grid, or save it without georeferencing."
 
 def grid_of_file(path: Path) -> Georeference | None:
     with open_raster(path) as dataset:
-        is_placed = dataset.crs and dataset.transform.determinant and not dataset.transform.is_identity
-        return georeference_of(dataset, None) if is_placed else None
+        transform = dataset.transform
+        if not dataset.crs or transform.is_identity or not transform.determinant:
+            return None
+        return georeference_of(dataset, None)
 
 
 def check_same_grid(own: Georeference | None, image: Georeference | None, size: Size, where: str) -> None:
@@ -27,8 +29,12 @@ def check_same_grid(own: Georeference | None, image: Georeference | None, size: 
     except InputError as error:
         raise InputError(f"{where}: {error} {_FIX}") from None
     pixel = math.dist(image.locate(0, 0), image.locate(1, 0))
-    corners = (0, 0), (size[0], 0), (0, size[1])
-    apart = max(math.dist(transformer.transform(*own.locate(*each)), image.locate(*each)) for each in corners)
+    width, height = size
+    distances = []
+    for corner in ((0, 0), (width, 0), (0, height)):
+        own_corner = transformer.transform(*own.locate(*corner))
+        distances.append(math.dist(own_corner, image.locate(*corner)))
+    apart = max(distances)
     if not apart <= _TOLERANCE_PIXELS * pixel:
         raise InputError(
             f"{where}: its georeferencing puts a corner {apart / pixel:,.0f} pixels from its image's, so it "

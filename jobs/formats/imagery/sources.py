@@ -1,4 +1,4 @@
-"""Which images there are, and each one's id and spatial group."""
+"""Finds the images to import, and gives each its id and its spatial group."""
 
 import os
 import re
@@ -8,8 +8,9 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from jobs.formats import tables
-from jobs.formats.imagery.coordinates import buildings_in, centres_in, has_centres
-from jobs.formats.imagery.rasters import SUFFIXES, files_below
+from jobs.formats.imagery.coordinates import Degrees, buildings_in, centres_in, has_centres
+from jobs.formats.imagery.paths import JPEG_2000_SUFFIXES, SUFFIXES, PathKey, files_below, path_key
+from jobs.formats.imagery.web_tiles import Order, WebTile, web_tile
 from jobs.formats.snapshot import MANIFEST, name_key
 from services.errors import InputError, Problems
 
@@ -21,20 +22,27 @@ class SourceImage:
     id: str
     group: str
     buildings: tuple[str, ...] = ()
-    centre: tuple[float, float] | None = None
+    centre: Degrees | None = None
+    web_tile: WebTile | None = None
 
 
 def _images_in(given: Path) -> list[Path]:
+    if not given.exists():
+        raise InputError(f"{given}: no such file or folder.")
     if not given.is_dir():
-        if not given.exists():
-            raise InputError(f"{given}: no such file or folder.")
         return [given]
     found = files_below(given, SUFFIXES)
-    for folder in sorted({path.parent.parent for path in found if path.parent != given}):
-        if (folder / MANIFEST).exists():
-            raise InputError(f"{folder}: is a snapshot already. Name the folders of images alone.")
+    converted = {path.with_suffix("") for path in found}
+    for path in files_below(given, JPEG_2000_SUFFIXES):
+        if path.with_suffix("") not in converted:  # people keep a download beside its copy as a GeoTIFF
+            found.append(path)
     if not found:
-        raise InputError(f"{given}: holds no GeoTIFF, PNG or JPEG file.")
+        raise InputError(f"{given}: holds no GeoTIFF, PNG, JPEG or JPEG 2000 file.")
+
+    subfolders = {path.parent for path in found} - {given}
+    for folder in sorted(subfolders):
+        if (folder.parent / MANIFEST).exists():
+            raise InputError(f"{folder.parent}: is a snapshot already. Name the folders of images alone.")
     return found
 
 
@@ -45,44 +53,85 @@ def _absolute(path: Path) -> Path:
 
 def find_images(given: Sequence[Path]) -> list[SourceImage]:
     """An image's group is its first folder below the one that holds them all."""
-    paths = {_absolute(path): path for each in given for path in _images_in(each)}
+    paths = {}
+    for each in given:
+        for path in _images_in(each):
+            paths[_absolute(path)] = path
     root = Path(os.path.commonpath([path.parent for path in paths]))
-    times = Counter(name_key(path.stem) for path in paths)
+    namesakes = Counter(name_key(path.stem) for path in paths)
+
     images = []
     for absolute in sorted(paths):
         below = absolute.relative_to(root)
         name = (root.name / below).as_posix()
         if not name.isprintable():
             raise InputError(f"{paths[absolute]}: its name has a character that cannot be stored. Rename it.")
-        is_unique = times[name_key(below.stem)] == 1
-        crop = below.stem if is_unique else "-".join(below.with_suffix("").parts)
-        group = below.parts[0] if len(below.parts) > 1 else root.name or "images"
+        *folders, _ = below.parts
+        crop = below.stem
+        if namesakes[name_key(crop)] > 1:
+            crop = "-".join([*folders, crop])
+        group = folders[0] if folders else root.name or "images"
         images.append(SourceImage(paths[absolute], name, crop, group))
     return images
 
 
+def _as_web_tile(image: SourceImage, order: Order, block: int | None) -> SourceImage:
+    path = _absolute(image.path)
+    try:
+        tile = web_tile(path, order)
+    except InputError as error:
+        raise InputError(f"{image.path}: {error}") from None
+    placed = replace(image, web_tile=tile)
+
+    # In 18/7/9.png the folders are numbers of the tile. They belong to its id, and are no spatial group.
+    if path.stem.partition("@")[0].isdigit():
+        above, *numbers = ("images", *path.parts[1:])[-4:]
+        crop = "-".join([*numbers[:-1], path.stem])
+        placed = replace(placed, id=crop, name="/".join(numbers), group=above)
+    if block:
+        placed = replace(placed, group=f"block-{tile.zoom}-{tile.x // block}-{tile.y // block}")
+    return placed
+
+
+def place_web_tiles(images: Sequence[SourceImage], order: Order, block: int | None) -> list[SourceImage]:
+    """With `block`, each square of so many tiles a side is a spatial group."""
+    problems = Problems()
+    placed = []
+    for image in images:
+        with problems.collect():
+            placed.append(_as_web_tile(image, order, block))
+    problems.raise_any()
+    zooms = sorted({image.web_tile.zoom for image in placed if image.web_tile})
+    if len(zooms) > 1:
+        raise InputError(
+            f"--xyz: the tiles have the zooms {', '.join(map(str, zooms))}, and could show the same ground "
+            "twice. Name the tiles of one zoom."
+        )
+    return placed
+
+
 def group_by_pattern(images: Sequence[SourceImage], pattern: str) -> list[SourceImage]:
+    """The group is what the pattern's first brackets find, or all that it finds if it has none."""
     try:
         compiled = re.compile(pattern)
     except re.error as error:
         raise InputError(f"--group-pattern {pattern}: is not a regular expression: {error}.") from None
-    problems, grouped = Problems(), []
+    part = 1 if compiled.groups else 0
+    problems = Problems()
+    grouped = []
     for image in images:
         match = compiled.search(image.path.stem)
-        if match and (group := match[min(1, compiled.groups)]):
-            grouped.append(replace(image, group=group))
+        if match and match[part]:
+            grouped.append(replace(image, group=match[part]))
         else:
             problems.add(InputError(f"{image.path}: --group-pattern {pattern} finds no group in its name."))
     problems.raise_any()
     return grouped
 
 
-def path_key(name: str) -> tuple[str, ...]:
-    """The parts of an image's path from any system, without its suffix and in one letter case."""
-    *folders, file = re.split(r"[/\\]", name_key(name))
-    stem, dot, suffix = file.rpartition(".")
-    is_image = dot and f".{suffix}" in (*SUFFIXES, ".bmp", ".webp", ".jp2")
-    return (*folders, stem if is_image else file)
+def _ends_alike(first: PathKey, second: PathKey) -> bool:
+    shorter = min(len(first), len(second))
+    return first[-shorter:] == second[-shorter:]
 
 
 def describe_by_table(images: Sequence[SourceImage], path: Path, crs: str | None) -> list[SourceImage]:
@@ -90,27 +139,26 @@ def describe_by_table(images: Sequence[SourceImage], path: Path, crs: str | None
     table = tables.read_table(path, str(path), expected=["file", "group"])
     if not (table.has("buildings") or has_centres(table)):
         table.require("file", "group")
-    rows: dict[str, list[tuple[int, tuple[str, ...]]]] = {}
-    for row, key in enumerate(map(path_key, table.text("file"))):
-        rows.setdefault(key[-1], []).append((row, key))
+    files = [path_key(file) for file in table.text("file")]
+    rows_by_stem: dict[str, list[int]] = {}
+    for row, file in enumerate(files):
+        rows_by_stem.setdefault(file[-1], []).append(row)
     groups = table.text("group").to_list() if table.has("group") else None
-    buildings, centres = buildings_in(table), centres_in(table, crs) if has_centres(table) else None
+    centres = centres_in(table, crs) if has_centres(table) else None
+    buildings = buildings_in(table)
 
-    problems, described = Problems(), []
+    problems = Problems()
+    described = []
     for image in images:
         own = path_key(image.name)
-        found = [row for row, key in rows.get(own[-1], []) if key[-len(own) :] == own[-len(key) :]]
-        if len(found) != 1:
-            problems.add(InputError(f"{path}: has {len(found)} rows for {image.name}, and needs one."))
+        namesakes = rows_by_stem.get(own[-1], [])
+        rows = [row for row in namesakes if _ends_alike(files[row], own)]
+        if len(rows) != 1:
+            problems.add(InputError(f"{path}: has {len(rows)} rows for {image.name}, and needs one."))
             continue
-        row = found[0]
-        described.append(
-            replace(
-                image,
-                group=groups[row] if groups else image.group,
-                buildings=buildings[row],
-                centre=centres[row] if centres else None,
-            )
-        )
+        (row,) = rows
+        group = groups[row] if groups else image.group
+        centre = centres[row] if centres else None
+        described.append(replace(image, group=group, buildings=buildings[row], centre=centre))
     problems.raise_any()
     return described

@@ -1,4 +1,4 @@
-"""Writing a new snapshot, one record at a time."""
+"""Writes a new snapshot, one record at a time."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -17,6 +17,7 @@ from jobs.formats.imagery.coordinates import Degrees
 from jobs.formats.imagery.cutting import Crop, Cutting, crops_of
 from jobs.formats.imagery.sources import SourceImage
 from jobs.formats.snapshot import CENTRES, DECLARATION, IMPORT_RECORD, MANIFEST, Declaration, Record, name_key
+from jobs.formats.transformations import Places
 from services.digests import digest_bytes
 from services.errors import InputError, Problems
 from services.names import file_name
@@ -36,22 +37,44 @@ class Tally:
     unplaced: int = 0
     rules: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
+    places: Places = field(default_factory=Places)
 
 
 @cache
-def _unlabelled(size: Size) -> bytes:
-    return encode_png(np.full(size[::-1], IGNORED, dtype=np.uint8))
+def _unlabelled_mask(size: Size) -> bytes:
+    width, height = size
+    return encode_png(np.full((height, width), IGNORED, dtype=np.uint8))
+
+
+def declaration_of(name: str, licence: str, attribution: str) -> Declaration:
+    source = {
+        "name": name,
+        "url": "",
+        "version": "1",
+        "image_license": licence,
+        "annotation_license": "none",
+        "attribution": attribution,
+    }
+    fields = {
+        "schema_version": "1.0",
+        "dataset_id": name,
+        "dataset_version": "1",
+        "sources": {SOURCE: source},
+    }
+    return validate(fields, Declaration, "--name")
 
 
 def _record(image: SourceImage, crop: Crop, split: Split, prefix: str) -> Record:
+    crop_id = prefix + crop.id
+    width, height = crop.size
     fields = {
-        "id": prefix + crop.id,
-        "image": f"images/{file_name(prefix + crop.id)}{crop.suffix}",
-        "mask": f"masks/unlabelled-{crop.size[0]}x{crop.size[1]}.png",
+        "id": crop_id,
+        "image": f"images/{file_name(crop_id)}{crop.suffix}",
+        "mask": f"masks/unlabelled-{width}x{height}.png",
         "image_sha256": digest_bytes(crop.data),
-        "mask_sha256": digest_bytes(_unlabelled(crop.size)),
-        "width": crop.size[0],
-        "height": crop.size[1],
+        "mask_sha256": digest_bytes(_unlabelled_mask(crop.size)),
+        "width": width,
+        "height": height,
         "gsd_m": crop.gsd_m,
         "source_id": SOURCE,
         "capture_date": None,
@@ -70,29 +93,47 @@ def _centre(image: SourceImage, crop: Crop) -> Degrees | None:
     if crop.georeference is None:
         return image.centre
     longitude, latitude = ground.centre_degrees(crop.georeference, *crop.size)
-    return round((longitude + 180) % 360 - 180, 8), round(latitude, 8)
+    return round(ground.wrapped(longitude), 8), round(latitude, 8)
+
+
+def _write(path: Path, data: bytes) -> None:
+    path.parent.mkdir(exist_ok=True)
+    path.write_bytes(data)
 
 
 def image_records(
     images: Sequence[SourceImage], how: Cutting, split: Split, prefix: str, folder: Path, tally: Tally
 ) -> Iterator[tuple[Record, Degrees | None]]:
     """Rasters go into `folder`, unless they are a reference's: those are never opened again."""
-    problems, source_of = Problems(), dict[str, Path]()
+    problems = Problems()
+    source_of_id: dict[str, Path] = {}
     for image in images:
         with problems.collect():
             for crop in crops_of(image, how, tally.skipped):
                 record = _record(image, crop, split, prefix)
-                if (twin := source_of.setdefault(name_key(record.id), image.path)) != image.path:
-                    raise InputError(f"{image.path}: would get the same id as {twin}. Rename one.")
+                first = source_of_id.setdefault(name_key(record.id), image.path)
+                if first != image.path:
+                    raise InputError(f"{image.path}: would get the same id as {first}. Rename one.")
                 if split != "train":
-                    for name, data in ((record.image, crop.data), (record.mask, _unlabelled(crop.size))):
-                        (folder / name).parent.mkdir(exist_ok=True)
-                        (folder / name).write_bytes(data)
+                    _write(folder / record.image, crop.data)
+                    _write(folder / record.mask, _unlabelled_mask(crop.size))
                 tally.sizes[crop.size] += 1
                 tally.resolutions.add(crop.gsd_m)
                 tally.rules.update(crop.rules)
                 yield record, _centre(image, crop)
     problems.raise_any()
+
+
+def _import_record(tally: Tally) -> bytes:
+    transformations = tally.places.transformations_of_centres()
+    return dump_json(
+        {
+            "format": 1,
+            "rules": tally.rules,
+            "skipped": tally.skipped,
+            "transformations": transformations,
+        }
+    )
 
 
 def write_snapshot(
@@ -103,15 +144,15 @@ def write_snapshot(
         for record, centre in records:
             manifest.write(dump_json_lines([record]))
             tally.groups[record.spatial_group] += 1
+            tally.places.add(record)
             if centre:
-                line = {"id": record.id, "approximate_center": centre, "center_crs": "EPSG:4326"}
+                line = {"id": record.id, "approximate_center": centre, "center_crs": ground.DEGREES}
                 centres.write(dump_json_lines([line]))
             else:
                 tally.unplaced += 1
     if not tally.groups:
-        reasons = "".join(f" Skipped {reason}: {count:,}." for reason, count in tally.skipped.items())
-        raise InputError(f"There is no crop to import.{reasons}")
-    (folder / DECLARATION).write_bytes(tomli_w.dumps(declaration.model_dump(exclude_defaults=True)).encode())
-    (folder / IMPORT_RECORD).write_bytes(
-        dump_json({"format": 1, "rules": tally.rules, "skipped": tally.skipped})
-    )
+        reasons = [f" Skipped {reason}: {count:,}." for reason, count in tally.skipped.items()]
+        raise InputError(f"There is no crop to import.{''.join(reasons)}")
+    declared = tomli_w.dumps(declaration.model_dump(exclude_defaults=True))
+    _write(folder / DECLARATION, declared.encode())
+    _write(folder / IMPORT_RECORD, _import_record(tally))

@@ -1,0 +1,123 @@
+"""`import images`: makes a snapshot from images, or a reference from a table of coordinates."""
+
+import math
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from jobs.cli.imports.summaries import show_snapshot
+from jobs.formats import ground
+from jobs.formats.crops import MAX_CROP_SIDE
+from jobs.formats.imagery import sources
+from jobs.formats.imagery.conversion import NoData, PixelRules
+from jobs.formats.imagery.coordinates import coordinate_records
+from jobs.formats.imagery.cutting import Cutting, Edge
+from jobs.formats.imagery.web_tiles import Order
+from jobs.formats.imagery.writing import SOURCE, Split, Tally, declaration_of, image_records, write_snapshot
+from jobs.formats.maps.meanings import Orientation
+from jobs.formats.new_files import new_folder
+from jobs.formats.number_lists import numbers
+from services.errors import InputError
+
+
+def _bands(text: str | None) -> tuple[int, ...] | None:
+    if not text:
+        return None
+    bands = numbers(text, 3, "--bands")
+    if not all(band >= 1 and band.is_integer() for band in bands):
+        raise InputError(f"--bands {text}: bands are counted from 1.")
+    return tuple(int(band) for band in bands)
+
+
+def _value_range(text: str | None) -> tuple[float, float] | None:
+    if not text:
+        return None
+    low, high = numbers(text, 2, "--range")
+    if low >= high:
+        raise InputError(f"--range {text}: the first value must be the lower.")
+    return low, high
+
+
+def images(
+    out: Annotated[Path, Option(metavar="SNAPSHOT", help="A new folder.")],
+    paths: Annotated[
+        list[Path] | None, Argument(metavar="DIR...", help="Folders of images, or image files.")
+    ] = None,
+    split: Annotated[Split, Option(help="`train` makes a reference, which keeps no rasters.")] = "unassigned",
+    group_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Finds the spatial group in a file's name.")
+    ] = None,
+    table: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="Each `file`'s `group`, `buildings`, `lon` and `lat`."),
+    ] = None,
+    tile: Annotated[
+        int | None, Option(min=16, max=MAX_CROP_SIDE, metavar="PIXELS", help="Cut squares of this side.")
+    ] = None,
+    edge: Annotated[Edge, Option(help="For a tile that passes the edge. Padding is unscored.")] = "pad",
+    group_tiles: Annotated[
+        int | None, Option(min=1, metavar="N", help="Make a spatial group of each N by N tiles.")
+    ] = None,
+    xyz: Annotated[
+        Order | None, Option(help="Place a web map's tiles by the numbers in their paths, in this order.")
+    ] = None,
+    bands: Annotated[str | None, Option(metavar="R,G,B", help="The bands to use, from 1.")] = None,
+    value_range: Annotated[
+        str | None, Option("--range", metavar="LOW,HIGH", help="The values that become 0 and 255.")
+    ] = None,
+    nodata: Annotated[NoData, Option(help="Leave pixels without data unscored, or keep them.")] = "ignore",
+    orientation: Annotated[
+        Orientation, Option(help="Turn a photograph as its Exif tag says, or keep it as it is stored.")
+    ] = "shown",
+    crs: Annotated[str | None, Option(help="For world files, and for a table's `x` and `y`.")] = None,
+    gsd: Annotated[
+        float | None, Option(metavar="METRES", help="A pixel's size, where there is no georeferencing.")
+    ] = None,
+    id_prefix: Annotated[str, Option(help="Put this before each crop's id.")] = "",
+    name: Annotated[str | None, Option(help="The dataset's name. Default: the new folder's.")] = None,
+    licence: Annotated[str, Option("--license", help="The imagery's licence.")] = "not stated",
+    attribution: Annotated[str, Option(help="Its credit, which reports show.")] = "",
+) -> None:
+    """Make a snapshot from GeoTIFF, PNG, JPEG or JPEG 2000, or a reference from a table of coordinates."""
+    if not paths and not (table and split == "train"):
+        raise InputError("Name a folder of images, or give --split train with a --table of coordinates.")
+    if group_tiles and not (tile or xyz):
+        raise InputError("--group-tiles needs --tile or --xyz.")
+    if group_tiles and group_pattern:
+        raise InputError("--group-tiles and --group-pattern both make the spatial groups. Give one.")
+    if gsd is not None and not 0 < gsd < math.inf:
+        raise InputError(f"--gsd {gsd:g}: give a number of metres above 0.")
+    if crs:
+        ground.to_degrees(crs)  # which refuses an unknown one
+
+    name = name or out.resolve().name
+    declaration = declaration_of(name, licence, attribution)
+    how = Cutting(
+        pixels=PixelRules(_bands(bands), _value_range(value_range), nodata),
+        tile=tile,
+        edge=edge,
+        group_tiles=None if xyz else group_tiles,  # with --xyz, it counts the web map's tiles
+        crs=crs,
+        gsd_m=gsd,
+        orientation=orientation,
+    )
+
+    found = sources.find_images(paths) if paths else []
+    if xyz:
+        found = sources.place_web_tiles(found, xyz, group_tiles)
+    if group_pattern:
+        found = sources.group_by_pattern(found, group_pattern)
+    if found and table:
+        found = sources.describe_by_table(found, table, crs)
+
+    tally = Tally()
+    with new_folder(out) as folder:
+        if table and not found:
+            write_snapshot(
+                folder, declaration, coordinate_records(table, crs, name, id_prefix, SOURCE), tally
+            )
+        else:
+            records = image_records(found, how, split, id_prefix, folder, tally)
+            write_snapshot(folder, declaration, records, tally)
+    show_snapshot(out, tally, split)

@@ -1,0 +1,94 @@
+"""`import review`: makes a review from an annotation tool's export."""
+
+import math
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from jobs.cli.imports.summaries import show_review
+from jobs.formats.annotations.options import Alpha, Boxes, Overlap, Reading
+from jobs.formats.new_files import write_new_files
+from jobs.positive_holdout.freeze.offering import open_snapshot
+from jobs.positive_holdout.labels.importing import Missing, ReviewRules, import_labels, review_bytes
+from services.errors import InputError
+
+Labels = Annotated[list[str] | None, Option(metavar="LABEL", help="A label or a mask's value. Repeat it.")]
+
+
+def _image_fields(pairs: list[str]) -> dict[str, str]:
+    fields = {}
+    for pair in pairs:
+        name, _, field = pair.partition("=")
+        if not field:
+            raise InputError(f"--image-field {pair}: write it as TO_NAME=FIELD.")
+        fields[name] = field
+    return fields
+
+
+def review(
+    source: Annotated[Path, Argument(metavar="SOURCE", help="The export: a file, or a folder.")],
+    dataset: Annotated[Path, Option(metavar="SNAPSHOT", help="The images that were labelled.")],
+    reviewer: Annotated[str, Option(metavar="NAME", help="Who labelled them.")],
+    reviewer_type: Annotated[Literal["human", "ai"], Option(help="Reports repeat it.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A new file.")],
+    attest_blind: Annotated[
+        bool,
+        Option(
+            "--attest-blind",
+            help="Required. You state that the reviewer saw each whole image, and no prediction or review.",
+        ),
+    ] = False,
+    positive: Labels = None,
+    background: Labels = None,
+    ignore: Labels = None,
+    repair: Annotated[bool, Option("--repair", help="Mend invalid polygons.")] = False,
+    overlap: Annotated[Overlap, Option(help="For pixels marked as target and background.")] = "refuse",
+    missing: Annotated[Missing, Option(help="For crops that the export does not mention.")] = "refuse",
+    match: Annotated[
+        Path | None,
+        Option(exists=True, dir_okay=False, help="A table of the export's `file` and the snapshot's `id`."),
+    ] = None,
+    label_field: Annotated[str | None, Option(help="Maps: the property that holds the label.")] = None,
+    crs: Annotated[str | None, Option(help="Maps: the CRS, where the file's is absent or wrong.")] = None,
+    layer: Annotated[
+        list[str] | None, Option(metavar="NAME", help="GeoPackage: a layer to read. Repeat it.")
+    ] = None,
+    boxes: Annotated[Boxes | None, Option(help="COCO and YOLO: for objects that have only a box.")] = None,
+    annotator: Annotated[str | None, Option(metavar="ID", help="Label Studio: whose work to read.")] = None,
+    image_field: Annotated[
+        list[str] | None,
+        Option(metavar="TO_NAME=FIELD", help="Label Studio: the field that holds one of a task's images."),
+    ] = None,
+    mask_threshold: Annotated[
+        float | None, Option(metavar="VALUE", help="Masks: grey values from this one up are paint.")
+    ] = None,
+    alpha: Annotated[Alpha | None, Option(help="Masks: what their transparency means.")] = None,
+) -> None:
+    """Make a review from GeoJSON or another map, COCO, LabelMe, Label Studio, YOLO or a folder of masks."""
+    if not attest_blind:
+        raise InputError(
+            "A review must be blind, and only you can say that it was. Give --attest-blind if the reviewer "
+            "inspected all of each image, and saw no model's predictions and no other review."
+        )
+    if mask_threshold is not None and not 0 < mask_threshold < math.inf:
+        raise InputError(f"--mask-threshold {mask_threshold:g}: give a value above 0.")
+    reading = Reading(
+        positive=positive or [],
+        background=background or [],
+        ignore=ignore or [],
+        label_field=label_field,
+        layers=layer or [],
+        crs=crs,
+        annotator=annotator,
+        image_fields=_image_fields(image_field or []),
+        mask_threshold=mask_threshold,
+        alpha=alpha,
+        boxes=boxes,
+        repair=repair,
+    )
+    rules = ReviewRules(reading, match, missing, overlap)
+    records = list(open_snapshot(dataset).stream())
+    imported = import_labels(source, records, rules)
+    write_new_files({out: review_bytes(imported, reviewer, reviewer_type)})
+    show_review(out, imported, records)

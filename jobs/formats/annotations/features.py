@@ -1,0 +1,189 @@
+"""Gives the features of a map their labels, from the property that holds them.
+
+Features with no label are all taken for the target. That would merge two classes that stand under a
+property of another name, so any property that looks like a class is refused until the user has spoken.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from jobs.formats import ground
+from jobs.formats.annotations.options import Reading
+from jobs.formats.annotations.shapes import UNLABELLED, Export, Outline, Ring, Sheet
+from jobs.formats.documents import nearest
+from jobs.formats.snapshot import name_key
+from services.errors import InputError
+
+LABEL_PROPERTIES = ("label", "class", "category")
+MOST_CLASSES = 50
+
+# In a property's name, these say that it holds a class, or may do.
+_CLASS_NAMES = re.compile(r"label|class|categor|klasse|kategorie")
+_TYPE_WORDS = {"type", "typ", "kind", "code", "gridcode", "cls", "cat", "dn", "value", "target"}
+# And these say that it tells where a feature came from, how large it is, or how it is drawn.
+_OTHER_WORDS = {
+    *("id", "fid", "gid", "oid", "uid", "uuid", "objectid", "index", "number", "no", "nr"),
+    *("area", "length", "leng", "perimeter", "height", "width", "score", "confidence"),
+    *("date", "time", "year", "created", "updated", "timestamp", "version"),
+    *("user", "author", "annotator", "reviewer", "editor", "source", "note", "notes", "comment"),
+    *("image", "imageid", "img", "file", "filename", "path", "tile", "crop", "scene", "split", "group"),
+    *("town", "city", "country", "region", "district", "site", "street", "address", "addr"),
+    *("fill", "stroke", "color", "colour", "opacity", "truncated", "occluded"),
+}
+
+
+@dataclass(frozen=True)
+class Feature:
+    place: str
+    properties: Mapping[str, object]
+    polygons: Sequence[Sequence[Ring]]  # none, for a line or a point
+
+
+@dataclass
+class Layer:
+    name: str  # its file's name in the export, without the suffix
+    place: str
+    crs: str
+    features: list[Feature] = field(default_factory=list)
+    skipped: Counter[str] = field(default_factory=Counter)
+    default_label: str = UNLABELLED
+
+
+def checked_crs(crs: str, where: str) -> str:
+    try:
+        ground.to_degrees(crs)
+    except InputError as error:
+        raise InputError(f"{where}, crs: {error} Give the right one with --crs.") from None
+    return crs
+
+
+def _as_label(value: object) -> str:
+    if isinstance(value, float) and value.is_integer():  # a GIS writes a class number as 1.0
+        return str(int(value))
+    if value is None or value == "":
+        return UNLABELLED
+    return str(value)
+
+
+def _texts(feature: Feature) -> dict[str, str]:
+    """Each property that has a value, by its name in lower case. One inside another is `outer.inner`."""
+    texts = {}
+    for name, value in feature.properties.items():
+        texts[name.casefold()] = _as_label(value)
+        if isinstance(value, dict):
+            for inner, inner_value in value.items():
+                texts[f"{name}.{inner}".casefold()] = _as_label(inner_value)
+    return texts
+
+
+def _label_property(rows: Sequence[Mapping[str, str]], asked: str | None, where: str) -> str | None:
+    present: dict[str, str] = {}
+    for row in rows:
+        present |= row
+    if asked is None:
+        return next((name for name in LABEL_PROPERTIES if name in present), None)
+    if asked.casefold() not in present:
+        hint = nearest(asked, present) or f" They have: {', '.join(present)[:200]}."
+        raise InputError(f"{where}: no feature has the property {asked!r}.{hint}")
+    return asked.casefold()
+
+
+def _looks_like_classes(name: str, values: Counter[str]) -> bool:
+    """`values` counts the features by what they have under `name`, or by their having nothing there."""
+    if len(values) < 2:
+        return False
+    words = set(re.split(r"[^a-z]+", name))
+    if _CLASS_NAMES.search(name) or (words & _TYPE_WORDS and not words & _OTHER_WORDS):
+        return True
+    given = values.keys() - {UNLABELLED}
+    if words & _OTHER_WORDS or len(given) > MOST_CLASSES:
+        return False
+    is_repeated = 2 * len(given) <= values.total()
+    are_small_numbers = all(re.fullmatch(r"\d\d?", value) for value in given)
+    if are_small_numbers:
+        return is_repeated or given == {"0", "1"}
+    are_words = not any(re.search(r"\d", value) for value in given)
+    return are_words and (is_repeated or len(given) <= 3)
+
+
+def _rival_property(
+    rows: Sequence[Mapping[str, str]], *, by_name_alone: bool
+) -> tuple[str, list[str]] | None:
+    """A property that may tell classes apart, with its values."""
+    columns: dict[str, Counter[str]] = {}
+    for row in rows:
+        for name, value in row.items():
+            if not value.startswith("{"):  # a table's inner properties stand for it
+                columns.setdefault(name, Counter())[value] += 1
+    for name in sorted(columns, key=lambda name: not _CLASS_NAMES.search(name)):
+        if by_name_alone and not _CLASS_NAMES.search(name):
+            continue
+        values = columns[name]
+        values[UNLABELLED] += len(rows) - values.total()
+        if _looks_like_classes(name, +values):
+            return name, sorted(+values)
+    return None
+
+
+def _check_one_class(rows: Sequence[Mapping[str, str]], label: str, chosen: str | None, where: str) -> None:
+    """Every feature has the same `label`, so all are about to become the target."""
+    rival = _rival_property(rows, by_name_alone=label != UNLABELLED)
+    if rival is None:
+        return
+    name, values = rival
+    shown = ", ".join(repr(value[:40]) for value in values[:8])
+    as_one = f"--positive '{UNLABELLED}'" if label == UNLABELLED else f"--label-field {chosen}"
+    raise InputError(
+        f"{where}: the property {name!r} has the values {shown}, which may be classes. If so, give "
+        f"--label-field {name} and name the target's with --positive. If every feature is the target, "
+        f"give {as_one}."
+    )
+
+
+def _check_no_stray_label(feature: Feature, row: Mapping[str, str], chosen: str, labels: set[str]) -> None:
+    """Files that were merged may keep their classes under different names."""
+    for name, value in row.items():
+        if name != chosen and name_key(value) in labels and not value.isdigit():
+            raise InputError(
+                f"{feature.place}: has no {chosen!r}, but has {value[:40]!r} under {name[:40]!r}. Put every "
+                f"class under one property, or give '{UNLABELLED}' to --positive, --background or --ignore."
+            )
+
+
+def _check_labels(areas: Sequence[Feature], chosen: str | None, how: Reading, where: str) -> None:
+    if how.kind_of(UNLABELLED):
+        return
+    rows = [_texts(feature) for feature in areas]
+    labels = [row.get(chosen or "", UNLABELLED) for row in rows]
+    distinct = set(labels)
+    if len(distinct) == 1 and not how.label_field and not how.positive:
+        _check_one_class(rows, labels[0], chosen, where)
+    if chosen and UNLABELLED in distinct:
+        known = {name_key(label) for label in (*distinct, *how.positive) if label != UNLABELLED}
+        for feature, row, label in zip(areas, rows, labels, strict=True):
+            if label == UNLABELLED:
+                _check_no_stray_label(feature, row, chosen, known)
+
+
+def export_of(layers: Sequence[Layer], format: str, how: Reading, where: str) -> Export:
+    features = []
+    for layer in layers:
+        features += layer.features
+    chosen = _label_property([_texts(feature) for feature in features], how.label_field, where)
+    _check_labels([feature for feature in features if feature.polygons], chosen, how, where)
+
+    export = Export(format)
+    for layer in layers:
+        sheet = Sheet([layer.name], layer.place, crs=layer.crs)
+        for feature in layer.features:
+            label = _texts(feature).get(chosen or "", UNLABELLED)
+            if label == UNLABELLED:
+                label = layer.default_label
+            for rings in feature.polygons:
+                if rings:
+                    sheet.shapes.append(Outline(label, feature.place, rings))
+        export.sheets.append(sheet)
+        export.skipped += layer.skipped
+    return export

@@ -1,0 +1,98 @@
+"""How a sheet's coordinates lead to the pixels of each crop: on one image, or on a map."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyproj
+import shapely
+from affine import Affine
+from numpy.typing import NDArray
+
+from jobs.formats import ground
+from jobs.formats.annotations.pictures import Picture
+from jobs.formats.annotations.shapes import Outline, box
+from jobs.formats.snapshot import Record
+from services.errors import InputError
+
+Points = NDArray[np.float64]
+Move = Callable[[Points], Points]
+
+_FAR = 1e12  # beyond any map or image
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Crops that lie in one plane: an image's pixels, or one CRS."""
+
+    to_plane: Move  # from the sheet's coordinates
+    crops: Sequence[tuple[Record, Move]]  # each with the way from the plane to its own pixels
+    index: shapely.STRtree  # of the crops' areas in the plane
+
+    def crops_near(self, outline: Outline) -> list[tuple[Record, Move]]:
+        """Those that the outline's convex hull touches, which even an invalid polygon has."""
+        if not outline.rings[0]:
+            return []
+        corners = self.to_plane(np.array(outline.rings[0], dtype=float))
+        if not (np.abs(corners) < _FAR).all():  # infinite, where the crops' CRS does not reach
+            return []
+        hull = shapely.MultiPoint(corners).convex_hull
+        rows = self.index.query(hull, "intersects")
+        return [self.crops[row] for row in sorted(rows)]
+
+
+def _affine(transform: Affine, points: Points) -> Points:
+    a, b, c, d, e, f = transform[:6]
+    x, y = points.T
+    return np.column_stack([c + a * x + b * y, f + d * x + e * y])
+
+
+def _reproject(transformer: pyproj.Transformer, points: Points) -> Points:
+    xs, ys = points.T.tolist()
+    return np.column_stack(transformer.transform(xs, ys))
+
+
+def _shift(corner: tuple[int, int], points: Points) -> Points:
+    return points - corner
+
+
+def _scale(factors: tuple[int, int], points: Points) -> Points:
+    return points * factors
+
+
+def image_frame(picture: Picture, *, in_fractions: bool) -> Frame:
+    crops = []
+    areas = []
+    for record, corner in picture.crops:
+        left, top = corner
+        crops.append((record, partial(_shift, corner)))
+        areas.append(shapely.box(left, top, left + record.width, top + record.height))
+    factors = picture.size if in_fractions else (1, 1)
+    return Frame(partial(_scale, factors), crops, shapely.STRtree(areas))
+
+
+class MapFrames:
+    """The crops of a snapshot on the map. Each one's area is taken `margin` pixels inside its edge."""
+
+    def __init__(self, records: Sequence[Record], where: str, margin: float = 0) -> None:
+        self._crops: dict[str, list[tuple[Record, Move]]] = {}
+        areas: dict[str, list[shapely.Polygon]] = {}
+        for record in records:
+            if record.georeference is None:
+                raise InputError(f"{where}: is a map, and the crop {record.id} has no georeference.")
+            crs = record.georeference.crs
+            to_map = Affine(*record.georeference.transform)
+            corners = box(margin, margin, record.width - margin, record.height - margin)
+            area = shapely.Polygon(_affine(to_map, np.array(corners, float)))
+            self._crops.setdefault(crs, []).append((record, partial(_affine, ~to_map)))
+            areas.setdefault(crs, []).append(area)
+        self._indexes = {crs: shapely.STRtree(each) for crs, each in areas.items()}
+
+    def frames_from(self, source: str) -> list[Frame]:
+        """A frame for each CRS of the snapshot, for coordinates in the CRS `source`."""
+        frames = []
+        for crs, crops in self._crops.items():
+            to_plane = partial(_reproject, ground.between(source, crs))
+            frames.append(Frame(to_plane, crops, self._indexes[crs]))
+        return frames

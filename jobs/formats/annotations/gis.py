@@ -1,0 +1,213 @@
+"""Reads GeoPackage, Shapefile and FlatGeobuf through pyogrio.
+
+GDAL picks a driver by a file's contents, and some of its drivers follow paths and links that a file
+names. So it is shown only a copy, alone in a new folder, whose first bytes prove its format.
+"""
+
+import math
+import shutil
+import sqlite3
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import shapely
+
+from jobs.formats.annotations.features import Feature, Layer, checked_crs
+from jobs.formats.annotations.options import Reading
+from jobs.formats.annotations.shapes import LINES, POINTS, Ring
+from jobs.formats.documents import nearest
+from jobs.formats.snapshot import name_key
+from services.errors import InputError
+
+FORMATS = {".gpkg": "GeoPackage", ".shp": "Shapefile", ".fgb": "FlatGeobuf"}
+
+_MAGICS = {".gpkg": b"SQLite format 3\0", ".shp": b"\0\0\x27\x0a", ".fgb": b"fgb\x03fgb"}
+_HEADER_BYTES = 28
+_TEXT_MARK_BYTES = 16  # too few to hold both a magic number and the mark of a text format
+_SHAPEFILE_LENGTH = slice(24, 28)  # in words of two bytes
+_SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
+_JOURNAL = "-wal"  # holds a GeoPackage's latest edits while a GIS has it open
+
+
+def parts_of(path: Path) -> dict[str, Path]:
+    """The files that make up one dataset, by their suffix in lower case."""
+    suffix = path.suffix.lower()
+    parts = {suffix: path}
+    candidates = []
+    if suffix == ".gpkg":
+        candidates.append((suffix + _JOURNAL, path.with_name(path.name + _JOURNAL)))
+    if suffix == ".shp":
+        for part in _SHAPEFILE_PARTS:
+            candidates.append((part, path.with_suffix(part)))
+            candidates.append((part, path.with_suffix(part.upper())))
+    for part, candidate in candidates:
+        if candidate.is_file():
+            parts.setdefault(part, candidate)
+    return parts
+
+
+def _damaged(path: Path) -> InputError:
+    return InputError(f"{path}: is damaged or cut short. Copy or export it again.")
+
+
+def _check_parts(path: Path, parts: dict[str, Path]) -> None:
+    suffix = path.suffix.lower()
+    if not path.is_file():
+        raise InputError(f"{path}: not a regular file.")
+    with path.open("rb") as stream:
+        header = stream.read(_HEADER_BYTES)
+    # GDAL's drivers for text formats search a header for their own marks, up to its first zero byte.
+    if not header.startswith(_MAGICS[suffix]) or b"\0" not in header[:_TEXT_MARK_BYTES]:
+        raise InputError(f"{path}: is no {FORMATS[suffix]}, whatever its name. Export it again.")
+    if suffix != ".shp":
+        return
+    # GDAL would give the features past the cut as having no geometry.
+    if path.stat().st_size < 2 * int.from_bytes(header[_SHAPEFILE_LENGTH]):
+        raise _damaged(path)
+    for part in (".shx", ".dbf"):  # without the second, every class would look alike
+        if part not in parts:
+            raise InputError(
+                f"{path}: has no {path.with_suffix(part).name} beside it. Copy all of its parts."
+            )
+
+
+def _keep_only_tables(copy: Path, where: str) -> None:
+    """A view, a trigger or a virtual table is SQL from the file, which could open other files."""
+    with closing(sqlite3.connect(copy)) as database:
+        stored = database.execute("SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0")
+        tables = {name.lower() for (name,) in stored}
+        if "gpkg_contents" not in tables:
+            raise InputError(f"{where}: is a database, but no GeoPackage. Export it again.")
+        layers = database.execute("SELECT table_name FROM gpkg_contents WHERE data_type = 'features'")
+        for (name,) in layers.fetchall():
+            if str(name).lower() not in tables:
+                raise InputError(f"{where}, layer {name}: is no plain table. Export the layer by itself.")
+        database.execute("PRAGMA writable_schema = ON")
+        database.execute("DELETE FROM sqlite_master WHERE NOT coalesce(rootpage, 0) > 0")
+        database.commit()
+
+
+@contextmanager
+def _private_copy(path: Path) -> Iterator[Path]:
+    suffix = path.suffix.lower()
+    parts = parts_of(path)
+    _check_parts(path, parts)
+    with TemporaryDirectory() as folder:
+        for part, original in parts.items():
+            shutil.copyfile(original, Path(folder, f"labels{part}"))
+        copy = Path(folder, f"labels{suffix}")
+        if suffix == ".gpkg":
+            _keep_only_tables(copy, str(path))
+        yield copy
+
+
+def _pyogrio(path: Path) -> Any:
+    try:
+        import pyogrio
+    except ImportError:
+        raise InputError(
+            f"{path}: reading it needs the `gis` extra: pip install 'holdout-jobs[gis]'. Or save it as "
+            "GeoJSON."
+        ) from None
+    return pyogrio
+
+
+def _chosen_layers(listed: Sequence[tuple[str, str | None]], asked: Sequence[str], where: str) -> list[str]:
+    """`listed` has each layer's name and its type of geometry, which is None for a plain table."""
+    geometry_types = {name: kind for name, kind in listed if kind}
+    if not geometry_types:
+        raise InputError(f"{where}: has no layer with geometry.")
+    shown = ", ".join(map(repr, geometry_types))[:400]
+    by_key = {name_key(name): name for name in geometry_types}
+    for name in asked:
+        if name_key(name) not in by_key:
+            hint = nearest(name, geometry_types) or f" It has {shown}."
+            raise InputError(f"--layer {name}: {where} has no such layer.{hint}")
+    if asked:
+        return list(dict.fromkeys(by_key[name_key(name)] for name in asked))
+
+    with_areas = [name for name, kind in geometry_types.items() if "Point" not in kind and "Line" not in kind]
+    if len(with_areas) > 1:  # they may be two classes, two reviewers, or labels and a survey's boundary
+        raise InputError(f"{where}: has the layers {shown}. Name each one that holds labels with --layer.")
+    return with_areas or list(geometry_types)[:1]
+
+
+def _polygons(geometry: shapely.Geometry, layer: Layer) -> list[list[Ring]]:
+    if geometry.is_empty:
+        return []
+    if isinstance(geometry, shapely.Polygon):
+        rings: list[Ring] = []
+        for ring in (geometry.exterior, *geometry.interiors):
+            rings.append([(x, y) for x, y in ring.coords])
+        return [rings]
+    if isinstance(geometry, shapely.Point | shapely.LineString):
+        layer.skipped[POINTS if isinstance(geometry, shapely.Point) else LINES] += 1
+        return []
+    polygons = []
+    for part in shapely.get_parts(geometry):
+        polygons += _polygons(part, layer)
+    return polygons
+
+
+def _value(cell: object) -> object:
+    """pyogrio gives an empty number as NaN."""
+    if isinstance(cell, float) and math.isnan(cell):
+        return None
+    return cell
+
+
+def _read_layer(pyogrio: Any, copy: Path, layer_name: str, name: str, where: str, crs: str | None) -> Layer:
+    about, ids, geometries, columns = pyogrio.raw.read(
+        copy, layer=layer_name, force_2d=True, return_fids=True, datetime_as_string=True
+    )
+    crs = crs or about["crs"]
+    if not crs or "undefined" in crs[:40].lower():
+        raise InputError(f"{where}: does not say in which CRS its coordinates are. Give it with --crs.")
+    layer = Layer(name, where, checked_crs(crs, where))
+    cells = {field: column.tolist() for field, column in zip(about["fields"], columns, strict=True)}
+    for row, geometry in enumerate(shapely.from_wkb(geometries, on_invalid="raise")):
+        place = f"{where}, feature {ids[row]}"
+        if geometry is None:
+            layer.skipped["features with no geometry"] += 1
+            continue
+        properties = {field: _value(values[row]) for field, values in cells.items()}
+        layer.features.append(Feature(place, properties, _polygons(geometry, layer)))
+    return layer
+
+
+def _read_layers(pyogrio: Any, copy: Path, path: Path, name: str, how: Reading) -> list[Layer]:
+    listed = pyogrio.list_layers(copy).tolist()
+    if copy.suffix != ".gpkg":
+        return [_read_layer(pyogrio, copy, listed[0][0], name, str(path), how.crs)]
+    chosen = _chosen_layers(listed, how.layers, str(path))
+    layers = []
+    for layer_name in chosen:
+        layer = _read_layer(pyogrio, copy, layer_name, name, f"{path}, layer {layer_name}", how.crs)
+        if len(chosen) > 1:
+            layer.default_label = layer_name
+        layers.append(layer)
+    left_out = [layer_name for layer_name, kind in listed if kind and layer_name not in chosen]
+    layers[0].skipped["other layers"] += len(left_out)
+    return layers
+
+
+def read_gis(path: Path, name: str, how: Reading) -> list[Layer]:
+    """`name` is the file's name in the export."""
+    pyogrio = _pyogrio(path)
+    failures = (
+        pyogrio.errors.DataSourceError,
+        pyogrio.errors.DataLayerError,
+        shapely.errors.ShapelyError,
+        sqlite3.Error,
+        LookupError,
+        ValueError,
+    )
+    try:
+        with _private_copy(path) as copy, warnings.catch_warnings(action="ignore"):
+            return _read_layers(pyogrio, copy, path, name, how)
+    except failures as error:
+        raise _damaged(path) from error

@@ -1,0 +1,138 @@
+"""What is particular to YOLO, Label Studio and Roboflow."""
+
+import numpy as np
+import pytest
+
+from tests.support.exports import HEIGHT, WIDTH, coco, corners, rectangle, save, task
+from tests.support.studies import import_review, noise
+
+BOX = "0.375 0.5 0.25 0.5"  # columns 12 to 24, rows 8 to 24
+POLYGON = "0 0 0.25 0 0.25 0.25 0 0.25"
+QUARTER = {"x": 0, "y": 0, "width": 50, "height": 50}
+HASH = "0123456789abcdef" * 2
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("data.yaml", "names: [no, roof]"),
+        ("data.yaml", "path: .\nnames:\n  1: roof\n  0: pool\n"),
+        ("classes.txt", "\ufeffpool\r\nroof\r\n\r\n"),
+        ("labels/val/classes.txt", "pool\nroof"),
+    ],
+)
+def test_yolo_has_boxes_polygons_and_names(review, tmp_path, file, text):
+    save(tmp_path / "set" / file, text)
+    save(tmp_path / "set/labels/val/a.txt", f"1 {BOX}\r\n\n1 {POLYGON}\n0 0.9 0.9 0.1 0.1\n")
+    save(tmp_path / "set/images/val/a.png", noise((HEIGHT, WIDTH, 3)))
+    save(tmp_path / "set/notes.json", {"categories": []})
+    save(tmp_path / "set/train.txt", "images/val/a.png")
+    for source in ("set", "set/labels/val", "set/labels/val/a.txt"):
+        marked = review(source, "--positive", "roof")
+        assert (marked == rectangle(12, 8, 24, 24) | rectangle(0, 0, 12, 8)).all()
+    assert "filled whole: 1" in review.out and len(review.record["sha256"]) == 2
+
+
+def test_yolo_without_names_has_numbers_and_an_empty_file_has_no_target(counts, tmp_path):
+    save(tmp_path / "labels/a1.txt", "3 0.25 0 0.5 0.5 0.25 1 0 0.5\n")  # a rotated box
+    assert "--missing empty" in counts("labels", code=2)
+    save(tmp_path / "labels/b1.txt", "")
+    assert counts("labels", "--positive", "3") == (384, 0)
+
+
+@pytest.mark.parametrize(
+    ("line", "fault"),
+    [
+        (f"0 {BOX} 0.93", "a model's confidence"),
+        (f"0 {POLYGON} 0.93", "a model's confidence"),
+        ("0 18 16 12 16", "18 is no fraction"),
+        ("0 0,5 0,5 0,1 0,1", "is not numbers"),
+        ("0 nan 0.5 0.1 0.1", "nan is no fraction"),
+        (f"2 {BOX}", "only 2 are named"),
+    ],
+)
+def test_a_line_that_is_no_label_is_refused(review, tmp_path, line, fault):
+    save(tmp_path / "labels/classes.txt", "roof\npool")
+    save(tmp_path / "labels/a.txt", f"0 {BOX}\n{line}")
+    error = review("labels", code=2)
+    assert "a.txt, line 2" in error and fault in error
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "fault"),
+    [
+        ("data.yaml", "names: [pool, roof]", "names the classes otherwise"),
+        ("data.yaml", "names: [roof, pool]\nkpt_shape: [2, 2]", "key points"),
+        ("data.yaml", "names: [roof", "not valid YAML"),
+        ("data.yaml", "[" * 5000, "not valid YAML"),
+        ("README.roboflow.txt", "* Resize to 640x640 (Fit (black edges))", "do not fit the originals"),
+    ],
+)
+def test_what_lies_beside_yolos_labels_is_heeded(review, tmp_path, file, text, fault):
+    save(tmp_path / "set/classes.txt", "roof\npool")
+    save(tmp_path / "set/labels/a.txt", f"0 {BOX}")
+    save(tmp_path / "set" / file, text)
+    assert fault in review("set", code=2)
+
+
+@pytest.mark.parametrize(
+    "name", ["..\\media\\upload\\4\\0a1b2c3d-a.tif", "images/0a1b2c3d__a.tif", f"a_tif.rf.{HASH}.jpg"]
+)
+def test_a_tools_additions_to_a_file_name_are_seen_through(review, name):
+    assert review(coco([np.ravel(corners(8, 4, 28, 20)).tolist()], name=name)).sum() == 320
+
+
+def test_roboflow_respells_a_name_and_its_augmented_copies_are_refused(jobs, tmp_path):
+    save(tmp_path / "in/Roof 1.5 (b).png", noise((HEIGHT, WIDTH, 3)))
+    jobs.here("import", "images", "in", "--gsd", "1", "--out", "holdout")
+    save(tmp_path / f"labels/Roof-1-5-b-_png.rf.{HASH}.txt", f"0 {BOX}")
+    assert "192 target pixels" in import_review(jobs, "labels").out
+    save(tmp_path / f"labels/Roof-1-5-b-_png.rf.{HASH[::-1]}.txt", f"0 {POLYGON}")
+    assert "Keep one" in import_review(jobs, "labels", out="other.json", code=2).err
+
+
+def pair(data, *targets):
+    """One task, with a rectangle of a quarter of the image for each of `targets`."""
+    tasks = [task("rectanglelabels", QUARTER, **target) for target in targets]
+    results = [each["annotations"][0]["result"][0] for each in tasks]
+    return [{"data": data, "annotations": [{"result": results}]}]
+
+
+def test_a_shape_lands_on_the_image_that_its_to_name_says(counts):
+    data = {"before": "/data/upload/1/0badf00d-a1.tif", "after": "s3://bucket/b1.tif?key=1"}
+    export = pair(data, {"to_name": "after"})
+    assert "says nothing of 1 of 2 crops, such as a1" in counts(export, code=2)
+    assert counts(export, "--missing", "empty") == (0, 384)
+    assert counts(pair(data, {"to_name": "after"}, {"to_name": "before"})) == (384, 384)
+
+
+def test_a_shape_on_an_image_outside_the_snapshot_lands_nowhere(counts):
+    export = pair({"left": "a1.tif", "right": "c1.tif"}, {"to_name": "right"})
+    assert "no image of the export has the name" in counts(export, "--missing", "empty", code=2)
+
+
+def test_a_to_name_that_is_no_field_is_not_guessed(counts):
+    export = pair({"image1": "a1.tif", "image2": "b1.tif"}, {"to_name": "img-right"})
+    assert "--image-field img-right=FIELD" in counts(export, code=2)
+    assert counts(export, "--image-field", "img-right=image2", "--missing", "empty") == (0, 384)
+
+
+def test_a_list_of_images_goes_by_item_index(counts):
+    export = pair({"pages": ["a1.tif", "b1.tif"]}, {"to_name": "pages", "item_index": 1})
+    assert counts(export) == (0, 384)
+
+
+def test_a_task_with_one_image_may_describe_it_further(counts):
+    export = pair({"image": "/files/8f3a.jpg", "original_name": "b1.tif"}, {"to_name": "img"})
+    assert counts(export, "--missing", "empty") == (0, 384)
+
+
+@pytest.mark.parametrize("has_shapes", [True, False])
+@pytest.mark.parametrize("parent", ["parent_annotation", "parent_prediction"])
+def test_an_annotation_that_began_as_another_is_not_blind(review, parent, has_shapes):
+    export = task("rectanglelabels", QUARTER)
+    original = export["annotations"][0]
+    copy = {"completed_by": 2, parent: 7, "result": original["result"] * has_shapes}
+    export["annotations"].append(copy)
+    assert "no blind label" in review([export], "--annotator", "2", code=2)
+    assert review([export], "--annotator", "1").sum() == 384
