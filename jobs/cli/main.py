@@ -58,8 +58,12 @@ def run_command(command: Callable[..., None] | typer.Typer, context: typer.Conte
 
 def _prepare(arguments: list[str], parser: Any) -> list[str]:
     """Apply the rules that all commands share, and that the parser lacks."""
+    from jobs.cli.repeated_files import refuse_repeated_files  # the program's own --help does without it
+
     if not isinstance(parser, TyperGroup):
-        return repeat_flags(arguments, parser.params)
+        arguments = repeat_flags(arguments, parser.params)
+        refuse_repeated_files(arguments, parser)
+        return arguments
     # The first word picks one of the group's commands, as in `import images`.
     if not arguments or arguments[0] not in parser.commands:
         return arguments
