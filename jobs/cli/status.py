@@ -13,6 +13,7 @@ from jobs.cli.terminal import say, show, show_json, show_table
 from jobs.evidence.checks import Entry, read_checks, standing
 from jobs.runtime.cluster import connect
 from jobs.runtime.history import read_history
+from jobs.runtime.ledger import EarlierLook
 from jobs.runtime.published import require_published
 from jobs.runtime.runs import Generation, find_run, run_ids
 from jobs.runtime.spec import short
@@ -157,6 +158,12 @@ def _show_all(statuses: list[RunStatus], store: Store) -> None:
     show_table(["run", "job", "state", "submitted (UTC)", "verification", "note"], rows)
 
 
+def _look_label(look: EarlierLook) -> str:
+    if look.differs_only_in_version:
+        return f"{short(look.id)} (the same inputs and options, under another method version)"
+    return short(look.id)
+
+
 def _show_one(status: RunStatus) -> None:
     show(f"Run {status.run}")
     show(f"{status.job}, generation {status.generation}: {status.state}")
@@ -167,7 +174,7 @@ def _show_one(status: RunStatus) -> None:
     if status.verified:
         show(f"Verification: {_verification(status)} UTC")
     if status.other_looks:
-        looks = ", ".join(short(look.id) for look in status.other_looks)
+        looks = ", ".join(map(_look_label, status.other_looks))
         show(f"Other looks at its items, before or since: {looks}")
     if status.stages:
         rows = []

@@ -4,9 +4,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from jobs.runtime.ledger import PREFIX, EarlierLook, History, Look, look_key
+from jobs.runtime.ledger import METHOD_VERSION, PREFIX, EarlierLook, History, Look, look_key
 from jobs.runtime.runs import Generation, commit_key
 from jobs.runtime.stage_counts import count_stages
+from jobs.runtime.upgrades import changed_parameters, stored_spec
 from services.records import CorruptRecordError, read_record
 from services.store import Store
 
@@ -37,7 +38,7 @@ def read_history(store: Store, run: str) -> History:
         shared = _count_shared_items(look, own_items)
         if look.id == run or not shared:
             continue
-        differences = _differences(look, own)
+        differences = _differences(store, look, own)
         if not differences:
             continue
         earlier = EarlierLook(
@@ -94,8 +95,24 @@ def _count_shared_items(look: Look, own_items: dict[str, set[str]]) -> dict[str,
     return counts
 
 
-def _differences(look: Look, own: Look) -> dict[str, str]:
+def _differences(store: Store, look: Look, own: Look) -> dict[str, str]:
     """How `look` differs from `own`. Nothing, if it is a step of the same look, such as its freeze."""
+    by_conditions = _differing_conditions(look, own)
+    if look.kind != "run" or look.job != own.job:
+        return by_conditions
+    their_spec = stored_spec(store, look.id)
+    our_spec = stored_spec(store, own.id)
+    if their_spec is None or our_spec is None or their_spec.method_version == our_spec.method_version:
+        return by_conditions
+
+    # Another version may name its conditions otherwise, so go by the specs where they can be compared.
+    changed = changed_parameters(their_spec, our_spec)
+    if changed is None:
+        changed = by_conditions
+    return {METHOD_VERSION: str(their_spec.method_version), **changed}
+
+
+def _differing_conditions(look: Look, own: Look) -> dict[str, str]:
     differences = {}
     for name, value in look.conditions.items():
         if own.conditions.get(name) != value:

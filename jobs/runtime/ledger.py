@@ -9,6 +9,7 @@ from services.records import create_record
 from services.store import Store
 
 PREFIX = "ledger/"
+METHOD_VERSION = "method version"  # among the differences of a look that another release took
 
 
 class Look(BaseModel, frozen=True):
@@ -32,6 +33,11 @@ class EarlierLook(BaseModel, frozen=True):
     outcome: str
     shared: dict[str, int]  # how many items of each kind both saw
     differences: dict[str, str]  # what the other look had, wherever it differs from this run
+
+    @property
+    def differs_only_in_version(self) -> bool:
+        """It had this run's inputs and options, so nothing was varied to get a better number."""
+        return list(self.differences) == [METHOD_VERSION]
 
 
 class History(BaseModel, frozen=True):

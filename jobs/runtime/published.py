@@ -107,6 +107,13 @@ def check_destination(out: Path, spec: Spec) -> Check | None:
     present = read_run_file(out)
     if present.run == spec.id:
         return check
+    version = present.spec.method_version
+    if present.spec.job == spec.job and version < spec.method_version:
+        raise InputError(
+            f"{out}: holds a bundle that an earlier release made, with method version {version} of "
+            f"{spec.job}. This release has version {spec.method_version}, so the same command is a new run.\n"
+            "Nothing is ever replaced, so choose a new folder. The earlier bundle still verifies."
+        )
     raise _occupied(out, "holds the bundle of another run")
 
 

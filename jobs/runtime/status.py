@@ -13,6 +13,7 @@ from jobs.runtime.ledger import EarlierLook
 from jobs.runtime.pulse import running_locally
 from jobs.runtime.runs import Ending, Generation, commit_key
 from jobs.runtime.stage_counts import count_stages
+from jobs.runtime.upgrades import why_outdated
 from services.errors import MismatchError
 from services.store import Store
 
@@ -98,7 +99,9 @@ def _standing(generation: Generation, cluster: "Cluster | None") -> _Standing:
     if running is not None:
         return _Standing("running", running=running)
     if not generation.is_with_workers():
-        return _Standing("interrupted", "No process is working on it. Submit it again to resume.")
+        outdated = why_outdated(generation.store, generation.run)
+        advice = outdated or "No process is working on it. Submit it again to resume."
+        return _Standing("interrupted", advice)
     if cluster is None:
         return _Standing("unknown", "It was given to workers. Set JOBS_BROKER to see them.")
     return _standing_on_cluster(generation, cluster)

@@ -14,6 +14,7 @@ from jobs.runtime.reducer import reduce
 from jobs.runtime.replay import Work
 from jobs.runtime.runs import Generation
 from jobs.runtime.shards import Fault, StagePlan, compute_shard
+from jobs.runtime.upgrades import why_outdated
 from services import VERSION
 from services.blobs import Blobs
 from services.board import REDUCE, Board, Ticket
@@ -79,6 +80,8 @@ def handle(cluster: Cluster, generation: Generation, ticket: Ticket) -> Fault | 
                 fault = Fault.of(error)
             if fault and fault.kind != "unreachable":
                 fault = _blame_wrong_store(generation, fault)
+            if fault and fault.kind == "unsuitable":
+                fault = _fail_if_outdated(cluster, generation, fault)
 
         if fault:
             dispatcher.settle(ticket, lease.position, fault)
@@ -175,3 +178,20 @@ def _blame_wrong_store(generation: Generation, fault: Fault) -> Fault:
     except UnreachableError as error:
         return Fault.of(error)
     return Fault("unsuitable", f"A worker's store, {generation.store.url}, does not hold this run.")
+
+
+def _fail_if_outdated(cluster: Cluster, generation: Generation, fault: Fault) -> Fault:
+    """End a run of an earlier method version once every worker is upgraded, or it would wait for ever.
+
+    While a worker of another release is alive, the ticket is handed back, since that one may finish the run.
+    """
+    try:
+        releases = {worker.release for worker in cluster.broker.workers()}
+        if releases != {VERSION}:
+            return fault
+        reason = why_outdated(generation.store, generation.run)
+    except UnreachableError as error:
+        return Fault.of(error)
+    if not reason:
+        return fault
+    return Fault("refused", reason)

@@ -10,6 +10,11 @@ from jobs.registry import JOBS, Entry
 
 JOBS["toy"] = Entry("tests.support.toy:TOY", "Squares, slowly.")
 
+if method_version := os.environ.get("TEST_METHOD_VERSION"):  # another method version means another release
+    import services
+
+    services.VERSION += f"+method{method_version}"
+
 if open_log := os.environ.get("TEST_OPEN_LOG"):
     _descriptor = os.open(open_log, os.O_WRONLY | os.O_APPEND | os.O_CREAT)
 
