@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import re
 import tomllib
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -15,7 +16,20 @@ M = TypeVar("M", bound=BaseModel)
 
 MAX_DOCUMENT_BYTES = 256 << 20
 MAX_DEPTH = 64
+MAX_DOTTED_PARTS = 100_000  # in all those keys of a TOML document that have three parts or more
 UNKNOWN_KEYS_NAMED = 10
+
+# A string that is never closed matches too, so that the search for its end is made only once.
+_TOML_STRING_OR_COMMENT = re.compile(
+    r'''"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}'''
+    r"""|'''(?:[^']++|'(?!''))*+'{0,5}"""
+    r"""|"(?:[^"\\\n]++|\\.)*+"?"""
+    r"""|'[^'\n]*+'?"""
+    r"""|#[^\n]*+""",
+    re.DOTALL,
+)
+# A key's dots and the parts between them. A number or a time has one dot, and so never matches.
+_TOML_DOTS = re.compile(r"\.(?:[ \t\w-]*+\.)++")
 
 
 def closest(word: str, known: Iterable[str]) -> str | None:
@@ -143,6 +157,7 @@ def load_json(data: bytes, where: str) -> Any:
 
 def load_toml(data: bytes, where: str) -> dict[str, Any]:
     text = _document_text(data, where)
+    _check_dotted_keys(text, where)
     try:
         value = tomllib.loads(text)
     except ValueError as error:
@@ -151,6 +166,27 @@ def load_toml(data: bytes, where: str) -> dict[str, Any]:
         raise _too_deep(where) from None
     _check_depth(value, where)
     return value
+
+
+def _check_dotted_keys(text: str, where: str) -> None:
+    """The parser's time and memory grow with the square of a key's parts, so they are counted first."""
+    syntax = _TOML_STRING_OR_COMMENT.sub(_line_breaks, text)
+    total = 0
+    for key in _TOML_DOTS.finditer(syntax):
+        parts = key[0].count(".") + 1
+        if parts > MAX_DEPTH:
+            line = syntax.count("\n", 0, key.start()) + 1
+            raise InputError(
+                f"{where}, line {line}: a key with {parts:,} dotted parts is nested more than "
+                f"{MAX_DEPTH} levels deep, which is the limit. Put a name that has dots in quotes."
+            )
+        total += parts
+        if total > MAX_DOTTED_PARTS:
+            raise InputError(f"{where}: its dotted keys are over the limit of {MAX_DOTTED_PARTS:,} parts.")
+
+
+def _line_breaks(match: re.Match[str]) -> str:
+    return "\n" * match[0].count("\n")
 
 
 def _place(location: Sequence[int | str], document: Any) -> str:

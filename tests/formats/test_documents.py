@@ -1,4 +1,5 @@
 import json
+import tomllib
 
 import pytest
 from hypothesis import given
@@ -63,6 +64,34 @@ def test_json_lines_skip_blank_lines_and_name_a_torn_one():
     assert [number for number, _ in parse_json_lines(f"{line}\r\n\r\n{line}".encode(), Item, "f")] == [1, 3]
     with pytest.raises(InputError, match="f, line 2, column"):
         list(parse_json_lines(f"{line}\n{line[:9]}".encode(), Item, "f"))
+
+
+LONG_KEYS = [".".join([part] * 20_000) for part in ("a", " a ", '"a"', "'#'", '"\\""', '""', "1")]
+
+
+@pytest.mark.parametrize("key", LONG_KEYS, ids=range(len(LONG_KEYS)))
+@pytest.mark.parametrize("line", ["KEY = 1", "[KEY]", "[[KEY]]", "t = {KEY = 1}", 't = ["#", {KEY = 1}]'])
+def test_a_long_dotted_key_is_refused_before_it_is_parsed(monkeypatch, line, key):
+    monkeypatch.delattr(tomllib, "loads")
+    text = '''note = """it's\n"two" lines"""" # it's\n''' + line.replace("KEY", key)
+    with pytest.raises(InputError, match="f, line 3: a key with 20,000 dotted parts is nested more than 64"):
+        load_toml(text.encode(), "f")
+
+
+def test_many_dotted_keys_are_refused_before_they_are_parsed(monkeypatch):
+    monkeypatch.delattr(tomllib, "loads")
+    text = "".join(f"key{number}{'.a' * 50} = 1\n" for number in range(2_000))
+    with pytest.raises(InputError, match="over the limit of 100,000 parts"):
+        load_toml(text.encode(), "f")
+
+
+@pytest.mark.parametrize(
+    "line",
+    ['a = "DOTS"', "a = 'DOTS'", 'a = """\n"\\"""DOTS"""', "a = '''\n'DOTS'''", "# DOTS", '"DOTS" = 1'],
+)
+def test_dots_in_strings_comments_and_numbers_are_no_keys(line):
+    text = line.replace("DOTS", "a." * 500) + f"\nb.c.d = {[0.5] * 500}"
+    assert load_toml(text.encode(), "f") == tomllib.loads(text)
 
 
 def test_nan_is_never_published():
