@@ -1,62 +1,121 @@
 """Reads a table's columns for the estimates, and notices what may be slips in them."""
 
+import re
+from collections.abc import Sequence
 from functools import lru_cache
+from typing import Literal
 
 import polars as pl
 
 from jobs.bootstrap import wordings
+from jobs.bootstrap.missing_values import MissingValue
+from jobs.bootstrap.sql import Token
+from jobs.bootstrap.suspect_codes import suspect_codes
 from jobs.formats.tables import Table
+from jobs.formats.tables.missing import DOT_CODE
 from jobs.notes import Note
+from jobs.stats.arrays import Flags
 
 CELLS_KEPT = 20_000_000
+
+# Numbers if every filled cell is one; text; or text in which `.` and `.a` are not missing values.
+Form = Literal["values", "text", "text-with-codes"]
+
+
+def form_of(column: Token) -> Form:
+    if column.reading == "text" or column.reading == "text-with-codes":
+        return column.reading
+    return "values"
 
 
 class Columns:
     """A table's columns. The latest are kept, as many as there is room for."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: Table, missing_values: Sequence[MissingValue] = ()) -> None:
         self.table = table
+        self._missing_values = missing_values
+        for value in missing_values:
+            table.declare_missing(value.code, value.column)
+
         self._alike_values: set[Note] = set()
+        self._dots: dict[str, str] = {}  # by column
+        self._suspect_rows: dict[str, dict[int, Flags]] = {}  # by column, and then by code
         columns_kept = max(1, CELLS_KEPT // max(len(table), 1))
-        self._cached = lru_cache(maxsize=columns_kept)(self._read)
-
-    def values(self, name: str) -> pl.Series:
-        """Numbers if every filled cell is one, and else text."""
-        return self._cached(name, "values")
-
-    def text(self, name: str) -> pl.Series:
-        return self._cached(name, "text")
+        self.read = lru_cache(maxsize=columns_kept)(self._read)
 
     def ids(self, name: str) -> pl.Series:
         """Text, of which every row must have some."""
         ids = self.table.text(name)
-        self._notice_alike_values(ids)
+        self._notice_in_text(ids, "text")
         return ids
 
-    def notes(self) -> list[Note]:
-        """What was noticed in the columns that were read, in an order that no rewording changes."""
-        return sorted(self._alike_values, key=_by_values)
+    def suspect_rows(self, name: str) -> dict[int, Flags]:
+        """The rows of each number that looks like a code for no answer, once the column has been read."""
+        return self._suspect_rows.get(self.table.find(name), {})
 
-    def _read(self, name: str, form: str) -> pl.Series:
-        if form == "values":  # noqa: SIM108
+    def notes(self, names: Sequence[str]) -> list[Note]:
+        """What was noticed in the columns that were read, in an order that no rewording changes."""
+        notes = sorted(self._alike_values, key=_by_values)
+        for column, code in sorted(self._dots.items()):
+            notes.append(wordings.DOT_AMONG_WORDS(column=column, code=code))
+        for column, cell in sorted(self.table.doubtful_thousands.items()):
+            notes.append(wordings.DOUBTFUL_THOUSANDS(column=column, cell=cell))
+        return notes + self._codes_in_several_columns(names)
+
+    def _read(self, name: str, form: Form) -> pl.Series:
+        if form == "values":
             cells = self.table.values(name)
         else:
-            cells = self.table.text(name, optional=True)
+            keep_codes = form == "text-with-codes"
+            cells = self.table.text(name, optional=True, keep_package_codes=keep_codes)
+
+        column = self.table.find(name)
         if cells.dtype == pl.String:
-            self._notice_alike_values(cells)
+            self._notice_in_text(cells, form)
+        elif column not in self._suspect_rows:
+            self._notice_suspect_codes(column, cells)
         return cells
 
-    def _notice_alike_values(self, text: pl.Series) -> None:
-        """`Manual` beside `manual` may be a slip, but in ids it may be meant, so it is only pointed out."""
+    def _notice_suspect_codes(self, column: str, numbers: pl.Series) -> None:
+        rows_by_code = {}
+        for code in suspect_codes(numbers):
+            is_code = (numbers == float(code)).fill_null(False)
+            rows_by_code[code] = is_code.to_numpy()
+        self._suspect_rows[column] = rows_by_code
+
+    def _notice_in_text(self, text: pl.Series, form: Form) -> None:
+        column = self.table.find(text.name)
         distinct = text.unique().drop_nulls().sort()
+        self._notice_alike_values(column, distinct)
+
+        # Where other values start with a dot too, as `.txt` does, a `.c` is one of them.
+        dotted = distinct.filter(distinct.str.starts_with("."))
+        are_codes = 0 < len(dotted) < len(distinct) and dotted.str.contains(DOT_CODE).all()
+        if are_codes and form != "text-with-codes":
+            self._dots[column] = dotted[0]
+
+    def _notice_alike_values(self, column: str, distinct: pl.Series) -> None:
+        """`Manual` beside `manual` may be a slip, but in ids it may be meant, so it is only pointed out."""
         plain = distinct.str.normalize("NFKC").str.to_lowercase()
         plain = plain.str.replace(r"\.+0*$", "")  # 7.0 is like 7
         repeated = plain.filter(plain.is_duplicated())
         if repeated.is_empty():
             return
         first, second = distinct.filter(plain == repeated[0]).head(2)
-        column = self.table.find(text.name)
-        self._alike_values.add(wordings.ALIKE_VALUES(column=column, first=first[:80], second=second[:80]))
+        note = wordings.ALIKE_VALUES(column=column, first=first[:80], second=second[:80])
+        self._alike_values.add(note)
+
+    def _codes_in_several_columns(self, names: Sequence[str]) -> list[Note]:
+        """99 may mean no answer in one column, and be an age in the next. A negative code seldom is real."""
+        columns = sorted(set(map(self.table.find, names)))
+        notes = []
+        for value in self._missing_values:
+            if value.column is not None or not re.match(r"\d", value.code):
+                continue
+            holding = [column for column in columns if self.table.holds(column, value.code)]
+            if len(holding) > 1:
+                notes.append(wordings.CODE_IN_SEVERAL_COLUMNS(code=value.code, columns=holding))
+        return notes
 
 
 def _by_values(note: Note) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from jobs.bootstrap.columns import Columns
+from jobs.bootstrap.columns import Columns, Form, form_of
 from jobs.bootstrap.spec import Question
 from jobs.bootstrap.sql import Token
 from jobs.formats.tables import Table
@@ -84,18 +84,13 @@ def _probabilities(table: Table, name: str) -> Floats:
 
 def _row_contents(columns: Columns, question: Question, used_columns: Sequence[Token]) -> list[pl.Series]:
     """Every column that is looked at, in an order that does not depend on the file's."""
-    wanted = [(token.text, token.reading == "text") for token in used_columns]
-    wanted += [(name, True) for name in question.by]
+    wanted: list[tuple[str, Form]] = [(name, "text") for name in question.by]
+    wanted += [(token.text, form_of(token)) for token in used_columns]
     readings = set()
-    for name, is_text in wanted:
+    for name, form in wanted:
         spelled = columns.table.find(name)
-        readings.add((folded(spelled), spelled, "text" if is_text else "value"))
-
-    contents = []
-    for _, name, reading in sorted(readings):
-        read = columns.text if reading == "text" else columns.values
-        contents.append(read(name))
-    return contents
+        readings.add((folded(spelled), spelled, form))
+    return [columns.read(name, form) for _, name, form in sorted(readings)]
 
 
 def _number_by_contents(contents: list[pl.Series]) -> Integers:

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from jobs.bootstrap import wordings
 from jobs.bootstrap.definitions import Definition
 from jobs.bootstrap.design import ranks
-from jobs.bootstrap.expressions import Expression
+from jobs.bootstrap.expressions import Expression, sql_name
 from jobs.bootstrap.groups import Part
-from jobs.formats.tables.table import is_among
+from jobs.bootstrap.precision import NARROW_FLOATS, rounded_to
+from jobs.formats.tables.cells import is_among
 from jobs.notes import Note
 from jobs.stats import Estimand, Sample, difference
 from jobs.stats.arrays import Flags
@@ -54,19 +55,50 @@ def reduce_parts(definition: Definition, expressions: Expressions, parts: list[P
     else:
         columns = _values(definition, expressions, used)
 
-    bounds = definition.bounds
+    suspect_rows = {}
+    for expression in expressions.values():
+        for code, rows in expression.suspect_rows().items():
+            suspect_rows[code] = rows & used
+
+    overall = None
     for part in parts:
         sample = part.sample
         if used is not whole.used:  # otherwise all estimates share one sample, and its totals of weights
             sample = sample.where(used[part.rows])
         estimand = _estimand(definition, sample, [column[part.rows] for column in columns])
-        # The whole table's range holds for each group: counts that happen to be 0 or 1 there are no share.
-        bounds = bounds or estimand.bounds
+        if definition.bounds:
+            estimand = estimand.within(*definition.bounds)
+        if overall is None:
+            overall = estimand
+        else:
+            estimand = _of_the_same_sort(estimand, overall)
 
-        notes = _without_repeats(shared_notes)
-        if undecided is not None and undecided[part.rows].any():
-            notes.append(wordings.UNDECIDED_WHERE(rows=undecided[part.rows].sum()))
-        yield Reduced(estimand.within(*bounds), notes, definition.has_inferred_range)
+        notes = _without_repeats(shared_notes) + _notes_on_rows(part, undecided, suspect_rows)
+        yield Reduced(estimand, notes, definition.has_inferred_range)
+
+
+def _of_the_same_sort(of_group: Estimand, overall: Estimand) -> Estimand:
+    """The whole table decides. Counts or scores that happen to be all 0 or 1 in one group are no share."""
+    of_group = of_group.within(*overall.bounds)
+    if overall.shares:
+        return of_group
+    return of_group.not_a_share()
+
+
+def _notes_on_rows(
+    part: Part, undecided: Flags | None, suspect_rows: dict[tuple[str, int], Flags]
+) -> list[Note]:
+    notes = []
+    if undecided is not None:
+        count = np.count_nonzero(undecided[part.rows])
+        if count:
+            notes.append(wordings.UNDECIDED_WHERE(rows=count))
+    for (column, code), rows in suspect_rows.items():
+        count = np.count_nonzero(rows[part.rows])
+        if count:
+            note = wordings.SUSPECT_CODE(column=column, sql_name=sql_name(column), code=code, rows=count)
+            notes.append(note)
+    return notes
 
 
 def _estimand(definition: Definition, sample: Sample, columns: list[NDArray[Any]]) -> Estimand:
@@ -110,8 +142,24 @@ def _ratings(definition: Definition, expressions: Expressions, used: Flags) -> t
         first = expressions["a"].categories(used, definition.where, as_text=as_text)
         second = expressions["b"].categories(used, definition.where, as_text=as_text)
         if first.dtype == second.dtype:
-            return first, second
-    raise InputError(f"Kappa of {definition.a!r} and {definition.b!r}: one gives text, the other numbers.")
+            break
+    else:
+        raise InputError(
+            f"Kappa of {definition.a!r} and {definition.b!r}: one gives text, the other numbers."
+        )
+
+    narrow_type = common_narrow_type(expressions)
+    if narrow_type is None or first.dtype == pl.String:
+        return first, second
+    return rounded_to(first, narrow_type), rounded_to(second, narrow_type)
+
+
+def common_narrow_type(expressions: Expressions) -> pl.DataType | None:
+    """The precision in which two raters' numbers can agree, if their columns differ in it."""
+    types = (expressions["a"].narrow_type, expressions["b"].narrow_type)
+    if types[0] == types[1]:
+        return None
+    return next(kind for kind in NARROW_FLOATS if kind in types)
 
 
 def _unshared_categories(definition: Definition, first: pl.Series, second: pl.Series) -> list[Note]:

@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 
 from jobs.bootstrap import wordings
-from jobs.bootstrap.columns import Columns
+from jobs.bootstrap.columns import Columns, form_of
+from jobs.bootstrap.precision import NARROW_FLOATS, Inputs, as_written
 from jobs.bootstrap.sql import Token, parse
 from jobs.bootstrap.sql.readings import texts_sought
 from jobs.bootstrap.sql.steps import Steps, step_name
@@ -66,7 +67,7 @@ class Expression:
     def categories(self, used: Flags, where: str | None, *, as_text: bool = False) -> pl.Series:
         """Numbers or text, as the cells are."""
         if as_text and self._is_one_column:
-            values = self._columns.text(self.columns[0].text)
+            values = self._columns.read(self.columns[0].text, "text")
         else:
             values = self._evaluate()
         if values.dtype != pl.String:
@@ -78,11 +79,11 @@ class Expression:
     def absent_texts(self) -> list[Note]:
         """A note for each text that is looked for in vain, since a slip in it would silently give 0."""
         notes = []
-        for name, text in texts_sought(self._tokens):
-            cells = self._columns.text(name)
+        for token, text in texts_sought(self._tokens):
+            cells = self._columns.read(token.text, form_of(token))
             if (cells == text).any():
                 continue
-            column = self._table.find(name)
+            column = self._table.find(token.text)
             present = cells.drop_nulls().unique().sort()
             meant = closest(text, present.head(TEXTS_SEARCHED))
             if meant is None:
@@ -90,6 +91,41 @@ class Expression:
             else:
                 notes.append(wordings.MISSPELT_TEXT(column=column, text=text[:80], nearest=meant))
         return notes
+
+    def suspect_rows(self) -> dict[tuple[str, int], Flags]:
+        """The rows in which it met a number like -9, by column and number, unless it names that number."""
+        named = {float(token.text) for token in self._tokens if token.kind == "number"}
+        found = {}
+        for token in self.columns:
+            column = self._table.find(token.text)
+            for code, rows in self._columns.suspect_rows(column).items():
+                if code == -1 or abs(code) not in named:  # the 1 of `y = 1` does not name -1
+                    found[column, code] = rows
+        return found
+
+    @property
+    def narrow_type(self) -> pl.DataType | None:
+        """float32 or float16, if it is one column of that type."""
+        if not self._is_one_column:
+            return None
+        return self._narrow_types().get(0)
+
+    def depends_on_precision(self) -> bool:
+        """Whether any row's value would differ if narrow floats were compared with all their digits."""
+        if not self._narrow_types():
+            return False
+        return not self._evaluate().equals(self._evaluate(as_stored=True))
+
+    def _narrow_types(self) -> dict[int, pl.DataType]:
+        """The type of each column that is stored as float32 or float16, by its token's index."""
+        types = {}
+        for index, token in enumerate(self._tokens):
+            if token.kind != "column" or token.reading not in ("value", "ordered"):
+                continue
+            stored_type = self._table.stored_type(token.text)
+            if stored_type in NARROW_FLOATS:
+                types[index] = stored_type
+        return types
 
     @property
     def _is_one_column(self) -> bool:
@@ -111,7 +147,7 @@ class Expression:
             raise InputError(f"{self._place}: gives text, such as {example!r}. Compare it: column = 'value'.")
         return values.cast(pl.Float64).to_numpy()
 
-    def _evaluate(self, *, strictly: bool = False) -> pl.Series:
+    def _evaluate(self, *, strictly: bool = False, as_stored: bool = False) -> pl.Series:
         """`strictly` reads a column with any numbers in it as numbers, which names a cell that is none."""
         inputs = {}
         for index, token in enumerate(self._tokens):
@@ -119,19 +155,21 @@ class Expression:
                 inputs[index] = self._column(token, strictly)
         if self._is_one_column:
             return inputs[0]
+        narrow_types = self._narrow_types()
+        if narrow_types and not as_stored:
+            inputs = as_written(self._tokens, inputs, narrow_types)
 
         try:
             return self._run(inputs)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             if not strictly:
-                return self._evaluate(strictly=True)
+                return self._evaluate(strictly=True, as_stored=as_stored)
             reason = first_line(error).rstrip(".")
             if "unable to parse" in reason:
                 reason = "this is not a whole SQL expression"  # polars would quote the rewritten one
             raise InputError(f"{self._place}: cannot be computed: {reason}.") from None
 
-    def _run(self, inputs: dict[int, pl.Series]) -> pl.Series:
-        """`inputs` has the cells of each column, by its token's index."""
+    def _run(self, inputs: Inputs) -> pl.Series:
         words = [token.text for token in self._tokens]
         columns = {}
         for index, cells in inputs.items():
@@ -152,10 +190,8 @@ class Expression:
         name = token.text
         if token.reading == "truth":
             return self._table.flags(name, optional=True)
-        if token.reading == "text":
-            return self._columns.text(name)
-        cells = self._columns.values(name)
-        if cells.dtype != pl.String:
+        cells = self._columns.read(name, form_of(token))
+        if token.is_read_as_text or cells.dtype != pl.String:
             return cells
 
         # As text, 10 comes before 9, and 01/12/2024 before 02/01/2024.

@@ -35,7 +35,7 @@ def read_parts(columns: Columns, question: Question, whole: Sample) -> list[Part
     if not question.by:
         return parts
 
-    values = {str(place): columns.text(name) for place, name in enumerate(question.by)}
+    values = {str(place): columns.read(name, "text") for place, name in enumerate(question.by)}
     frame = pl.DataFrame(values)
     _check_count(frame.n_unique(), question, columns.table.where)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 from jobs import stats
 from jobs.bootstrap.definitions import definitions_from
+from jobs.bootstrap.missing_values import Codes, missing_values_from
 from jobs.bootstrap.spec import Question
 from services.errors import InputError
 
@@ -21,40 +22,51 @@ def estimate(
     inclusion_probability: str | None = None,
     by: str | Sequence[str] = (),
     where: str | None = None,
+    missing_value: Codes | Mapping[str, Codes] | None = None,
     resamples: int = stats.BootstrapSettings.resamples,
     seed: int = stats.BootstrapSettings.seed,
-    method: stats.Method = stats.BootstrapSettings.method,
+    method: stats.Method = stats.DEFAULT_METHOD,
     level: float = stats.BootstrapSettings.level,
 ) -> dict[str, stats.Estimate]:
     """Give the figures of `holdout-jobs submit bootstrap`, bit for bit.
 
     `table` is a path, a polars or pandas data frame, or a dict of columns. `estimates` has the tables of
     an estimates file, such as `{"recall": {"kind": "ratio", "y": "hits", "x": "events"}}`.
+    `missing_value` is a code such as -9, a list of codes, or a dict of either by column.
     Bad input raises `services.errors.InputError`.
     """
     # Every process of a run imports this module, and only the one that reads the table needs polars.
-    import polars as pl
-
     from jobs.bootstrap.reduction import expected_columns, reduce_table
-    from jobs.formats.tables import Table, read_table
+    from jobs.formats.tables import read_table
+    from jobs.formats.tables.frames import table_in_memory
 
     settings = stats.BootstrapSettings(resamples, seed, method, level)
     question = Question.checked(
         "estimates",
         estimates=definitions_from(estimates, "estimates"),
-        cluster=[cluster] if isinstance(cluster, str) else list(cluster),
+        cluster=_as_list(cluster),
         strata=strata,
         weight=weight,
         inclusion_probability=inclusion_probability,
-        by=[by] if isinstance(by, str) else list(by),
+        by=_as_list(by),
         where=where,
+        missing_values=missing_values_from(missing_value),
     )
-    if isinstance(table, str | PathLike):
-        if not Path(table).is_file():
-            raise InputError(f"{table}: no such file.")
-        rows = read_table(Path(table), str(table), expected_columns(question))
+
+    expected = expected_columns(question)
+    if not isinstance(table, str | PathLike):
+        rows = table_in_memory(table, "table", expected)
+    elif Path(table).is_file():
+        rows = read_table(Path(table), str(table), expected)
     else:
-        frame = table if isinstance(table, pl.LazyFrame) else pl.DataFrame(table, strict=False).lazy()
-        rows = Table.of_frame(frame, "table")
+        raise InputError(f"{table}: no such file.")
+
     design, estimands, outline = reduce_table(rows, question)
-    return outline.annotate(stats.estimate(design, estimands, settings))
+    results = stats.estimate(design, estimands, settings)
+    return outline.annotate(results)
+
+
+def _as_list(names: str | Sequence[str]) -> list[str]:
+    if isinstance(names, str):
+        return [names]
+    return list(names)

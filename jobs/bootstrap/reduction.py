@@ -24,6 +24,9 @@ ROUNDING = 1e-12  # a mean of fives may come out this much, relatively, above 5
 def expected_columns(question: Question) -> set[str]:
     """The names that the table should have. They tell its header from a title above it."""
     names = set(question.design_columns)
+    for value in question.missing_values:
+        if value.column is not None:
+            names.add(value.column)
     for _, definition in question.estimates:
         for sql in _sql_by_key(definition, question).values():
             names |= _possible_columns(sql)
@@ -52,15 +55,17 @@ def _sql_by_key(definition: Definition, question: Question) -> dict[str, str]:
 
 def reduce_table(table: Table, question: Question) -> tuple[Design, dict[str, Estimand], Outline]:
     """The estimands are named by their results' keys."""
-    columns = Columns(table)
+    columns = Columns(table, question.missing_values)
     expressions = parse_expressions(columns, question)
     if len(table) == 0:
         raise InputError(f"{table.where}: the table has a header, and no rows.")
-    whole = read_sample(columns, question, used_columns(expressions))
+    used = used_columns(expressions)
+    whole = read_sample(columns, question, used)
     parts = read_parts(columns, question, whole)
     reduced = _reduce_all(question, expressions, parts)
 
-    column_notes = columns.notes()
+    names = question.design_columns + [token.text for token in used]
+    column_notes = columns.notes(names)
     estimands = {}
     lines = []
     for name, _ in question.estimates:

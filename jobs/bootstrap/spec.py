@@ -7,6 +7,7 @@ from typing import Any, Self
 from pydantic import BaseModel
 
 from jobs.bootstrap.definitions import NamedDefinitions, Sql
+from jobs.bootstrap.missing_values import MissingValue
 from jobs.formats.documents import nearest, validate
 from jobs.stats import BootstrapSettings
 from services.errors import InputError, Problems
@@ -25,6 +26,7 @@ class Question(BaseModel, frozen=True):
     inclusion_probability: str | None
     by: list[str]
     where: Sql | None
+    missing_values: list[MissingValue] = []
 
     @classmethod
     def checked(cls, source: str, **fields: Any) -> Self:

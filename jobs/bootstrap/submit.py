@@ -7,11 +7,12 @@ import typer
 
 from jobs.bootstrap.definitions import NamedDefinitions, definitions_from
 from jobs.bootstrap.flags import definitions_of_flag
+from jobs.bootstrap.missing_values import missing_values_from
 from jobs.bootstrap.spec import Parameters, Question
 from jobs.bootstrap.totals import TABLE
 from jobs.formats.documents import load_toml
 from jobs.runtime import Submission
-from jobs.stats import BootstrapSettings, Design, Method
+from jobs.stats import DEFAULT_METHOD, BootstrapSettings, Design, Method
 from services.errors import InputError
 
 MAX_ESTIMATES_BYTES = 4 << 20
@@ -23,7 +24,7 @@ def _option(metavar: str, text: str) -> Any:
 
 def submit(
     submission: Submission,
-    table: Annotated[Path, typer.Argument(help="CSV, TSV, Parquet, JSON Lines or xlsx: one row an item.")],
+    table: Annotated[Path, typer.Argument(help="CSV, TSV, Parquet, JSON or xlsx, gzipped or not.")],
     estimates: Annotated[Path | None, _option("FILE.toml", "A table for each estimate.")] = None,
     total: Annotated[list[str] | None, _option("Y", "Estimate a weighted total.")] = None,
     mean: Annotated[list[str] | None, _option("Y", "Estimate a weighted mean.")] = None,
@@ -36,6 +37,9 @@ def submit(
         list[str] | None, _option("A,B", "Compare two estimates, or the means of two columns, paired.")
     ] = None,
     where: Annotated[str | None, _option("SQL", "Use only these rows, in every estimate.")] = None,
+    missing_value: Annotated[
+        list[str] | None, _option("[COL=]CODE", "A code for no value, such as -9, in one column or in all.")
+    ] = None,
     cluster: Annotated[
         list[str] | None, _option("COL", "Rows that are resampled together. Default: each row alone.")
     ] = None,
@@ -48,8 +52,8 @@ def submit(
     ] = BootstrapSettings.resamples,
     seed: Annotated[int, typer.Option(help="Decides the resamples.")] = BootstrapSettings.seed,
     method: Annotated[
-        Method, typer.Option(case_sensitive=False, help="How to draw clusters.")
-    ] = BootstrapSettings.method,
+        Method, typer.Option(case_sensitive=False, help="How to make the intervals.")
+    ] = DEFAULT_METHOD,
     level: Annotated[float, typer.Option(help="The intervals' confidence level.")] = BootstrapSettings.level,
 ) -> Parameters:
     """Weighted estimates from any table, with intervals that respect its clusters.
@@ -83,6 +87,7 @@ def submit(
         inclusion_probability=inclusion_probability,
         by=list(dict.fromkeys(by or ())),
         where=where,
+        missing_values=missing_values_from(missing_value),
     )
     submission.inputs.add_file(TABLE, table)
     submission.inputs.take(TABLE)

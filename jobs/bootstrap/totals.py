@@ -34,7 +34,8 @@ class Line(BaseModel, frozen=True):
     def annotate(self, estimate: Estimate) -> Estimate:
         warnings = list(estimate.warnings)
         # Only a t interval is cut to the range, and one with no width was not cut.
-        if estimate.ci and estimate.degrees_of_freedom and estimate.se:
+        is_t_interval = estimate.degrees_of_freedom and estimate.interval_method != "korn-graubard"
+        if is_t_interval and estimate.ci and estimate.se:
             for end in self.inferred_ends:
                 if end in estimate.ci:
                     warnings.append(wordings.CUT_INTERVAL(end=end))

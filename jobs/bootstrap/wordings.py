@@ -20,3 +20,24 @@ CUT_INTERVAL = Wording(
     "The interval is cut at {end:g}, a limit inferred from the rows. "
     "If the true figure could lie past it, give a range in the estimates file.",
 )
+SUSPECT_CODE = Wording(
+    "suspect-code",
+    "Column {column} holds {code} in {rows:,} of the rows, and it counts as a number. If it stands for a "
+    "missing value, give --missing-value '{column}={code}', and leave those rows out with the condition "
+    "{sql_name} IS NOT NULL.",
+)
+DOT_AMONG_WORDS = Wording(
+    "dot-among-words",
+    "In column {column}, {code!r} counts as a value, since the column holds words. "
+    "If it stands for a missing one, give --missing-value '{column}={code}'.",
+)
+CODE_IN_SEVERAL_COLUMNS = Wording(
+    "code-in-several-columns",
+    "{code} is read as missing in the columns {columns:some}. If it is a real value in one of them, "
+    "name those that it is meant for: --missing-value COLUMN={code}.",
+)
+DOUBTFUL_THOUSANDS = Wording(
+    "doubtful-thousands",
+    "In column {column}, the point in {cell!r} is read as a thousands separator, since other cells have "
+    "decimal commas. If it is a decimal point, write the whole column with one decimal mark.",
+)

@@ -102,5 +102,5 @@ def _sampled_clips() -> bytes:
 def _scores(random: np.random.Generator, event: Flags, ease: Floats, skill: float) -> Floats:
     """A detector's probabilities. Its skill is what an event adds to their log odds."""
     noise = random.normal(0, 0.7, len(event))
-    odds_against = np.exp(2 - event * skill - ease - noise)
+    odds_against: Floats = np.exp(2 - event * skill - ease - noise)
     return 1 / (1 + odds_against)

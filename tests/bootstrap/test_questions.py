@@ -178,7 +178,7 @@ def test_ids_that_differ_only_in_a_decimal_zero_are_pointed_out():
 def test_a_cut_at_an_inferred_limit_is_pointed_out_and_a_stated_range_replaces_it():
     asked = {"inferred": {"kind": "mean", "y": "alarms"}}
     asked["stated"] = asked["inferred"] | {"range": [0, np.inf]}
-    found = estimate({"alarms": [0] + [1] * 11}, asked)
+    found = estimate({"alarms": [0] + [1] * 11}, asked, method="rao-wu")
     assert found["inferred"].ci[1] == 1
     assert found["inferred"].warnings[0].startswith("The interval is cut at 1, a limit inferred")
     assert sum(found["stated"].ci) / 2 == pytest.approx(11 / 12)
@@ -244,7 +244,8 @@ def test_row_order_and_the_tables_form_change_no_bit(frame, tmp_path, options):
 
 def test_the_table_and_the_array_interfaces_draw_the_same_resamples(frame):
     sample = stats.Sample.of(frame["site"], 1 / frame["pi"].to_numpy())
-    from_arrays = stats.estimate(sample.design, {"y": sample.mean(frame["y"])}, stats.BootstrapSettings())
+    settings = stats.BootstrapSettings(method=stats.DEFAULT_METHOD)
+    from_arrays = stats.estimate(sample.design, {"y": sample.mean(frame["y"])}, settings)
     assert from_arrays["y"] == estimate(frame, ASKED, cluster="site", inclusion_probability="pi")["y"]
 
 

@@ -98,7 +98,10 @@ def test_fixed_replicates_match_r(survey, dataset, label, method):
 
 def test_the_t_interval_of_a_stratified_survey_follows_its_formula(survey):
     asked = {"share": {"kind": "mean", "y": "hi_chol", "where": "hi_chol IS NOT NULL"}}
-    found = estimate(survey / "nhanes.csv", asked, cluster="psu", strata="stratum", weight="w")["share"]
+    design = {"cluster": "psu", "strata": "stratum", "weight": "w"}
+    found = estimate(survey / "nhanes.csv", asked, method="rao-wu", **design)["share"]
+    by_default = estimate(survey / "nhanes.csv", asked, **design)["share"]
+    assert (by_default.estimate, by_default.se) == (found.estimate, found.se)
     margin = t.ppf(0.975, 31 - 15) * found.se
     assert found.ci == pytest.approx((found.estimate - margin, found.estimate + margin), rel=1e-12)
 

@@ -1,15 +1,18 @@
+import csv
+import gzip
 import io
 import json
+import lzma
 from datetime import date
 
 import polars as pl
 import pytest
-import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobs.formats.tables import delimited, read_table, write_csv
+from jobs.formats.tables import delimited, read_table, reading, write_csv
 from services.errors import InputError
+from tests.support.tables import parquet, workbook
 
 CLEAN = "site,y,hit\n007,1.5,1\n7,-2,0\nb,1234.25,1\n"
 EXPECTED = [["007", "7", "b"], [1.5, -2, 1234.25], [True, False, True]]
@@ -21,18 +24,6 @@ def read(content, expected=("site", "y", "hit")):
 
 def contents(table):
     return [table.text("site").to_list(), table.numbers("y").to_list(), table.flags("hit").to_list()]
-
-
-def workbook(*sheets, stray=None):
-    stream = io.BytesIO()
-    with xlsxwriter.Workbook(stream, {"default_date_format": "dd/mm/yyyy"}) as book:
-        for rows in sheets:
-            sheet = book.add_worksheet()
-            for number, row in enumerate(rows):
-                sheet.write_row(number, 0, row)
-            if stray:
-                sheet.write(stray, "checked")
-    return stream.getvalue()
 
 
 @pytest.mark.parametrize(
@@ -54,13 +45,92 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
     assert contents(read(text)) == EXPECTED
 
 
-def test_parquet_json_lines_and_workbooks_read_like_csv():
+@pytest.mark.parametrize("pack", [bytes, gzip.compress])
+def test_parquet_json_and_workbooks_read_like_csv_gzipped_or_not(pack):
     frame = pl.DataFrame(dict(zip(["site", "y", "hit"], EXPECTED, strict=True)), strict=False)
-    parquet = io.BytesIO()
-    frame.write_parquet(parquet)
     lines = "\n\n".join(json.dumps(row) for row in frame.to_dicts())
+    array = "\ufeff" + json.dumps(frame.to_dicts(), indent=2)
     book = workbook([["Read me"]], [["A title"], [], frame.columns, *frame.rows()])
-    assert [contents(read(each)) for each in (parquet.getvalue(), lines, book)] == [EXPECTED] * 3
+    for content in (CLEAN.encode(), parquet(frame), lines.encode(), array.encode(), book):
+        assert contents(read(pack(content))) == EXPECTED
+
+
+def test_every_member_of_a_gzip_file_is_read():
+    assert contents(read(gzip.compress(CLEAN[:20].encode()) + gzip.compress(CLEAN[20:].encode()))) == EXPECTED
+
+
+def test_a_gzipped_table_is_refused_past_its_limit_and_read_once_unpacked(monkeypatch):
+    monkeypatch.setattr(reading, "MAX_UNPACKED_BYTES", len(CLEAN) - 1)
+    with pytest.raises(InputError, match=r"unpacks to over the limit .* Unpack it first"):
+        read(gzip.compress(CLEAN.encode()))
+    assert contents(read(CLEAN)) == EXPECTED
+
+
+def test_nested_fields_are_columns_with_dotted_names():
+    rows = [{"Model": {"a": {"score": 0.5}, "id": "x"}}, {"Model": {"a": None, "id": "y"}}, {"Model": None}]
+    for content in (json.dumps(rows), "\n".join(map(json.dumps, rows)), parquet(pl.DataFrame(rows))):
+        table = read(content, expected=["model.a.score", "model.id"])
+        assert table.numbers("model.a.score", optional=True).to_list() == [0.5, None, None]
+        assert table.text("model.id", optional=True).to_list() == ["x", "y", None]
+        with pytest.raises(InputError, match=r"Did you mean 'Model\.a\.score'"):
+            table.require("model.a.scor")
+
+
+def test_a_key_with_a_dot_wins_over_a_nested_field():
+    rows = [{"a": {"b": 1}, "a.b": 2}] * 2
+    for content in (json.dumps(rows), parquet(pl.DataFrame(rows))):
+        assert read(content, expected=["a.b"]).numbers("a.b").to_list() == [2, 2]
+
+
+def test_a_nested_field_that_nobody_asks_for_may_have_any_number_of_keys():
+    rows = [{"y": 1, "words": dict.fromkeys(range(25_000))}]
+    assert read(json.dumps(rows)).numbers("y").to_list() == [1]
+
+
+def test_a_column_in_brackets_does_not_make_a_file_json():
+    assert read("[id],y\na,1\n").numbers("y").to_list() == [1]
+
+
+def stored_with_types(cells):
+    rows = [{"y": cell} for cell in cells]
+    yield workbook([["y"], *([cell] for cell in cells)])
+    yield json.dumps(rows)
+    yield "\n".join(map(json.dumps, rows))
+
+
+@pytest.mark.parametrize(
+    ("cells", "numbers"),
+    [
+        (["2,5", 1.125], [2.5, 1.125]),
+        ([-1.125, " 2,5 ", 0.5, 7, True], [-1.125, 2.5, 0.5, 7, 1]),
+        ([1.125, "1.234.567"], [1.125, 1234567]),
+        ([1.125, "1.234,5", "1.125"], [1.125, 1234.5, 1125]),
+        ([1.125, "1,234.5", "NA"], [1.125, 1234.5, None]),
+    ],
+)
+def test_a_stored_number_is_never_read_with_the_decimal_mark_of_the_text_beside_it(cells, numbers):
+    for content in stored_with_types(cells):
+        assert read(content).values("y").to_list() == numbers
+
+
+def test_a_stored_number_says_nothing_about_the_text_beside_it():
+    for content in stored_with_types([1.5, "1,125"]):
+        with pytest.raises(InputError, match=r"'1,125' could have decimals or thousands\. Store it as a"):
+            read(content).numbers("y")
+
+
+@pytest.mark.parametrize("code", [".", ".a", ".Z", "._", " . ", "#NULL!"])
+@pytest.mark.parametrize("values", [["1", "-2.5"], ["yes", "no"], ["2024-01-02", "2024-02-03"]])
+def test_a_statistics_packages_code_is_missing_among_what_it_stores_as_numbers(code, values):
+    table = read("\n".join(["y", code, *values]))
+    assert table.text("y", optional=True).to_list() == [None, *values]
+    assert table.values("y").is_null().to_list() == [True, False, False]
+
+
+@pytest.mark.parametrize("values", [[".c", ".h"], [".c", ".txt", "."], ["the", "end", "."], ["a", ".a", "1"]])
+def test_a_dot_among_words_is_a_value(values):
+    table = read("\n".join(["y", *values]))
+    assert table.text("y").to_list() == table.values("y").to_list() == values
 
 
 def test_a_large_file_goes_through_a_temporary_one_with_the_same_result(monkeypatch, tmp_path):
@@ -133,7 +203,19 @@ def test_a_header_alone_is_a_table_with_no_rows():
         ('{"site":"a"}\n{"site":', "row 2: not valid JSON"),
         ('{"a":' + "[" * 100_000, "row 1: not valid JSON"),
         ('# exported\n{"site":"a"}', "row 1: not valid JSON"),
-        ('[{"site":"a"}]', "JSON array"),
+        ('[{"site":"a","y":1},\n{"site":"b","y":"x"}]', "row 2, column y: 'x' is not a number"),
+        ('[{"site":"a"},\n{"site":}]', "line 2, column 9: not valid JSON"),
+        ('[{"site":"a"}]\n[{"site":"b"}]', "line 2, column 1: not valid JSON"),
+        ('[{"y":1,"y":2}]', "the key 'y' appears twice"),
+        ('[["site","y"],["a",1]]', "row 1: not a JSON object"),
+        ('{"site":{"0":"a"},"y":{"0":1}}', 'orient="records"'),
+        ('{"data":[{"site":"a"}]}', "the whole table inside it"),
+        ("[]", "the table is empty"),
+        ("site;y;w\na;1,125;0,5\nb;2.5;1,5\n", "row 2, column y: '1,125' could have decimals or thousands"),
+        ('site,y,w\na,1.125,0.5\nb,"2,5",1.5\n', "row 2, column y: '1.125' could have decimals or thousands"),
+        (gzip.compress(CLEAN.encode())[:-9], "the gzip file is damaged"),
+        (gzip.compress(gzip.compress(CLEAN.encode())), "compressed twice"),
+        (lzma.compress(CLEAN.encode()), "Unpack it first"),
         (b"PAR1\x15 and no more", "not a Parquet file"),
         (b"PK\x03\x04 and no more", "not a workbook"),
         ("", "the table is empty"),
@@ -151,11 +233,23 @@ def test_text_that_a_spreadsheet_would_run_is_escaped_and_numbers_are_not():
     assert write_csv(["a", "b", "c", "d"], [["=1+1", -0.5, None, True]]) == b"a,b,c,d\n'=1+1,-0.5,,true\n"
 
 
+@given(st.lists(st.text('a=+-@,;"\t\r\n ', max_size=8), min_size=2, max_size=3))
+def test_no_text_starts_a_row_or_a_formula(cells):
+    written = write_csv(cells, [cells]).decode()
+    rows = list(csv.reader(io.StringIO(written, newline="")))
+    assert [[cell.removeprefix("'") for cell in row] for row in rows] == [cells, cells]
+    assert not any(cell.startswith(("=", "+", "-", "@")) for cell in rows[1])
+
+
+def test_a_formula_after_another_separator_is_quoted():
+    assert write_csv(["a", "b"], [["x;=1+1", 1], ["x; y", 2]]) == b'a,b\n"x;=1+1","1"\nx; y,2\n'
+
+
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(
     st.lists(
         st.tuples(
-            st.text("ab7'=-@,;\"\n é", min_size=1).map(lambda text: f"{text}x".strip()),
+            st.text("ab7'=-@,;\"\r\n é", min_size=1).map(lambda text: f"{text}x".strip()),
             st.floats(allow_nan=False, allow_infinity=False),
         ),
         min_size=1,

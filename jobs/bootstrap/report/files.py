@@ -23,6 +23,7 @@ def results_json(results: Results) -> bytes:
             "by": question.by,
         },
         "where": question.where,
+        "missing_values": question.missing_values,
     }
     estimates = {line.key: _json_entry(results, line) for line in results.outline.lines}
     document = {"format": 1, **asdict(results.settings), "design": design, "estimates": estimates}
@@ -67,4 +68,5 @@ def _csv_row(results: Results, line: Line) -> dict[str, object]:
         "verdict": estimate.verdict,
         "warnings": joined(estimate.warnings),
         "warning_codes": codes_cell(estimate.warnings),
+        "interval_method": results.interval_method(estimate),
     }

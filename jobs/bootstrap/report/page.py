@@ -30,6 +30,7 @@ def page_context(results: Results) -> dict[str, object]:
         "interval_name": results.interval_name,
         "estimates": estimates,
         "shown": {key: shown(estimate) for key, estimate in estimates.items()},
+        "methods": {key: results.interval_method(estimate) for key, estimate in estimates.items()},
         "readings": {key: reading(estimate) for key, estimate in estimates.items()},
         "warnings": results.keys_by_warning(),
         "forests": _forests(results),

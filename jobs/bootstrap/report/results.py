@@ -15,6 +15,11 @@ from jobs.stats import BootstrapSettings, Design, Estimate
 
 FEWEST_DIGITS = 4
 MOST_DIGITS = 15
+METHOD_DESCRIPTIONS = {
+    "korn-graubard": "Korn-Graubard intervals for shares, and Rao-Wu t intervals for other figures",
+    "rao-wu": "Rao-Wu bootstrap with t intervals",
+    "percentile": "Percentile bootstrap",
+}
 
 
 @dataclass(frozen=True)
@@ -32,6 +37,12 @@ class Results:
     @property
     def interval_name(self) -> str:
         return f"{100 * self.settings.level:g}% interval"
+
+    def interval_method(self, estimate: Estimate) -> str | None:
+        """Which interval the estimate got, if it got one."""
+        if estimate.ci is None:
+            return None
+        return estimate.interval_method or self.settings.method
 
     def description(self) -> list[str]:
         return [self._describe_sample(), self._describe_method()]
@@ -61,13 +72,13 @@ class Results:
             text += ", unweighted."
         if question.where:
             text += f" Only rows where {question.where}."
+        if question.missing_values:
+            text += f" Read as missing: {', '.join(map(str, question.missing_values))}."
         return text
 
     def _describe_method(self) -> str:
         settings = self.settings
-        method = "Percentile bootstrap"
-        if settings.method == "rao-wu":
-            method = "Rao-Wu bootstrap with t intervals"
+        method = METHOD_DESCRIPTIONS[settings.method]
         return f"{method}: {settings.resamples:,} resamples, seed {settings.seed}."
 
 

@@ -14,12 +14,14 @@ def summary(results: Results) -> Summary:
     if warnings:
         lines += ["", *warnings]
 
-    columns = ["name", "estimate", results.interval_name, "rows", "clusters", "effective n", "reading"]
+    columns = ["name", "estimate", results.interval_name, "method"]
+    columns += ["rows", "clusters", "effective n", "reading"]
     rows = []
     for key, estimate in results.estimates.items():
         point, interval = shown(estimate)
         sizes = [estimate.rows, estimate.clusters, estimate.effective_sample_size]
-        rows.append([key, point, interval, *map(count, sizes), reading(estimate)])
+        method = results.interval_method(estimate) or ""
+        rows.append([key, point, interval, method, *map(count, sizes), reading(estimate)])
     return Summary(lines=lines, columns=columns, rows=rows)
 
 

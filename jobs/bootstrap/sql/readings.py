@@ -3,6 +3,7 @@
 A CSV file's cells have no types of their own. So `site = '7'` reads text, and `hit AND event` truth values.
 """
 
+import re
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,6 +13,8 @@ AND_OF_BETWEEN = "between-and"
 BEFORE_A_LIMIT = {*ORDERINGS, "BETWEEN", AND_OF_BETWEEN}
 PUTS_IN_ORDER = {*ORDERINGS, "BETWEEN", "GREATEST", "LEAST"}
 CONNECTIVES = ("AND", "OR")
+# A string that is a statistics package's code for a missing value, or a pattern for such codes.
+NAMES_A_CODE = re.compile(r"'(\.[a-z_%]?|#null[!%])'", re.IGNORECASE)
 
 
 def shapes_of(tokens: list[Token]) -> list[str]:
@@ -68,20 +71,22 @@ class _Neighbours:
 def with_readings(tokens: list[Token]) -> list[Token]:
     shapes = shapes_of(tokens)
     puts_in_order = not PUTS_IN_ORDER.isdisjoint(shapes)
+    names_a_code = any(NAMES_A_CODE.fullmatch(token.text) for token in tokens)
     read = []
     for index, token in enumerate(tokens):
         neighbours = _Neighbours(shapes, index)
         if token.kind == "column":
-            token = replace(token, reading=_reading(neighbours, puts_in_order))
+            reading = _reading(neighbours, puts_in_order, names_a_code)
+            token = replace(token, reading=reading)
         elif token.kind == "string" and neighbours.make_a_limit():
             token = replace(token, reading="ordered")
         read.append(token)
     return read
 
 
-def _reading(neighbours: _Neighbours, puts_in_order: bool) -> Reading:
+def _reading(neighbours: _Neighbours, puts_in_order: bool, names_a_code: bool) -> Reading:
     if neighbours.want_text():
-        return "text"
+        return "text-with-codes" if names_a_code else "text"
     if neighbours.want_truth():
         return "truth"
     if puts_in_order and not neighbours.only_match():
@@ -89,14 +94,14 @@ def _reading(neighbours: _Neighbours, puts_in_order: bool) -> Reading:
     return "value"
 
 
-def texts_sought(tokens: list[Token]) -> Iterator[tuple[str, str]]:
+def texts_sought(tokens: list[Token]) -> Iterator[tuple[Token, str]]:
     """Each column and text of `column = 'text'` and `column IN ('text', …)`."""
     for index, token in enumerate(tokens):
-        if token.reading != "text":
+        if not token.is_read_as_text:
             continue
         for operand in _operands(tokens[index + 1 :]):
             if operand.kind == "string":
-                yield token.text, operand.unquoted
+                yield token, operand.unquoted
 
 
 def _operands(following: list[Token]) -> list[Token]:

@@ -36,8 +36,9 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 
-# How a column's cells are wanted: as they come, to be put in order, as text, or as TRUE and FALSE.
-Reading = Literal["value", "ordered", "text", "truth"]
+# How a column's cells are wanted: as they come, to be put in order, as TRUE and FALSE, or as text.
+# An expression that names a missing value's code, as `y <> '.'` does, needs text that still has the codes.
+Reading = Literal["value", "ordered", "truth", "text", "text-with-codes"]
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,10 @@ class Token:
     kind: Literal["string", "number", "column", "syntax"]
     text: str
     reading: Reading = "value"
+
+    @property
+    def is_read_as_text(self) -> bool:
+        return self.reading in ("text", "text-with-codes")
 
     @property
     def unquoted(self) -> str:

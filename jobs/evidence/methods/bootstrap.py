@@ -1,12 +1,81 @@
-"""What each method version of the bootstrap job added."""
+"""What each method version of the bootstrap job added, and what it corrected."""
 
 from jobs.evidence.methods.addition import Addition, Additions
 from jobs.evidence.methods.erratum import Erratum
 
 ADDITIONS: Additions = {
     "bootstrap": {
-        2: Addition(fields={"results.json": ["estimates.*.warning_codes"], "results.csv": ["warning_codes"]}),
+        2: Addition(
+            fields={
+                "results.json": ["estimates.*.warning_codes", "design.missing_values"],
+                "results.csv": ["warning_codes", "interval_method"],
+            },
+            codes=["suspect-code", "dot-among-words", "code-in-several-columns", "doubtful-thousands"],
+        ),
     },
 }
 
-ERRATA: list[Erratum] = []
+# A misread cell can change any figure, or else the corrected code refuses the table or a stated range.
+_ANY_FIGURE = r"results\.(json|csv)|table\b|\[.*\], range|Stratum "
+
+_JOBS_THAT_WRITE_CSV = [
+    "bootstrap",
+    "consensus",
+    "evaluate-positive-holdout",
+    "operating-points",
+    "positive-holdout",
+    "sample",
+    "state-sample",
+    "state-validation",
+    "warning-study",
+]
+
+ERRATA: list[Erratum] = [
+    Erratum(
+        name="float32-comparison",
+        corrected_in={"bootstrap": 2},
+        figures=_ANY_FIGURE,
+        why="A float32 or float16 cell was compared with more digits than it has, so that 0.7 was below 0.7.",
+        touches="jobs.bootstrap.errata:compares_narrow_floats",
+    ),
+    Erratum(
+        name="number-beside-text",
+        corrected_in={"bootstrap": 2},
+        figures=_ANY_FIGURE,
+        why=(
+            "In a workbook or JSON, a column's numbers and its text were read with one decimal mark, "
+            "so that the number 1.125 became 1125 beside the text 2,5."
+        ),
+        touches="jobs.bootstrap.errata:has_numbers_beside_text",
+    ),
+    Erratum(
+        name="two-decimal-marks",
+        corrected_in={"bootstrap": 2},
+        figures=r"table, .*(could have decimals or thousands|more rows have the same fault)",
+        why=(
+            "A cell like 1,125 was read as 1125 because its column also has 2.5, "
+            "although the rest of the file shows that its mark is the decimal one."
+        ),
+        touches="jobs.bootstrap.errata:has_unclear_numbers",
+    ),
+    Erratum(
+        name="missing-code-as-value",
+        corrected_in={"bootstrap": 2},
+        figures=_ANY_FIGURE,
+        why=(
+            "A missing value as Stata, SAS or SPSS writes it (., .a or #NULL!) counted as a value, "
+            "a group or a cluster."
+        ),
+        touches="jobs.bootstrap.errata:has_package_codes",
+    ),
+    Erratum(
+        name="unquoted-carriage-return",
+        corrected_in=dict.fromkeys(_JOBS_THAT_WRITE_CSV, 2),
+        figures=r".*?\.csv, row ",
+        why=(
+            "A cell with a carriage return was written without quotes, which splits its row in two "
+            "and can start a formula. The figures in the JSON files are not affected."
+        ),
+        touches="jobs.evidence.carriage_returns:in_a_csv_file",
+    ),
+]

@@ -1,4 +1,4 @@
-"""Users' tables as people save them (CSV, TSV, Parquet, JSON Lines, xlsx), and CSV out again.
+"""Users' tables as people save them (CSV, TSV, Parquet, JSON, xlsx), and CSV out again.
 
 table = read_table(path, "manifest.csv", expected=["clip_id", "pi"])
 table.require("clip_id", "pi")

@@ -1,18 +1,16 @@
-"""Reads a cell's text as an id, a number, a truth value, or a missing value."""
+"""Reads a cell's text as an id, a number or a truth value, however its country writes numbers."""
 
 import polars as pl
 
-# Among numbers, each of these stands for a missing value, in any letter case.
-MISSING = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"]
-# Among words only these do, since `none` may well be a category.
-WRITTEN_BY_PROGRAMS = ["#N/A", "NaN", "nan", "NULL", "<NA>", "\\N"]
 TRUTHS = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 _EXPONENT = r"([eE][+-]?\d+)?$"
 _WITH_POINT = r"^[+-]?(\d*|[1-9]\d{0,2}([,'’\s]\d{3})+)(\.\d*)?" + _EXPONENT
 _WITH_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}([.'’\s]\d{3})+)(,\d*)?" + _EXPONENT
 # 1,234 and 1.234 are each a thousand and more in one country, and little over one in another.
-_EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+# A number that Python would not read, since it has a comma, or a point that is not its last mark.
+_LOCAL_NUMBER = r"^[\s\d'’+\-−]*(,|\.\d+[.,'’\s])[\s\d.,'’]*" + _EXPONENT
 _NEEDS_CLEANING = r"^$|^[ ']| $|[^ -~]"
 _ESCAPED_FORMULA = r"^'('*[=+\-@])"  # as `write_csv` writes one
 
@@ -44,30 +42,14 @@ def _as_typed(times: pl.Series) -> pl.Series:
     return text.str.replace(r"\.0+$", "")
 
 
-def is_missing(text: pl.Series) -> pl.Series:
-    """Which cells of a column of numbers hold no value."""
-    lower_case = text.str.to_lowercase()
-    return lower_case.is_in(MISSING).fill_null(True)
+def is_among(cells: pl.Series, values: pl.Series) -> pl.Series:
+    """Which cells hold one of the values. An empty cell holds none."""
+    return cells.is_in(values.implode()).fill_null(False)
 
 
-def missing_markers(distinct: pl.Series) -> pl.Series:
-    """Which of a text column's values stand for a missing one. The other values decide."""
-    could_be_missing = is_missing(distinct)
-    others = distinct.filter(~could_be_missing)
-    if _all_match(others, r"^[\d.]+$"):
-        return distinct.filter(could_be_missing).drop_nulls()
-
-    markers = list(WRITTEN_BY_PROGRAMS)
-    # Among codes such as DE and FR, NA is Namibia.
-    if not _all_match(others, r"^[A-Z]{2,5}$"):
-        markers.append("NA")
-    return distinct.filter(distinct.is_in(markers))
-
-
-def _all_match(text: pl.Series, pattern: str) -> bool:
-    if text.is_empty():
-        return False
-    return text.str.contains(pattern).all()
+def has_local_numbers(text: pl.Series) -> bool:
+    """Whether any cell is like `2,5` or `1.234.567`, and so has a say in the column's decimal mark."""
+    return text.str.contains(_LOCAL_NUMBER).any()
 
 
 def as_numbers(text: pl.Series, decimal_mark: str | None) -> tuple[pl.Series, pl.Series]:
@@ -78,16 +60,22 @@ def as_numbers(text: pl.Series, decimal_mark: str | None) -> tuple[pl.Series, pl
     text = text.str.replace("−", "-", literal=True)
     fits_point = text.str.contains(_WITH_POINT)
     fits_comma = text.str.contains(_WITH_COMMA)
-    fits_either = text.str.contains(_EITHER_WAY).fill_null(False)
+    fits_either = text.str.contains(EITHER_WAY).fill_null(False)
 
     points = (fits_point & ~fits_comma).sum()
     commas = (fits_comma & ~fits_point).sum()
     if points or commas:
         mark = "," if commas > points else "."
-        unclear = fits_either & bool(points and commas)
+        is_doubted = decimal_mark not in (None, mark)  # the rest of the file has the other mark
     else:
         mark = decimal_mark or "."
-        unclear = fits_either & ~text.str.contains(mark, literal=True)
+        is_doubted = True
+
+    if points and commas:
+        unclear = fits_either
+    else:
+        is_read_as_thousands = fits_either & ~text.str.contains(mark, literal=True)
+        unclear = is_read_as_thousands & is_doubted
 
     if mark == ",":
         numbers = _parse(text, fits_comma, thousands=r"[.'’\s]")
@@ -105,11 +93,21 @@ def _parse(text: pl.Series, fits: pl.Series, thousands: str) -> pl.Series:
     return numbers.set(~fits.fill_null(False), None)
 
 
+def doubtful_thousands(spellings: pl.Series, numbers: pl.Series) -> str | None:
+    """A cell like `1.125` that was read as 1125, with nothing to show that the column groups thousands."""
+    large = spellings.filter(numbers.abs() >= 1000)
+    grouped = large.filter(large.str.contains(r"^[+\-−]?\d{1,3}\.\d{3}"))
+    is_proof = ~grouped.str.contains(r"^[^.]+\.\d{3}$")  # as 1.234,5 and 1.234.567 are
+    if grouped.is_empty() or is_proof.any():
+        return None
+    return str(grouped.min())
+
+
 def decimal_mark_in(cells: list[str], separator: str) -> str | None:
     """The mark that a file's first cells show beyond doubt, or else the one that goes with semicolons."""
     text = pl.Series(cells, dtype=pl.String).str.strip_chars()
     has_mark = text.str.contains(r"^[+-]?\d+[.,]\d+$")
-    fits_either = text.str.contains(_EITHER_WAY)
+    fits_either = text.str.contains(EITHER_WAY)
     clear = text.filter(has_mark & ~fits_either)
 
     commas = clear.str.contains(",", literal=True).sum()

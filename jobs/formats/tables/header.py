@@ -4,10 +4,12 @@ import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
+from jobs.formats.documents import nearest
 from services.errors import InputError
 
 HEADER_WITHIN_ROWS = 100
 MAX_COLUMNS = 20_000
+COLUMNS_NAMED = 20
 
 Row = Sequence[str | None]
 
@@ -60,3 +62,40 @@ def column_names(row: Row, where: str) -> list[str]:
         name = unicodedata.normalize("NFC", cell or "")
         names.append(name.strip())
     return names
+
+
+def places_of(name: str, columns: Sequence[str]) -> list[int]:
+    """The columns with this very name, or else those whose names differ from it only in spelling."""
+    exact = []
+    for place, column in enumerate(columns):
+        if column == name:
+            exact.append(place)
+    if exact:
+        return exact
+
+    wanted = folded(name)
+    alike = []
+    for place, column in enumerate(columns):
+        if folded(column) == wanted:
+            alike.append(place)
+    return alike
+
+
+def place_of(name: str, columns: Sequence[str], where: str) -> int:
+    places = places_of(name, columns)
+    if len(places) > 1:
+        raise InputError(f"{where}: {len(places)} columns are called {name!r}. Rename all but one.")
+    if not places:
+        hint = _hint(name, filled(columns))
+        raise InputError(f"{where}: there is no column {name!r}.{hint}")
+    return places[0]
+
+
+def _hint(name: str, columns: list[str]) -> str:
+    suggestion = nearest(name, columns)
+    if suggestion:
+        return suggestion
+    shown = [column[:40] for column in columns[:COLUMNS_NAMED]]
+    if len(columns) > COLUMNS_NAMED:
+        shown.append("…")
+    return f" The columns are: {', '.join(shown)}."

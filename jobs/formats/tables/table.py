@@ -1,20 +1,21 @@
 """A table whose columns are read one at a time, with messages that name the row as a spreadsheet does."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Collection, Sequence
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from jobs.formats.documents import nearest
-from jobs.formats.tables.cells import as_numbers, as_text, is_missing, missing_markers
-from jobs.formats.tables.header import folded
+from jobs.formats.tables import missing
+from jobs.formats.tables.cells import EITHER_WAY, as_numbers, as_text, doubtful_thousands, is_among
+from jobs.formats.tables.header import place_of, places_of
+from jobs.formats.tables.nesting import opened_struct, parents_of
 from services.errors import InputError, Problems
 
 ROW = "row"  # the frame's column of row numbers; the others are named by position
 ROWS_NAMED = 5
-COLUMNS_NAMED = 20
 LEADING_ZERO = r"^\s*0\d+\s*$"
 READING_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
 
@@ -22,6 +23,14 @@ READING_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSErr
 def first_line(error: BaseException) -> str:
     """A library's reason, without the details that follow it."""
     return str(error).partition("\n")[0]
+
+
+def number_marks(position: str) -> str:
+    """The name of a frame's column that says which cells of another were stored as numbers.
+
+    A workbook or JSON can have the number 1.125 beside the text `2,5`. Read as text too, it would be 1125.
+    """
+    return f"{position} is a number"
 
 
 class Table:
@@ -35,13 +44,53 @@ class Table:
         self._frame = frame
         self._decimal_mark = decimal_mark
         self._temporary_files: list[object] = []
+        self._missing_codes: dict[int | None, list[str]] = defaultdict(list)  # by place; None is everywhere
+        # By column, a cell such as `1.125` that was read as 1125 only because others have decimal commas.
+        self.doubtful_thousands: dict[str, str] = {}
 
     @classmethod
-    def of_frame(cls, frame: pl.LazyFrame, where: str) -> "Table":
-        columns = frame.collect_schema().names()
-        positions = {name: str(place) for place, name in enumerate(columns)}
-        numbered = frame.rename(positions).with_row_index(ROW, offset=1)
+    def of_frame(cls, frame: pl.LazyFrame, where: str, expected: Collection[str] = ()) -> "Table":
+        names = frame.collect_schema().names()
+        positions = {name: str(place) for place, name in enumerate(names)}
+        return cls.of_positions(frame.rename(positions), names, where, expected)
+
+    @classmethod
+    def of_positions(
+        cls, frame: pl.LazyFrame, names: Sequence[str], where: str, expected: Collection[str]
+    ) -> "Table":
+        """Of a frame whose columns are named by position. Nested fields that are expected become columns."""
+        schema = frame.collect_schema()
+        parents = parents_of(expected)
+        columns = list(names)
+        fields = []
+        for place, name in enumerate(names):
+            position = str(place)
+            for inner_name, field in opened_struct(name, pl.col(position), schema[position], parents):
+                if inner_name not in names:
+                    fields.append(field.alias(str(len(columns))))
+                    columns.append(inner_name)
+        numbered = frame.with_columns(fields).with_row_index(ROW, offset=1)
         return cls(numbered, columns, where)
+
+    def declare_missing(self, code: str, name: str | None = None) -> None:
+        """From here on, a cell that holds the code is empty: in the named column, or else in all."""
+        place = None if name is None else self._place(name)
+        self._missing_codes[place].append(code)
+
+    def holds(self, name: str, code: str) -> bool:
+        """Whether the file has the code in the column."""
+        return missing.holds_code(self._stored_cells(name), [code], self._decimal_mark).any()
+
+    def stored_type(self, name: str) -> pl.DataType:
+        """The column's type in the file. Those of CSV, JSON and workbooks are all text."""
+        return self._schema[str(self._place(name))]
+
+    def mixes_numbers_and_text(self, name: str) -> bool:
+        """Whether stored numbers stand beside text such as `2,5`, and a cell is like `1.125` or `1,125`."""
+        is_number = self._stored_numbers(name)
+        if is_number is None or not is_number.any():
+            return False
+        return as_text(self._stored_cells(name)).str.contains(EITHER_WAY).any()
 
     def keep_open(self, temporary_file: object) -> None:
         """Hold a file from which the columns are read, so that it lasts as long as the table."""
@@ -56,7 +105,7 @@ class Table:
         return self._collect(ROW).to_numpy()
 
     def has(self, name: str) -> bool:
-        return bool(self._places(name))
+        return bool(places_of(name, self.columns))
 
     def find(self, name: str) -> str:
         """The column's name as the file spells it."""
@@ -70,14 +119,17 @@ class Table:
                 self._place(name)
         problems.raise_any()
 
-    def text(self, name: str, *, optional: bool = False) -> pl.Series:
-        """Ids and categories: `007` stays `007`. An empty cell is null if `optional`, and else an error."""
+    def text(self, name: str, *, optional: bool = False, keep_package_codes: bool = False) -> pl.Series:
+        """Ids and categories: `007` stays `007`. An empty cell is null if `optional`, and else an error.
+
+        With `keep_package_codes`, a statistics package's `.` or `.a` is a value, even among numbers.
+        """
         text = as_text(self._cells(name))
-        markers = missing_markers(text.unique())
+        markers = missing.markers_among(text.unique(), keep_package_codes=keep_package_codes)
         if len(markers):
             text = text.set(is_among(text, markers), None)
         if not optional:
-            self.refuse(text.is_null(), name, "is missing. Fill it in, or remove the row.")
+            self._refuse_empty(text, name, "Fill it in, or remove the row.")
         return text.alias(name)
 
     def numbers(self, name: str, *, optional: bool = False) -> pl.Series:
@@ -86,7 +138,7 @@ class Table:
         self.refuse(is_other, name, "is not a number.")
         self.refuse(numbers.is_infinite(), name, "is not a finite number.")
         if not optional:
-            self.refuse(numbers.is_null(), name, "is missing. Give a number, or remove the row.")
+            self._refuse_empty(numbers, name, "Give a number, or remove the row.")
         return numbers.alias(name)
 
     def flags(self, name: str, *, optional: bool = False) -> pl.Series:
@@ -102,7 +154,8 @@ class Table:
         if cells.dtype == pl.String and cells.str.contains(LEADING_ZERO).any():
             return self.text(name, optional=True)
         numbers, is_other = self._parse(name, cells)
-        if is_other.any():
+        has_no_number = numbers.count() == 0
+        if is_other.any() or (has_no_number and missing.are_suffixes(cells)):
             return self.text(name, optional=True)
         return numbers.alias(name)
 
@@ -113,7 +166,7 @@ class Table:
             return
         column = self.find(name)
         named = indices[:ROWS_NAMED]
-        cells = as_text(self._cells(name).gather(named))
+        cells = as_text(self._stored_cells(name).gather(named))
 
         lines = []
         for index, cell in zip(named, cells, strict=True):
@@ -128,6 +181,19 @@ class Table:
         """`FILE, row N`, for the row with this index in the columns."""
         return f"{self.where}, row {self.row_numbers[index]}"
 
+    def _refuse_empty(self, cells: pl.Series, name: str, fix: str) -> None:
+        is_empty = cells.is_null()
+        if not is_empty.any():
+            return
+        for code in self._missing_codes[None]:
+            complaint = (
+                "is missing, since that code was declared for every column. If it is a real value here, "
+                f"name the column that it is meant for: --missing-value COLUMN={code}. Otherwise: {fix}"
+            )
+            is_code = missing.holds_code(self._stored_cells(name), [code], self._decimal_mark)
+            self.refuse(is_code, name, complaint)
+        self.refuse(is_empty, name, f"is missing. {fix}")
+
     def _parse(self, name: str, cells: pl.Series) -> tuple[pl.Series, pl.Series]:
         """The numbers, and which cells hold something else."""
         if not cells.dtype.is_numeric() and cells.dtype != pl.Boolean:
@@ -136,26 +202,59 @@ class Table:
             numbers = cells.cast(pl.Float64, strict=False)
             if numbers.null_count() == cells.null_count():
                 return numbers.fill_nan(None), pl.Series([False])
-        return self._parse_text(name, as_text(cells))
 
-    def _parse_text(self, name: str, text: pl.Series) -> tuple[pl.Series, pl.Series]:
+        text = as_text(cells)
+        is_number = self._stored_numbers(name)
+        if is_number is None:
+            return self._parse_text(name, text, "Save with no thousands separator, or as xlsx.")
+        typed_text = text.set(is_number, None)
+        numbers, is_other = self._parse_text(name, typed_text, "Store it as a number, not as text.")
+        stored_numbers = text.cast(pl.Float64, strict=False).fill_nan(None)
+        return stored_numbers.zip_with(is_number, numbers), is_other
+
+    def _parse_text(self, name: str, text: pl.Series, fix: str) -> tuple[pl.Series, pl.Series]:
         """The forgiving reading. It is slow, so it is done once for each spelling."""
         spellings = text.unique()
         parsed, is_unclear = as_numbers(spellings, self._decimal_mark)
-        others = spellings.filter(parsed.is_null() & ~is_missing(spellings))
+        others = spellings.filter(parsed.is_null() & ~missing.is_missing(spellings))
         if others.is_empty():
             unclear = spellings.filter(is_unclear)
-            complaint = "could have decimals or thousands. Save with no thousands separator, or as xlsx."
-            self.refuse(is_among(text, unclear), name, complaint)
+            self.refuse(is_among(text, unclear), name, f"could have decimals or thousands. {fix}")
+            example = doubtful_thousands(spellings, parsed)
+            if example:
+                self.doubtful_thousands[self.find(name)] = example
         numbers = text.replace_strict(spellings, parsed, return_dtype=pl.Float64)
         return numbers, is_among(text, others)
 
     def _cells(self, name: str) -> pl.Series:
+        cells = self._stored_cells(name)
+        codes = self._missing_codes[None] + self._missing_codes[self._place(name)]
+        if not codes:
+            return cells
+        is_code = missing.holds_code(cells, codes, self._decimal_mark)
+        return pl.select(pl.when(~is_code).then(cells)).to_series()
+
+    def _stored_cells(self, name: str) -> pl.Series:
         cells = self._collect(str(self._place(name)))
         kind = cells.dtype
-        if kind.is_nested() or kind in (pl.Binary, pl.Object, pl.Duration):
-            raise InputError(f"{self.where}, column {self.find(name)}: holds {kind}, not plain values.")
-        return cells
+        if not kind.is_nested() and kind not in (pl.Binary, pl.Object, pl.Duration):
+            return cells
+        column = self.find(name)
+        message = f"{self.where}, column {column}: holds {kind}, not plain values."
+        if isinstance(kind, pl.Struct) and kind.fields:
+            message += f" Name one of its fields, such as {column}.{kind.fields[0].name}."
+        raise InputError(message)
+
+    def _stored_numbers(self, name: str) -> pl.Series | None:
+        """Which cells the file stores as numbers, if that could matter."""
+        marks = number_marks(str(self._place(name)))
+        if marks not in self._schema:
+            return None
+        return self._collect(marks).fill_null(False)
+
+    @cached_property
+    def _schema(self) -> pl.Schema:
+        return self._frame.collect_schema()
 
     def _collect(self, column: str) -> pl.Series:
         try:
@@ -164,33 +263,5 @@ class Table:
             raise InputError(f"{self.where}: the file is damaged: {first_line(error)}") from None
         return frame.to_series()
 
-    def _places(self, name: str) -> list[int]:
-        """The columns with this very name, or else those whose names differ only in spelling."""
-        exact = [place for place, column in enumerate(self.columns) if column == name]
-        if exact:
-            return exact
-        wanted = folded(name)
-        return [place for place, column in enumerate(self.columns) if folded(column) == wanted]
-
     def _place(self, name: str) -> int:
-        places = self._places(name)
-        if len(places) > 1:
-            raise InputError(f"{self.where}: {len(places)} columns are called {name!r}. Rename all but one.")
-        if not places:
-            raise InputError(f"{self.where}: there is no column {name!r}.{self._hint(name)}")
-        return places[0]
-
-    def _hint(self, name: str) -> str:
-        names = [column for column in self.columns if column]
-        suggestion = nearest(name, names)
-        if suggestion:
-            return suggestion
-        shown = [column[:40] for column in names[:COLUMNS_NAMED]]
-        if len(names) > COLUMNS_NAMED:
-            shown.append("…")
-        return f" The columns are: {', '.join(shown)}."
-
-
-def is_among(cells: pl.Series, values: pl.Series) -> pl.Series:
-    """Which cells hold one of the values. An empty cell holds none."""
-    return cells.is_in(values.implode()).fill_null(False)
+        return place_of(name, self.columns, self.where)

@@ -10,9 +10,10 @@ from typing import Literal
 import fastexcel
 import polars as pl
 
+from jobs.formats.tables.cells import has_local_numbers
 from jobs.formats.tables.header import HEADER_WITHIN_ROWS, column_names, header_index, matches
 from jobs.formats.tables.rows import data_rows
-from jobs.formats.tables.table import ROW, Table, first_line
+from jobs.formats.tables.table import ROW, Table, first_line, number_marks
 from services.errors import InputError
 
 MAX_UNPACKED_BYTES = 1 << 30
@@ -78,9 +79,19 @@ def _cells(book: fastexcel.ExcelReader, sheet: Sheet) -> pl.DataFrame:
     """The sheet as text, with its columns named by position."""
     numbers = _load(book, sheet.name, "float").to_polars()
     columns = {}
+    mixed = {}
     for place, text in enumerate(sheet.text):
         in_full = _with_every_digit(text, numbers[text.name])
         columns[str(place)] = _plain_dates(in_full)
+        if has_local_numbers(text):
+            mixed[str(place)] = text.name
+
+    if mixed:
+        # Asked for truth values, the library gives one for each number and none for text, even `1.125`.
+        truths = _load(book, sheet.name, "boolean").to_polars()
+        for position, name in mixed.items():
+            has_digit = sheet.text[name].str.contains(r"\d")
+            columns[number_marks(position)] = truths[name].is_not_null() & has_digit
     return pl.DataFrame(columns)
 
 

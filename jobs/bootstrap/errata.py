@@ -1,0 +1,60 @@
+"""Says whether a run's table meets a fault of release 0.1.0. `jobs.evidence.methods.bootstrap` lists them."""
+
+from jobs.bootstrap.columns import Columns
+from jobs.bootstrap.estimands import Expressions, common_narrow_type
+from jobs.bootstrap.reduction import expected_columns, parse_expressions, used_columns
+from jobs.bootstrap.spec import Parameters
+from jobs.bootstrap.totals import TABLE
+from jobs.formats.tables import read_table
+from jobs.formats.tables.missing import is_missing, is_package_code, package_codes
+from jobs.runtime import Run
+from services.errors import InputError
+
+
+class _Reading:
+    """A run's table, and what its question reads there."""
+
+    def __init__(self, run: Run) -> None:
+        question = Parameters.model_validate(run.spec.parameters).question
+        path = run.blobs.path(run.inputs.digest(TABLE))
+        self.table = read_table(path, TABLE, expected_columns(question))
+        by_name = parse_expressions(Columns(self.table), question)
+        self.estimates: list[Expressions] = list(by_name.values())
+        self.names = set(question.design_columns)
+        self.names.update(token.text for token in used_columns(by_name))
+
+
+def has_package_codes(run: Run) -> bool:
+    reading = _Reading(run)
+    for name in reading.names:
+        text = reading.table.text(name, optional=True, keep_package_codes=True)
+        distinct = text.unique()
+        has_only_codes = is_missing(distinct).all() and is_package_code(distinct).any()
+        if has_only_codes or len(package_codes(distinct)):
+            return True
+    return False
+
+
+def has_numbers_beside_text(run: Run) -> bool:
+    reading = _Reading(run)
+    return any(map(reading.table.mixes_numbers_and_text, reading.names))
+
+
+def has_unclear_numbers(run: Run) -> bool:
+    """Release 0.1.0 refused every other column that cannot be read, and so published nothing for it."""
+    reading = _Reading(run)
+    for name in reading.names:
+        try:
+            reading.table.values(name)
+        except InputError:
+            return not reading.table.mixes_numbers_and_text(name)
+    return False
+
+
+def compares_narrow_floats(run: Run) -> bool:
+    for expressions in _Reading(run).estimates:
+        if "a" in expressions and common_narrow_type(expressions) is not None:
+            return True
+        if any(expression.depends_on_precision() for expression in expressions.values()):
+            return True
+    return False

@@ -1,0 +1,84 @@
+"""Makes float32 and float16 cells compare as the numbers that they were written as.
+
+The float32 nearest to 0.7 is 0.699999988, so `s >= 0.7` would fail for a cell that every program shows as
+0.7. In a comparison, such a cell therefore equals any literal or other cell that rounds to it, as in NumPy.
+Where it is computed with first, as in `100 * s >= 70`, it is its shortest decimal, as in a CSV file.
+
+Outside comparisons a cell keeps its exact value, which differs from that decimal only in the eighth digit.
+"""
+
+import math
+
+import numpy as np
+import polars as pl
+
+from jobs.bootstrap.sql import Token
+from jobs.bootstrap.sql.comparisons import comparisons
+from jobs.bootstrap.sql.tokens import ARITHMETIC, FUNCTIONS
+
+NARROW_FLOATS = (pl.Float16(), pl.Float32())  # the narrowest first
+
+Inputs = dict[int, pl.Series]  # an expression's columns, by their tokens' indices
+
+
+def as_written(tokens: list[Token], inputs: Inputs, narrow_types: dict[int, pl.DataType]) -> Inputs:
+    """`narrow_types` has the stored type of those inputs that were float32 or float16."""
+    written = dict(inputs)
+    for span in comparisons(tokens):
+        narrow = [index for index in span if index in narrow_types]
+        literals = [float(tokens[index].text) for index in span if tokens[index].kind == "number"]
+        wide_columns = []
+        for index in span:
+            if index in inputs and index not in narrow and inputs[index].dtype == pl.Float64:
+                wide_columns.append(inputs[index])
+
+        kinds = {narrow_types[index] for index in narrow}
+        needs_decimals = len(kinds) > 1 or any(_computes(tokens[index]) for index in span)
+        for index in narrow:
+            exact = inputs[index]
+            kind = narrow_types[index]
+            cells = _shortest_decimals(exact, kind) if needs_decimals else exact
+            cells = _equal_to_literals(cells, exact, kind, literals)
+            for other in wide_columns:
+                cells = _equal_to_column(cells, exact, kind, other)
+            written[index] = cells
+    return written
+
+
+def rounded_to(numbers: pl.Series, kind: pl.DataType) -> pl.Series:
+    return numbers.cast(kind).cast(pl.Float64)
+
+
+def _computes(token: Token) -> bool:
+    """Anything but a bare comparison of cells and literals."""
+    if token.kind != "syntax":
+        return False
+    return token.text in ARITHMETIC or token.text in FUNCTIONS or token.text == "::"
+
+
+def _shortest_decimals(exact: pl.Series, kind: pl.DataType) -> pl.Series:
+    if kind == pl.Float32:
+        return exact.cast(kind).cast(pl.String).cast(pl.Float64)
+    # Polars prints a float16 with a float32's digits. There are few of them, so NumPy is quick enough.
+    distinct = exact.unique().drop_nulls()
+    texts = distinct.to_numpy().astype(np.float16).astype(str)
+    return exact.replace(distinct, pl.Series(texts.astype(float)))
+
+
+def _equal_to_literals(
+    cells: pl.Series, exact: pl.Series, kind: pl.DataType, literals: list[float]
+) -> pl.Series:
+    stored_literals = rounded_to(pl.Series(literals, dtype=pl.Float64), kind)
+    for literal, stored in zip(literals, stored_literals, strict=True):
+        # A literal too small or too large for the type, such as 1e-50, is not what a cell was written as.
+        if stored == 0 or math.isinf(stored):
+            continue
+        is_literal = (exact.abs() == stored).fill_null(False)
+        if is_literal.any():
+            cells = (exact.sign() * literal).zip_with(is_literal, cells)
+    return cells
+
+
+def _equal_to_column(cells: pl.Series, exact: pl.Series, kind: pl.DataType, other: pl.Series) -> pl.Series:
+    is_same = (rounded_to(other, kind) == exact) & (exact != 0) & exact.is_finite()
+    return other.zip_with(is_same.fill_null(False), cells)

@@ -1,0 +1,73 @@
+"""Finds numbers that look like a survey's codes for no answer, such as -9 or 99 in a column of 0s and 1s.
+
+Such a number may also be a real value, so it is only ever pointed out.
+"""
+
+import re
+
+import polars as pl
+
+from jobs.formats.tables.cells import is_among
+
+# 99, 999 and so on, their neighbours 97 and 98, and 77 and 88.
+_LONG_CODE = re.compile(r"9+[5-9]|6{2,}|7{2,}|8{2,}")
+SMALL_CODES = {7, 8, 9}
+IGNORED_PIXEL = 255
+MAX_CODES = 9  # a column with more unusual values than this is a measurement
+FIRST_ROWS = 1_000
+FAR_ABOVE = 5  # times the largest other value
+
+
+def suspect_codes(numbers: pl.Series) -> list[int]:
+    """The column's values that stand out as codes, in order."""
+    extremes = pl.Series([numbers.min(), numbers.max()], dtype=pl.Float64).drop_nulls()
+    if not any(map(_could_be_code, extremes)):  # most columns are spared a closer look
+        return []
+
+    # So is a scale from 1 to 9, whose first rows already show that its ends do not stand out.
+    glimpse = pl.concat([extremes, numbers.head(FIRST_ROWS)])
+    ordinary = [number for number in _distinct(glimpse) if not _could_be_code(number)]
+    if len(ordinary) > 2 and not _among_amounts(_distinct(glimpse)):
+        return []
+
+    distinct = _distinct(numbers)
+    outside = distinct.filter((distinct != 0) & (distinct != 1))
+    has_answers = len(outside) < len(distinct)
+    if has_answers and len(outside) <= MAX_CODES and all(map(_could_be_code, outside)):
+        return [int(code) for code in outside]
+    return _among_amounts(distinct)
+
+
+def _distinct(numbers: pl.Series) -> pl.Series:
+    return numbers.unique().drop_nulls().sort()
+
+
+def _could_be_code(number: float) -> bool:
+    return _is_usual_code(number) or number == IGNORED_PIXEL or number in range(-9, 0)
+
+
+def _is_usual_code(number: float) -> bool:
+    if not number.is_integer():
+        return False
+    size = abs(int(number))
+    return size in SMALL_CODES or _LONG_CODE.fullmatch(str(size)) is not None
+
+
+def _among_amounts(distinct: pl.Series) -> list[int]:
+    """-9 among values that are never negative, -9999 among temperatures, or 99 on a scale from 1 to 5."""
+    outermost = {*distinct.head(MAX_CODES), *distinct.tail(MAX_CODES)}
+    candidates = sorted(filter(_is_usual_code, outermost))
+    others = distinct.filter(~is_among(distinct, pl.Series(candidates, dtype=pl.Float64)))
+    if others.is_empty():
+        return []
+    lowest = others[0]
+    largest = max(abs(lowest), abs(others[-1]))
+
+    codes = []
+    for candidate in candidates:
+        is_alone_below_zero = candidate < 0 <= lowest
+        is_far_out = abs(candidate) > FAR_ABOVE * largest
+        is_ninth_answer = candidate == 9 and others.to_list() == [1, 2]
+        if is_alone_below_zero or is_far_out or is_ninth_answer:
+            codes.append(int(candidate))
+    return codes

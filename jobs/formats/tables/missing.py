@@ -1,0 +1,113 @@
+"""Decides which cells stand for a missing value: the usual markers, and the codes that a user declares."""
+
+from collections.abc import Collection
+from contextlib import suppress
+
+import polars as pl
+
+from jobs.formats.tables.cells import TRUTHS, as_numbers, as_text, is_among
+
+# Among numbers, each of these stands for a missing value, in any letter case.
+AMONG_NUMBERS = ["", "na", "n/a", "#n/a", "nan", "null", "none", "<na>", "\\n"]
+# Among words only these do, since `none` may well be a category.
+AMONG_WORDS = ["#N/A", "NaN", "nan", "NULL", "<NA>", "\\N"]
+
+# What statistics packages write. Among words, `.c` may well be a file's suffix, and `.` a token.
+SPSS_CODE = "#NULL!"
+DOT_CODE = r"^\.[a-zA-Z_]?$"  # Stata's and SAS's
+PACKAGE_CODE = rf"{DOT_CODE}|(?i)^{SPSS_CODE}$"
+
+_DIGITS = r"^[\d.]+$"
+_COUNTRY_CODE = r"^[A-Z]{2,5}$"
+# What such a package stores as a number: a number, a date, a time or a truth value.
+_STORED_AS_NUMBER = (
+    r"(?i)^[+\-−]?[.,]?\d[\d.,:/'’\s+\-etz]*$"
+    r"|^\d\d?[a-z]{3}\d{2,4}([ :][\d:.]+)?$"
+    f"|^({'|'.join(TRUTHS)})$"
+)
+
+
+def is_missing(text: pl.Series) -> pl.Series:
+    """Which cells of a column of numbers hold no value."""
+    return _is_marker(text) | is_package_code(text)
+
+
+def _is_marker(text: pl.Series) -> pl.Series:
+    lower_case = text.str.to_lowercase()
+    return lower_case.is_in(AMONG_NUMBERS).fill_null(True)
+
+
+def is_package_code(text: pl.Series) -> pl.Series:
+    return text.str.contains(PACKAGE_CODE).fill_null(False)
+
+
+def markers_among(distinct: pl.Series, *, keep_package_codes: bool) -> pl.Series:
+    """Which of a text column's values stand for a missing one. The other values decide."""
+    if keep_package_codes:
+        return _usual_markers(distinct)
+    codes = package_codes(distinct)
+    others = distinct.filter(~is_among(distinct, codes))
+    return pl.concat([codes, _usual_markers(others)])
+
+
+def are_suffixes(cells: pl.Series) -> bool:
+    """For a column with no number in it: whether it has `.c` or `.h`, which are values there."""
+    return cells.dtype == pl.String and cells.str.contains(r"^\s*\.[a-zA-Z_]\s*$").any()
+
+
+def _usual_markers(distinct: pl.Series) -> pl.Series:
+    is_marker = _is_marker(distinct)
+    others = distinct.filter(~is_marker)
+    if _all_match(others, _DIGITS):
+        return distinct.filter(is_marker).drop_nulls()
+
+    markers = list(AMONG_WORDS)
+    # Among codes such as DE and FR, NA is Namibia.
+    if not _all_match(others, _COUNTRY_CODE):
+        markers.append("NA")
+    return distinct.filter(distinct.is_in(markers))
+
+
+def package_codes(distinct: pl.Series) -> pl.Series:
+    """Which of a text column's values are Stata's, SAS's or SPSS's codes for a missing one."""
+    codes = distinct.filter(is_package_code(distinct))
+    if codes.is_empty():
+        return codes
+    others = distinct.filter(~is_missing(distinct))
+    if _all_match(others, _STORED_AS_NUMBER):
+        return codes
+    return codes.filter(codes == SPSS_CODE)
+
+
+def _all_match(text: pl.Series, pattern: str) -> bool:
+    if text.is_empty():
+        return False
+    return text.str.contains(pattern).all()
+
+
+def holds_code(cells: pl.Series, codes: Collection[str], decimal_mark: str | None) -> pl.Series:
+    """Which cells hold a declared code. -9 is also -9.0 and -9,00, and `refused` is also `Refused`."""
+    numbers = _numeric_codes(codes)
+    if cells.dtype.is_float():
+        # In the column's own precision, since no float32 is exactly -99.9.
+        return is_among(cells, numbers.cast(cells.dtype))
+    if cells.dtype.is_numeric():
+        return is_among(cells.cast(pl.Float64), numbers)
+
+    text = as_text(cells)
+    spellings = text.unique()
+    typed_codes = as_text(pl.Series(list(codes), dtype=pl.String))
+    is_same_text = is_among(spellings.str.to_lowercase(), typed_codes.str.to_lowercase())
+
+    parsed, is_unclear = as_numbers(spellings, decimal_mark)
+    has_digit = spellings.str.contains(r"\d")  # the code 0 is not the answer `no`
+    is_same_number = is_among(parsed, numbers) & has_digit & ~is_unclear
+    return is_among(text, spellings.filter(is_same_text | is_same_number))
+
+
+def _numeric_codes(codes: Collection[str]) -> pl.Series:
+    numbers = []
+    for code in codes:
+        with suppress(ValueError):
+            numbers.append(float(code.replace("−", "-")))
+    return pl.Series(numbers, dtype=pl.Float64)
