@@ -17,11 +17,13 @@ from jobs.demo import state_validation
 from jobs.demo.fleet import ROUTE_ROWS, STEP, Fleet
 from jobs.formats.documents import dump_json_lines
 from jobs.stats import BootstrapSettings, Sample, difference, estimate
-from jobs.warning_study.analysis.clips import Clips, Responses
-from jobs.warning_study.analysis.estimands import Scope
+from jobs.warning_study.analysis.clips import Clips
+from jobs.warning_study.analysis.formulas import Scope
+from jobs.warning_study.analysis.responses import Responses
+from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.labels import Consensus
-from jobs.warning_study.protocol.manifest import Clip
 from jobs.warning_study.protocol.registration import read_study
+from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.chance import Chance
 from jobs.warning_study.streams.exposure import Exposure
 from jobs.warning_study.streams.guard import Guard
@@ -94,7 +96,7 @@ def warning_study(scratch, draws):
     )
     points = folder.run("operating-points", keep="thresholds.json")
     thresholds = points.json()["thresholds"]
-    alerting = Exposure.read(points.run, read_study(points.run.inputs)).alerted(thresholds)
+    alerting = Alerting.at(thresholds, Exposure.read(points.run, read_study(points.run.inputs)))
     truth, removed = census(folder, fleet, thresholds), []
     for seed in range(draws):
         folder.study(f'systems = ["A", "B", "C"]\nseed = {seed}\n')

@@ -62,7 +62,10 @@ class EarlierMethod:
         for holder in _holders(recomputed, path):
             if code_field in holder and sentence_field in holder:
                 holder[code_field] = self._without_later_notes(holder[code_field])
-                holder[sentence_field] = _each_note(holder[code_field], self._sentence)
+                sentences = _each_note(holder[code_field], self._sentence)
+                if isinstance(holder[sentence_field], str) and isinstance(sentences, list):
+                    sentences = joined(sentences)  # a table's row holds its sentences as one text
+                holder[sentence_field] = _blanked(sentences) if self._has_codes else sentences
         if self._has_codes:
             for holder in _holders(published, path):
                 if code_field in holder and sentence_field in holder:

@@ -4,6 +4,8 @@ A template is a format string. Beside Python's own formats, such as `{share:.1%}
 
     {recall:percent}   52.1%, or "undefined" for None. `percent0` has no decimal
     {change:points}    +1.2, a difference of shares in percentage points
+    {effect:points_apart}  the same without a plus sign
+    {lead:minus+.2f}   Python's format after `minus`, with a real minus sign for the hyphen
     {rate:number}      four significant digits
     {pixels:count}     1,234
     {names:join, }     a list, with whatever follows `join` between its items
@@ -35,6 +37,7 @@ _FORMATS: dict[str, Callable[[Any], str]] = {
     "percent": percent,
     "percent0": lambda share: percent(share, digits=0),
     "points": points,
+    "points_apart": lambda change: points(change).removeprefix("+"),
     "some": some,
 }
 
@@ -46,6 +49,8 @@ class _Formatter(string.Formatter):
         if format_spec.startswith("join"):
             separator = format_spec.removeprefix("join")
             return separator.join(map(str, value))
+        if format_spec.startswith("minus"):
+            return format(value, format_spec.removeprefix("minus")).replace("-", "−")
         return format(value, format_spec)
 
 

@@ -13,9 +13,9 @@ from jobs.demo import state_validation
 from jobs.formats.documents import dump_json_lines
 from jobs.formats.tables import Table
 from jobs.warning_study.protocol.state_settings import State
+from jobs.warning_study.state.drawing import draw_windows
 from jobs.warning_study.state.frame import Frame
 from jobs.warning_study.state.rounding import expected_draws, rounded
-from jobs.warning_study.state.shards import draw_windows
 from jobs.warning_study.streams.chance import Chance
 from services.errors import InputError
 from tests.warning_study import plain

@@ -1,13 +1,18 @@
-"""Each cell's coverage and its enriched share, and the clips that the estimates leave out."""
+"""Each cell's coverage and its share of warranted clips, and the counts of the clips' labels.
 
+Coverage is the share of a cell's units that had a chance of being drawn.
+"""
+
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import combinations
+from itertools import combinations, product
 
 import numpy as np
 
+from jobs.reports.sheet import Sheet
 from jobs.warning_study.analysis.clips import Clips
-from jobs.warning_study.protocol.manifest import NATURAL_SETS, SETS
+from jobs.warning_study.protocol.clip import NATURAL_SETS, SETS
 from jobs.warning_study.protocol.values import POOLED
 from jobs.warning_study.streams.frame import Frame
 
@@ -19,52 +24,94 @@ class Cell:
     set: str
     regime: str
     cell: str
-    clips: int
-    N_cell: int | None  # unknown where the manifest has no clip of the cell
-    N_covered_cell: float
-    coverage: float | None
-    judged: int
-    warranted_share: float | None
+    clips: int = 0
+    N_cell: int | None = None  # unknown where the manifest has no clip of the cell
+    N_covered_cell: float = 0.0
+    judged: int = 0
+    warranted_share: float | None = None
+
+    @property
+    def coverage(self) -> float | None:
+        if self.N_cell == 0 or self.set not in NATURAL_SETS:
+            return None
+        return self.N_covered_cell / (self.N_cell or 1)
 
 
 def cells_of(clips: Clips, frames: Mapping[str, Frame], systems: Sequence[str]) -> list[Cell]:
     """The manifest's cells, and those of the frame that got no clip."""
-    sizes = range(1, len(systems) + 1) if len(systems) <= ALL_CELLS_UP_TO else ()
-    patterns = ["+".join(members) for size in sizes for members in combinations(systems, size)]
-    places: dict[tuple[str, str, str], list[int]] = {}
-    for place, clip in enumerate(clips.rows):
-        places.setdefault((clip.set, clip.regime, clip.cell), []).append(place)
+    drawn = _drawn_cells(clips)
+    cells = list(drawn)
     for regime, frame in frames.items():
-        drawn = [set(cell.split("+")) for name, at, cell in places if (name, at) == ("S1", regime)]
-        places |= {
-            ("S1", regime, cell): []
-            for cell in (*patterns, *frame.cells)
-            if set(cell.split("+")) not in drawn
-        }
-        if not any(key[:2] == ("S2", regime) for key in places):
-            places["S2", regime, "silent"] = []
+        own = [cell for cell in drawn if cell.regime == regime]
+        cells += _undrawn_alert_cells(regime, own, clips, frame, systems)
+        if not any(cell.set == "S2" for cell in own):
+            cells.append(Cell("S2", regime, "silent"))
 
-    def order(key: tuple[str, str, str]) -> tuple[object, ...]:
-        return key[0], list(frames).index(key[1]), key[2].count("+"), key[2]
+    regimes = list(frames)
 
-    def is_all_drawn_from(regime: str) -> bool:
-        """Whether the cells with clips hold all of S1, so that exclusion has emptied any other."""
-        firsts = [clips.rows[own[0]] for key, own in places.items() if own and key[:2] == ("S1", regime)]
-        return bool(firsts) and firsts[0].N_set == sum(clip.N_cell or 0 for clip in firsts)
+    def order(cell: Cell) -> tuple[object, ...]:
+        return cell.set, regimes.index(cell.regime), cell.cell.count("+"), cell.cell
+
+    return sorted(cells, key=order)
+
+
+def _drawn_cells(clips: Clips) -> list[Cell]:
+    places = defaultdict(list)
+    for place, clip in enumerate(clips.rows):
+        places[clip.set, clip.regime, clip.cell].append(place)
 
     cells = []
-    for name, regime, cell in sorted(places, key=order):
-        members = places[name, regime, cell]
-        answers = clips.labels.warranted[members][clips.is_judged[members]]
-        size, covered = None, 0.0
-        if members:
-            size, covered = clips.rows[members[0]].N_cell, clips.rows[members[0]].N_covered_cell or 0.0
-        elif name == "S1" and (cell not in frames[regime].cells or is_all_drawn_from(regime)):
-            size = 0
-        coverage = None if size == 0 or name not in NATURAL_SETS else covered / (size or 1)
-        share = float(answers.mean()) if len(answers) else None
-        cells.append(Cell(name, regime, cell, len(members), size, covered, coverage, len(answers), share))
+    for members in places.values():
+        first = clips.rows[members[0]]
+        answers = clips.labels.warranted[members]
+        answers = answers[~np.isnan(answers)]
+        cell = Cell(
+            set=first.set,
+            regime=first.regime,
+            cell=first.cell,
+            clips=len(members),
+            N_cell=first.N_cell,
+            N_covered_cell=first.N_covered_cell or 0.0,
+            judged=len(answers),
+            warranted_share=float(answers.mean()) if len(answers) else None,
+        )
+        cells.append(cell)
     return cells
+
+
+def _undrawn_alert_cells(
+    regime: str,
+    drawn: Sequence[Cell],
+    clips: Clips,
+    frame: Frame,
+    systems: Sequence[str],
+) -> list[Cell]:
+    """The cells of S1 that have no clip in this regime. Their size is known only where it must be 0."""
+    alert_cells = [cell for cell in drawn if cell.set == "S1"]
+    drawn_members = [set(cell.cell.split("+")) for cell in alert_cells]
+
+    # If the cells with clips hold all of S1, then exclusion has emptied every other cell.
+    drawn_units = sum(cell.N_cell or 0 for cell in alert_cells)
+    declared = [clip.N_set for clip in clips.rows if (clip.set, clip.regime) == ("S1", regime)]
+    are_others_empty = declared[:1] == [drawn_units]
+
+    cells = []
+    for name in {*_all_patterns(systems), *frame.cells}:
+        if set(name.split("+")) in drawn_members:
+            continue
+        is_empty = are_others_empty or name not in frame.cells
+        cells.append(Cell("S1", regime, name, N_cell=0 if is_empty else None))
+    return cells
+
+
+def _all_patterns(systems: Sequence[str]) -> list[str]:
+    if len(systems) > ALL_CELLS_UP_TO:
+        return []
+    patterns = []
+    for size in range(1, len(systems) + 1):
+        for members in combinations(systems, size):
+            patterns.append("+".join(members))
+    return patterns
 
 
 def set_coverage(clips: Clips, cells: Sequence[Cell], regimes: Sequence[str]) -> dict[tuple[str, str], float]:
@@ -72,21 +119,29 @@ def set_coverage(clips: Clips, cells: Sequence[Cell], regimes: Sequence[str]) ->
     declared = {(clip.set, clip.regime): clip.N_set for clip in clips.rows}
     coverage = {}
     for name in NATURAL_SETS:
-        covered, sizes = [], []
+        all_covered = []
+        all_sizes = []
         for regime in regimes:
-            own = [cell for cell in cells if (cell.set, cell.regime) == (name, regime)]
-            covered.append(sum(cell.N_covered_cell for cell in own))
-            sizes.append(declared.get((name, regime)) or sum(cell.N_cell or 0 for cell in own))
-            coverage[name, regime] = covered[-1] / (sizes[-1] or 1)
-        # A regime with no clip has an unknown size, so nothing above 0 can be promised for the pool.
-        coverage[name, POOLED] = sum(covered) / sum(sizes) if all(sizes) else 0.0
+            own = [cell for cell in cells if cell.set == name and cell.regime == regime]
+            covered = sum(cell.N_covered_cell for cell in own)
+            size_of_cells = sum(cell.N_cell or 0 for cell in own)
+            size = declared.get((name, regime)) or size_of_cells
+            coverage[name, regime] = covered / (size or 1)
+            all_covered.append(covered)
+            all_sizes.append(size)
+
+        if all(all_sizes):
+            coverage[name, POOLED] = sum(all_covered) / sum(all_sizes)
+        else:  # a regime with no clip has an unknown size, so nothing above 0 can be promised for the pool
+            coverage[name, POOLED] = 0.0
     return coverage
 
 
-def label_counts(clips: Clips, regimes: Sequence[str]) -> list[dict[str, object]]:
+def label_counts(clips: Clips, regimes: Sequence[str]) -> Sheet:
+    """By set and regime, how many clips the estimates use and how many they leave out."""
     labels = clips.labels
     kinds = {
-        "clips": np.ones(len(clips.rows), dtype=bool),
+        "clips": clips.in_regime(POOLED),
         "calibration": clips.calibration,
         "warranted_unsure_or_unlabelled": ~clips.is_judged,
         "event_unsure_or_unlabelled": np.isnan(labels.event),
@@ -94,9 +149,13 @@ def label_counts(clips: Clips, regimes: Sequence[str]) -> list[dict[str, object]
         "events_without_onset": (labels.event == 1) & ~clips.is_event,
         "censored_onsets": clips.is_event & labels.censored,
     }
-    return [
-        {"set": name, "regime": regime} | {kind: int((rows & flags).sum()) for kind, flags in kinds.items()}
-        for name in SETS
-        for regime in regimes
-        if (rows := clips.in_sets(name) & clips.in_regime(regime)).any()
-    ]
+    rows = []
+    for name, regime in product(SETS, regimes):
+        is_own = clips.in_sets(name) & clips.in_regime(regime)
+        if not is_own.any():
+            continue
+        row: dict[str, object] = {"set": name, "regime": regime}
+        for kind, flags in kinds.items():
+            row[kind] = int(flags[is_own].sum())
+        rows.append(row)
+    return Sheet.of(rows)

@@ -1,181 +1,156 @@
-"""Every row of the results that has an interval. Nothing selects among them."""
+"""Lists every row of the results that has an interval. The registration forbids selecting among them.
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+Each formula is applied to each system and each pair of systems, at each operating point, in each regime and
+in all regimes pooled. Each sensitivity then repeats the rows that it could change.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from jobs.stats import Estimand, Sample, difference, mixture
-from jobs.stats.arrays import Flags, Floats
-from jobs.warning_study.analysis.clips import Clips, Response, Responses
-from jobs.warning_study.protocol.manifest import NATURAL_SETS
+from jobs.stats import Sample, mixture
+from jobs.warning_study.analysis import keys
+from jobs.warning_study.analysis.clips import Clips
+from jobs.warning_study.analysis.formulas import Planned, Scope
+from jobs.warning_study.analysis.keys import Key, name_of
+from jobs.warning_study.analysis.responses import Responses
 from jobs.warning_study.protocol.study import Study
 from jobs.warning_study.protocol.values import POOLED
-from jobs.warning_study.streams.exposure import Alerting
-
-MAIN, NO_CALIBRATION, S2_MOMENTS, THINNED, EQUAL_WEIGHT = VARIANTS = (
-    "main",
-    "without_calibration",
-    "s2_moments",
-    "thinned",
-    "equal_weight",
-)
+from jobs.warning_study.streams.alerting import Alerting
 
 
-class Key(NamedTuple):
+class _Row(NamedTuple):
     estimand: str
-    system: str  # or A-B for a difference; empty where no system is involved
-    regime: str
-    point: str  # empty where no threshold is involved
-    variant: str
-
-
-@dataclass(frozen=True)
-class Planned:
-    estimand: Estimand
-    weighted_sets: tuple[str, ...] = ()  # those whose coverage stands beside it; none if it is unweighted
-    s2_share: float | None = None  # of its weight
-
-
-@dataclass(frozen=True)
-class Domain:
-    """The clips that an estimate uses."""
-
-    sample: Sample
-    weighted_sets: tuple[str, ...]
-    s2_share: float | None
-
-    def plan(self, estimand: Estimand) -> Planned:
-        return Planned(estimand, self.weighted_sets, self.s2_share)
-
-
-class Scope:
-    """The estimands of one regime, or of all of them pooled, under one set of weights."""
-
-    def __init__(self, clips: Clips, everyone: Sample, weights: Floats, rows: Flags, hours: float) -> None:
-        self._clips, self._hours = clips, hours
-        self._unweighted = everyone.where(rows)
-        self._weighted = replace(everyone, weights=weights, used=rows & (weights > 0))  # never S3
-        candidates = clips.in_sets("S3", "S3_hard")
-        self.events = self._domain(clips.is_event, NATURAL_SETS)
-        self.judged = self._domain(clips.is_judged, NATURAL_SETS)
-        self.alerts = self._domain(clips.is_judged & clips.in_sets("S1"), ("S1",))
-        self.silence = self._domain(clips.is_judged & clips.in_sets("S2"), ("S2",))
-        self.all_events, self.s3_events = (self._domain(clips.is_event & each) for each in (True, candidates))
-        self.all_judged, self.s3_judged = (
-            self._domain(clips.is_judged & each) for each in (True, candidates)
-        )
-
-    def _domain(self, rows: Flags, sets: tuple[str, ...] = ()) -> Domain:
-        sample = (self._weighted if sets else self._unweighted).where(rows)
-        weights = sample.weights * sample.used
-        has_share = sets == NATURAL_SETS and weights.any()
-        share = float(weights[self._clips.in_sets("S2")].sum() / weights.sum()) if has_share else None
-        return Domain(sample, sets, share)
-
-    def _an_hour(self, domain: Domain, counts: Floats) -> Planned:
-        return domain.plan(mixture([domain.sample.total(counts)], [1 / self._hours]))
-
-    def at_point(self, response: Response) -> dict[str, Planned]:
-        warranted, fired = self._clips.labels.warranted, response.fired
-        means = {
-            "event_recall": (self.events, response.detected),
-            "lead_time_mean": (self.events, response.lead),
-            "event_recall_unweighted": (self.all_events, response.detected),
-            "lead_time_mean_unweighted": (self.all_events, response.lead),
-            "event_recall_s3": (self.s3_events, response.detected),
-            "lead_time_mean_s3": (self.s3_events, response.lead),
-        }
-        return {
-            **{name: domain.plan(domain.sample.mean(column)) for name, (domain, column) in means.items()},
-            "false_alarms_per_hour": self._an_hour(self.alerts, fired * (1 - warranted)),
-            "precision": self.alerts.plan(self.alerts.sample.ratio(fired * warranted, fired)),
-        }
-
-    def median_lead(self, *responses: Response) -> Planned:
-        """Of one system, or the difference of two, over the events that all of them detect."""
-        detected = np.logical_and.reduce([each.detected > 0 for each in responses])
-        domain = self._domain(self._clips.is_event & detected, NATURAL_SETS)
-        medians = [domain.sample.median(each.lead) for each in responses]
-        return domain.plan(difference(*medians) if len(medians) == 2 else medians[0])
-
-    def aurocs(self, scores: Floats) -> dict[str, Planned]:
-        domains = {"auroc": self.all_judged, "auroc_weighted": self.judged, "auroc_s3": self.s3_judged}
-        warranted = self._clips.labels.warranted
-        return {name: domain.plan(domain.sample.auroc(scores, warranted)) for name, domain in domains.items()}
-
-    def silent_warranted(self) -> Planned:
-        return self._an_hour(self.silence, self._clips.labels.warranted)
-
-
-Row = tuple[str, str, str, Planned]  # the estimand, the system and the point
-
-
-def _with_differences(study: Study, point: str, of: Mapping[str, Mapping[str, Planned]]) -> Iterator[Row]:
-    for system in study.systems:
-        yield from ((name, system, point, planned) for name, planned in of[system].items())
-    for first, second in study.pairs:
-        for name, planned in of[first].items():
-            gap = difference(planned.estimand, of[second][name].estimand)
-            yield name, f"{first}-{second}", point, replace(planned, estimand=gap)
-
-
-def _rows(scope: Scope, clips: Clips, responses: Responses, study: Study) -> Iterator[Row]:
-    for point in (each.name for each in study.points):
-        at = {system: responses.plain[system, point] for system in study.systems}
-        yield from _with_differences(study, point, {name: scope.at_point(each) for name, each in at.items()})
-        for systems in (*((system,) for system in study.systems), *study.pairs):
-            median = scope.median_lead(*(at[system] for system in systems))
-            yield "lead_time_median", "-".join(systems), point, median
-    yield "silent_warranted_per_hour", "", "", scope.silent_warranted()
-    aurocs = {system: scope.aurocs(scores) for system, scores in clips.anchor_scores.items()}
-    yield from _with_differences(study, "", aurocs)
-
-
-def _thinned_rows(scope: Scope, regime: str, responses: Responses, alerting: Alerting) -> Iterator[Row]:
-    study = alerting.exposure.study
-    regimes = alerting.exposure.regimes if regime == POOLED else [regime]
-    for point in (each.name for each in study.points):
-        at_floor = {
-            name for name in study.systems if any(alerting.keep(name, each, point) for each in regimes)
-        }
-        if not at_floor:
-            continue
-        wanted = at_floor | {"-".join(pair) for pair in study.pairs if at_floor & set(pair)}
-        planned = {
-            name: scope.at_point((responses.thinned if name in at_floor else responses.plain)[name, point])
-            for name in study.systems
-        }
-        yield from (row for row in _with_differences(study, point, planned) if row[1] in wanted)
+    systems: tuple[str, ...]  # one system, the two of a difference, or none
+    point: str
+    planned: Planned
 
 
 def plan_estimands(clips: Clips, alerting: Alerting, everyone: Sample) -> dict[Key, Planned]:
-    exposure, responses = alerting.exposure, Responses.of(clips, alerting)
-    study = exposure.study
-    planned: dict[Key, Planned] = {}
-    hours = {regime: exposure.hours(regime) for regime in exposure.regimes}
-    in_moments = clips.weights / np.where(clips.in_sets("S2"), study.analysis.rows_per_moment, 1)
-    for regime, exposed in {**hours, POOLED: sum(hours.values())}.items():
-        rows = clips.in_regime(regime)
-        main = Scope(clips, everyone, clips.weights, rows, exposed)
-        uncalibrated = Scope(clips, everyone, clips.weights, rows & ~clips.calibration, exposed)
-        by_moment = _rows(Scope(clips, everyone, in_moments, rows, exposed), clips, responses, study)
-        variants = {
-            MAIN: _rows(main, clips, responses, study),
-            NO_CALIBRATION: _rows(uncalibrated, clips, responses, study),
-            S2_MOMENTS: (row for row in by_moment if "S2" in row[3].weighted_sets),
-            THINNED: _thinned_rows(main, regime, responses, alerting),
-        }
-        for variant, found in variants.items():
-            planned |= {
-                Key(name, system, regime, point, variant): each for name, system, point, each in found
-            }
-    pooled = [key for key in planned if (key.regime, key.variant) == (POOLED, MAIN)]
-    for key in (each for each in pooled if planned[each].weighted_sets):
-        own = [planned[key._replace(regime=regime)] for regime in hours]
-        parts, shares = [each.estimand for each in own], [each.s2_share for each in own]
-        equal = replace(mixture(parts, [1 / len(parts)] * len(parts)), has_verdict=parts[0].has_verdict)
-        share = None if None in shares else sum(filter(None, shares)) / len(shares)
-        planned[key._replace(variant=EQUAL_WEIGHT)] = Planned(equal, planned[key].weighted_sets, share)
-    return planned
+    """`everyone` is the unweighted sample of all clips, clustered by device."""
+    responses = Responses.of(clips, alerting)
+    hours = {regime: alerting.exposure.hours(regime) for regime in alerting.regimes}
+    hours[POOLED] = sum(hours.values())
+
+    planned = {}
+    for regime in hours:
+        by_variant = _variants(regime, hours[regime], clips, everyone, responses, alerting)
+        for variant, rows in by_variant.items():
+            for row in rows:
+                key = Key(row.estimand, name_of(row.systems), regime, row.point, variant)
+                planned[key] = row.planned
+    return planned | _pooled_equally(planned, alerting.regimes)
+
+
+def _variants(
+    regime: str,
+    hours: float,
+    clips: Clips,
+    everyone: Sample,
+    responses: Responses,
+    alerting: Alerting,
+) -> dict[str, Iterator[_Row]]:
+    study = alerting.study
+    rows = clips.in_regime(regime)
+    main = Scope(clips, everyone, clips.weights, rows, hours)
+    uncalibrated = Scope(clips, everyone, clips.weights, rows & ~clips.calibration, hours)
+
+    rows_per_unit = np.where(clips.in_sets("S2"), study.analysis.rows_per_moment, 1)
+    in_moments = Scope(clips, everyone, clips.weights / rows_per_unit, rows, hours)
+    rows_in_moments = _all_rows(in_moments, clips, responses, study)
+    return {
+        keys.MAIN: _all_rows(main, clips, responses, study),
+        keys.NO_CALIBRATION: _all_rows(uncalibrated, clips, responses, study),
+        keys.S2_MOMENTS: filter(_weighs_s2, rows_in_moments),
+        keys.THINNED: _thinned_rows(main, regime, responses, alerting),
+    }
+
+
+def _weighs_s2(row: _Row) -> bool:
+    return "S2" in row.planned.weighted_sets
+
+
+def _all_rows(scope: Scope, clips: Clips, responses: Responses, study: Study) -> Iterator[_Row]:
+    for point in study.point_names:
+        at_point = {}
+        by_system = {}
+        for system in study.systems:
+            at_point[system] = responses.plain[system, point]
+            by_system[system] = scope.at_point(at_point[system])
+        yield from _with_differences(by_system, point, study)
+
+        # Two systems detect different events, so their difference is not that of their own two rows.
+        for system in study.systems:
+            median = scope.median_lead(at_point[system])
+            yield _Row("lead_time_median", (system,), point, median)
+        for first, second in study.pairs:
+            gap = scope.median_lead_gap(at_point[first], at_point[second])
+            yield _Row("lead_time_median", (first, second), point, gap)
+
+    yield _Row("silent_warranted_per_hour", (), "", scope.silent_warranted())
+
+    aurocs = {}
+    for system, scores in clips.anchor_scores.items():
+        aurocs[system] = scope.aurocs(scores)
+    yield from _with_differences(aurocs, "", study)
+
+
+def _thinned_rows(scope: Scope, regime: str, responses: Responses, alerting: Alerting) -> Iterator[_Row]:
+    """The rows of each system that is at its floor, and of its differences from the others."""
+    study = alerting.study
+    for point in study.point_names:
+        at_floor = systems_at_floor(alerting, regime, point)
+        if not at_floor:
+            continue
+        by_system = {}
+        for system in study.systems:
+            source = responses.thinned if system in at_floor else responses.plain
+            by_system[system] = scope.at_point(source[system, point])
+        for row in _with_differences(by_system, point, study):
+            if at_floor.intersection(row.systems):
+                yield row
+
+
+def systems_at_floor(alerting: Alerting, regime: str, point: str) -> set[str]:
+    """Pooled, a system is at its floor if it is so in any regime."""
+    at_floor = set()
+    for system, own_regime in alerting.exposure.cases:
+        if regime in (own_regime, POOLED) and alerting.is_at_floor(system, own_regime, point):
+            at_floor.add(system)
+    return at_floor
+
+
+def _with_differences(
+    by_system: Mapping[str, Mapping[str, Planned]], point: str, study: Study
+) -> Iterator[_Row]:
+    """Each system's rows, and then each pair's differences."""
+    for system in study.systems:
+        for name, planned in by_system[system].items():
+            yield _Row(name, (system,), point, planned)
+    for first, second in study.pairs:
+        for name, planned in by_system[first].items():
+            gap = planned.minus(by_system[second][name])
+            yield _Row(name, (first, second), point, gap)
+
+
+def _pooled_equally(planned: Mapping[Key, Planned], regimes: Sequence[str]) -> dict[Key, Planned]:
+    """For each weighted row of the main pooled results, the plain mean of the regimes' own rows."""
+    equal = {}
+    for key, pooled in planned.items():
+        if key.regime == POOLED and key.variant == keys.MAIN and pooled.weighted_sets:
+            parts = [planned[key._replace(regime=regime)] for regime in regimes]
+            equal[key._replace(variant=keys.EQUAL_WEIGHT)] = _mean_of(parts)
+    return equal
+
+
+def _mean_of(parts: Sequence[Planned]) -> Planned:
+    first = parts[0]
+    estimands = [part.estimand for part in parts]
+    mean = mixture(estimands, [1 / len(parts)] * len(parts))
+    mean = replace(mean, has_verdict=first.estimand.has_verdict)
+
+    shares = [part.s2_share for part in parts if part.s2_share is not None]
+    s2_share = sum(shares) / len(parts) if len(shares) == len(parts) else None
+    return Planned(mean, first.weighted_sets, s2_share)

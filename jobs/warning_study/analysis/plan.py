@@ -15,16 +15,17 @@ from jobs.warning_study.analysis.clips import Clips
 from jobs.warning_study.analysis.estimands import plan_estimands
 from jobs.warning_study.analysis.report import publication
 from jobs.warning_study.operating_points.frozen import ThresholdsFile, read_thresholds
-from jobs.warning_study.protocol import columns, options
+from jobs.warning_study.protocol import columns, options, wordings
 from jobs.warning_study.protocol.estimates import figures
 from jobs.warning_study.protocol.labels import Consensus, read_consensus
 from jobs.warning_study.protocol.manifest import Manifest, read_manifest
 from jobs.warning_study.protocol.publishing import publish
 from jobs.warning_study.protocol.registration import Registration
+from jobs.warning_study.streams.alerting import ALERT, Alerting
+from jobs.warning_study.streams.anchor_scores import LOOK_UP, required_anchor_scores
 from jobs.warning_study.streams.exposure import Exposure
 from jobs.warning_study.streams.frame import frames
 from jobs.warning_study.streams.scores import READ_SCORES
-from jobs.warning_study.streams.shards import ALERT, LOOK_UP
 
 
 def submit(
@@ -37,8 +38,15 @@ def submit(
     decisions: options.DecisionsFile = None,
 ) -> options.NoParameters:
     """Estimate and compare the systems' recall, lead time and false alarms, in every regime."""
-    files = {"thresholds": thresholds, "manifest": manifest, "labels": labels, "decisions": decisions}
-    options.offer(submission, study, scores=scores, **files)
+    options.offer(
+        submission,
+        study,
+        scores=scores,
+        thresholds=thresholds,
+        manifest=manifest,
+        labels=labels,
+        decisions=decisions,
+    )
     read_thresholds(submission.inputs)
     drawn = read_manifest(submission.inputs)
     read_consensus(submission.inputs, drawn, Registration.read(submission.inputs))
@@ -46,49 +54,72 @@ def submit(
     return options.NoParameters()
 
 
-def _hold(
-    manifest: Manifest, labels: Consensus, thresholds: ThresholdsFile, registration: Registration
-) -> None:
-    manifest.hold(registration, whole=True)
-    if manifest.recorded("thresholds_digest") not in (None, thresholds.digest):
-        registration.breach("The manifest was drawn at other thresholds than these.")
-    if any(clip.reallocated for clip in manifest.clips) and not registration.decided("phase2"):
-        registration.breach("Phase 2 was reallocated, and --decisions has no row for the setting phase2.")
-    is_hard = np.array([clip.set == "S3_hard" for clip in manifest.clips])
-    if not registration.study.sampling.s3_hard and (is_hard & labels.is_rated).any():
-        registration.breach("s3_hard is false, but its clips have labels already. They stay in the results.")
-
-
 def plan(_: options.NoParameters, run: Run) -> Report:
     registration = Registration.read(run.inputs)
-    thresholds, manifest = read_thresholds(run.inputs), read_manifest(run.inputs)
+    study = registration.study
+    thresholds = read_thresholds(run.inputs)
+    manifest = read_manifest(run.inputs)
     labels = read_consensus(run.inputs, manifest, registration)
-    exposure = Exposure.read(run, registration.study)
-    _hold(manifest, labels, thresholds, registration)
-    thresholds.hold(registration, exposure)
-    alerting = exposure.alerted(thresholds.thresholds)
+    exposure = Exposure.read(run, study)
+    _check_manifest(manifest, labels, thresholds, registration)
+    thresholds.check(registration, exposure)
 
-    regimes = columns.choice(manifest.table, "regime", exposure.regimes)
-    rows = [
-        clip.model_copy(update={"regime": regime})
-        for clip, regime in zip(manifest.clips, regimes, strict=True)
-    ]
-    exposure.check_places(manifest.table, [clip.route for clip in rows], [clip.device for clip in rows])
-    clips = Clips(rows, labels, exposure.checked_anchor_scores(manifest.table, rows), exposure.moments(rows))
+    alerting = Alerting.at(thresholds.thresholds, exposure)
+    clips = _clips(manifest, labels, exposure)
 
-    everyone = Sample.of([clip.device for clip in rows])
+    everyone = Sample.of([clip.device for clip in clips.rows])
     planned = plan_estimands(clips, alerting, everyone)
-    found = figures(
-        run, everyone.design, {key: each.estimand for key, each in planned.items()}, exposure.study
-    )
+    estimands = {key: each.estimand for key, each in planned.items()}
+    found = figures(run, everyone.design, estimands, study)
 
     by_regime = frames(alerting)
-    cells = cells_of(clips, by_regime, exposure.study.systems)
-    table = results.estimated(planned, found, clips, set_coverage(clips, cells, exposure.regimes), alerting)
-    table += results.counted(alerting, cells)
-    return publish(run, registration, publication(table, clips, cells, alerting, by_regime))
+    cells = cells_of(clips, by_regime, study.systems)
+    coverage = set_coverage(clips, cells, exposure.regimes)
+    rows = results.estimated(planned, found, clips, coverage, alerting)
+    rows += results.counted(alerting, cells)
+    return publish(run, registration, publication(rows, clips, cells, alerting, by_regime))
+
+
+def _check_manifest(
+    manifest: Manifest,
+    labels: Consensus,
+    thresholds: ThresholdsFile,
+    registration: Registration,
+) -> None:
+    """Record as breaches whatever shows that this is not the registered draw."""
+    manifest.check(registration, whole=True)
+    if manifest.stamped_value("thresholds_digest") not in (None, thresholds.digest):
+        registration.breach(wordings.OTHER_THRESHOLDS())
+
+    is_reallocated = any(clip.reallocated for clip in manifest.clips)
+    if is_reallocated and not registration.decided("phase2"):
+        registration.breach(wordings.REALLOCATION_NOT_LOGGED())
+
+    is_hard = np.array([clip.set == "S3_hard" for clip in manifest.clips])
+    if labels.is_rated[is_hard].any() and not registration.study.sampling.s3_hard:
+        registration.breach(wordings.HARD_SET_DROPPED_LATE())
+
+
+def _clips(manifest: Manifest, labels: Consensus, exposure: Exposure) -> Clips:
+    """The manifest's clips, with their regimes spelled as in the scores. Each must be in the test split."""
+    table = manifest.table
+    regimes = columns.choice(table, "regime", exposure.regimes)
+    rows = []
+    for clip, regime in zip(manifest.clips, regimes, strict=True):
+        rows.append(clip.model_copy(update={"regime": regime}))
+
+    routes = [clip.route for clip in rows]
+    devices = [clip.device for clip in rows]
+    exposure.check_places(table, routes, devices)
+    scores = required_anchor_scores(exposure, rows, table)
+    return Clips(rows, labels, scores, exposure.moments(rows))
 
 
 WARNING_STUDY = Job(
-    "warning-study", 1, options.NoParameters, submit, plan, [READ_SCORES, ALERT, LOOK_UP, RESAMPLE]
+    name="warning-study",
+    version=2,
+    parameters=options.NoParameters,
+    submit=submit,
+    plan=plan,
+    stages=[READ_SCORES, ALERT, LOOK_UP, RESAMPLE],
 )

@@ -1,19 +1,22 @@
-"""The study's results as CSV, JSON and a page."""
+"""What `warning-study` publishes: its results as CSV, JSON and a page."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 
-from jobs.warning_study.analysis import cautions, page, wording
+from jobs.notes import with_codes
+from jobs.reports.publication import Publication, Section
+from jobs.reports.sheet import Sheet
+from jobs.warning_study.analysis import answers, cautions, page
 from jobs.warning_study.analysis.cells import Cell, label_counts
 from jobs.warning_study.analysis.clips import Clips
-from jobs.warning_study.analysis.notes import with_notes
 from jobs.warning_study.analysis.results import Result
-from jobs.warning_study.operating_points.report import floor_cautions, points_section
-from jobs.warning_study.protocol.publishing import Publication, Section, Sheet
+from jobs.warning_study.analysis.row_notes import with_notes
+from jobs.warning_study.operating_points.report import points_section
+from jobs.warning_study.protocol.clip import NATURAL_SETS
 from jobs.warning_study.streams import faults
-from jobs.warning_study.streams.exposure import Alerting
+from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.frame import Frame, missed_alerts
 
+# The registration allows a cell's share of warranted clips only under this heading.
 ENRICHED = "enriched — not a natural rate"
 
 
@@ -24,61 +27,43 @@ def publication(
     alerting: Alerting,
     frames: Mapping[str, Frame],
 ) -> Publication:
-    exposure, missed = alerting.exposure, missed_alerts(alerting, frames)
-    study, regimes = exposure.study, exposure.regimes
+    exposure = alerting.exposure
+    study = exposure.study
+    regimes = exposure.regimes
+    hours = {regime: exposure.hours(regime) for regime in regimes}
+
+    missed = missed_alerts(alerting, frames)
     rows = with_notes(rows, clips, missed)
     results = {result.key: result for result in rows}
-    headline = wording.headline(results, study, regimes[0])
-    questions = wording.questions(results, study, regimes)
-    table = Sheet.of([result.row(exposure.run.spec.id) for result in rows])
-    points, counts = Sheet.of(alerting.rows()), Sheet.of(label_counts(clips, regimes))
-    coverage = Sheet.of(
-        [
-            {name: value for name, value in asdict(cell).items() if name not in ("judged", "warranted_share")}
-            for cell in cells
-            if cell.set in ("S1", "S2")
-        ]
-    )
-    enriched = Sheet.of(
-        [
-            {
-                "set": cell.set,
-                "regime": cell.regime,
-                "cell": cell.cell,
-                "n": cell.judged,
-                ENRICHED: cell.warranted_share,
-            }
-            for cell in cells
-            if cell.clips
-        ]
-    )
-    coverage_text = (
-        "Coverage is the share of a cell that had a chance of being drawn. Weights stretch it to the full "
-        f"cell, which assumes that the rest is like it. The {study.sampling.cap} S1 clips a device are a "
-        "cap."
-    )
-    hours = {regime: exposure.hours(regime) for regime in regimes}
-    hours_text = f"Test hours: {', '.join(f'{regime} {each:,.2f}' for regime, each in hours.items())}."
+    headline = answers.headline(results, study, regimes[0])
+    questions = answers.questions(results, study, regimes)
+
+    run_id = exposure.run.spec.id
+    table = Sheet.of([result.row(run_id) for result in rows], note_columns=["warnings"])
+    points = alerting.sheet()
+    counts = label_counts(clips, regimes)
+    coverage = _coverage_sheet(cells)
+    enriched = _enriched_sheet(cells)
     return Publication(
         title="Warning study",
         main="results.json",
         document={
-            "headline": headline,
-            "questions": [{"question": each.question, "answer": each.answer} for each in questions],
+            **with_codes("headline", headline),
+            "questions": [_as_json(question) for question in questions],
             "hours": hours,
             "resamples": study.resamples,
-            "results": table.rows,
-            "operating_points": points.rows,
-            "cells": coverage.rows,
-            ENRICHED: enriched.rows,
-            "labels": counts.rows,
+            "results": table.records(),
+            "operating_points": points.records(),
+            "cells": coverage.records(),
+            ENRICHED: enriched.records(),
+            "labels": counts.records(),
             "missed_alerts": missed,
         },
         lead=[headline],
         cautions=[
             *cautions.s2_weight(results, study, regimes),
             *cautions.silent_rate(results),
-            *floor_cautions(alerting),
+            *faults.floor_cautions(alerting),
             *faults.missed_cautions(missed),
             *faults.guard_cautions(clips.rows),
             *cautions.excluded(cells, frames),
@@ -93,7 +78,7 @@ def publication(
             page.plot_section(results),
             *page.result_sections(results, study),
             points_section(points),
-            Section("Coverage", [coverage_text, hours_text], coverage),
+            _coverage_section(coverage, hours, study.sampling.cap),
             Section(f"Warranted share of each cell: {ENRICHED}", sheet=enriched),
             Section("Labels", sheet=counts),
             faults.missed_section(missed),
@@ -108,3 +93,51 @@ def publication(
         },
         summary=page.headline_table(results, regimes, study),
     )
+
+
+def _as_json(question: answers.Question) -> dict[str, object]:
+    return {
+        **with_codes("question", question.question),
+        **with_codes("answer", question.answer),
+    }
+
+
+def _coverage_sheet(cells: Sequence[Cell]) -> Sheet:
+    rows = []
+    for cell in cells:
+        if cell.set in NATURAL_SETS:
+            row = {
+                "set": cell.set,
+                "regime": cell.regime,
+                "cell": cell.cell,
+                "clips": cell.clips,
+                "N_cell": cell.N_cell,
+                "N_covered_cell": cell.N_covered_cell,
+                "coverage": cell.coverage,
+            }
+            rows.append(row)
+    return Sheet.of(rows)
+
+
+def _enriched_sheet(cells: Sequence[Cell]) -> Sheet:
+    rows = []
+    for cell in cells:
+        if cell.clips:
+            row = {
+                "set": cell.set,
+                "regime": cell.regime,
+                "cell": cell.cell,
+                "n": cell.judged,
+                ENRICHED: cell.warranted_share,
+            }
+            rows.append(row)
+    return Sheet.of(rows)
+
+
+def _coverage_section(coverage: Sheet, hours: Mapping[str, float], cap: int) -> Section:
+    meaning = (
+        "Coverage is the share of a cell that had a chance of being drawn. Weights stretch it to the full "
+        f"cell, which assumes that the rest is like it. The {cap} S1 clips a device are a cap."
+    )
+    by_regime = [f"{regime} {driven:,.2f}" for regime, driven in hours.items()]
+    return Section("Coverage", [meaning, f"Test hours: {', '.join(by_regime)}."], coverage)

@@ -1,4 +1,4 @@
-"""A few thousand records need no shard, so the plan does all the work."""
+"""Read the ratings, and label each clip. A few thousand records need no shard, so the plan does it all."""
 
 from jobs.runtime import Inputs, Job, Report, Run, Submission
 from jobs.warning_study.consensus.ratings import Ratings, read_ratings
@@ -10,8 +10,9 @@ from jobs.warning_study.protocol.registration import Registration
 
 
 def _read(inputs: Inputs) -> tuple[Ratings, Registration]:
-    registration, manifest = Registration.read(inputs, needs_systems=False), read_manifest(inputs)
-    manifest.hold(registration)
+    registration = Registration.read(inputs, needs_systems=False)
+    manifest = read_manifest(inputs)
+    manifest.check(registration)
     return read_ratings(inputs, manifest, registration), registration
 
 
@@ -33,4 +34,11 @@ def plan(_: options.NoParameters, run: Run) -> Report:
     return publish(run, registration, publication(ratings, registration))
 
 
-CONSENSUS = Job("consensus", 1, options.NoParameters, submit, plan, [])
+CONSENSUS = Job(
+    name="consensus",
+    version=2,
+    parameters=options.NoParameters,
+    submit=submit,
+    plan=plan,
+    stages=[],
+)

@@ -1,149 +1,103 @@
-"""The ratings file: each rater's latest record for each clip and task."""
+"""Goes through the ratings in their order, and keeps the records that count for each clip."""
 
-from collections import defaultdict
-from dataclasses import dataclass
-from typing import Annotated, Literal, Self
-
-from pydantic import BeforeValidator, model_validator
+from dataclasses import dataclass, field
 
 from jobs.runtime import Inputs
-from jobs.warning_study.protocol.manifest import Clip, Manifest
-from jobs.warning_study.protocol.records import Answer, Record, plain, read_records
+from jobs.warning_study.consensus.rating import Rating
+from jobs.warning_study.consensus.record import RatingRecord
+from jobs.warning_study.protocol.clip import Clip
+from jobs.warning_study.protocol.manifest import Manifest
+from jobs.warning_study.protocol.records import read_records
 from jobs.warning_study.protocol.registration import Registration
 from services.errors import InputError, Problems
 
-NO_EVENT = frozenset({"none"})
-WARRANTED = {"A": True, "S": True, "D": False, "Q": None}
 
-
-def _upper(answer: object) -> object:
-    return answer.strip().upper() if isinstance(answer, str) else answer
-
-
-def _types(answer: object) -> object:
-    answers = [answer] if isinstance(answer, str) else answer
-    return [plain(each) for each in answers] if isinstance(answers, list) else answers
-
-
-def _yes_or_no(answer: object) -> object:
-    return {"true": "yes", "false": "no"}.get(str(answer).casefold()) or plain(answer)
-
-
-class Rating(Record, frozen=True):
-    task: Annotated[Literal["prefix", "event", "outcome"], BeforeValidator(plain)]
-    prompt_warranted_now: Annotated[Literal["A", "S", "D", "Q"] | None, BeforeValidator(_upper)] = None
-    onset_interval_s: tuple[float, float] | None = None
-    compatibility: Answer = None
-    concern_persists: Answer = None
-    event_type: Annotated[frozenset[str] | None, BeforeValidator(_types)] = None
-    event_onset_s: float | None = None
-    ongoing_at_anchor: Annotated[
-        Literal["yes", "no", "unsure", "unknown"] | None, BeforeValidator(_yes_or_no)
-    ] = None
-
-    @model_validator(mode="after")
-    def _check_task(self) -> Self:
-        if self.task == "prefix" and self.prompt_warranted_now is None:
-            raise ValueError("a prefix record needs prompt_warranted_now: A, S, D or Q")
-        if self.task != "prefix" and not self.event_type:
-            raise ValueError(f'an {self.task} record needs event_type. Write "none" where nothing happens')
-        if self.event_type and self.event_type > NO_EVENT:
-            raise ValueError('event_type lists "none" beside an event. Remove one')
-        if self.onset_interval_s and self.onset_interval_s[0] > self.onset_interval_s[1]:
-            raise ValueError(f"onset_interval_s {list(self.onset_interval_s)} ends before it starts")
-        return self
-
-    @property
-    def warranted(self) -> bool | None:
-        return WARRANTED[self.prompt_warranted_now or "Q"]
-
-    @property
-    def prefix_onset(self) -> float | None:
-        counts = self.compatibility in ("briefly", "sustained") and self.concern_persists == "ongoing"
-        return self.onset_interval_s[0] if counts and self.onset_interval_s else None
-
-    @property
-    def is_event(self) -> bool:
-        return self.event_type != NO_EVENT
-
-    @property
-    def is_ongoing(self) -> bool:
-        return self.is_event and self.ongoing_at_anchor == "yes"
-
-    def event_onset(self, anchor: float) -> float | None:
-        return anchor if self.is_ongoing else self.event_onset_s if self.is_event else None
-
-
-@dataclass(frozen=True)
+@dataclass
 class Rated:
-    """One clip's current records, in the order of their raters' names."""
+    """One clip's current records."""
 
     clip: Clip
-    prefix: list[Rating]
-    event: list[Rating]
-    outcome: list[Rating]
-    rulings: dict[str, Rating]  # the adjudicators' last word, by task
-    completed: int | None  # the line of its second prefix rater's first record
+    latest: dict[tuple[str, str], Rating] = field(default_factory=dict)  # by task and rater
+    rulings: dict[str, Rating] = field(default_factory=dict)  # the adjudicators' last word, by task
+    completed: int | None = None  # the line of its second prefix rater's first record
+
+    def of_task(self, task: str) -> list[Rating]:
+        """In the order of their raters' names."""
+        ratings = [rating for rating in self.latest.values() if rating.task == task]
+        return sorted(ratings, key=lambda rating: rating.rater)
+
+    def has(self, task: str, rater: str) -> bool:
+        return (task, rater) in self.latest
+
+    @property
+    def current(self) -> list[Rating]:
+        return [*self.latest.values(), *self.rulings.values()]
 
 
-@dataclass(frozen=True)
+@dataclass
 class Ratings:
-    clips: list[Rated]
-    replaced: int
-    after_outcome: list[int]  # the lines of prefix records whose rater had rated the outcome already
-    unlisted: dict[str, int]  # the raters whom study.toml does not name, each with their first line
+    clips: list[Rated]  # in the manifest's order
+    replaced: int = 0
+    after_outcome: list[int] = field(default_factory=list)  # lines of prefix records that may not be blind
+    unlisted: dict[str, int] = field(default_factory=dict)  # the first line of raters whom study.toml lacks
+
+    def add(self, rating: Rating, rated: Rated, registration: Registration) -> None:
+        rater = rating.rater
+        task = rating.task
+        if registration.is_adjudicator(rater):
+            rated.rulings[task] = rating
+            return
+
+        if not registration.study.is_rater(rater):
+            self.unlisted.setdefault(rater, rating.line)
+        if task == "prefix" and rated.has("outcome", rater):
+            self.after_outcome.append(rating.line)
+        if rated.has(task, rater):
+            self.replaced += 1
+        rated.latest[task, rater] = rating
+        if rated.completed is None and len(rated.of_task("prefix")) == 2:
+            rated.completed = rating.line
 
 
 def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:
     settings = registration.study.labels
-    problems, clips = Problems(), {clip.clip_id: clip for clip in manifest.clips}
-    latest: dict[tuple[str, str], dict[str, Rating]] = defaultdict(dict)
-    rulings: dict[str, dict[str, Rating]] = defaultdict(dict)
-    completed: dict[str, int] = {}
-    unlisted: dict[str, int] = {}
-    replaced, after_outcome = 0, []
-    for line, rating in read_records(inputs, Rating, manifest, problems):
+    by_id = {clip.clip_id: Rated(clip) for clip in manifest.clips}
+    ratings = Ratings(list(by_id.values()))
+    problems = Problems()
+    for line, record in read_records(inputs, RatingRecord, manifest, problems):
         place = f"{inputs.where('ratings')}, line {line}"
-        clip, rater, task = clips[rating.clip_id], rating.rater, rating.task
-        onsets = (rating.prefix_onset, rating.event_onset_s if task != "prefix" and rating.is_event else None)
-        for onset in (
-            each for each in onsets if each is not None and abs(each - clip.t) > settings.onset_within
-        ):
-            far = f"the onset {onset} is over {settings.onset_within:g} s from the clip's t of {clip.t}"
-            problems.add(InputError(f"{place}: {far}. Give onsets in route seconds."))
-        if registration.is_adjudicator(rater):
-            rulings[clip.clip_id][task] = rating
-            continue
-        if not registration.study.is_rater(rater):
-            unlisted.setdefault(rater, line)
-        other = {"prefix": "event", "event": "prefix"}.get(task)
-        if other and rater in latest[clip.clip_id, other] and not clip.calibration:
-            problems.add(
-                InputError(
-                    f"{place}: {rater} was not blind to clip {clip.clip_id}, having rated both its prefix "
-                    "and its event. Give the event to a third rater, or record it with the task outcome."
-                )
-            )
-        if task == "prefix" and rater in latest[clip.clip_id, "outcome"]:
-            after_outcome.append(line)
-        replaced += rater in latest[clip.clip_id, task]
-        latest[clip.clip_id, task][rater] = rating
-        if len(latest[clip.clip_id, "prefix"]) == 2:
-            completed.setdefault(clip.clip_id, line)
+        rated = by_id[record.clip_id]
+        rating = Rating(record, line, rated.clip)
+        with problems.collect():
+            _check_onset(rating, settings.onset_within, place)
+        with problems.collect():
+            _check_blindness(rating, rated, place)
+        ratings.add(rating, rated, registration)
     problems.raise_any()
+    return ratings
 
-    def current(clip_id: str, task: str) -> list[Rating]:
-        return [rating for _, rating in sorted(latest[clip_id, task].items())]
 
-    rated = [
-        Rated(
-            clip=clip,
-            prefix=current(clip_id, "prefix"),
-            event=current(clip_id, "event"),
-            outcome=current(clip_id, "outcome"),
-            rulings=rulings[clip_id],
-            completed=completed.get(clip_id),
+def _check_onset(rating: Rating, reach: float, place: str) -> None:
+    """An onset that is far from its clip was most likely counted from the start of the clip."""
+    onsets = [rating.prefix_onset]
+    if rating.task != "prefix" and rating.is_event:
+        onsets.append(rating.record.event_onset_s)
+
+    anchor = rating.clip.t
+    for onset in onsets:
+        if onset is not None and abs(onset - anchor) > reach:
+            raise InputError(
+                f"{place}: the onset {onset} is over {reach:g} s from the clip's t of {anchor}. "
+                "Give onsets in route seconds."
+            )
+
+
+def _check_blindness(rating: Rating, rated: Rated, place: str) -> None:
+    if rating.task == "outcome" or rated.clip.calibration:  # everyone rates both tasks of those
+        return
+    other_task = "event" if rating.task == "prefix" else "prefix"
+    if rated.has(other_task, rating.rater):
+        raise InputError(
+            f"{place}: {rating.rater} was not blind to clip {rated.clip.clip_id}, having rated both its "
+            "prefix and its event. Give the event to a third rater, or record it with the task outcome."
         )
-        for clip_id, clip in clips.items()
-    ]
-    return Ratings(rated, replaced, after_outcome, unlisted)

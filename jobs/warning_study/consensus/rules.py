@@ -1,12 +1,17 @@
-"""From one clip's records to its label."""
+"""The registered rules that turn one clip's ratings into its label."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 from statistics import fmean
 
-from jobs.warning_study.consensus.ratings import Rated, Rating
+from jobs.notes import Note
+from jobs.warning_study.consensus import wordings
+from jobs.warning_study.consensus.rating import Rating
+from jobs.warning_study.consensus.ratings import Rated
 from jobs.warning_study.streams.timeline import ticks
+
+TASKS = ("prefix", "event")
 
 
 class Status(StrEnum):
@@ -18,70 +23,108 @@ class Status(StrEnum):
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Finding:
     """What one task says about one clip."""
 
     status: Status
     value: bool | None = None
     onset: float | None = None
     censored: bool = False
-    reason: str = ""
+    reason: Note | None = None  # why it is unrated or disputed
 
 
 @dataclass(frozen=True)
 class Label:
     clip_id: str
-    prefix: Outcome
-    event: Outcome
+    prefix: Finding
+    event: Finding
     records: int
 
     @property
+    def by_task(self) -> dict[str, Finding]:
+        return {"prefix": self.prefix, "event": self.event}
+
+    @property
     def onset(self) -> float | None:
-        return self.event.onset if self.prefix.onset is None else self.prefix.onset
+        """The prefix raters' onset comes first, since they saw what came before the anchor."""
+        if self.prefix.onset is not None:
+            return self.prefix.onset
+        return self.event.onset
 
     @property
     def censored(self) -> bool:
         return self.prefix.onset is None and self.event.censored
 
 
+def label(rated: Rated, tolerance: float) -> Label:
+    """`tolerance` is the seconds by which two event raters' onsets may differ."""
+    return Label(
+        clip_id=rated.clip.clip_id,
+        prefix=_prefix_finding(rated),
+        event=_event_finding(rated, tolerance),
+        records=len(rated.current),
+    )
+
+
+def _prefix_finding(rated: Rated) -> Finding:
+    ratings = rated.of_task("prefix")
+    if len(ratings) < 2:
+        return Finding(Status.UNRATED, reason=wordings.FEW_PREFIX_RATINGS(ratings=len(ratings)))
+
+    answers = {rating.warranted for rating in ratings}
+    onset = _mean(rating.prefix_onset for rating in ratings)
+    if len(answers) == 1 and None not in answers:
+        return Finding(Status.AGREED, answers.pop(), onset)
+
+    ruling = rated.rulings.get("prefix")
+    if ruling is None:
+        reason = wordings.UNSURE() if None in answers else wordings.RATERS_DISAGREE()
+        return Finding(Status.DISPUTED, onset=onset, reason=reason)
+    if ruling.record.onset_interval_s is not None:
+        onset = ruling.prefix_onset
+    return Finding(Status.ADJUDICATED, ruling.warranted, onset)
+
+
+def _event_finding(rated: Rated, tolerance: float) -> Finding:
+    ratings = rated.of_task("event")
+    if not ratings:
+        return Finding(Status.UNRATED, reason=wordings.NO_EVENT_RATING())
+
+    reason = event_dispute(ratings, tolerance)
+    if reason is None:
+        status = Status.AGREED if len(ratings) > 1 else Status.SINGLE
+        return _settled(status, ratings)
+
+    ruling = rated.rulings.get("event")
+    if ruling is None:
+        return Finding(Status.DISPUTED, reason=reason)
+    return _settled(Status.ADJUDICATED, [ruling])
+
+
+def event_dispute(ratings: Sequence[Rating], tolerance: float) -> Note | None:
+    """Why these ratings of what followed a clip's anchor give no label, or None if they give one."""
+    types = {rating.event_types for rating in ratings}
+    if len(types) > 1:
+        return wordings.TYPES_DIFFER()
+
+    onsets = [rating.event_onset for rating in ratings]
+    given = [ticks(onset) for onset in onsets if onset is not None]
+    if not given:
+        return None
+    if len(given) < len(onsets) or max(given) - min(given) > ticks(tolerance):
+        return wordings.ONSETS_DIFFER()
+    return None
+
+
+def _settled(status: Status, ratings: Sequence[Rating]) -> Finding:
+    return Finding(
+        status=status,
+        value=ratings[0].is_event,
+        onset=_mean(rating.event_onset for rating in ratings),
+        censored=any(rating.is_ongoing for rating in ratings),
+    )
+
+
 def _mean(onsets: Iterable[float | None]) -> float | None:
     given = [onset for onset in onsets if onset is not None]
     return round(fmean(given), 6) if given else None
-
-
-def prefix_outcome(rated: Rated) -> Outcome:
-    answers = {rating.warranted for rating in rated.prefix}
-    onset = _mean(rating.prefix_onset for rating in rated.prefix)
-    if len(rated.prefix) < 2:
-        return Outcome(Status.UNRATED, reason=f"{len(rated.prefix)} of 2 prefix ratings")
-    if len(answers) == 1 and None not in answers:
-        return Outcome(Status.AGREED, answers.pop(), onset)
-    if ruling := rated.rulings.get("prefix"):
-        ruled = onset if ruling.onset_interval_s is None else ruling.prefix_onset
-        return Outcome(Status.ADJUDICATED, ruling.warranted, ruled)
-    return Outcome(Status.DISPUTED, onset=onset, reason="unsure" if None in answers else "raters disagree")
-
-
-def event_outcome(rated: Rated, tolerance: float) -> Outcome:
-    def settled(status: Status, ratings: list[Rating]) -> Outcome:
-        onset = _mean(rating.event_onset(rated.clip.t) for rating in ratings)
-        return Outcome(status, ratings[0].is_event, onset, any(rating.is_ongoing for rating in ratings))
-
-    if not rated.event:
-        return Outcome(Status.UNRATED, reason="no event rating")
-    onsets = [rating.event_onset(rated.clip.t) for rating in rated.event]
-    given = [ticks(onset) for onset in onsets if onset is not None]
-    if len({rating.event_type for rating in rated.event}) > 1:
-        reason = "event types differ"
-    elif given and (len(given) < len(onsets) or max(given) - min(given) > ticks(tolerance)):
-        reason = "onsets differ"
-    else:
-        return settled(Status.AGREED if len(rated.event) > 1 else Status.SINGLE, rated.event)
-    if ruling := rated.rulings.get("event"):
-        return settled(Status.ADJUDICATED, [ruling])
-    return Outcome(Status.DISPUTED, reason=reason)
-
-
-def label(rated: Rated, tolerance: float) -> Label:
-    records = len([*rated.prefix, *rated.event, *rated.outcome, *rated.rulings])
-    return Label(rated.clip.clip_id, prefix_outcome(rated), event_outcome(rated, tolerance), records)

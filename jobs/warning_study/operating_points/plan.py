@@ -1,38 +1,42 @@
 """Read the scores, fit each system in each regime, and measure the loads."""
 
 from jobs.runtime import Job, Report, Run, Submission
+from jobs.warning_study.operating_points.fitting import FIT, fit_thresholds
 from jobs.warning_study.operating_points.report import publication
-from jobs.warning_study.protocol.options import DecisionsFile, NoParameters, ScoresFile, StudyFile, offer
+from jobs.warning_study.protocol import options
 from jobs.warning_study.protocol.publishing import publish
 from jobs.warning_study.protocol.registration import Registration
 from jobs.warning_study.protocol.study import SPLITS
+from jobs.warning_study.streams.alerting import ALERT, Alerting
 from jobs.warning_study.streams.exposure import Exposure
 from jobs.warning_study.streams.scores import READ_SCORES
-from jobs.warning_study.streams.shards import ALERT, FIT, ToFit
 
 
 def submit(
-    submission: Submission, study: StudyFile, scores: ScoresFile, decisions: DecisionsFile = None
-) -> NoParameters:
+    submission: Submission,
+    study: options.StudyFile,
+    scores: options.ScoresFile,
+    decisions: options.DecisionsFile = None,
+) -> options.NoParameters:
     """Find the thresholds that hold each system to each alert load, and freeze them with the study."""
-    offer(submission, study, scores=scores, decisions=decisions)
+    options.offer(submission, study, scores=scores, decisions=decisions)
     Registration.read(submission.inputs, may_be_draft=True)
-    return NoParameters()
+    return options.NoParameters()
 
 
-def plan(_: NoParameters, run: Run) -> Report:
+def plan(_: options.NoParameters, run: Run) -> Report:
     registration = Registration.read(run.inputs, may_be_draft=True)
-    study = registration.study
-    exposure = Exposure.read(run, study, needed=SPLITS)
-    shards = [
-        ToFit(traces=exposure.traces(*case), points=study.points, iterations=study.alerts.iterations)
-        for case in exposure.cases
-    ]
-    names = [point.name for point in study.points]
-    thresholds: dict[str, dict[str, dict[str, float]]] = {system: {} for system in study.systems}
-    for (system, regime), fitted in zip(exposure.cases, run.map(FIT, shards), strict=True):
-        thresholds[system][regime] = dict(zip(names, fitted.thresholds, strict=True))
-    return publish(run, registration, publication(thresholds, exposure.alerted(thresholds)))
+    exposure = Exposure.read(run, registration.study, needed=SPLITS)
+    thresholds = fit_thresholds(exposure)
+    alerting = Alerting.at(thresholds, exposure)
+    return publish(run, registration, publication(thresholds, alerting))
 
 
-OPERATING_POINTS = Job("operating-points", 1, NoParameters, submit, plan, [READ_SCORES, FIT, ALERT])
+OPERATING_POINTS = Job(
+    name="operating-points",
+    version=2,
+    parameters=options.NoParameters,
+    submit=submit,
+    plan=plan,
+    stages=[READ_SCORES, FIT, ALERT],
+)

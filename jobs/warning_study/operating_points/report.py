@@ -1,9 +1,14 @@
-"""The thresholds, their loads and the floors."""
+"""What `operating-points` publishes: the thresholds, their loads and the floors."""
 
+from itertools import product
+
+from jobs.reports.publication import Publication, Section
+from jobs.reports.sheet import Sheet
 from jobs.warning_study.operating_points.frozen import freeze
-from jobs.warning_study.protocol.publishing import Publication, Section, Sheet
 from jobs.warning_study.protocol.study import SPLITS
-from jobs.warning_study.streams.exposure import Alerting, Thresholds
+from jobs.warning_study.streams.alerting import Alerting, Thresholds
+from jobs.warning_study.streams.exposure import Exposure
+from jobs.warning_study.streams.faults import floor_cautions
 
 
 def points_section(points: Sheet) -> Section:
@@ -16,42 +21,32 @@ def points_section(points: Sheet) -> Section:
     return Section("Operating points", [text], points)
 
 
-def floor_cautions(alerting: Alerting) -> list[str]:
-    cautions = []
-    for system in alerting.exposure.study.systems:
-        at_floor = [
-            f"{regime} {name} ({point.loads['test']:.1f} an hour on test)"
-            for regime in alerting.exposure.regimes
-            for name, point in alerting.found[system, regime].points.items()
-            if point.keep
-        ]
-        if at_floor:
-            cautions.append(f"{system} cannot alert that seldom, and is at its floor: {', '.join(at_floor)}.")
-    return cautions
+def _sizes(exposure: Exposure) -> Sheet:
+    rows = []
+    for split, regime in product(SPLITS, exposure.regimes):
+        row = {
+            "split": split,
+            "regime": regime,
+            "rows": exposure.scores.streams[split][regime].rows,
+            "hours": exposure.hours(regime, split),
+        }
+        rows.append(row)
+    return Sheet.of(rows)
 
 
 def publication(thresholds: Thresholds, alerting: Alerting) -> Publication:
-    exposure, points = alerting.exposure, Sheet.of(alerting.rows())
-    sizes = Sheet.of(
-        [
-            {
-                "split": split,
-                "regime": regime,
-                "rows": exposure.scores.streams[split][regime].rows,
-                "hours": exposure.hours(regime, split),
-            }
-            for split in SPLITS
-            for regime in exposure.regimes
-        ]
-    )
-    systems, regimes = ", ".join(exposure.study.systems), ", ".join(exposure.regimes)
+    exposure = alerting.exposure
+    points = alerting.sheet()
+    sizes = _sizes(exposure)
+    systems = ", ".join(exposure.study.systems)
+    regimes = ", ".join(exposure.regimes)
     return Publication(
         title="Operating points",
         main="thresholds.json",
         document={
             "thresholds": thresholds,
-            "operating_points": points.rows,
-            "exposure": sizes.rows,
+            "operating_points": points.records(),
+            "exposure": sizes.records(),
             "frozen": freeze(thresholds, exposure),
         },
         lead=[f"Thresholds are frozen for the systems {systems} in the regimes {regimes}."],

@@ -1,4 +1,4 @@
-"""Columns that several of a study's tables have."""
+"""Reading the columns that several of a study's tables have: categories, regimes, times and stamps."""
 
 from collections.abc import Mapping, Sequence
 
@@ -8,6 +8,7 @@ import polars as pl
 from jobs.formats.tables import Table, read_table
 from jobs.runtime import Inputs
 from jobs.stats.arrays import Floats, Integers
+from jobs.warning_study.protocol.values import POOLED
 from services.errors import InputError
 
 MAX_SECONDS = 1e10
@@ -16,9 +17,16 @@ TABLE_FORMAT = 1
 
 
 def small_table(inputs: Inputs, name: str, columns: Sequence[str]) -> Table:
-    table = read_table(inputs.read(name, MAX_SMALL_TABLE_BYTES), inputs.where(name), columns)
+    """An input that a plan may read whole, and that must have these columns."""
+    content = inputs.read(name, MAX_SMALL_TABLE_BYTES)
+    table = read_table(content, inputs.where(name), columns)
     table.require(*columns)
     return table
+
+
+def require_rows(table: Table) -> None:
+    if not len(table):
+        raise InputError(f"{table.where}: the table has a header and no rows.")
 
 
 def require_known_format(table: Table) -> None:
@@ -27,20 +35,31 @@ def require_known_format(table: Table) -> None:
         table.refuse(is_newer, "format", "is a later release's format. Upgrade holdout-jobs.")
 
 
-def recorded(table: Table, name: str) -> str | None:
-    """What one of these jobs wrote in every row. A table that was made elsewhere has nothing there."""
-    values = table.text(name, optional=True).drop_nulls().to_list() if table.has(name) else []
-    return values[0] if values else None
+def stamped_value(table: Table, name: str) -> str | None:
+    """The value of a column that is the same in every row, such as `registered_sha256`.
+
+    `sample`, `state-sample` and `consensus` write such columns into manifest.csv and consensus.csv, so that
+    the jobs which read those files can tell what has changed since. A table made elsewhere may lack them.
+    """
+    if not table.has(name):
+        return None
+    values = table.text(name, optional=True).drop_nulls()
+    return str(values[0]) if len(values) else None
 
 
 def choice(table: Table, name: str, known: Sequence[str], aliases: Mapping[str, str] = {}) -> pl.Series:
     """A column of categories, spelled as in `known` whatever their letter case."""
+    spellings = {category.casefold(): category for category in known}
+    spellings.update(aliases)
+
     text = table.text(name)
-    spellings = {each.casefold(): each for each in known} | dict(aliases)
-    found = {each: spellings.get(each.casefold()) for each in text.unique()}
-    if all(written == meant for written, meant in found.items()):
+    meanings = {}
+    for written in text.unique():
+        meanings[written] = spellings.get(written.casefold())
+    if list(meanings) == list(meanings.values()):  # a large table is not copied for nothing
         return text
-    spelled = text.replace_strict(found, return_dtype=pl.String)
+
+    spelled = text.replace_strict(meanings, return_dtype=pl.String)
     table.refuse(spelled.is_null(), name, f"is not one of {', '.join(known)}.")
     return spelled
 
@@ -48,17 +67,23 @@ def choice(table: Table, name: str, known: Sequence[str], aliases: Mapping[str, 
 def coded(text: pl.Series) -> tuple[list[str], Integers]:
     """The distinct values in order, and each row's place among them."""
     names = sorted(text.unique())
-    return names, text.cast(pl.Enum(names)).to_physical().to_numpy()
+    places = text.cast(pl.Enum(names)).to_physical()
+    return names, places.to_numpy()
 
 
 def coded_regimes(table: Table, declared: Sequence[str]) -> tuple[list[str], Integers]:
-    names, codes = coded(choice(table, "regime", declared) if declared else table.text("regime"))
-    folded = [name.casefold() for name in names]
-    for code, name in enumerate(folded):
-        if name == "pooled":
+    """The regimes in order, and each row's place among them. With none declared, any name is one."""
+    regimes = choice(table, "regime", declared) if declared else table.text("regime")
+    names, codes = coded(regimes)
+
+    first_spellings: dict[str, int] = {}
+    for code, name in enumerate(names):
+        if name.casefold() == POOLED:
             table.refuse(codes == code, "regime", "is what the results call all regimes. Rename it.")
-        if name in folded[:code]:
-            rare, usual = sorted((code, folded.index(name)), key=lambda each: (codes == each).sum())
+        first = first_spellings.setdefault(name.casefold(), code)
+        if first != code:
+            rows = np.bincount(codes)
+            rare, usual = sorted([code, first], key=rows.item)
             complaint = f"is also spelled {names[usual]!r}. List `regimes` in study.toml."
             table.refuse(codes == rare, "regime", complaint)
     return names, codes
@@ -66,10 +91,6 @@ def coded_regimes(table: Table, declared: Sequence[str]) -> tuple[list[str], Int
 
 def seconds(table: Table, name: str = "t") -> Floats:
     times = table.numbers(name).to_numpy()
-    table.refuse(np.abs(times) > MAX_SECONDS, name, f"is beyond {MAX_SECONDS:g}. Give times in seconds.")
+    is_too_large = np.abs(times) > MAX_SECONDS
+    table.refuse(is_too_large, name, f"is beyond {MAX_SECONDS:g}. Give times in seconds.")
     return times
-
-
-def require_rows(table: Table) -> None:
-    if not len(table):
-        raise InputError(f"{table.where}: the table has a header and no rows.")

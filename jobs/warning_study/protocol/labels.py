@@ -1,14 +1,18 @@
-"""`consensus.csv`: one label a clip."""
+"""Reads `consensus.csv`, which gives each clip one label, and joins it to the manifest."""
 
 from dataclasses import dataclass
 
 import numpy as np
 
+from jobs.formats.tables import Table
+from jobs.notes import Note
 from jobs.runtime import Inputs
-from jobs.stats.arrays import Flags, Floats
-from jobs.warning_study.protocol import columns
+from jobs.stats.arrays import Flags, Floats, Integers
+from jobs.warning_study.protocol import columns, wordings
 from jobs.warning_study.protocol.manifest import Manifest
 from jobs.warning_study.protocol.registration import Registration
+
+_NOT_IN_MANIFEST = -1
 
 
 @dataclass(frozen=True)
@@ -20,41 +24,78 @@ class Consensus:
     onset: Floats
     censored: Flags
     is_rated: Flags  # it has a label, or a record that is not yet one
-    cautions: list[str]
+    cautions: list[Note]
 
 
 def read_consensus(inputs: Inputs, manifest: Manifest, registration: Registration) -> Consensus:
     table = columns.small_table(inputs, "labels", ["clip_id", "warranted", "event", "onset"])
     columns.require_known_format(table)
-    place_of = {clip.clip_id: place for place, clip in enumerate(manifest.clips)}
-    ids = table.text("clip_id")
-    places = np.array([place_of.get(clip_id, -1) for clip_id in ids], dtype=int)
-    values = {
-        name: table.flags(name, optional=True).cast(float).to_numpy() for name in ("warranted", "event")
-    }
-    values["onset"] = table.numbers("onset", optional=True).to_numpy()
-    if table.has("censored"):
-        values["censored"] = table.flags("censored", optional=True).cast(float).to_numpy()
-    if table.has("records"):
-        values["records"] = table.numbers("records", optional=True).to_numpy()
-    # An empty row says nothing, and may be that of a clip which the Phase 2 reallocation has dropped.
-    is_empty = np.isnan([values[name] for name in ("warranted", "event", "onset")]).all(axis=0)
-    table.refuse((places < 0) & ~is_empty, "clip_id", f"is not a clip of {manifest.table.where}.")
-    table.refuse(~ids.is_first_distinct(), "clip_id", "is listed twice. Remove one row.")
-    reach = registration.study.labels.onset_within
-    is_far = np.abs(values["onset"] - np.array([clip.t for clip in manifest.clips])[places]) > reach
-    table.refuse(is_far, "onset", f"is over {reach:g} s from the clip's t. Give onsets in route seconds.")
+    warranted = _flags(table, "warranted")
+    event = _flags(table, "event")
+    onset = _numbers(table, "onset")
+    censored = _flags(table, "censored")
+    records = _numbers(table, "records")
 
-    def by_clip(name: str) -> Floats:
+    is_empty = np.isnan(warranted) & np.isnan(event) & np.isnan(onset)
+    places = _places_in_manifest(table, manifest, is_empty)
+    _refuse_far_onsets(table, onset, manifest, places, registration)
+
+    registered = columns.stamped_value(table, "registered_sha256")
+    registration.check_hash(registered, source="consensus")
+    cautions = []
+    gates = columns.stamped_value(table, "quality_gates")
+    if gates not in (None, "met"):
+        cautions.append(wordings.RATERS_GATES(status=gates))
+
+    is_known = places != _NOT_IN_MANIFEST
+
+    def by_clip(values: Floats) -> Floats:
         column = np.full(len(manifest.clips), np.nan)
-        if name in values:
-            column[places[places >= 0]] = values[name][places >= 0]
+        column[places[is_known]] = values[is_known]
         return column
 
-    registration.hold_to_hash(columns.recorded(table, "registered_sha256"), "the consensus")
-    cautions = []
-    if (gates := columns.recorded(table, "quality_gates")) not in (None, "met"):
-        cautions.append(f"The raters' quality gates were {gates}. See the consensus report.")
-    warranted, event = by_clip("warranted"), by_clip("event")
-    is_rated = ~np.isnan(warranted) | ~np.isnan(event) | (by_clip("records") > 0)
-    return Consensus(warranted, event, by_clip("onset"), by_clip("censored") == 1, is_rated, cautions)
+    has_label = ~np.isnan(by_clip(warranted)) | ~np.isnan(by_clip(event))
+    return Consensus(
+        warranted=by_clip(warranted),
+        event=by_clip(event),
+        onset=by_clip(onset),
+        censored=by_clip(censored) == 1,
+        is_rated=has_label | (by_clip(records) > 0),
+        cautions=cautions,
+    )
+
+
+def _flags(table: Table, name: str) -> Floats:
+    """1, 0, or NaN where the cell or the whole column is missing."""
+    if not table.has(name):
+        return np.full(len(table), np.nan)
+    flags = table.flags(name, optional=True)
+    return flags.cast(float).to_numpy()
+
+
+def _numbers(table: Table, name: str) -> Floats:
+    if not table.has(name):
+        return np.full(len(table), np.nan)
+    return table.numbers(name, optional=True).to_numpy()
+
+
+def _places_in_manifest(table: Table, manifest: Manifest, is_empty: Flags) -> Integers:
+    place_of = {clip.clip_id: place for place, clip in enumerate(manifest.clips)}
+    ids = table.text("clip_id")
+    places = np.array([place_of.get(clip_id, _NOT_IN_MANIFEST) for clip_id in ids], dtype=int)
+
+    # An empty row says nothing, and may be that of a clip which the Phase 2 reallocation has dropped.
+    is_stranger = (places == _NOT_IN_MANIFEST) & ~is_empty
+    table.refuse(is_stranger, "clip_id", f"is not a clip of {manifest.table.where}.")
+    table.refuse(~ids.is_first_distinct(), "clip_id", "is listed twice. Remove one row.")
+    return places
+
+
+def _refuse_far_onsets(
+    table: Table, onset: Floats, manifest: Manifest, places: Integers, registration: Registration
+) -> None:
+    reach = registration.study.labels.onset_within
+    anchors = np.array([clip.t for clip in manifest.clips])
+    is_far = np.abs(onset - anchors[places]) > reach
+    complaint = f"is over {reach:g} s from the clip's t. Give onsets in route seconds."
+    table.refuse(is_far, "onset", complaint)

@@ -8,7 +8,7 @@ import typer
 from pydantic import BaseModel
 
 from jobs.runtime import Submission
-from jobs.warning_study.protocol.manifest import Clip
+from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.registration import DOCUMENT, STUDY, read_study
 from services.digests import digest_json
 from services.errors import InputError, Problems

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from jobs.formats.tables import write_csv
-from jobs.warning_study.protocol.manifest import Clip
+from jobs.warning_study.protocol.clip import Clip
 from services.digests import digest_json
 from services.names import file_name
 

@@ -1,13 +1,15 @@
-"""Raters' append-only records: what those of both kinds of study have in common."""
+"""Reads a ratings file: an append-only log with one rater's answers about one clip on each line."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
 from typing import Annotated, TypeVar
 
 from pydantic import BeforeValidator, field_validator
 
 from jobs.formats.documents import Document, nearest, parse_json_lines
+from jobs.notes import Note
 from jobs.runtime import Inputs
+from jobs.warning_study.protocol import wordings
 from jobs.warning_study.protocol.manifest import Manifest
 from jobs.warning_study.protocol.values import Name
 from services.errors import InputError, Problems
@@ -17,14 +19,17 @@ MISSPELT = 0.88  # how like a field's name another key must be to count as a sli
 
 
 def plain(answer: object) -> object:
-    return answer.strip().casefold() or None if isinstance(answer, str) else answer
+    """Text in lower case with no spaces round it, or None if nothing is left."""
+    if isinstance(answer, str):
+        return answer.strip().casefold() or None
+    return answer
 
 
 Answer = Annotated[str | None, BeforeValidator(plain)]
 
 
 class Record(Document, frozen=True, extra="allow", coerce_numbers_to_str=True):
-    """A rating tool may add keys of its own, such as notes and times."""
+    """What every line has. A rating tool may add keys of its own, such as notes and times."""
 
     clip_id: Name
     rater: Name
@@ -49,14 +54,22 @@ def read_records(
     inputs: Inputs, model: type[R], manifest: Manifest, problems: Problems
 ) -> Iterator[tuple[int, R]]:
     """Each record of a known clip, with its line. A rater's name keeps its first spelling."""
-    where, known = inputs.where("ratings"), {clip.clip_id for clip in manifest.clips}
+    where = inputs.where("ratings")
+    known = {clip.clip_id for clip in manifest.clips}
     spellings: dict[str, str] = {}
     with problems.collect():
-        for line, record in parse_json_lines(inputs.read("ratings", MAX_RATINGS_BYTES), model, where):
-            place = f"{where}, line {line}"
+        content = inputs.read("ratings", MAX_RATINGS_BYTES)
+        for line, record in parse_json_lines(content, model, where):
             if record.clip_id not in known:
+                # Finding the nearest id is slow, so only the first fault gets a hint.
                 hint = "" if problems else nearest(record.clip_id, known)
-                problems.add(InputError(f"{place}: the manifest has no clip {record.clip_id!r}.{hint}"))
+                fault = f"the manifest has no clip {record.clip_id!r}.{hint}"
+                problems.add(InputError(f"{where}, line {line}: {fault}"))
                 continue
             rater = spellings.setdefault(record.rater.casefold(), record.rater)
             yield line, record.model_copy(update={"rater": rater})
+
+
+def with_lines(first_lines: Mapping[str, int]) -> list[Note]:
+    """Names or answers for a caution, each with the first line on which it stands."""
+    return [wordings.ON_LINE(text=text, line=line) for text, line in first_lines.items()]

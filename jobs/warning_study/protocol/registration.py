@@ -1,14 +1,16 @@
-"""Whether a run still follows its registration.
+"""Checks whether a run still follows its pre-registration.
 
 A breach never stops a run. It is printed with the results, and the exit code is 4.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, Self
 
 from jobs.formats.documents import parse_toml
+from jobs.notes import Note
 from jobs.runtime import Inputs
+from jobs.warning_study.protocol import wordings
 from jobs.warning_study.protocol.decisions import CHANGEABLE, Decision, read_decisions, subject_of
 from jobs.warning_study.protocol.study import Study
 from services.digests import digest_json
@@ -18,111 +20,156 @@ STUDY = "study.toml"
 DOCUMENT = "preregistration"
 MAX_STUDY_BYTES = 1 << 20
 MIN_RESAMPLES = 1000
+
+# How the names of the settings that bind a state validation begin.
 _OF_THE_STATE = ("state.", "seed", "resamples", "labels.adjudicator", "analysis.descriptive_below")
 
 
 def read_study(inputs: Inputs) -> Study:
-    return parse_toml(inputs.read(STUDY, MAX_STUDY_BYTES), Study, inputs.where(STUDY))
+    content = inputs.read(STUDY, MAX_STUDY_BYTES)
+    return parse_toml(content, Study, inputs.where(STUDY))
 
 
 def settings_of(study: Study, *, of_state: bool = False, with_defaults: bool = True) -> dict[str, Any]:
     """The settings that bind the warning study, or else the state validation, by their dotted names."""
     tables = study.model_dump(
-        mode="json", exclude={"preregistration", "pins"}, exclude_defaults=not with_defaults
+        mode="json",
+        exclude={"preregistration", "pins"},
+        exclude_defaults=not with_defaults,
     )
-    return {
-        name: value
-        for name, value in _flattened(tables)
-        if (name.startswith(_OF_THE_STATE) if of_state else not name.startswith("state."))
-    }
+    settings = {}
+    for name, value in _by_dotted_name(tables).items():
+        binds_state = name.startswith(_OF_THE_STATE)
+        binds_warning_study = not name.startswith("state.")
+        if binds_state if of_state else binds_warning_study:
+            settings[name] = value
+    return settings
 
 
-def _flattened(tables: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
+def _by_dotted_name(tables: Mapping[str, Any]) -> dict[str, Any]:
+    settings = {}
     for name, value in tables.items():
         if isinstance(value, dict) and name != "hours":
-            yield from ((f"{name}.{key}", each) for key, each in value.items())
+            for key, inner in value.items():
+                settings[f"{name}.{key}"] = inner
         else:
-            yield name, value
+            settings[name] = value
+    return settings
 
 
 def fixed_digest(study: Study, *, of_state: bool) -> str:
-    """Defaults are left out, so that a release with a new setting gives an old study the same digest."""
+    """A hash of the settings that no decision may change.
+
+    Defaults are left out, so that a release with a new setting gives an old study the same digest.
+    """
     settings = settings_of(study, of_state=of_state, with_defaults=False)
-    return digest_json({name: value for name, value in settings.items() if not subject_of(name)})
+    fixed = {name: value for name, value in settings.items() if not subject_of(name)}
+    return digest_json(fixed)
 
 
 @dataclass
 class Registration:
+    """A study with its decisions, and the breaches that a job has found so far."""
+
     study: Study
-    registered: str | None
+    registered: str | None  # the pre-registration's SHA-256 when it was registered; None for a draft
     current: str
     decisions: list[Decision]
-    _breaches: list[str] = field(default_factory=list)
+    _breaches: list[Note] = field(default_factory=list)
 
     @classmethod
     def read(cls, inputs: Inputs, *, needs_systems: bool = True, may_be_draft: bool = False) -> Self:
         study = read_study(inputs)
         if needs_systems and not study.systems:
             raise InputError(f'{inputs.where(STUDY)}, systems: is missing. Add systems = ["A", "B"].')
-        self = cls(study, study.preregistration.sha256, inputs.digest(DOCUMENT), read_decisions(inputs))
-        if self.registered is None and not may_be_draft:
-            self.breach(
-                f"Nothing is registered: preregistration.sha256 is not set. It is {self.current} now."
-            )
+        registration = cls(
+            study=study,
+            registered=study.preregistration.sha256,
+            current=inputs.digest(DOCUMENT),
+            decisions=read_decisions(inputs),
+        )
+        if registration.registered is None and not may_be_draft:
+            registration.breach(wordings.NOT_REGISTERED(current=registration.current))
         if study.resamples < MIN_RESAMPLES:
-            self.breach(f"resamples is {study.resamples}. No decision allows fewer than {MIN_RESAMPLES:,}.")
-        for name, pin in study.pins:
-            if pin and inputs.has(name) and inputs.digest(name) != pin:
-                self.breach(f"The {name} file is pinned as {pin}, and is {inputs.digest(name)} now.")
-        self._check_decisions()
-        return self
+            registration.breach(wordings.TOO_FEW_RESAMPLES(resamples=study.resamples, least=MIN_RESAMPLES))
+        registration._check_pins(inputs)
+        registration._check_decisions()
+        return registration
 
     @property
-    def breaches(self) -> list[str]:
-        changed = f"The pre-registration was registered as {self.registered}, and is {self.current} now."
-        is_changed = self.registered not in (None, self.current)
-        return list(dict.fromkeys([changed, *self._breaches] if is_changed else self._breaches))
+    def breaches(self) -> list[Note]:
+        if self.registered in (None, self.current):
+            return list(self._breaches)
+        changed = wordings.DOCUMENT_CHANGED(registered=self.registered, current=self.current)
+        return [changed, *self._breaches]
 
-    def breach(self, text: str) -> None:
-        self._breaches.append(text)
+    def breach(self, note: Note) -> None:
+        known = [breach.as_code() for breach in self._breaches]
+        if note.as_code() not in known:
+            self._breaches.append(note)
 
     def decided(self, subject: str) -> list[Decision]:
         return [decision for decision in self.decisions if decision.subject == subject]
 
     def is_adjudicator(self, rater: str) -> bool:
         """One who has been replaced still is, or their rulings would pass for a third rater's records."""
-        labels = self.study.labels
-        if labels.is_adjudicator(rater):
+        if self.study.labels.is_adjudicator(rater):
             return True
-        former = tuple(each.old.casefold() for each in self.decided("adjudicator") if each.old)
-        return rater.casefold().startswith(former) and not self.study.is_rater(rater)
+        for decision in self.decided("adjudicator"):
+            former = decision.old.casefold()
+            if former and rater.casefold().startswith(former):
+                return not self.study.is_rater(rater)
+        return False
 
-    def hold_to_hash(self, earlier: str | None, source: str) -> None:
-        """Typing a new hash into study.toml does not register a changed document: the first one stands."""
+    def check_hash(self, earlier: str | None, *, source: str) -> None:
+        """Compare the registered hash with that in an earlier job's output, which `source` names.
+
+        Typing a new hash into study.toml does not register a changed document: the first one stands.
+        """
         if earlier and earlier != self.study.preregistration.sha256:
-            self.breach(f"preregistration.sha256 has changed: it was {earlier} for {source}.")
+            self.breach(wordings.HASH_RETYPED(earlier=earlier, source=source))
             self.registered = earlier
 
-    def hold_to_settings(self, earlier: Mapping[str, Any], source: str) -> None:
+    def check_settings(self, earlier: Mapping[str, Any], *, source: str) -> None:
+        """Compare the settings with those in an earlier job's output, which `source` names."""
         current = settings_of(self.study)
         for name, old in earlier.items():
-            if (new := current[name]) == old:
+            new = current[name]
+            if new == old:
                 continue
-            change = f"{name} was {old} for {source}, and is {new} now."
-            if (subject := subject_of(name)) is None:
-                self.breach(f"{change} Restore it, or start again at operating-points if nothing is rated.")
+            change = {"setting": name, "old": str(old), "new": str(new), "source": source}
+            subject = subject_of(name)
+            if subject is None:
+                self.breach(wordings.FIXED_SETTING_CHANGED(**change))
             elif not any(decision.replaces(old) for decision in self.decided(subject)):
-                self.breach(f"{change} Log it in --decisions as: DATE,{subject},{old},{new},REASON")
+                self.breach(wordings.CHANGE_NOT_LOGGED(subject=subject, **change))
+
+    def _check_pins(self, inputs: Inputs) -> None:
+        for name, pinned in self.study.pins:
+            if not pinned or not inputs.has(name):
+                continue
+            current = inputs.digest(name)
+            if current != pinned:
+                self.breach(wordings.PIN_DIFFERS(name=name, pinned=pinned, current=current))
 
     def _check_decisions(self) -> None:
         for decision in self.decisions:
             if decision.subject is None:
-                self.breach(
-                    f"The decision of {decision.date} changes {decision.setting!r}. "
-                    f"Only these may change: {', '.join(CHANGEABLE)}."
+                forbidden = wordings.FORBIDDEN_DECISION(
+                    date=decision.date.isoformat(),
+                    setting=decision.setting,
+                    changeable=list(CHANGEABLE),
                 )
+                self.breach(forbidden)
+
         for name, value in settings_of(self.study).items():
-            logged = self.decided(subject) if (subject := subject_of(name)) else []
+            subject = subject_of(name)
+            logged = self.decided(subject) if subject else []
             if logged and not logged[-1].sets(value):
-                last = logged[-1]
-                self.breach(f"{name} is {value}, but the decision of {last.date} made it {last.new!r}.")
+                not_followed = wordings.DECISION_NOT_FOLLOWED(
+                    setting=name,
+                    value=value,
+                    date=logged[-1].date.isoformat(),
+                    decided=logged[-1].new,
+                )
+                self.breach(not_followed)

@@ -81,14 +81,19 @@ class State(Document, frozen=True):
     kappa_target: Share = 0.6
 
     def needed_fields(self) -> set[str]:
-        return {each.field for each in self.definitions.values()} | (set(self.kappa) - set(self.definitions))
+        """The fields that some figure depends on."""
+        of_definitions = {definition.field for definition in self.definitions.values()}
+        of_kappas = set(self.kappa) - set(self.definitions)
+        return of_definitions | of_kappas
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:
         defined = list(self.definitions)
         _require("positive", self.positive, self.states)
-        _require("invalid", self.invalid, [each for each in self.states if each not in self.positive])
-        _require("allocation", [cell.split("|")[0] for cell in self.allocation], self.states)
+        not_positive = [state for state in self.states if state not in self.positive]
+        _require("invalid", self.invalid, not_positive)
+        allocated = [state_of(cell) for cell in self.allocation]
+        _require("allocation", allocated, self.states)
         _require("truths", self.truths, defined)
         _require("shares", list(self.shares), defined)
         _require("blind_spots", list(self.blind_spots), defined)
@@ -96,13 +101,21 @@ class State(Document, frozen=True):
         for name, states in self.shares.items():
             _require(f"shares.{name}", states, [POSITIVE, *self.states])
         for name, definition in self.definitions.items():
-            _require(f"definitions.{name}", [definition.field], list(self.fields))
-            _require(f"definitions.{name}", definition.yes, self.fields[definition.field] or definition.yes)
+            setting = f"definitions.{name}"
+            _require(setting, [definition.field], list(self.fields))
+            vocabulary = self.fields[definition.field]
+            if vocabulary:
+                _require(setting, definition.yes, vocabulary)
         for cell in self.allocation:
             if cell.count("|") != len(self.cell_columns):
                 form = "|".join(["state", *self.cell_columns])
                 raise ValueError(f"allocation: the cell {cell!r} is not of the form {form}")
         return self
+
+
+def state_of(cell: str) -> str:
+    """A cell's name is its state and its `cell_columns`, such as `on|straight`."""
+    return cell.split("|")[0]
 
 
 def _require(setting: str, names: list[str], known: list[str]) -> None:

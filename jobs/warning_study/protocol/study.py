@@ -1,6 +1,6 @@
 """`study.toml`: everything that a study fixes before its clips are rated."""
 
-from itertools import combinations
+from itertools import combinations, product
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, field_validator, model_validator
@@ -11,6 +11,7 @@ from jobs.warning_study.protocol.state_settings import State
 from jobs.warning_study.protocol.values import Cap, Count, Hash, Name, Names, Positive, Seconds, Seed, Share
 
 Split = Literal["val", "test"]
+Pair = tuple[str, str]  # two systems, whose difference is the first minus the second
 SPLITS: tuple[Split, Split] = ("val", "test")
 SCORE_COLUMNS = ("split", "regime", "device", "route", "t", "speed")
 DEFAULT_STEP = 0.2
@@ -130,29 +131,40 @@ class Study(Document, frozen=True):
 
     @property
     def points(self) -> list[Point]:
-        return [Point(split, rate) for split in SPLITS for rate in self.alerts.rates]
+        """The val points by rising load, and then the test points."""
+        return [Point(split, rate) for split, rate in product(SPLITS, self.alerts.rates)]
+
+    @property
+    def primary_points(self) -> list[Point]:
+        return [point for point in self.points if point.split == "val"]
+
+    @property
+    def point_names(self) -> list[str]:
+        return [point.name for point in self.points]
 
     @property
     def comparator(self) -> str:
         return self.baseline or self.systems[-1]
 
     @property
-    def pairs(self) -> list[tuple[str, str]]:
+    def pairs(self) -> list[Pair]:
         """Every two systems, with the baseline always on the right of the minus sign."""
-        return list(combinations(sorted(self.systems, key=lambda each: each == self.comparator), 2))
+        baseline_last = sorted(self.systems, key=lambda system: system == self.comparator)
+        return list(combinations(baseline_last, 2))
 
     @property
     def everyone_who_rates(self) -> list[str]:
         return [*self.labels.raters, *self.state.raters, self.labels.owner]
 
     def is_rater(self, name: str) -> bool:
-        return name.casefold() in (rater.casefold() for rater in self.everyone_who_rates)
+        raters = [rater.casefold() for rater in self.everyone_who_rates]
+        return name.casefold() in raters
 
     def quota(self, cell: str) -> int:
         """The S1 clips that each regime draws from a cell. Cells where systems disagree get more."""
         members = set(cell.split("+"))
         for name, clips in self.sampling.allocation.items():
-            if _members(name) == members:
+            if members_of(name) == members:
                 return clips
         if len(members) == 1:
             return 14
@@ -162,30 +174,43 @@ class Study(Document, frozen=True):
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
-        taken = set(SCORE_COLUMNS)
-        for system in self.systems:
-            if "+" in system or folded(system) in taken:
-                raise ValueError(f"systems: {system!r} holds a + or names another column. Rename it")
-            taken.add(folded(system))
-        named = [("baseline", self.baseline)] if self.baseline else []
-        named += [
-            ("sampling.allocation", each) for cell in self.sampling.allocation for each in _members(cell)
-        ]
-        for setting, system in named:
-            if system not in self.systems:
-                raise ValueError(f"{setting}: {system!r} is not in systems.{nearest(system, self.systems)}")
-        if len({frozenset(_members(cell)) for cell in self.sampling.allocation}) < len(
-            self.sampling.allocation
-        ):
-            raise ValueError("sampling.allocation: a cell is listed twice")
-        labels = [*self.systems, *(f"{first}-{second}" for first, second in self.pairs)]
-        if len(set(labels)) < len(labels):
-            raise ValueError("systems: with these hyphens, two differences would share a name. Rename one")
+        self._check_systems()
+        self._check_allocation()
         for rater in self.everyone_who_rates:
             if self.labels.is_adjudicator(rater):
                 raise ValueError(f"the rater {rater!r} would pass for an adjudicator. Rename one of them")
         return self
 
+    def _check_systems(self) -> None:
+        columns = set(SCORE_COLUMNS)
+        for system in self.systems:
+            if "+" in system or folded(system) in columns:
+                raise ValueError(f"systems: {system!r} holds a + or names another column. Rename it")
+            columns.add(folded(system))
+        if self.baseline:
+            self._require_system("baseline", self.baseline)
 
-def _members(cell: str) -> set[str]:
+        differences = ["-".join(pair) for pair in self.pairs]
+        names = [*self.systems, *differences]
+        if len(set(names)) < len(names):
+            raise ValueError("systems: with these hyphens, two differences would share a name. Rename one")
+
+    def _check_allocation(self) -> None:
+        seen = []
+        for cell in self.sampling.allocation:
+            members = members_of(cell)
+            for system in sorted(members):
+                self._require_system("sampling.allocation", system)
+            if members in seen:
+                raise ValueError("sampling.allocation: a cell is listed twice")
+            seen.append(members)
+
+    def _require_system(self, setting: str, system: str) -> None:
+        if system not in self.systems:
+            hint = nearest(system, self.systems)
+            raise ValueError(f"{setting}: {system!r} is not in systems.{hint}")
+
+
+def members_of(cell: str) -> set[str]:
+    """The systems of a cell such as `A+C`."""
     return {system.strip() for system in cell.split("+")}

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from jobs.stats.arrays import Integers
-from jobs.warning_study.protocol.manifest import Clip
+from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.sampling.allocation import Cell, Stratum
 from jobs.warning_study.streams.chance import Chance
 from jobs.warning_study.streams.guard import Guard

@@ -3,7 +3,6 @@
 from pathlib import Path
 from typing import Annotated
 
-import numpy as np
 import typer
 
 from jobs.runtime import Job, Report, Run, Submission
@@ -19,13 +18,14 @@ from jobs.warning_study.sampling.drawing import Fleet, draw
 from jobs.warning_study.sampling.events import Anchors, Events
 from jobs.warning_study.sampling.phases import assign, with_phases
 from jobs.warning_study.sampling.report import Sampled, publication
-from jobs.warning_study.sampling.silent import DRAW_SILENT, ToDrawSilent
+from jobs.warning_study.sampling.silent import DRAW_SILENT, draw_silent_clips
 from jobs.warning_study.sampling.trigger import check_trigger, reallocate
+from jobs.warning_study.streams.alerting import ALERT, Alerting
+from jobs.warning_study.streams.anchor_scores import LOOK_UP
 from jobs.warning_study.streams.exposure import Exposure
 from jobs.warning_study.streams.frame import frames
 from jobs.warning_study.streams.guard import Guard
-from jobs.warning_study.streams.scores import READ_SCORES, put_array
-from jobs.warning_study.streams.shards import ALERT, LOOK_UP
+from jobs.warning_study.streams.scores import READ_SCORES
 from services.errors import InputError
 
 
@@ -45,8 +45,17 @@ def submit(
     """Draw the clips to rate, each with its inclusion probability, and write the raters' blind queues."""
     if (manifest is None) != (labels is None):
         raise InputError("The Phase 2 trigger needs both --manifest and --labels.")
-    files = {"exclude": exclude, "candidates": candidates, "manifest": manifest, "labels": labels}
-    options.offer(submission, study, scores=scores, thresholds=thresholds, decisions=decisions, **files)
+    options.offer(
+        submission,
+        study,
+        scores=scores,
+        thresholds=thresholds,
+        decisions=decisions,
+        exclude=exclude,
+        candidates=candidates,
+        manifest=manifest,
+        labels=labels,
+    )
     registration = Registration.read(submission.inputs)
     read_thresholds(submission.inputs)
     if manifest:
@@ -55,36 +64,31 @@ def submit(
 
 
 def plan(_: options.NoParameters, run: Run) -> Report:
-    registration = Registration.read(run.inputs, may_be_draft=not run.inputs.has("labels"))
-    study, thresholds = registration.study, read_thresholds(run.inputs)
+    tests_trigger = run.inputs.has("labels")
+    registration = Registration.read(run.inputs, may_be_draft=not tests_trigger)
+    study = registration.study
+    thresholds = read_thresholds(run.inputs)
     exposure = Exposure.read(run, study)
-    thresholds.hold(registration, exposure)
-    alerting = exposure.alerted(thresholds.thresholds)
-    routes, devices = exposure.scores.routes, exposure.scores.devices["test"]
-    fleet, by_regime, anchors = Fleet.of(routes, devices), frames(alerting), Anchors.read(exposure)
+    thresholds.check(registration, exposure)
 
+    alerting = Alerting.at(thresholds.thresholds, exposure)
+    by_regime = frames(alerting)
+    anchors = Anchors.read(exposure)
     events = Events.of(by_regime, anchors, exposure)
+
+    fleet = Fleet.of(exposure.scores.routes, exposure.scores.devices["test"])
     strata = events.strata(fleet, study.sampling.cap)
-    marks = np.sort(np.concatenate([anchors.moments, *(frame.events for frame in by_regime.values())]))
-    silent = ToDrawSilent(
-        streams=[(regime, exposure.scores.streams["test"][regime]) for regime in exposure.regimes],
-        marks=put_array(run.blobs, marks),
-        routes=routes,
-        devices=devices,
-        settings=study.sampling,
-        seed=study.seed,
-    )
-    sets = [
-        draw("S1", strata, events.quotas, fleet, study.seed, Guard()),
-        run.one(DRAW_SILENT, silent),
-        draw_candidates(exposure, fleet),
-    ]
-    clips = with_ids((clip for drawn in sets for clip in drawn.clips), study.seed)
+    s1 = draw("S1", strata, events.quotas, fleet, study.seed, Guard())
+    s2 = draw_silent_clips(exposure, by_regime, anchors)
+    s3 = draw_candidates(exposure, fleet)
+    clips = with_ids([*s1.clips, *s2.clips, *s3.clips], study.seed)
     if not clips:
         raise InputError("scores: there is no alert and no silent row to draw a clip from.")
+
     clips = with_phases(clips, exposure.regimes, study)
-    assignments, trigger = assign(clips, study.labels), None
-    if run.inputs.has("labels"):
+    assignments = assign(clips, study.labels)
+    trigger = None
+    if tests_trigger:
         trigger, successors = check_trigger(clips, strata, exposure, fleet, registration)
         clips, assignments = reallocate(clips, assignments, successors)
 
@@ -95,13 +99,19 @@ def plan(_: options.NoParameters, run: Run) -> Report:
         events=events,
         clips=clips,
         assignments=assignments,
-        cells=[cell for drawn in sets for cell in drawn.cells],
-        anchor_scores=exposure.anchor_scores(clips),
-        removed_by_guard=sum(drawn.removed_by_guard for drawn in sets),
+        cells=[*s1.cells, *s2.cells, *s3.cells],
+        removed_by_guard=s2.removed_by_guard,  # no other set has a guard
         trigger=trigger,
         thresholds_digest=thresholds.digest,
     )
     return publish(run, registration, publication(sampled, registration))
 
 
-SAMPLE = Job("sample", 1, options.NoParameters, submit, plan, [READ_SCORES, ALERT, DRAW_SILENT, LOOK_UP])
+SAMPLE = Job(
+    name="sample",
+    version=2,
+    parameters=options.NoParameters,
+    submit=submit,
+    plan=plan,
+    stages=[READ_SCORES, ALERT, DRAW_SILENT, LOOK_UP],
+)

@@ -1,28 +1,34 @@
-"""The manifest, the queues, and an account of the frame."""
+"""What `sample` publishes: the manifest, the raters' queues, and an account of the frame."""
 
-from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 
 import numpy as np
 
-from jobs.stats.arrays import Floats
-from jobs.warning_study.protocol.manifest import NATURAL_SETS, SETS, Clip, manifest_rows
-from jobs.warning_study.protocol.publishing import Publication, Row, Section, Sheet
+from jobs.notes import Note
+from jobs.reports.publication import Publication, Section
+from jobs.reports.sheet import Row, Sheet
+from jobs.warning_study.protocol.clip import NATURAL_SETS, SETS, Clip
+from jobs.warning_study.protocol.manifest import manifest_sheet
 from jobs.warning_study.protocol.queues import Assignment, queue_files
 from jobs.warning_study.protocol.registration import Registration
+from jobs.warning_study.sampling import wordings
 from jobs.warning_study.sampling.candidates import ALL_REGIMES
 from jobs.warning_study.sampling.drawing import CellCount
 from jobs.warning_study.sampling.events import Anchors, Events
+from jobs.warning_study.sampling.server_side import server_side_columns
 from jobs.warning_study.sampling.trigger import Trigger
 from jobs.warning_study.streams import faults
-from jobs.warning_study.streams.exposure import Alerting
+from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.frame import Frame, missed_alerts
-from jobs.warning_study.streams.timeline import NEVER, first_between, is_near, seconds_of, ticks
+from jobs.warning_study.streams.timeline import is_near, ticks
 
 
 @dataclass(frozen=True)
 class Sampled:
+    """A finished draw, with all that went into it."""
+
     alerting: Alerting
     frames: Mapping[str, Frame]
     anchors: Anchors
@@ -30,140 +36,33 @@ class Sampled:
     clips: Sequence[Clip]
     assignments: Sequence[Assignment]
     cells: Sequence[CellCount]
-    anchor_scores: Mapping[str, Floats]
     removed_by_guard: int
     trigger: Trigger | None
     thresholds_digest: str
 
-
-def _server_side(sampled: Sampled) -> list[dict[str, object]]:
-    exposure, clips = sampled.alerting.exposure, sampled.clips
-    raters = defaultdict(list)
-    for each in sampled.assignments:
-        raters[each.clip_id, each.task].append(each.rater)
-    extras: list[dict[str, object]] = [
-        {"coverage_cell": (clip.N_covered_cell or 0) / clip.N_cell if clip.N_cell else None}
-        | {f"{task}_raters": " ".join(raters[clip.clip_id, task]) for task in ("prefix", "event", "outcome")}
-        | {f"score_{system}_anchor": float(scores[place]) for system, scores in sampled.anchor_scores.items()}
-        | {"thresholds_digest": sampled.thresholds_digest}
-        for place, clip in enumerate(clips)
-    ]
-    moments, reach = exposure.moments(clips), ticks(exposure.study.sampling.window)
-    for system, regime in exposure.cases:
-        places = np.flatnonzero([clip.regime == regime for clip in clips])
-        for point in exposure.study.points:
-            alerts = sampled.alerting.alerts(system, regime, point.name)
-            first = first_between(alerts, moments[places] - reach, moments[places] + reach)
-            for place, fired, t in zip(places, (first != NEVER).tolist(), seconds_of(first), strict=True):
-                extras[place][f"fired_{system}_{point.name}"] = fired
-                extras[place][f"t_alert_{system}_{point.name}"] = float(t) if fired else None
-    return extras
-
-
-def _cell_rows(sampled: Sampled) -> list[Row]:
-    rows: list[Row] = []
-    for cell in sampled.cells:
-        clips = [
-            clip
-            for clip in sampled.clips
-            if (clip.set, clip.cell) == (cell.set, cell.cell) and cell.regime in (clip.regime, ALL_REGIMES)
-        ]
-        covered = max((clip.N_covered_cell or 0.0 for clip in clips), default=0.0)
-        coverage = covered / cell.N_cell if cell.N_cell else None
-        rows.append({**dict(cell), "clips": len(clips), "N_covered_cell": covered, "coverage": coverage})
-    return rows
-
-
-def _set_rows(sampled: Sampled) -> list[Row]:
-    rows: list[Row] = []
-    for name in SETS:
-        if clips := [clip for clip in sampled.clips if clip.set == name]:
-            devices = Counter(clip.device for clip in clips)
-            units = sum(cell.N_cell for cell in sampled.cells if cell.set == name)
-            rows.append(
-                {
-                    "set": name,
-                    "clips": len(clips),
-                    "phase_1": sum(clip.phase == 1 for clip in clips),
-                    "calibration": sum(clip.calibration for clip in clips),
-                    "devices": len(devices),
-                    "most_on_a_device": max(devices.values()),
-                    "coverage": sum(1 / (c.pi or 1) for c in clips) / units if name in NATURAL_SETS else None,
-                }
-            )
-    return rows
-
-
-def _cautions(sampled: Sampled, cells: Sequence[Row]) -> list[str]:
-    exposure, cautions = sampled.alerting.exposure, []
-    moved = sampled.trigger and sampled.trigger.moved
-    short = [
-        f"{cell.set} {cell.regime} {cell.cell} ({row['clips']} of {cell.quota})"
-        for cell, row in zip(sampled.cells, cells, strict=True)
-        if row["clips"] in range(cell.quota) and not (moved and cell.set == "S2")
-    ]
-    if short:
-        cautions.append(
-            f"Too few units or the device cap leave cells short of their quota: {', '.join(short)}."
-        )
-    if sampled.anchors.off_route:
-        cautions.append(
-            f"{sampled.anchors.off_route:,} anchors exclude nothing: their routes are not in test."
-        )
-    natural = np.sort(exposure.moments([clip for clip in sampled.clips if clip.weight]))
-    others = exposure.moments([clip for clip in sampled.clips if not clip.weight])
-    if overlaps := int(is_near(others, natural, ticks(exposure.study.sampling.exclusion)).sum()):
-        cautions.append(
-            f"{overlaps:,} candidates overlap a clip of S1 or S2, so unweighted rows may count an event "
-            "twice. List the candidates in --exclude to prevent it."
-        )
-    return [*cautions, *faults.guard_cautions(sampled.clips), *exposure.cautions()]
-
-
-def _trigger_lines(trigger: Trigger | None) -> list[str]:
-    if trigger is None:
-        return []
-    lines = [
-        f"Phase 2 trigger: {trigger.warranted_share:.1%} of the {trigger.labelled} labelled S1 clips of "
-        f"Phase 1 (of {trigger.clips}) are warranted. That is enriched, not a natural rate. It is "
-        + (
-            f"under {trigger.threshold:.0%}."
-            if trigger.fired
-            else f"not under {trigger.threshold:.0%}, so nothing moves."
-        )
-    ]
-    if trigger.movable:
-        lines.append(
-            f"{trigger.moved} of the {trigger.movable} unrated S2 clips of Phase 2 move to strata that had "
-            "no draw, in cells of two or more systems. Every clip that stays keeps its π."
-        )
-    return lines
+    def clips_of(self, cell: CellCount) -> list[Clip]:
+        clips = []
+        for clip in self.clips:
+            is_in_regime = cell.regime in (clip.regime, ALL_REGIMES)
+            if is_in_regime and clip.set == cell.set and clip.cell == cell.cell:
+                clips.append(clip)
+        return clips
 
 
 def publication(sampled: Sampled, registration: Registration) -> Publication:
-    study, clips = registration.study, sampled.clips
-    manifest = Sheet.of(manifest_rows(clips, _server_side(sampled), registration, of_state=False))
-    cells, sets = Sheet.of(_cell_rows(sampled)), Sheet.of(_set_rows(sampled))
+    clips = sampled.clips
+    extras = server_side_columns(clips, sampled.assignments, sampled.alerting, sampled.thresholds_digest)
+    cells = Sheet.of([_cell_row(cell, sampled) for cell in sampled.cells])
+    sets = _set_sheet(sampled)
     missed = missed_alerts(sampled.alerting, sampled.frames)
-    counts = {
-        "alerts": sum(len(alerts) for frame in sampled.frames.values() for alerts in frame.alerts.values()),
-        "events": sum(len(frame.events) for frame in sampled.frames.values()),
-        "events_after_exclusion": sum(map(len, sampled.events.cells.values())),
-    }
-    excluded = ", ".join(f"{source}: {count:,}" for source, count in sampled.events.excluded.items())
-    frame_text = [
-        f"{counts['alerts']:,} alerts merge into {counts['events']:,} events. "
-        f"{counts['events_after_exclusion']:,} are left after exclusion ({excluded or 'no anchors'}).",
-        f"The {study.sampling.cap} S1 clips a device are a cap, and not an entitlement: the cells' quotas "
-        "decide the total. A stratum with no draw has π = 0, and is what the coverage leaves out.",
-    ]
+    counts = _frame_counts(sampled)
     return Publication(
         title="Sample of clips",
         main="sample.json",
         document={
             "frame": {**counts, "excluded": sampled.events.excluded},
-            "sets": sets.rows,
-            "cells": cells.rows,
+            "sets": sets.records(),
+            "cells": cells.records(),
             "missed_alerts": missed,
             "removed_by_guard": sampled.removed_by_guard,
             "trigger": asdict(sampled.trigger) if sampled.trigger else None,
@@ -173,17 +72,136 @@ def publication(sampled: Sampled, registration: Registration) -> Publication:
             "else.",
             *_trigger_lines(sampled.trigger),
         ],
-        cautions=[*faults.missed_cautions(missed), *_cautions(sampled, cells.rows)],
+        cautions=[
+            *faults.missed_cautions(missed),
+            *_short_cells(sampled),
+            *_exclusion_cautions(sampled),
+            *faults.guard_cautions(clips),
+            *sampled.alerting.exposure.cautions(),
+        ],
         sections=[
             Section("Sets", sheet=sets),
-            Section("Cells", frame_text, cells),
+            Section("Cells", _frame_text(sampled, counts), cells),
             faults.missed_section(missed),
         ],
         tables={
-            "manifest.csv": manifest,
+            "manifest.csv": manifest_sheet(clips, extras, registration, of_state=False),
             "cells.csv": cells,
             "missed-alerts.csv": faults.missed_sheet(missed),
         },
         summary=sets,
-        for_raters=queue_files(sampled.assignments),
+        other_files=queue_files(sampled.assignments),
     )
+
+
+def _cell_row(cell: CellCount, sampled: Sampled) -> Row:
+    clips = sampled.clips_of(cell)
+    covered = max((clip.N_covered_cell or 0.0 for clip in clips), default=0.0)
+    return {
+        **dict(cell),
+        "clips": len(clips),
+        "N_covered_cell": covered,
+        "coverage": covered / cell.N_cell if cell.N_cell else None,
+    }
+
+
+def _set_sheet(sampled: Sampled) -> Sheet:
+    rows = []
+    for name in SETS:
+        clips = [clip for clip in sampled.clips if clip.set == name]
+        if not clips:
+            continue
+        coverage = None
+        if name in NATURAL_SETS:
+            covered = sum(clip.inverse_pi for clip in clips)
+            units = sum(cell.N_cell for cell in sampled.cells if cell.set == name)
+            coverage = covered / units
+        devices = Counter(clip.device for clip in clips)
+        row = {
+            "set": name,
+            "clips": len(clips),
+            "phase_1": sum(clip.phase == 1 for clip in clips),
+            "calibration": sum(clip.calibration for clip in clips),
+            "devices": len(devices),
+            "most_on_a_device": max(devices.values()),
+            "coverage": coverage,
+        }
+        rows.append(row)
+    return Sheet.of(rows)
+
+
+def _frame_counts(sampled: Sampled) -> dict[str, int]:
+    alerts = 0
+    events = 0
+    for frame in sampled.frames.values():
+        alerts += sum(map(len, frame.alerts.values()))
+        events += len(frame.events)
+    return {
+        "alerts": alerts,
+        "events": events,
+        "events_after_exclusion": sum(map(len, sampled.events.cells.values())),
+    }
+
+
+def _frame_text(sampled: Sampled, counts: Mapping[str, int]) -> list[str]:
+    by_source = [f"{source}: {count:,}" for source, count in sampled.events.excluded.items()]
+    excluded = ", ".join(by_source) or "no anchors"
+    cap = sampled.alerting.study.sampling.cap
+    return [
+        f"{counts['alerts']:,} alerts merge into {counts['events']:,} events. "
+        f"{counts['events_after_exclusion']:,} are left after exclusion ({excluded}).",
+        f"The {cap} S1 clips a device are a cap, and not an entitlement: the cells' quotas "
+        "decide the total. A stratum with no draw has π = 0, and is what the coverage leaves out.",
+    ]
+
+
+def _short_cells(sampled: Sampled) -> Iterator[Note]:
+    has_moved = sampled.trigger and sampled.trigger.moved
+    short = []
+    for cell in sampled.cells:
+        if has_moved and cell.set == "S2":  # the trigger took its clips on purpose
+            continue
+        clips = len(sampled.clips_of(cell))
+        if clips < cell.quota:
+            note = wordings.SHORT_CELL(
+                set=cell.set,
+                regime=cell.regime,
+                cell=cell.cell,
+                clips=clips,
+                quota=cell.quota,
+            )
+            short.append(note)
+    if short:
+        yield wordings.CELLS_SHORT(cells=short)
+
+
+def _exclusion_cautions(sampled: Sampled) -> Iterator[Note]:
+    if sampled.anchors.off_route:
+        yield wordings.ANCHORS_OFF_ROUTE(anchors=sampled.anchors.off_route)
+
+    exposure = sampled.alerting.exposure
+    natural = exposure.moments([clip for clip in sampled.clips if clip.weight])
+    candidates = exposure.moments([clip for clip in sampled.clips if not clip.weight])
+    reach = ticks(exposure.study.sampling.exclusion)
+    overlaps = is_near(candidates, np.sort(natural), reach)
+    if overlaps.any():
+        yield wordings.CANDIDATES_OVERLAP(candidates=overlaps.sum())
+
+
+def _trigger_lines(trigger: Trigger | None) -> list[str]:
+    if trigger is None:
+        return []
+    if trigger.fired:
+        verdict = f"It is under {trigger.threshold:.0%}."
+    else:
+        verdict = f"It is not under {trigger.threshold:.0%}, so nothing moves."
+    lines = [
+        f"Phase 2 trigger: {trigger.warranted_share:.1%} of the {trigger.labelled} labelled S1 clips of "
+        f"Phase 1 (of {trigger.clips}) are warranted. That is enriched, not a natural rate. {verdict}"
+    ]
+    if trigger.movable:
+        lines.append(
+            f"{trigger.moved} of the {trigger.movable} unrated S2 clips of Phase 2 move to strata that had "
+            "no draw, in cells of two or more systems. Every clip that stays keeps its π."
+        )
+    return lines

@@ -1,108 +1,106 @@
-"""Every row of a state validation's results."""
+"""Every row of a state validation's results.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+A window weighs w = 1/π. With P for "its automatic state is positive" and Y for "the raters say yes":
+
+    precision   Σ w P Y / Σ w P
+    recall      Σ w P Y / Σ w Y
+    share       Σ w Y / Σ w, over the windows of one state
+    confusion   the share of all the weight that has one state and one answer
+
+Each sum is over the windows that have a verdict under the definition.
+"""
+
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from jobs.stats import Estimand, Sample
-from jobs.stats.arrays import Flags, Floats
-from jobs.warning_study.protocol.manifest import Clip
-from jobs.warning_study.protocol.state_settings import POSITIVE, State
+from jobs.warning_study.protocol.state_settings import POSITIVE
 from jobs.warning_study.protocol.values import POOLED
-from jobs.warning_study.state.ratings import Window, reading
+from jobs.warning_study.state.columns import NO_ANSWER, Columns
 
 MAIN = "main"
+NO_CALIBRATION = "without_calibration"
+VALID_STATES = "valid_states_only"  # of recall, in which an invalid state is otherwise a miss
 
 
 class Key(NamedTuple):
     estimand: str
     definition: str  # or a field, for its kappa
-    state: str
-    regime: str
-    variant: str
+    state: str = POSITIVE
+    regime: str = POOLED
+    variant: str = MAIN
 
 
-@dataclass(frozen=True)
-class Columns:
-    """A value for each window."""
-
-    states: np.ndarray
-    human: dict[str, Floats]  # by definition; NaN where it is unsure, disputed or unrated
-    raters: dict[str, tuple[np.ndarray, np.ndarray]]  # the first two raters' answers; empty where unusable
-
-    def is_in(self, state: str, settings: State) -> Flags:
-        return np.isin(self.states, settings.positive if state == POSITIVE else [state])
+Row = tuple[Key, Estimand]
 
 
-def columns_of(states: Sequence[str], windows: Sequence[Window], settings: State) -> Columns:
-    def answer(window: Window, rater: int, name: str) -> str:
-        if len(window.ratings) < 2:
-            return ""
-        if name not in settings.definitions:
-            return window.ratings[rater][name]
-        return {True: "yes", False: "no", None: ""}[
-            reading(window.ratings[rater], settings.definitions[name])
-        ]
-
-    def answers(rater: int, name: str) -> np.ndarray:
-        return np.array([answer(window, rater, name) for window in windows])
-
-    human = {
-        name: np.array([window.verdict(definition).value for window in windows], dtype=float)
-        for name, definition in settings.definitions.items()
+def plan_estimands(columns: Columns, everyone: Sample) -> dict[Key, Estimand]:
+    """`everyone` is the unweighted sample of all windows, clustered by device."""
+    weighted = Sample.numbered(everyone.design, everyone.clusters, columns.weights)
+    variants = {
+        MAIN: columns.in_regime(POOLED),
+        NO_CALIBRATION: np.array([not clip.calibration for clip in columns.clips]),
+        VALID_STATES: ~np.isin(columns.states, columns.settings.invalid),
     }
-    return Columns(
-        np.array(states), human, {name: (answers(0, name), answers(1, name)) for name in settings.kappa}
-    )
+    regimes = sorted({clip.regime for clip in columns.clips})
+
+    planned = {}
+    for variant, is_kept in variants.items():
+        for regime in (POOLED, *regimes):
+            rows = is_kept & columns.in_regime(regime)
+            for key, estimand in _rows(weighted.where(rows), everyone.where(rows), columns):
+                if variant != VALID_STATES or key.estimand == "recall":
+                    planned[key._replace(regime=regime, variant=variant)] = estimand
+    return planned
 
 
-def _rows(
-    weighted: Sample, plain: Sample, columns: Columns, settings: State
-) -> Iterator[tuple[str, str, str, Estimand]]:
-    is_positive = columns.is_in(POSITIVE, settings)
-    known = {name: weighted.where(~np.isnan(answers)) for name, answers in columns.human.items()}
+def _rows(weighted: Sample, unweighted: Sample, columns: Columns) -> Iterator[Row]:
+    yield from _precisions_and_recalls(weighted, columns)
+    yield from _shares(weighted, columns)
+    yield from _confusion(weighted, columns)
+    yield from _kappas(weighted, unweighted, columns)
+
+
+def _with_verdict(sample: Sample, columns: Columns, definition: str) -> Sample:
+    return sample.where(~np.isnan(columns.human[definition]))
+
+
+def _precisions_and_recalls(sample: Sample, columns: Columns) -> Iterator[Row]:
+    """A blind spot has only a recall."""
+    settings = columns.settings
+    is_positive = columns.in_state(POSITIVE)
     for name in dict.fromkeys([*settings.truths, *settings.blind_spots]):
         human = columns.human[name]
+        known = _with_verdict(sample, columns, name)
         if name in settings.truths:
-            yield "precision", name, POSITIVE, known[name].where(is_positive).mean(human)
-        yield "recall", name, POSITIVE, known[name].where(human == 1).mean(is_positive)
-    for name, states in settings.shares.items():
+            yield Key("precision", name), known.where(is_positive).mean(human)
+        yield Key("recall", name), known.where(human == 1).mean(is_positive)
+
+
+def _shares(sample: Sample, columns: Columns) -> Iterator[Row]:
+    for name, states in columns.settings.shares.items():
+        known = _with_verdict(sample, columns, name)
         for state in states:
-            yield (
-                "share",
-                name,
-                state,
-                known[name].where(columns.is_in(state, settings)).mean(columns.human[name]),
-            )
-    truth = settings.truths[0]
-    for state in settings.states:
-        for estimand, answer in (("confusion_yes", 1), ("confusion_no", 0)):
-            is_counted = (columns.states == state) & (columns.human[truth] == answer)
-            yield estimand, truth, state, known[truth].mean(is_counted)
-    for name, (first, second) in columns.raters.items():
-        for estimand, sample in (("kappa", plain), ("kappa_weighted", weighted)):
-            yield estimand, name, "", sample.where((first != "") & (second != "")).kappa(first, second)
+            in_state = known.where(columns.in_state(state))
+            yield Key("share", name, state), in_state.mean(columns.human[name])
 
 
-def plan_estimands(
-    clips: Sequence[Clip], columns: Columns, plain: Sample, settings: State
-) -> dict[Key, Estimand]:
-    weighted = Sample.numbered(plain.design, plain.clusters, [1 / (clip.pi or 1) for clip in clips])
-    regimes = np.array([clip.regime for clip in clips])
-    variants = {
-        MAIN: np.ones(len(clips), dtype=bool),
-        "without_calibration": np.array([not clip.calibration for clip in clips]),
-        "valid_states_only": ~np.isin(columns.states, settings.invalid),
-    }
-    planned = {}
-    for variant, kept in variants.items():
-        for regime in (POOLED, *sorted(set(regimes.tolist()))):
-            rows = kept & ((regimes == regime) | (regime == POOLED))
-            for estimand, name, state, each in _rows(
-                weighted.where(rows), plain.where(rows), columns, settings
-            ):
-                if variant != "valid_states_only" or estimand == "recall":
-                    planned[Key(estimand, name, state, regime, variant)] = each
-    return planned
+def _confusion(sample: Sample, columns: Columns) -> Iterator[Row]:
+    truth = columns.settings.truths[0]
+    human = columns.human[truth]
+    known = _with_verdict(sample, columns, truth)
+    for state in columns.settings.states:
+        in_state = columns.states == state
+        yield Key("confusion_yes", truth, state), known.mean(in_state & (human == 1))
+        yield Key("confusion_no", truth, state), known.mean(in_state & (human == 0))
+
+
+def _kappas(weighted: Sample, unweighted: Sample, columns: Columns) -> Iterator[Row]:
+    for name in columns.settings.kappa:
+        first = columns.answers_of(0, name)
+        second = columns.answers_of(1, name)
+        has_both = (first != NO_ANSWER) & (second != NO_ANSWER)
+        for estimand, sample in (("kappa", unweighted), ("kappa_weighted", weighted)):
+            yield Key(estimand, name, state=""), sample.where(has_both).kappa(first, second)

@@ -16,8 +16,11 @@ Answers = Mapping[str, str]  # by field
 
 
 def reading(answers: Answers, definition: Definition) -> bool | None:
+    """Whether one rater's answers meet a definition, or None if the rater could not tell."""
     answer = answers[definition.field]
-    return None if answer == UNKNOWN else answer in definition.yes
+    if answer == UNKNOWN:
+        return None
+    return answer in definition.yes
 
 
 @dataclass(frozen=True)
@@ -34,47 +37,55 @@ class Window:
     ruling: Answers | None
 
     def verdict(self, definition: Definition) -> Verdict:
-        readings = {reading(answers, definition) for answers in self.ratings}
         if len(self.ratings) < 2:
-            return Verdict(None, "rating")
+            return Verdict(None, waiting_for="rating")
+        readings = {reading(answers, definition) for answers in self.ratings}
         if len(readings) == 1 and None not in readings:
             return Verdict(readings.pop())
-        return Verdict(reading(self.ruling, definition)) if self.ruling else Verdict(None, "adjudication")
-
-
-def _answers(record: Record, settings: State, place: str) -> Answers:
-    given, problems, answers = record.model_extra or {}, Problems(), {}
-    for field, allowed in settings.fields.items():
-        answer = plain(given.get(field))
-        if answer is None and field in settings.needed_fields():
-            problems.add(
-                InputError(
-                    f"{place}, {field}: is missing.{nearest(field, set(given) - set(settings.fields))}"
-                )
-            )
-        elif answer is not None:
-            answers[field] = str(answer).casefold()
-            if allowed and answers[field] not in allowed:
-                choices = f"{', '.join(allowed)}. Correct it, or list it in state.fields"
-                problems.add(InputError(f"{place}, {field}: {str(answer)[:80]!r} is not one of {choices}."))
-    problems.raise_any()
-    return answers
+        if self.ruling is None:
+            return Verdict(None, waiting_for="adjudication")
+        return Verdict(reading(self.ruling, definition))
 
 
 def read_windows(inputs: Inputs, manifest: Manifest, registration: Registration) -> list[Window]:
     """One for each clip of the manifest."""
-    problems = Problems()
-    latest: dict[str, dict[str, Answers]] = defaultdict(dict)
+    latest: dict[str, dict[str, Answers]] = defaultdict(dict)  # by clip and rater
     rulings: dict[str, Answers] = {}
+    problems = Problems()
     for line, record in read_records(inputs, Record, manifest, problems):
+        place = f"{inputs.where('ratings')}, line {line}"
         with problems.collect():
-            answers = _answers(record, registration.study.state, f"{inputs.where('ratings')}, line {line}")
+            answers = _answers(record, registration.study.state, place)
             if registration.is_adjudicator(record.rater):
                 rulings[record.clip_id] = answers
             else:
                 latest[record.clip_id][record.rater] = answers
     problems.raise_any()
-    return [
-        Window([answers for _, answers in sorted(latest[clip.clip_id].items())], rulings.get(clip.clip_id))
-        for clip in manifest.clips
-    ]
+
+    windows = []
+    for clip in manifest.clips:
+        by_rater = latest[clip.clip_id]
+        ratings = [by_rater[rater] for rater in sorted(by_rater)]
+        windows.append(Window(ratings, rulings.get(clip.clip_id)))
+    return windows
+
+
+def _answers(record: Record, settings: State, place: str) -> Answers:
+    given = record.model_extra or {}
+    answers = {}
+    problems = Problems()
+    for field, allowed in settings.fields.items():
+        answer = plain(given.get(field))
+        if answer is None:
+            if field in settings.needed_fields():
+                hint = nearest(field, set(given) - set(settings.fields))
+                problems.add(InputError(f"{place}, {field}: is missing.{hint}"))
+            continue
+
+        word = str(answer).casefold()
+        if allowed and word not in allowed:
+            fault = f"{word[:80]!r} is not one of {', '.join(allowed)}"
+            problems.add(InputError(f"{place}, {field}: {fault}. Correct it, or list it in state.fields."))
+        answers[field] = word
+    problems.raise_any()
+    return answers

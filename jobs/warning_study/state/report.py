@@ -1,196 +1,45 @@
-"""A state validation's results as CSV, JSON and a page."""
+"""What `state-validation` publishes: its results as CSV, JSON and a page."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Sequence
+from itertools import product
 
-import numpy as np
+from markupsafe import Markup
 
+from jobs.notes import Note, with_codes
 from jobs.notes.numbers import percent
-from jobs.reports.figures import ForestRow, Format, forest_plot
-from jobs.warning_study.protocol.estimates import Figure
-from jobs.warning_study.protocol.manifest import Manifest
-from jobs.warning_study.protocol.publishing import Publication, Row, Section, Sheet
-from jobs.warning_study.protocol.state_settings import POSITIVE
-from jobs.warning_study.protocol.study import Study
+from jobs.reports.figures import ForestRow, forest_plot
+from jobs.reports.publication import Publication, Section
+from jobs.reports.sheet import Sheet
 from jobs.warning_study.protocol.values import POOLED
-from jobs.warning_study.state.estimands import MAIN, Columns, Key
-from jobs.warning_study.state.misses import miss_cautions
-from jobs.warning_study.state.ratings import Window
-from jobs.warning_study.streams.faults import guard_cautions
+from jobs.warning_study.protocol.wordings import SHARE
+from jobs.warning_study.state import wordings
+from jobs.warning_study.state.cautions import cautions_of
+from jobs.warning_study.state.columns import Columns
+from jobs.warning_study.state.estimands import MAIN, Key
+from jobs.warning_study.state.results import Validation
 
-TITLES = {"precision": "Precision against {definition}", "recall": "Recall of {definition}"}
-TITLES |= {"share": "Share of {state} that is {definition}", "kappa": "Kappa of {definition}"}
-TITLES |= {"kappa_weighted": "Kappa of {definition}, weighted"}
-TITLES |= {"confusion_yes": "{state}, and {definition}", "confusion_no": "{state}, and not {definition}"}
-
-
-def _show(key: Key) -> Format:
-    return (lambda value: f"{value:.2f}") if key.estimand.startswith("kappa") else percent
-
-
-def _title(key: Key) -> str:
-    return TITLES[key.estimand].format(**key._asdict())
-
-
-@dataclass(frozen=True)
-class Validation:
-    study: Study
-    manifest: Manifest
-    windows: Sequence[Window]
-    columns: Columns
-    figures: Mapping[Key, Figure]
-    run: str
-
-    def main(self, estimand: str, definition: str, state: str = POSITIVE) -> Figure:
-        return self.figures[Key(estimand, definition, state, POOLED, MAIN)]
-
-    def is_descriptive(self, key: Key) -> bool:
-        """One regime's figure, where raters found too few windows of its definition in that regime."""
-        regimes = np.array([clip.regime for clip in self.manifest.clips])
-        is_own = regimes == (regimes[0] if key.regime == POOLED else key.regime)
-        if key.regime == POOLED and not is_own.all():
-            return False
-        human = self.columns.human.get(key.definition, self.columns.human[self.study.state.truths[0]])
-        return int((is_own & (human == 1)).sum()) < self.study.analysis.descriptive_below
-
-    def frame_fact(self, column: str, row: int = 0) -> float | None:
-        table = self.manifest.table
-        return table.numbers(column, optional=True)[row] if table.has(column) else None
-
-    @cached_property
-    def _coverages(self) -> dict[str, float | None]:
-        rows = {clip.regime: row for row, clip in enumerate(self.manifest.clips)}
-        own = {regime: self.frame_fact("regime_coverage", row) for regime, row in rows.items()}
-        return {**own, POOLED: self.frame_fact("frame_coverage")}
-
-    def coverage(self, key: Key) -> float | None:
-        """The share of the regime's rows that had a chance of being drawn. Plain kappa has no weights."""
-        return None if key.estimand == "kappa" else self._coverages[key.regime]
-
-    def result_rows(self) -> list[Row]:
-        return [
-            {
-                **key._asdict(),
-                **{name: getattr(figure, name) for name in ("estimate", "ci_low", "ci_high", "n")},
-                "coverage": self.coverage(key),
-                "descriptive": self.is_descriptive(key),
-                "devices": figure.devices,
-                "effective_sample_size": figure.effective_sample_size,
-                "undefined_resamples": figure.undefined_resamples,
-                "warnings": " ".join(figure.warnings),
-                "run": self.run,
-            }
-            for key, figure in self.figures.items()
-        ]
-
-    def shown(self, keys: Sequence[Key]) -> Sheet:
-        rows = []
-        for key in keys:
-            figure = self.figures[key]
-            rows.append(
-                {
-                    "figure": _title(key),
-                    "regime": key.regime,
-                    "estimate": figure.text(_show(key)),
-                    "n": figure.n,
-                    "effective n": figure.effective_sample_size,
-                    "coverage": None if (share := self.coverage(key)) is None else percent(share),
-                    "descriptive": self.is_descriptive(key),
-                }
-            )
-        return Sheet.of(rows)
-
-    def confusion(self) -> Sheet:
-        truth, rows = self.study.state.truths[0], []
-        for state in self.study.state.states:
-            for word, answer in (("yes", 1), ("no", 0)):
-                figure = self.main(f"confusion_{word}", truth, state)
-                places = np.flatnonzero(
-                    (self.columns.states == state) & (self.columns.human[truth] == answer)
-                )
-                weight = sum((1 / (self.manifest.clips[place].pi or 1) for place in places), 0.0)
-                rows.append(
-                    {
-                        "state": state,
-                        "definition": truth,
-                        "human": word,
-                        "windows": len(places),
-                        "rows": weight,
-                    }
-                    | {"share": figure.estimate, "ci_low": figure.ci_low, "ci_high": figure.ci_high}
-                )
-        return Sheet.of(rows)
-
-    def waiting(self) -> Sheet:
-        by_id = sorted(zip(self.manifest.clips, self.windows, strict=True), key=lambda pair: pair[0].clip_id)
-        rows = [
-            {"clip_id": clip.clip_id, "definition": name, "needs": verdict.waiting_for}
-            for clip, window in by_id
-            for name, definition in self.study.state.definitions.items()
-            if (verdict := window.verdict(definition)).waiting_for
-        ]
-        return Sheet(["clip_id", "definition", "needs"], rows)
-
-    def lead(self) -> list[str]:
-        settings = self.study.state
-        lines = [
-            f"Against {name}, the positive states ({', '.join(settings.positive)}) have a precision of "
-            f"{self.main('precision', name).text(percent)} and a recall of "
-            f"{self.main('recall', name).text(percent)}."
-            for name in settings.truths
-        ]
-        return lines + [
-            f"As stated in advance, it {statement}: its recall of {name} was expected to be near 0, and is "
-            f"{self.main('recall', name).text(percent)}."
-            for name, statement in settings.blind_spots.items()
-        ]
-
-    def cautions(self) -> list[str]:
-        settings, cautions = self.study.state, guard_cautions(self.manifest.clips)
-        cautions += miss_cautions(self.manifest.clips, self.columns, settings)
-        if stray := self.frame_fact("rows_in_no_cell"):
-            cautions.append(f"{stray:,.0f} rows of the frame fall in no cell, so no figure includes them.")
-        if undrawn := self.frame_fact("rows_in_undrawn_strata"):
-            cautions.append(
-                f"{undrawn:,.0f} rows are in strata that got no window, so the figures describe only "
-                f"{percent(self._coverages[POOLED])} of the frame, and may be far from those of the whole."
-            )
-        for name in settings.kappa:
-            kappa = self.main("kappa", name, "").estimate
-            if kappa is None or kappa < settings.kappa_target:
-                found = "undefined" if kappa is None else f"{kappa:.3f}"
-                cautions.append(
-                    f"The raters' kappa of {name} is {found}. The target is {settings.kappa_target:g}."
-                )
-        if unknown := [f"{name} {count:,}" for name, count in self.left_out().items() if count]:
-            cautions.append(
-                f"Windows that are unknown, disputed or unrated are left out: {', '.join(unknown)}."
-            )
-        return cautions
-
-    def left_out(self) -> dict[str, int]:
-        return {name: int(np.isnan(answers).sum()) for name, answers in self.columns.human.items()}
+TITLES = {
+    "precision": "Precision against {definition}",
+    "recall": "Recall of {definition}",
+    "share": "Share of {state} that is {definition}",
+    "kappa": "Kappa of {definition}",
+    "kappa_weighted": "Kappa of {definition}, weighted",
+    "confusion_yes": "{state}, and {definition}",
+    "confusion_no": "{state}, and not {definition}",
+}
+SHARES = ("precision", "recall", "share")
+KAPPAS = ("kappa", "kappa_weighted")
 
 
-def publication(found: Validation) -> Publication:
-    pooled = [key for key in found.figures if (key.regime, key.variant) == (POOLED, MAIN)]
-    shares = [key for key in pooled if key.estimand in ("precision", "recall", "share")]
-    kappas = [key for key in pooled if key.estimand.startswith("kappa")]
-    forest = [
-        ForestRow(_title(key), figure.estimate, figure.ci, figure.is_fragile)
-        for key in shares
-        if (figure := found.figures[key])
-    ]
-    variants = [
-        Section(
-            variant.replace("_", " ").capitalize(),
-            sheet=found.shown([key for key in found.figures if key.variant == variant]),
-            folded=True,
-        )
-        for variant in dict.fromkeys(key.variant for key in found.figures)
-    ]
-    results, confusion, waiting = Sheet.of(found.result_rows()), found.confusion(), found.waiting()
+def publication(found: Validation, run: str) -> Publication:
+    pooled = [key for key in found.figures if key.regime == POOLED and key.variant == MAIN]
+    shares = [key for key in pooled if key.estimand in SHARES]
+    kappas = [key for key in pooled if key.estimand in KAPPAS]
+
+    headline = _headline(found)
+    results = _results_sheet(found, run)
+    confusion = _confusion_sheet(found)
     weighting = (
         "Each window weighs 1/π, so figures are at the prevalence of the rows that had a chance of being "
         "drawn. Coverage is their share of the frame. Intervals resample devices."
@@ -199,21 +48,148 @@ def publication(found: Validation) -> Publication:
         title="State validation",
         main="results.json",
         document={
-            "headline": found.lead(),
-            "results": results.rows,
-            "confusion": confusion.rows,
+            **with_codes("headline", headline),
+            "results": results.records(),
+            "confusion": confusion.records(),
             "left_out": found.left_out(),
         },
-        lead=found.lead(),
-        cautions=found.cautions(),
+        lead=headline,
+        cautions=cautions_of(found),
         sections=[
-            Section(
-                "Against the raters", [weighting], found.shown(shares), forest_plot(forest, show=percent)
-            ),
+            Section("Against the raters", [weighting], _shown(found, shares), _forest(found, shares)),
             Section("Confusion table", ["Rows and shares are weighted estimates for the frame."], confusion),
-            Section("Rater agreement", ["Cohen's kappa, before adjudication."], found.shown(kappas)),
-            Section("Every regime and sensitivity", parts=variants),
+            Section("Rater agreement", ["Cohen's kappa, before adjudication."], _shown(found, kappas)),
+            Section("Every regime and sensitivity", parts=_variant_sections(found)),
         ],
-        tables={"results.csv": results, "confusion.csv": confusion, "waiting.csv": waiting},
-        summary=found.shown([*shares, *kappas]).only("figure", "estimate", "n"),
+        tables={
+            "results.csv": results,
+            "confusion.csv": confusion,
+            "waiting.csv": _waiting_sheet(found.columns),
+        },
+        summary=_shown(found, [*shares, *kappas]).only("figure", "estimate", "n"),
     )
+
+
+def _headline(found: Validation) -> list[Note]:
+    def in_words(estimand: str, definition: str) -> Note:
+        return found.figures[Key(estimand, definition)].in_words(SHARE)
+
+    settings = found.study.state
+    lines = []
+    for name in settings.truths:
+        line = wordings.AGAINST_TRUTH(
+            definition=name,
+            states=settings.positive,
+            precision=in_words("precision", name),
+            recall=in_words("recall", name),
+        )
+        lines.append(line)
+    for name, statement in settings.blind_spots.items():
+        line = wordings.BLIND_SPOT(
+            statement=statement,
+            definition=name,
+            recall=in_words("recall", name),
+        )
+        lines.append(line)
+    return lines
+
+
+def _results_sheet(found: Validation, run: str) -> Sheet:
+    rows = []
+    for key, figure in found.figures.items():
+        row = {
+            **key._asdict(),
+            "estimate": figure.estimate,
+            "ci_low": figure.ci_low,
+            "ci_high": figure.ci_high,
+            "n": figure.n,
+            "coverage": found.coverage(key),
+            "descriptive": found.is_descriptive(key),
+            "devices": figure.devices,
+            "effective_sample_size": figure.effective_sample_size,
+            "undefined_resamples": figure.undefined_resamples,
+            "warnings": figure.warnings,
+            "run": run,
+        }
+        rows.append(row)
+    return Sheet.of(rows, note_columns=["warnings"])
+
+
+def _confusion_sheet(found: Validation) -> Sheet:
+    columns = found.columns
+    truth = columns.settings.truths[0]
+    answers = {"yes": 1, "no": 0}
+    rows = []
+    for state, word in product(columns.settings.states, answers):
+        is_counted = (columns.states == state) & (columns.human[truth] == answers[word])
+        weights = columns.weights[is_counted].tolist()
+        figure = found.figures[Key(f"confusion_{word}", truth, state)]
+        row = {
+            "state": state,
+            "definition": truth,
+            "human": word,
+            "windows": len(weights),
+            "rows": sum(weights, 0.0),
+            "share": figure.estimate,
+            "ci_low": figure.ci_low,
+            "ci_high": figure.ci_high,
+        }
+        rows.append(row)
+    return Sheet.of(rows)
+
+
+def _waiting_sheet(columns: Columns) -> Sheet:
+    """Sorted by id, since raters may get this list, and the manifest's order would show them the states."""
+    ids = [clip.clip_id for clip in columns.clips]
+    windows = dict(zip(ids, columns.windows, strict=True))
+    rows = []
+    for clip_id in sorted(windows):
+        for name, definition in columns.settings.definitions.items():
+            needs = windows[clip_id].verdict(definition).waiting_for
+            if needs:
+                rows.append({"clip_id": clip_id, "definition": name, "needs": needs})
+    return Sheet(["clip_id", "definition", "needs"], rows)
+
+
+def _title(key: Key) -> str:
+    return TITLES[key.estimand].format(state=key.state, definition=key.definition)
+
+
+def _shown(found: Validation, keys: Sequence[Key]) -> Sheet:
+    """These rows as the page and the terminal show them."""
+    rows = []
+    for key in keys:
+        figure = found.figures[key]
+        unit = wordings.KAPPA if key.estimand in KAPPAS else SHARE
+        coverage = found.coverage(key)
+        row = {
+            "figure": _title(key),
+            "regime": key.regime,
+            "estimate": figure.in_words(unit),
+            "n": figure.n,
+            "effective n": figure.effective_sample_size,
+            "coverage": None if coverage is None else percent(coverage),
+            "descriptive": found.is_descriptive(key),
+        }
+        rows.append(row)
+    return Sheet.of(rows)
+
+
+def _forest(found: Validation, keys: Sequence[Key]) -> Markup:
+    rows = []
+    for key in keys:
+        figure = found.figures[key]
+        rows.append(ForestRow(_title(key), figure.estimate, figure.ci, figure.is_fragile))
+    return forest_plot(rows, show=percent)
+
+
+def _variant_sections(found: Validation) -> list[Section]:
+    by_variant = defaultdict(list)
+    for key in found.figures:
+        by_variant[key.variant].append(key)
+
+    sections = []
+    for variant, keys in by_variant.items():
+        title = variant.replace("_", " ").capitalize()
+        sections.append(Section(title, sheet=_shown(found, keys), folded=True))
+    return sections

@@ -1,10 +1,14 @@
-"""Known weaknesses of the design, said in the reports where they bite."""
+"""Known weaknesses of the design, as the cautions and tables of each report that they affect."""
 
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from jobs.warning_study.protocol.manifest import Clip
-from jobs.warning_study.protocol.publishing import Section, Sheet
+from jobs.notes import Note
+from jobs.reports.publication import Section
+from jobs.reports.sheet import Sheet
+from jobs.warning_study.protocol.clip import Clip
+from jobs.warning_study.streams import wordings
+from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.frame import Missed
 
 
@@ -21,22 +25,42 @@ def missed_section(missed: Sequence[Missed]) -> Section:
     return Section("Alerts that the frame misses", [text], missed_sheet(missed))
 
 
-def missed_cautions(missed: Sequence[Missed]) -> list[str]:
-    worst = max(missed, key=lambda each: each.outside_every_event / max(each.alerts, 1))
+def missed_cautions(missed: Sequence[Missed]) -> list[Note]:
+    worst = max(missed, key=_missed_share)
     if not worst.outside_every_event:
         return []
-    return [
-        f"The frame misses some alerts, at worst {worst.outside_every_event:,} of the {worst.alerts:,} of "
-        f"{worst.system} at {worst.regime} {worst.point}, so false alarms are too low there. A study with "
-        'frame = "union" under [sampling] misses none.'
-    ]
+    caution = wordings.FRAME_MISSES_ALERTS(
+        missed=worst.outside_every_event,
+        alerts=worst.alerts,
+        system=worst.system,
+        regime=worst.regime,
+        point=worst.point,
+    )
+    return [caution]
 
 
-def guard_cautions(clips: Sequence[Clip]) -> list[str]:
-    strata = {clip.stratum for clip in clips if not clip.pi_exact}
-    if not strata:
+def _missed_share(missed: Missed) -> float:
+    return missed.outside_every_event / max(missed.alerts, 1)
+
+
+def guard_cautions(clips: Sequence[Clip]) -> list[Note]:
+    strata = {clip.stratum for clip in clips}
+    approximate = {clip.stratum for clip in clips if not clip.pi_exact}
+    if not approximate:
         return []
-    return [
-        f"The same-route guard removed a draw, so π is approximate in {len(strata):,} of "
-        f"{len({clip.stratum for clip in clips}):,} strata. The manifest marks their clips in pi_exact."
-    ]
+    return [wordings.GUARD_REMOVED_DRAWS(approximate=len(approximate), strata=len(strata))]
+
+
+def floor_cautions(alerting: Alerting) -> list[Note]:
+    """One for each system whose greatest score still alerts more often than some point's target."""
+    cautions = []
+    for system in alerting.study.systems:
+        at_floor = []
+        for regime in alerting.regimes:
+            for name, point in alerting.found[system, regime].points.items():
+                if point.keep:
+                    load = point.loads["test"]
+                    at_floor.append(wordings.POINT_AT_FLOOR(regime=regime, point=name, load=load))
+        if at_floor:
+            cautions.append(wordings.AT_FLOOR(system=system, points=at_floor))
+    return cautions

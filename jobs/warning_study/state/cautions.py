@@ -1,0 +1,73 @@
+"""What a reader must know before quoting any figure of a state validation."""
+
+from collections.abc import Iterator
+
+from jobs.notes import Note
+from jobs.warning_study.protocol.state_settings import POSITIVE
+from jobs.warning_study.protocol.values import POOLED
+from jobs.warning_study.state import wordings
+from jobs.warning_study.state.columns import Columns
+from jobs.warning_study.state.estimands import Key
+from jobs.warning_study.state.results import Validation
+from jobs.warning_study.streams.faults import guard_cautions
+
+NOTABLE_FALL = 0.1
+
+
+def cautions_of(found: Validation) -> list[Note]:
+    return [
+        *guard_cautions(found.columns.clips),
+        *_undrawn_misses(found.columns),
+        *_uncovered_rows(found),
+        *_low_kappas(found),
+        *_left_out(found),
+    ]
+
+
+def _undrawn_misses(columns: Columns) -> Iterator[Note]:
+    """A bootstrap cannot see a miss that was never drawn, so recall's interval may be far too narrow.
+
+    This asks what recall would be if the heaviest true negative had been a miss.
+    """
+    weights = columns.weights
+    is_positive = columns.in_state(POSITIVE)
+    for name in columns.settings.truths:
+        is_yes = columns.human[name] == 1
+        is_no = columns.human[name] == 0
+        detected = weights[is_yes & is_positive].sum()
+        total = weights[is_yes].sum()
+        if not total:
+            continue
+        heaviest = weights[is_no & ~is_positive].max(initial=0)
+        recall = detected / total
+        lowered = detected / (total + heaviest)
+        if recall - lowered > NOTABLE_FALL:
+            yield wordings.ONE_MORE_MISS(definition=name, recall=recall, lowered=lowered)
+
+
+def _uncovered_rows(found: Validation) -> Iterator[Note]:
+    in_no_cell = found.of_the_frame("rows_in_no_cell")
+    if in_no_cell:
+        yield wordings.FIGURES_LACK_ROWS(rows=in_no_cell)
+    undrawn = found.of_the_frame("rows_in_undrawn_strata")
+    if undrawn:
+        yield wordings.FIGURES_LACK_STRATA(rows=undrawn, coverage=found.coverages[POOLED])
+
+
+def _low_kappas(found: Validation) -> Iterator[Note]:
+    target = found.study.state.kappa_target
+    for name in found.study.state.kappa:
+        kappa = found.figures[Key("kappa", name, state="")].estimate
+        if kappa is None:
+            yield wordings.UNDEFINED_KAPPA(name=name, target=target)
+        elif kappa < target:
+            yield wordings.LOW_KAPPA(name=name, kappa=kappa, target=target)
+
+
+def _left_out(found: Validation) -> Iterator[Note]:
+    counts = []
+    for name, windows in found.left_out().items():
+        if windows:
+            counts.append(wordings.WINDOWS_OF_DEFINITION(definition=name, windows=windows))
+    if counts:
+        yield wordings.WINDOWS_LEFT_OUT(counts=counts)
