@@ -6,6 +6,7 @@ import pandas as pd
 import pytest
 
 from jobs.demo.fleet import Fleet, System
+from jobs.notes.note import from_code
 from jobs.stats import Design
 from jobs.stats.draws import Draws
 from jobs.warning_study.analysis.results import mde
@@ -104,6 +105,26 @@ def test_the_headline_and_the_answers_quote_the_table(finished, results):
         assert f"coverage {row['coverage']:.0%}" in part
     assert "the floor of C is" in document["questions"][2]["answer"][0]
     assert [len(each["answer"]) >= 2 for each in document["questions"]] == [True] * 3
+
+
+def test_a_rows_sentences_and_codes_agree_in_both_files_and_say_fragile_for_descriptive(finished):
+    records = finished.results.json()["results"]
+    codes = set()
+    for record, row in zip(records, finished.results.rows("results.csv"), strict=True):
+        assert json.loads(row["warning_codes"] or "[]") == record["warning_codes"]
+        assert row["warnings"] == record["warnings"] == " ".join(map(from_code, record["warning_codes"]))
+        codes.update(note["code"] for note in record["warning_codes"])
+    assert {"fragile-few-clusters", "fragile-dominant-weights", "fragile-zero-width"} <= codes
+    assert not {"few-clusters", "dominant-weights", "zero-width"} & codes
+
+
+def test_the_headlines_codes_hold_its_figures_unrounded(finished, results):
+    highest = finished.results.json()["headline_codes"]["values"]["points"][0]["values"]
+    comparison = highest["comparisons"][0]
+    row = results.loc["event_recall", "A-B", "manual", "val20", "main"]
+    assert comparison["code"] == f"study-{row['verdict']}"
+    difference = comparison["values"]["details"][0]["values"]
+    assert difference["estimate"]["values"]["value"] == pytest.approx(row["estimate"], rel=1e-12)
 
 
 def test_the_faults_of_the_design_are_shown(finished, results):

@@ -1,6 +1,7 @@
 """The jobs as a user runs them."""
 
 import csv
+import json
 
 import pandas as pd
 
@@ -8,15 +9,21 @@ from services.digests import digest_file
 from tests.support.program import result_files
 
 
+def document_of_demo(jobs):
+    return json.loads((jobs.folder / "demo/results/results.json").read_text())
+
+
 def test_the_warning_demo_runs_its_whole_chain(jobs):
-    assert "In the manual regime" in jobs("demo", "warning-study", "--out", "demo").out
+    jobs("demo", "warning-study", "--out", "demo")
+    assert document_of_demo(jobs)["headline"].startswith("In the manual regime")
     results = pd.read_csv(jobs.folder / "demo/results/results.csv").query("estimand == 'event_recall_s3'")
     found = results.query("variant == 'main'").merge(pd.read_csv(jobs.folder / "demo/truth.csv"))
     assert len(found) == 24 and (found["estimate"] - found["event_recall"]).abs().mean() < 0.1
 
 
 def test_the_state_demo_runs_its_whole_chain(jobs):
-    shown = jobs("demo", "state-validation", "--out", "demo").out
+    jobs("demo", "state-validation", "--out", "demo")
+    shown = " ".join(document_of_demo(jobs)["cautions"])
     results = pd.read_csv(jobs.folder / "demo/results/results.csv").query(
         "regime == 'pooled' and variant == 'main'"
     )

@@ -12,6 +12,8 @@ from sklearn.metrics import cohen_kappa_score, precision_score, recall_score
 from jobs.demo import state_validation
 from jobs.formats.documents import dump_json_lines
 from jobs.formats.tables import Table
+from jobs.stats import Design
+from jobs.stats.draws import Draws
 from jobs.warning_study.protocol.state_settings import State
 from jobs.warning_study.state.drawing import draw_windows
 from jobs.warning_study.state.frame import Frame
@@ -117,6 +119,19 @@ def test_the_figures_are_scikit_learns(rated):
     assert done.json()["left_out"]["off_road"] == (~agreed).sum() > 0
     assert len(done.table("waiting.csv").query("definition == 'off_road'")) == (~agreed).sum()
     assert "fall in no cell" in " ".join(done.json()["cautions"]) and not done.gates
+
+
+def test_intervals_are_the_registered_percentile_ones_whatever_other_jobs_use(rated):
+    clips = rated.sample.table("manifest.csv")
+    first, second = (pd.DataFrame(rated.records[start::2])["view_region"] != "road" for start in (0, 1))
+    weights = (first == second) * clips["state"].str.startswith("off") / clips["pi"]
+    by_device = pd.DataFrame({"right": weights * first, "all": weights}).groupby(clips["device"]).sum()
+    draws = Draws(Design.from_ids(clips["device"]), "percentile", 0).multiplicities(0, 2000)
+    right, everything = (draws @ by_device.to_numpy()).T
+    precision = rated.run("state-validation").json()["results"][0]
+    assert (precision["estimand"], precision["definition"]) == ("precision", "off_road")
+    expected = np.percentile(right / everything, [2.5, 97.5])
+    assert [precision["ci_low"], precision["ci_high"]] == pytest.approx(expected)
 
 
 def test_an_answer_outside_its_field_is_named(rated, tmp_path):

@@ -1,0 +1,58 @@
+"""A job with no template of its own publishes sheets and sections."""
+
+import csv
+import io
+import json
+
+import pytest
+
+from jobs.reports.publication import Publication, Section
+from jobs.reports.sheet import Sheet
+from jobs.runtime.publication import report_of
+from jobs.stats import wordings
+
+ROWS = [
+    {"name": "=a", "share": 0.123456, "warnings": [wordings.ZERO_WIDTH(), wordings.NO_RESAMPLES()]},
+    {"name": "b", "share": None, "warnings": []},
+]
+SENTENCES = " ".join(ROWS[0]["warnings"])
+CODES = [{"code": "zero-width", "values": {}}, {"code": "no-interval-no-resamples", "values": {}}]
+
+
+@pytest.fixture
+def report():
+    sheet = Sheet.of(ROWS, note_columns=["warnings"])
+    publication = Publication(
+        title="Shares",
+        main="shares.json",
+        document={"shares": sheet.records()},
+        lead=["Two shares."],
+        cautions=[wordings.NO_FREEDOM()],
+        sections=[Section("All", sheet=sheet)],
+        tables={"shares.csv": sheet},
+        summary=sheet.only("name", "share"),
+        stamp={"format": 1},
+    )
+    return report_of(publication)
+
+
+def test_the_document_has_each_sentence_with_its_code(report):
+    document = json.loads(report.files["shares.json"])
+    assert document["shares"] == [
+        {"name": "=a", "share": 0.123456, "warnings": SENTENCES, "warning_codes": CODES},
+        {"name": "b", "share": None, "warnings": "", "warning_codes": []},
+    ]
+    assert document["caution_codes"] == [{"code": "no-interval-no-freedom", "values": {}}]
+
+
+def test_a_table_has_its_stamp_and_then_its_codes(report):
+    assert list(csv.reader(io.StringIO(report.files["shares.csv"].decode()))) == [
+        ["name", "share", "warnings", "format", "warning_codes"],
+        ["'=a", "0.123456", SENTENCES, "1", json.dumps(CODES)],
+        ["b", "", "", "1", ""],
+    ]
+
+
+def test_the_terminal_gets_the_lead_the_cautions_and_rounded_figures(report):
+    assert report.summary.lines == ["Two shares.", f"Caution: {wordings.NO_FREEDOM()}"]
+    assert report.summary.rows == [["=a", "0.1235"], ["b", "–"]]
