@@ -18,12 +18,12 @@ from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
-import onnxruntime
 import psutil
 import torch
 from PIL import Image
 
 from jobs.demo.positive_holdout import paint_scenes, write_study
+from jobs.inference.backends.onnx import import_runtime
 from jobs.inference.pytorch.networks import build
 from jobs.inference.pytorch.training import train
 from jobs.inference.spec import Architecture
@@ -67,7 +67,7 @@ def onnx_seconds_a_crop(folder, batches=25):
     batch = torch.randn(2, 3, 320, 320)
     with warnings.catch_warnings(action="ignore"):
         torch.onnx.export(build(UNET, "benchmark").eval(), (batch,), folder / "unet.onnx", dynamo=False)
-    session = onnxruntime.InferenceSession(folder / "unet.onnx")
+    session = import_runtime().InferenceSession(folder / "unet.onnx")
     feed = {session.get_inputs()[0].name: batch.numpy()}
     session.run(None, feed)
     started = time.perf_counter()

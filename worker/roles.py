@@ -21,7 +21,7 @@ def _find_gpus() -> list[str]:
     """Ask in another process: torch's half a gigabyte has no business in the worker's main one."""
     asked = subprocess.run([sys.executable, "-m", "jobs.inference.gpus"], capture_output=True, text=True)
     if asked.returncode:
-        raise JobsError(f"torch cannot be loaded: {asked.stderr.strip().rpartition(os.linesep)[2]}")
+        raise JobsError(f"The GPUs cannot be listed: {asked.stderr.strip().rpartition(os.linesep)[2]}")
     return [str(name) for name in json.loads(asked.stdout)]
 
 

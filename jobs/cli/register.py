@@ -25,7 +25,7 @@ from jobs.positive_holdout.register.job_options import job_options
 from jobs.runtime import NamedPath
 from jobs.runtime.ledger import Look, record_look
 from jobs.runtime.runs import now
-from jobs.stats import BootstrapSettings, Method
+from jobs.stats import DEFAULT_METHOD, BootstrapSettings, Method
 from jobs.stats.support import ENOUGH_CLUSTERS
 from services.digests import digest_bytes
 from services.errors import InputError
@@ -182,7 +182,12 @@ def command(
     std: Annotated[list[str] | None, _for_models("R,G,B", "The divisor. Default: ImageNet's.")] = None,
     onnx_output: Annotated[list[str] | None, _for_models("KIND", "logits or probabilities.")] = None,
     prediction_values: Annotated[
-        list[str] | None, _for_models("KIND", "mask-1, mask-255 or probabilities.")
+        list[str] | None,
+        _for_models("KIND", "mask-1, mask-255, probabilities, probabilities-100 or probabilities-255."),
+    ] = None,
+    prediction_nodata: Annotated[
+        list[str] | None,
+        _for_models("VALUE", "Marks no data, and is not scored. none overrules a file's tag."),
     ] = None,
     batch_size: Annotated[int, typer.Option(help="Crops in one forward pass.")] = 2,
     cluster: Annotated[
@@ -190,7 +195,7 @@ def command(
     ] = "spatial_group",
     resamples: Annotated[int, typer.Option(help="Of the bootstrap.")] = BootstrapSettings.resamples,
     seed: Annotated[int, typer.Option(help="Of the bootstrap.")] = BootstrapSettings.seed,
-    method: Annotated[Method, typer.Option(help="Of the bootstrap.")] = BootstrapSettings.method,
+    method: Annotated[Method, typer.Option(help="Of the intervals.")] = DEFAULT_METHOD,
     review_schema: Annotated[Literal["1.0", "2.0"], typer.Option(help="Imported reviews have 2.0.")] = "2.0",
     review_limits: Annotated[
         str | None, typer.Option(metavar="JSON", help="polygons, vertices, bytes.")
@@ -237,6 +242,7 @@ def command(
         "std": std,
         "output": onnx_output,
         "values": prediction_values,
+        "nodata": prediction_nodata,
     }
     request = Request(
         snapshot=snapshot,

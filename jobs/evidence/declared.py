@@ -57,7 +57,10 @@ def _is_list_of_libraries(text: str) -> bool:
     """Such as `Pillow 12.0.0, Pillow 13.0.0`, from workers that were not all alike."""
     names = set()
     for item in text.split(", "):
-        name, _, version = item.partition(" ")
+        library, with_gdal, gdal_version = item.partition(" with GDAL ")  # as rasterio is named
+        if with_gdal and not is_version(gdal_version):
+            return False
+        name, _, version = library.partition(" ")
         if not _LIBRARY.fullmatch(name) or not is_version(version):
             return False
         names.add(name)

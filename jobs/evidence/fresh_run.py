@@ -19,7 +19,7 @@ class FreshRun(Run):
         super().__init__(run_file.spec, blobs)
         self._run_file = run_file
         self._sums = sums
-        self._rerun = rerun
+        self.reruns_models = rerun
         self.computed_shards = 0
         self.reruns: list[Rerun] = []
         # What the plan has taken from run.json so far.
@@ -45,7 +45,7 @@ class FreshRun(Run):
         if not stage.recorded:
             return [self._compute(stage, each) for each in arguments]
         results = self._take_recorded(stage, len(arguments))
-        if self._rerun:
+        if self.reruns_models:
             self._repeat(stage, arguments, results)
         return results
 

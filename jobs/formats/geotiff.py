@@ -17,7 +17,7 @@ def _crs(crs: str) -> Any:
     return CRS.from_wkt(parse_crs(crs).to_wkt())  # given a user's text, GDAL would open a file that it names
 
 
-def encode_geotiff(pixels: Pixels, georeference: Georeference) -> bytes:
+def encode_geotiff(pixels: Pixels, georeference: Georeference, nodata: int | None = None) -> bytes:
     """`pixels` is grey, or has red, green and blue on its last axis."""
     import rasterio  # GDAL takes a third of a second to load
 
@@ -32,6 +32,7 @@ def encode_geotiff(pixels: Pixels, georeference: Georeference) -> bytes:
             width=width,
             dtype="uint8",
             compress="deflate",
+            nodata=nodata,
             **place,
         ) as dataset:
             dataset.write(bands)

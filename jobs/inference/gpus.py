@@ -1,17 +1,28 @@
 """`python -m jobs.inference.gpus` prints the names of this machine's GPUs, as JSON."""
 
-import importlib.util
 import json
 import sys
 
+from jobs.inference.extras import are_installed
+from services.errors import JobsError
+
 
 def gpu_names() -> list[str]:
-    if importlib.util.find_spec("torch") is None:
+    """Raises JobsError if there is a GPU that torch cannot use."""
+    if not are_installed(["torch"]):
         return []
     import torch
 
+    from jobs.inference.pytorch.devices import cuda_fault
+
+    fault = cuda_fault()
+    if fault:
+        raise JobsError(f"{fault} To work on the CPU meanwhile, set CUDA_VISIBLE_DEVICES to nothing.")
     return [torch.cuda.get_device_name(index) for index in range(torch.cuda.device_count())]
 
 
 if __name__ == "__main__":
-    json.dump(gpu_names(), sys.stdout)
+    try:
+        json.dump(gpu_names(), sys.stdout)
+    except JobsError as error:
+        sys.exit(str(error))

@@ -37,13 +37,6 @@ class Offer:
     own_settings: Mapping[str, object]  # those of them that were given for this role alone
 
 
-@dataclass(frozen=True)
-class Hardware:
-    """What a backend can use on this machine."""
-
-    devices: Sequence[Device] = ("cpu",)  # best first
-
-
 def _settings_alone(offer: Offer) -> dict[str, object]:
     return dict(offer.settings)
 
@@ -75,12 +68,13 @@ class Backend(Generic[Network]):
     description: type[Runnable] = Description
     describe: Callable[[Offer], dict[str, object] | None] = _settings_alone
 
-    # A backend with no `hardware` runs on the CPU, whatever `--device` says.
-    hardware: Callable[[], Hardware] | None = None
+    # The devices that it can use here, best first. Without this it runs on the CPU, whatever --device says.
+    devices: Callable[[], Sequence[Device]] | None = None
+    gpu_fault: Callable[[], str | None] = lambda: None  # why a GPU that is there cannot be used
     # Moves a loaded network to its device, or makes it faster. It is called before the first real batch.
     prepare: Callable[[Network, ModelFile, Device], Network] = _as_it_is
 
 
-def one_line(error: BaseException) -> str:
+def one_line(error: object) -> str:
     """A library's error, cut to a length that a message can quote."""
     return " ".join(str(error).split())[:300]

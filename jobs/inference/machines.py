@@ -1,12 +1,13 @@
 """Chooses the device of a run, and holds every worker to that choice."""
 
+from collections.abc import Sequence
 from importlib import metadata
 from typing import Any
 
 from pydantic import BaseModel
 
 from jobs.inference.extras import require_modules
-from jobs.inference.interface import Backend, Hardware
+from jobs.inference.interface import Backend
 from jobs.inference.spec import Device, DeviceChoice
 from jobs.runtime.job import UnsuitableWorkerError
 from services.errors import InputError
@@ -21,31 +22,37 @@ class Machine(BaseModel, frozen=True):
 
 
 def choose_machine(backend: Backend[Any], choice: DeviceChoice) -> Machine:
-    hardware = hardware_of(backend)
+    devices = _devices_of(backend)
     runtime = _runtime_of(backend)
-    if choice == "auto" or backend.hardware is None:
-        return Machine(backend=backend.name, runtime=runtime, device=hardware.devices[0])
-    if choice not in hardware.devices:
-        raise InputError(
-            f"--device {choice}: {backend.name} {runtime} finds no {choice.upper()} device on the machine "
-            "that runs inference. Use --device auto or --device cpu."
-        )
-    return Machine(backend=backend.name, runtime=runtime, device=choice)
+    if choice == "auto" or backend.devices is None:
+        return Machine(backend=backend.name, runtime=runtime, device=devices[0])
+    if choice in devices:
+        return Machine(backend=backend.name, runtime=runtime, device=choice)
+
+    fault = backend.gpu_fault() if choice == "cuda" else None
+    if fault:
+        raise InputError(f"--device cuda: {fault} To work on the CPU meanwhile, give --device cpu.")
+    raise InputError(
+        f"--device {choice}: {backend.name} {runtime} finds no {choice.upper()} device on the machine "
+        "that runs inference. Use --device auto or --device cpu."
+    )
 
 
 def require_machine(backend: Backend[Any], machine: Machine) -> None:
-    hardware = hardware_of(backend)
+    devices = _devices_of(backend)
     runtime = _runtime_of(backend)
-    if machine.device not in hardware.devices or machine.runtime != runtime:
+    if machine.device not in devices or machine.runtime != runtime:
         raise UnsuitableWorkerError(
             f"The run began on {machine.device} with {backend.name} {machine.runtime}, and a worker has "
-            f"{' and '.join(hardware.devices)} with {backend.name} {runtime}."
+            f"{' and '.join(devices)} with {backend.name} {runtime}."
         )
 
 
-def hardware_of(backend: Backend[Any]) -> Hardware:
+def _devices_of(backend: Backend[Any]) -> Sequence[Device]:
     require_modules(backend.modules, backend.extra)
-    return backend.hardware() if backend.hardware else Hardware()
+    if backend.devices is None:
+        return ["cpu"]
+    return backend.devices()
 
 
 def package_versions(backend: Backend[Any]) -> dict[str, str]:

@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from jobs.inference import assumptions
 from jobs.inference.backends import all_backends
-from jobs.inference.declared import READ_DECLARED, DeclaredCrop
 from jobs.inference.interface import Backend
 from jobs.inference.machines import Machine
 from jobs.inference.model import Model
+from jobs.inference.saved.stage import READ_DECLARED, SavedFolder
 from jobs.inference.spec import DeviceChoice
 from jobs.inference.stages import Batch, Crop, Load, infer_stage, load_stage
 from jobs.runtime import Run, Stage
@@ -19,13 +20,20 @@ BATCHES_A_MESSAGE_ON_CPU = 8
 BATCHES_A_MESSAGE_ON_GPU = 64
 FILES_A_MESSAGE = 64
 
-Source = Model | list[DeclaredCrop]  # a model to run, or the files that one wrote elsewhere
+
+@dataclass(frozen=True)
+class ModelToRun:
+    model: Model
+    assumes_logits: bool  # kept apart from the model, since it changes no prediction
+
+
+Source = ModelToRun | SavedFolder
 
 
 def _all_stages() -> list[Stage[Any, Any]]:
     stages: list[Stage[Any, Any]] = [READ_DECLARED]
     for backend in all_backends().values():
-        stages += [load_stage(backend), infer_stage(backend)]
+        stages += [load_stage(backend), assumptions.range_stage(backend), infer_stage(backend)]
     return stages
 
 
@@ -39,6 +47,7 @@ class Predictions:
     masks: dict[str, list[str]] = field(default_factory=dict)  # in the order of the crops
     devices: dict[str, str] = field(default_factory=dict)
     package_versions: dict[str, str] = field(default_factory=dict)
+    gpu_unusable: bool = False  # whether the CPU stood in for a GPU whose driver does not fit
 
     @property
     def device(self) -> str | None:
@@ -49,19 +58,20 @@ class Predictions:
 def predict(
     run: Run, sources: Mapping[str, Source], crops: Sequence[Crop], device: DeviceChoice
 ) -> Predictions:
-    models = {name: source for name, source in sources.items() if isinstance(source, Model)}
-    can_use_gpu = any(model.backend.hardware for model in models.values())
+    to_run = {name: source for name, source in sources.items() if isinstance(source, ModelToRun)}
+    can_use_gpu = any(source.model.backend.devices for source in to_run.values())
     if device not in ("auto", "cpu") and not can_use_gpu:
         raise InputError(f"--device {device}: only torch models run there, and the protocol pins none.")
 
     found = Predictions()
     for name, source in sources.items():
-        if isinstance(source, list):
-            results = run.map(READ_DECLARED, source, per_message=FILES_A_MESSAGE)
+        if isinstance(source, SavedFolder):
+            results = run.map(READ_DECLARED, source.shards, per_message=FILES_A_MESSAGE)
+            source.check(results, name)
             found.masks[name] = [result.mask for result in results]
 
     for backend in all_backends().values():
-        own_models = {name: model for name, model in models.items() if model.backend is backend}
+        own_models = {name: source for name, source in to_run.items() if source.model.backend is backend}
         if own_models:
             _run_models(run, backend, own_models, crops, device, found)
     return found
@@ -70,30 +80,51 @@ def predict(
 def _run_models(
     run: Run,
     backend: Backend[Any],
-    models: Mapping[str, Model],
+    sources: Mapping[str, ModelToRun],
     crops: Sequence[Crop],
     device: DeviceChoice,
     found: Predictions,
 ) -> None:
-    loads = [Load(checkpoint_name=name, model=model, device=device) for name, model in models.items()]
+    loads = []
+    for name, source in sources.items():
+        loads.append(Load(checkpoint_name=name, model=source.model, device=device))
     loaded = run.map(load_stage(backend), loads)[0]
     machine = loaded.machine
-    found.package_versions |= loaded.package_versions
+    batches = {name: _batches(source.model, machine, crops) for name, source in sources.items()}
 
-    names: list[str] = []  # of each batch's model
-    batches: list[Batch] = []
-    for name, model in models.items():
-        own_batches = _batches(model, machine, crops)
+    assumed = [name for name, source in sources.items() if source.assumes_logits]
+    if run.spec.method_version >= assumptions.FIRST_METHOD_VERSION:
+        for name in assumed:
+            assumptions.check_logits(run, name, batches[name])
+        found.masks |= _infer(run, backend, machine, batches)
+    else:
+        found.masks |= _infer(run, backend, machine, batches)  # first, to find a model that is missing
+        for name in assumed:
+            assumptions.check_logits_of_an_earlier_run(run, name, batches[name])
+
+    found.devices |= dict.fromkeys(sources, machine.device)
+    found.package_versions |= loaded.package_versions
+    found.gpu_unusable |= loaded.gpu_unusable
+
+
+def _infer(
+    run: Run, backend: Backend[Any], machine: Machine, batches: Mapping[str, Sequence[Batch]]
+) -> dict[str, list[str]]:
+    """Every model's batches go into one stage, so that no worker waits between models."""
+    names: list[str] = []  # of each shard's model
+    shards: list[Batch] = []
+    for name, own_batches in batches.items():
         names += [name] * len(own_batches)
-        batches += own_batches
-        found.masks[name] = []
-        found.devices[name] = machine.device
+        shards += own_batches
 
     on_gpu = machine.device != "cpu"
     per_message = BATCHES_A_MESSAGE_ON_GPU if on_gpu else BATCHES_A_MESSAGE_ON_CPU
-    results = run.map(infer_stage(backend), batches, per_message=per_message, one_process=on_gpu)
+    results = run.map(infer_stage(backend), shards, per_message=per_message, one_process=on_gpu)
+
+    masks: dict[str, list[str]] = {name: [] for name in batches}
     for name, result in zip(names, results, strict=True):
-        found.masks[name] += result.masks
+        masks[name] += result.masks
+    return masks
 
 
 def _batches(model: Model, machine: Machine, crops: Sequence[Crop]) -> list[Batch]:

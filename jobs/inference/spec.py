@@ -2,14 +2,16 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, JsonValue
+from pydantic import Field, JsonValue, field_validator
 
 from jobs.formats.documents import Document
 
 Device = Literal["cpu", "cuda", "mps"]
 DeviceChoice = Literal["auto", "cpu", "cuda", "mps"]
 Output = Literal["logits", "probabilities"]
-PredictionValues = Literal["mask-1", "mask-255", "probabilities"]
+PredictionValues = Literal["mask-1", "mask-255", "probabilities", "probabilities-100", "probabilities-255"]
+# A value that marks no data, beside any that a file tags. "none" overrules the tags, and None obeys them.
+NoData = float | Literal["nan", "none"] | None
 
 Positive = Annotated[float, Field(gt=0)]
 Mean = tuple[float, float, float]
@@ -29,6 +31,19 @@ class Description(Document, frozen=True):
     output: Output = "logits"
     mean: Mean = IMAGENET_MEAN
     std: Deviation = IMAGENET_STD
+    # Whether the user said that the output is logits. It is written only where it is true.
+    output_stated: bool = Field(default=False, exclude_if=lambda is_stated: not is_stated)
+
+    @property
+    def assumes_logits(self) -> bool:
+        """Release 0.1.0 wrote `output`, `mean` and `std` into every entry, whether it was told or not.
+
+        So `output` is the user's own word only with `output_stated`, or in an entry that lacks the others.
+        """
+        if self.output != "logits" or self.output_stated:
+            return False
+        given = self.model_fields_set
+        return "output" not in given or {"mean", "std"} <= given
 
     @property
     def summary(self) -> str:
@@ -58,6 +73,14 @@ class Declared(Document, frozen=True):
 
     format: Literal["predictions"]
     values: PredictionValues
+    nodata: NoData = Field(default=None, exclude_if=lambda value: value is None)
+
+    @field_validator("nodata")
+    @classmethod
+    def _refuse_zero(cls, value: NoData) -> NoData:
+        if value == 0:
+            raise ValueError("0 is background, and cannot mark no data. Save such pixels with another value")
+        return value
 
 
 Runnable = Description | Architecture

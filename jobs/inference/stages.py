@@ -6,7 +6,7 @@ stage, under its own name, so that a run's progress and its stored results are t
 
 from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from jobs.formats.crops import decode_image, decode_mask, encode_png
 from jobs.inference.decisions import compare_predictions, decide
@@ -20,6 +20,7 @@ from jobs.runtime import Stage
 from jobs.runtime.job import Rerun
 from services.blobs import Blobs
 from services.digests import Digest
+from services.logging import log
 
 
 class Load(BaseModel, frozen=True):
@@ -31,6 +32,8 @@ class Load(BaseModel, frozen=True):
 class Loaded(StoredForm, frozen=True):
     machine: Machine
     package_versions: dict[str, str]
+    # Whether `auto` passed over a GPU that cannot be used. It is stored only where it is true.
+    gpu_unusable: bool = Field(default=False, exclude_if=lambda is_unusable: not is_unusable)
 
 
 def load(shard: Load, blobs: Blobs) -> Loaded:
@@ -38,12 +41,18 @@ def load(shard: Load, blobs: Blobs) -> Loaded:
     backend = shard.model.backend
     machine = choose_machine(backend, shard.device)
     load_predictor(shard.model, machine.device, blobs, shard.checkpoint_name)
-    return Loaded(machine=machine, package_versions=package_versions(backend))
+
+    fault = None
+    if shard.device == "auto" and machine.device == "cpu":
+        fault = backend.gpu_fault()
+    if fault:
+        log.warning("gpu_unusable", reason=fault)
+    return Loaded(machine=machine, package_versions=package_versions(backend), gpu_unusable=bool(fault))
 
 
 def load_stage(backend: Backend[Any]) -> Stage[Load, Loaded]:
     return Stage(
-        stage_name("load", backend.name),
+        name=stage_name("load", backend.name),
         version=backend.version,
         arguments=Load,
         result=Loaded,
@@ -110,7 +119,7 @@ def rerun(shard: Batch, recorded: Predicted, blobs: Blobs) -> Rerun:
 
 def infer_stage(backend: Backend[Any]) -> Stage[Batch, Predicted]:
     return Stage(
-        stage_name("infer", backend.name),
+        name=stage_name("infer", backend.name),
         version=backend.version,
         arguments=Batch,
         result=Predicted,

@@ -11,8 +11,8 @@ from jobs.positive_holdout.freeze.cohort import FROZEN, FROZEN_PROTOCOL, read_co
 from jobs.positive_holdout.freeze.evidence import listing_faults
 from jobs.positive_holdout.freeze.offering import offer_study
 from jobs.positive_holdout.options import Candidates, Device, Excluded, Models, Prior, ProtocolFile, Reviews
-from jobs.positive_holdout.protocol import pins
 from jobs.positive_holdout.protocol.models import take_models
+from jobs.positive_holdout.protocol.prior import PRIOR_FREEZE
 from jobs.positive_holdout.protocol.schema import read_protocol
 from jobs.positive_holdout.separation.leakage import check_references
 from jobs.positive_holdout.spec import EvaluateParameters, FreezeParameters, HoldoutParameters
@@ -100,7 +100,7 @@ def _prior_and_out(folders: list[Path]) -> tuple[Path | None, Path | None]:
     match folders:
         case []:
             return None, None
-        case [prior] if (prior / pins.PRIOR_FREEZE).exists():
+        case [prior] if (prior / PRIOR_FREEZE).exists():
             return prior, None
         case [out]:
             return None, out

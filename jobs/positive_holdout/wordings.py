@@ -65,6 +65,12 @@ MARKS_EVERYTHING = Wording(
     "The model {role} marks every pixel as the target, so its recall shows nothing. "
     "Check whether its output was registered as logits and is in fact probabilities.",
 )
+PREDICTIONS_WITHOUT_DATA = Wording(
+    "predictions-without-data",
+    "The predictions of {role} have no data on {positive_pixels:,} positive and {background_pixels:,} "
+    "background pixels. Those are scored for no model. If they are the hard ones, the figures are "
+    "optimistic.",
+)
 
 # The limits of the labels, by who made them.
 AI_REVIEWERS = Wording(

@@ -86,6 +86,8 @@ class Report:
 class Run(ABC):
     """A plan's view of its run: the inputs, the blobs, and a way to have a stage computed."""
 
+    reruns_models = False  # true for `verify --rerun`, which has the models at hand
+
     def __init__(self, spec: Spec, blobs: Blobs) -> None:
         self.spec = spec
         self.blobs = blobs

@@ -114,7 +114,10 @@ def test_probabilities_are_recognised_and_a_model_that_marks_everything_is_said_
     for path in tmp_path.glob("elsewhere/t[01]*"):
         Image.new("L", (32, 32)).save(path)
     models = "--model=rounded=rounded.onnx", "--model=hidden=hidden.onnx", "--model=sparse=elsewhere"
-    assert "rounded: ONNX, giving probabilities" in jobs.here(*REGISTER, *models, *PLAIN).out
+    assert (
+        "rounded: ONNX, giving probabilities"
+        in jobs.here(*REGISTER, *models, *PLAIN, "--onnx-output=hidden=logits").out
+    )
     summary = jobs.here("submit", "positive-holdout", "--out", "out", "--workers", "1").out
     assert "The other intervals have warnings of their own" in summary  # one town has sparse's precision
     published = (tmp_path / "out" / name for name in ("report.html", "positive-evaluation-report.json"))
@@ -177,6 +180,12 @@ def test_registering_twice_is_harmless_and_replaces_nothing(jobs, copy, tmp_path
         "protocol.json: already exists" in jobs.here(*REGISTER, "--model=m=red.onnx", "--seed=1", code=2).err
     )
     assert len(list((tmp_path / "store/ledger").iterdir())) == 1
+
+
+def test_a_new_protocol_names_the_better_interval_and_one_that_names_none_keeps_its_own(published):
+    document = json.loads((published / "protocol.json").read_text())
+    assert document["bootstrap"].pop("method") == "korn-graubard"
+    assert parse_json(json.dumps(document).encode(), Protocol, "p").bootstrap.settings.method == "rao-wu"
 
 
 def test_crops_of_unlike_resolution_are_pooled_only_on_request(jobs, copy, tmp_path):

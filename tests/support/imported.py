@@ -1,5 +1,6 @@
 """Six small synthetic crops with two reviews, imported and ready for `register`, and tiny models for them."""
 
+import json
 from functools import cache
 
 import numpy as np
@@ -64,3 +65,38 @@ def imported_study(base):
     save_onnx(folder / "red.onnx")
     save_onnx(folder / "sigmoid.onnx", ["Sigmoid"], batch=4)
     return folder
+
+
+def in_tile(crop, pixels):
+    """The narrow crop is padded with no data to the size of a tile."""
+    return np.pad(pixels, ((0, 0), (0, 32 - pixels.shape[1])))
+
+
+def marked_by_red(crop):
+    """What `save_onnx` predicts with PLAIN."""
+    return in_tile(crop, image(crop)[0] > 127)
+
+
+def plain_count(predicted, unscored=False):
+    """TP, FN, FP and TN of `predicted(crop)`, counted from what the reviewers said."""
+    counts = np.zeros(4, int)
+    for crop in CROPS:
+        truth = in_tile(crop, said_by(crop, "a"))
+        is_scored = in_tile(crop, said_by(crop, "a") == said_by(crop, "b")) & ~np.asarray(unscored)
+        marked = predicted(crop)
+        kinds = truth & marked, truth & ~marked, ~truth & marked, ~truth & ~marked
+        counts += [np.count_nonzero(kind & is_scored) for kind in kinds]
+    return counts.tolist()
+
+
+def published_count(report, role="m"):
+    totals = report["results"][role]["totals"]
+    kinds = "true_positive", "false_negative", "false_positive", "true_negative"
+    return [totals[f"{kind}_pixels"] for kind in kinds]
+
+
+def evaluate(jobs, *flags):
+    """Register with these flags, submit, and return the report."""
+    jobs.here(*REGISTER, "--resamples=20", *flags)
+    jobs.here("submit", "positive-holdout", "--out", "out")
+    return json.loads((jobs.folder / "out/positive-evaluation-report.json").read_text())

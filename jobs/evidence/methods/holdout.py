@@ -3,6 +3,7 @@
 import pkgutil
 from collections import defaultdict
 
+from jobs.evidence.methods import holdout_models
 from jobs.evidence.methods.addition import Addition, Additions
 from jobs.evidence.methods.erratum import Erratum
 
@@ -24,6 +25,8 @@ _OF_AN_EVALUATION = {
         _REPORT: [
             "limitation_codes",
             "undefined_codes",
+            "unpredicted",
+            "results.*.unpredicted",
             "results.*.undefined_codes",
             "intervals.results.*.*.warning_codes",
             "intervals.delta.*.warning_codes",
@@ -34,7 +37,7 @@ _OF_AN_EVALUATION = {
 }
 
 # By method version: the notes that no earlier one writes.
-_CODES: dict[int, list[str]] = {}
+_CODES: dict[int, list[str]] = {2: ["predictions-without-data"]}
 
 
 def _fields_of_a_rate(name: str) -> dict[str, list[str]]:
@@ -87,4 +90,4 @@ ADDITIONS: Additions = {
     "positive-holdout": _additions(freeze_report=f"frozen/{_FREEZE_REPORT}", evaluates=True),
 }
 
-ERRATA: list[Erratum] = []
+ERRATA: list[Erratum] = [*holdout_models.ERRATA]

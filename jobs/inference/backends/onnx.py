@@ -1,7 +1,10 @@
 """One ONNX file, run by ONNX Runtime on the CPU and without torch."""
 
+import os
+import threading
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,7 +19,9 @@ if TYPE_CHECKING:
     from onnx import GraphProto, TensorProto
 
 MAX_FILE_BYTES = 2 << 30  # protobuf's own limit
+TELEMETRY_VARIABLE = "ORT_DISABLE_TELEMETRY"
 _LOG_FATAL_ONLY = 4
+_IMPORTING = threading.Lock()
 
 # Read as logits, their values would make every pixel the target, since sigmoid(0) is one half.
 _GIVES_ZERO_TO_ONE = ("Sigmoid", "HardSigmoid", "Softmax", "Greater", "GreaterOrEqual", "ArgMax")
@@ -40,8 +45,7 @@ def load(file: ModelFile) -> Network:
             f"{file.where}: ends in {step}, so it gives no logits. Register its output as probabilities."
         )
 
-    import onnxruntime
-
+    onnxruntime = import_runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # there is one process a core
     options.inter_op_num_threads = 1
@@ -84,9 +88,27 @@ def describe(offer: Offer) -> dict[str, object]:
 
 
 def runtime() -> str:
-    import onnxruntime
+    return str(import_runtime().__version__)
 
-    return str(onnxruntime.__version__)
+
+@cache
+def import_runtime() -> Any:
+    """ONNX Runtime, with its telemetry off. Nothing else may import it.
+
+    It reads the variable once, as it is imported. So the caller's environment can be put back afterwards.
+    """
+    with _IMPORTING:
+        before = os.environ.get(TELEMETRY_VARIABLE)
+        os.environ[TELEMETRY_VARIABLE] = "1"
+        try:
+            import onnxruntime
+        finally:
+            if before is None:
+                del os.environ[TELEMETRY_VARIABLE]
+            else:
+                os.environ[TELEMETRY_VARIABLE] = before
+    onnxruntime.disable_telemetry_events()  # all that can be done where a notebook had imported it already
+    return onnxruntime
 
 
 def _read_file(path: Path, where: str) -> bytes:
@@ -132,7 +154,7 @@ def _tensors(message: Any) -> Iterator["TensorProto"]:
 
 def _probability_step(graph: "GraphProto") -> str | None:
     """The last operation that changes the values, if it shows that the output is no logit."""
-    made_by = {}
+    made_by: dict[str, Any] = {}
     for each in graph.node:
         made_by |= dict.fromkeys(each.output, each)
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jobs.inference.extras import MODULES
-from jobs.inference.interface import Backend, Floats, Hardware, ModelFile, Offer
+from jobs.inference.interface import Backend, Floats, ModelFile, Offer
 from jobs.inference.pytorch.pretrained import CONFIG, read_config
 from jobs.inference.spec import TORCH, Architecture, Device
 from services.errors import InputError
@@ -70,10 +70,16 @@ def describe(offer: Offer) -> dict[str, object] | None:
     return entry
 
 
-def hardware() -> Hardware:
-    from jobs.inference.pytorch.devices import find_hardware
+def devices() -> list[Device]:
+    from jobs.inference.pytorch.devices import usable_devices
 
-    return find_hardware()
+    return usable_devices()
+
+
+def gpu_fault() -> str | None:
+    from jobs.inference.pytorch.devices import cuda_fault
+
+    return cuda_fault()
 
 
 def runtime() -> str:
@@ -98,6 +104,7 @@ BACKEND = Backend(
     runtime=runtime,
     description=Architecture,
     describe=describe,
-    hardware=hardware,
+    devices=devices,
+    gpu_fault=gpu_fault,
     prepare=prepare,
 )

@@ -9,6 +9,8 @@ from jobs.positive_holdout.freeze.record_checks import record_faults
 from jobs.positive_holdout.labels.reviews import read_reviews
 from jobs.positive_holdout.labels.schemas import Review
 from jobs.positive_holdout.protocol import pins
+from jobs.positive_holdout.protocol.acquisition import acquired_buffer, acquisition_faults
+from jobs.positive_holdout.protocol.prior import prior_faults
 from jobs.positive_holdout.protocol.schema import Protocol, read_protocol
 from jobs.positive_holdout.separation.identity import Identity, identity_of
 from jobs.runtime import Inputs
@@ -75,7 +77,7 @@ def read_selection(inputs: Inputs, protocol: Protocol, reference_count: int) -> 
         records = candidates.records
         problems.extend(pins.fingerprint_faults(candidates, protocol.candidate_dataset_fingerprint))
         problems.extend(_selection_faults(candidates, protocol))
-        problems.extend(pins.prior_faults(prior, candidates, protocol))
+        problems.extend(prior_faults(prior, candidates, protocol))
         if not problems:  # a selection that is in doubt may name an image that must stay unopened
             selected = [records[crop] for crop in protocol.selected_ids]
 
@@ -91,7 +93,7 @@ def read_selection(inputs: Inputs, protocol: Protocol, reference_count: int) -> 
         problems.extend(pins.coordinate_faults([candidates, *references], protocol))
         acquisition_pin = protocol.acquisition_protocol_sha256
         if acquisition_pin:
-            problems.extend(pins.acquisition_faults(candidates, references, acquisition_pin))
+            problems.extend(acquisition_faults(candidates, references, acquisition_pin))
     problems.raise_any()
 
     return Selection(
@@ -101,7 +103,7 @@ def read_selection(inputs: Inputs, protocol: Protocol, reference_count: int) -> 
         references=references,
         selected=selected,
         identities=identities,
-        buffer_metres=max(protocol.buffer_metres, pins.acquired_buffer(candidates)),
+        buffer_metres=max(protocol.buffer_metres, acquired_buffer(candidates)),
     )
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from jobs.formats.documents import nearest
-from jobs.inference.declared import folder_digest, prediction_files
 from jobs.inference.pytorch.pretrained import weights_file
+from jobs.inference.saved.files import folder_digest, prediction_files
 from jobs.positive_holdout.protocol.pins import checkpoint_name, differs
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.runtime import Inputs, NamedPath, Submission

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from jobs.formats.snapshot import Record
-from jobs.inference.declared import DeclaredCrop, prediction_files
 from jobs.inference.model import Model
-from jobs.inference.predictions import Predictions, Source, predict
-from jobs.inference.spec import Declared, DeviceChoice
+from jobs.inference.predictions import ModelToRun, Predictions, Source, predict
+from jobs.inference.saved.files import prediction_files
+from jobs.inference.saved.stage import DeclaredCrop, SavedFolder
+from jobs.inference.spec import Declared, Description, DeviceChoice
 from jobs.inference.stages import Crop
 from jobs.positive_holdout.protocol.models import check_checkpoints
 from jobs.positive_holdout.protocol.pins import checkpoint_name
@@ -31,23 +32,34 @@ def predict_crops(
 def source_of(inputs: Inputs, protocol: Protocol, role: str, ids: Sequence[str]) -> Source:
     """Where one model's predictions for these crops come from."""
     entry = protocol.models.get(role)
-    if not isinstance(entry, Declared):
-        return Model(
-            checkpoint=protocol.checkpoint_sha256[role],
-            description=entry,
-            threshold=protocol.threshold,
-            size=protocol.crop_size,
-            batch_size=protocol.batch_size,
-        )
+    if isinstance(entry, Declared):
+        return _saved_folder(inputs, protocol, role, entry, ids)
 
+    if isinstance(entry, Description):  # who said what the output is must not change a shard's key
+        entry = entry.model_copy(update={"output_stated": False})
+    model = Model(
+        checkpoint=protocol.checkpoint_sha256[role],
+        description=entry,
+        threshold=protocol.threshold,
+        size=protocol.crop_size,
+        batch_size=protocol.batch_size,
+    )
+    return ModelToRun(model, assumes_logits=role in protocol.roles_assumed_to_give_logits)
+
+
+def _saved_folder(
+    inputs: Inputs, protocol: Protocol, role: str, entry: Declared, ids: Sequence[str]
+) -> SavedFolder:
     shards = []
     for name in prediction_files(inputs, checkpoint_name(role), ids).values():
         shard = DeclaredCrop(
             name=name,
+            role=role,
             raster=inputs.digest(name),
             size=protocol.crop_size,
             values=entry.values,
+            nodata=entry.nodata,
             threshold=protocol.threshold,
         )
         shards.append(shard)
-    return shards
+    return SavedFolder(role, shards, protocol.threshold)

@@ -12,7 +12,7 @@ from jobs.formats.documents import MAX_DOCUMENT_BYTES, Document, nearest, parse_
 from jobs.formats.regions import Whole
 from jobs.formats.snapshot import Name, Sha256
 from jobs.inference.model import ModelEntry
-from jobs.inference.spec import SAVED, TORCH
+from jobs.inference.spec import SAVED, TORCH, Description
 from jobs.runtime import Inputs
 from jobs.stats import BootstrapSettings, Method
 from jobs.stats.settings import MAX_RESAMPLES, MAX_SEED
@@ -208,6 +208,14 @@ class Protocol(Document, frozen=True, extra="allow"):
     @property
     def declared_roles(self) -> list[str]:
         return [role for role in self.roles if self.format_of(role) == SAVED]
+
+    @property
+    def roles_assumed_to_give_logits(self) -> list[str]:
+        roles = []
+        for role, entry in self.models.items():
+            if isinstance(entry, Description) and entry.assumes_logits:
+                roles.append(role)
+        return roles
 
     @property
     def roles(self) -> list[str]:

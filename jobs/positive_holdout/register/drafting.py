@@ -10,10 +10,11 @@ from jobs.formats.documents import dump_json, parse_json
 from jobs.formats.snapshot import Record, Snapshot
 from jobs.positive_holdout.freeze.offering import offer_study
 from jobs.positive_holdout.freeze.study import CANDIDATES, read_selection, snapshots_of
-from jobs.positive_holdout.protocol import pins
+from jobs.positive_holdout.protocol.acquisition import ACQUISITION_PROTOCOL, acquired_buffer
+from jobs.positive_holdout.protocol.pins import ACQUISITION_REPORT
 from jobs.positive_holdout.protocol.schema import GSD_TOLERANCE, Protocol, default_buffer
 from jobs.positive_holdout.register.flags import ModelFlags
-from jobs.positive_holdout.register.models import Pinned, pin_models, try_models
+from jobs.positive_holdout.register.models import Holdout, Pinned, pin_models, try_models
 from jobs.positive_holdout.register.selection import Geometry, check_geometry, geometry_of, select_crops
 from jobs.positive_holdout.separation.identity import identity_of
 from jobs.positive_holdout.separation.leakage import Separation, check_references
@@ -57,7 +58,8 @@ def draw_up(request: Request) -> Draft:
 
     tolerance = request.settings.get("gsd_tolerance", GSD_TOLERANCE)
     check_geometry(selected, geometry, tolerance, inputs.where(CANDIDATES))
-    models = pin_models(inputs, request.models, selected, geometry.crop_size, request.model_flags)
+    holdout = Holdout(selected, geometry.crop_size, request.settings["threshold"])
+    models = pin_models(inputs, request.models, holdout, request.model_flags)
 
     fields = {
         "schema_version": "1.0",
@@ -85,7 +87,7 @@ def _buffer_metres(request: Request, geometry: Geometry, candidates: Snapshot) -
     """The distance that is asked for, unless the crops were acquired under a greater one."""
     usual = default_buffer(geometry.gsd_m, geometry.crop_size)
     asked: float = request.settings.get("minimum_reference_distance_m", usual)
-    return max(asked, pins.acquired_buffer(candidates))
+    return max(asked, acquired_buffer(candidates))
 
 
 def _snapshot_pins(
@@ -101,8 +103,8 @@ def _snapshot_pins(
     }
     if prior:
         found["negative_holdout_dataset_fingerprint"] = prior.fingerprint
-    if candidates.has(pins.ACQUISITION_REPORT):
-        found["acquisition_protocol_sha256"] = inputs.digest(candidates.name(pins.ACQUISITION_PROTOCOL))
+    if candidates.has(ACQUISITION_REPORT):
+        found["acquisition_protocol_sha256"] = inputs.digest(candidates.name(ACQUISITION_PROTOCOL))
     return found
 
 

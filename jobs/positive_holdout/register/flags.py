@@ -1,7 +1,9 @@
 """Reads the flags of `register` that name a role or a policy."""
 
+import math
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from pydantic import BaseModel
@@ -21,6 +23,7 @@ FLAGS = {
     "std": "--std",
     "output": "--onnx-output",
     "values": "--prediction-values",
+    "nodata": "--prediction-nodata",
 }
 _ROLE_AND_VALUE = re.compile(r"([\w.-]+)=(.*)", re.DOTALL)
 
@@ -92,7 +95,19 @@ def _parse(key: str, text: str) -> object:
         if max(mean) > 1:
             raise InputError(f"--mean {text}: is taken from RGB / 255. Divide it, and --std, by 255.")
         return mean
+    if key == "nodata":
+        return _nodata(text)
     return text
+
+
+def _nodata(text: str) -> float | str:
+    word = text.strip().lower()
+    if word in ("nan", "none"):
+        return word
+    with suppress(ValueError):
+        if math.isfinite(float(word)):
+            return float(word)
+    raise InputError(f"--prediction-nodata {text}: give one finite number, or nan, or none.")
 
 
 def policies(given: Sequence[str]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Pins the models that a user names, writes their entries for the protocol, and tries each one."""
 
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,14 +9,16 @@ from jobs.formats.crops import Size
 from jobs.formats.documents import validate
 from jobs.formats.imagery.grids import check_same_grid, grid_of_file
 from jobs.formats.snapshot import Record
-from jobs.inference import declared
 from jobs.inference.backends import backend_for_file
 from jobs.inference.extras import are_installed
 from jobs.inference.interface import Offer
-from jobs.inference.model import Model
 from jobs.inference.predictor import load_predictor
 from jobs.inference.pytorch.pretrained import weights_file
-from jobs.inference.spec import Declared, Entry
+from jobs.inference.saved.files import folder_digest, prediction_files, raster_names
+from jobs.inference.saved.rasters import TARGET_VALUES, Raster, read_raster
+from jobs.inference.saved.recognising import recognise_values
+from jobs.inference.saved.stage import SavedFolder, read_declared
+from jobs.inference.spec import SAVED, Declared, Entry, NoData
 from jobs.positive_holdout.protocol.models import check_checkpoints, offer_checkpoint
 from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.protocol.predicting import source_of
@@ -29,6 +31,15 @@ from services.errors import InputError, Problems
 
 
 @dataclass(frozen=True)
+class Holdout:
+    """What a folder of predictions must fit."""
+
+    crops: Sequence[Record]
+    size: Size
+    threshold: float
+
+
+@dataclass(frozen=True)
 class Pinned:
     path: Path
     sha256: str
@@ -36,14 +47,14 @@ class Pinned:
 
 
 def pin_models(
-    inputs: LocalInputs, models: Sequence[NamedPath], crops: Sequence[Record], size: Size, flags: ModelFlags
+    inputs: LocalInputs, models: Sequence[NamedPath], holdout: Holdout, flags: ModelFlags
 ) -> dict[str, Pinned]:
     problems = Problems()
     pinned = {}
     for model in models:
         with problems.collect():
             if weights_file(model.path).is_dir():
-                pinned[model.name] = _pin_predictions(inputs, model, crops, size, flags)
+                pinned[model.name] = _pin_predictions(inputs, model, holdout, flags)
             else:
                 pinned[model.name] = _pin_file(inputs, model, flags)
     problems.raise_any()
@@ -63,32 +74,45 @@ def _pin_file(inputs: LocalInputs, model: NamedPath, flags: ModelFlags) -> Pinne
         return Pinned(file, digest, None)
     if "format" in backend.description.model_fields:
         keys["format"] = backend.name
+    if settings.get("output") == "logits":
+        keys["output_stated"] = True
     return Pinned(file, digest, validate(keys, backend.description, f"--model {role}"))
 
 
-def _pin_predictions(
-    inputs: LocalInputs, model: NamedPath, crops: Sequence[Record], size: Size, flags: ModelFlags
-) -> Pinned:
-    name = checkpoint_name(model.name)
-    inputs.add_folder(name, model.path)
-    if not any(each.lower().endswith(declared.SUFFIXES) for each in inputs.names(name)):
+def _pin_predictions(inputs: LocalInputs, model: NamedPath, holdout: Holdout, flags: ModelFlags) -> Pinned:
+    role = model.name
+    folder = checkpoint_name(role)
+    inputs.add_folder(folder, model.path)
+    if not raster_names(inputs, folder):
         raise InputError(
             f"{model.path}: holds neither model.safetensors nor predictions as PNG, TIFF or NPY."
         )
-    files = declared.prediction_files(inputs, name, (crop.id for crop in crops))
-    entry = flags.settings_for(model.name, Declared)
-    rasters = (declared.read_values(inputs.path(each), inputs.where(each), size) for each in files.values())
-    values = entry.get("values") or declared.evident_values(rasters)
-    if values is None:
-        raise InputError(
-            f"{model.path}: its values are not just 0 and 1, or 0 and 255. If they are probabilities, with "
-            f"white as 1, give --prediction-values {model.name}=probabilities."
-        )
-    for crop in crops:
-        if (file := files[crop.id]).lower().endswith((".tif", ".tiff")):
-            check_same_grid(grid_of_file(inputs.path(file)), crop.georeference, size, inputs.where(file))
-    description = validate({"format": "predictions", "values": values}, Declared, f"--model {model.name}")
-    return Pinned(model.path, declared.folder_digest(inputs, files), description)
+    files = prediction_files(inputs, folder, [crop.id for crop in holdout.crops])
+
+    settings = flags.settings_for(role, Declared)
+    # Until the values are known, any meaning will do to check the other keys.
+    keys = {"format": SAVED, "values": "probabilities", **settings}
+    entry = validate(keys, Declared, f"--model {role}")
+    if "values" not in settings:
+        rasters = _rasters(inputs, files.values(), holdout.size, entry.nodata)
+        is_shared = len(flags.by_role) > 1 and "nodata" not in flags.by_role[role]
+        shared_nodata = entry.nodata if is_shared else None
+        values = recognise_values(rasters, holdout.threshold, str(model.path), role, shared_nodata)
+        entry = entry.model_copy(update={"values": values})
+    elif entry.nodata is not None and entry.nodata == TARGET_VALUES.get(entry.values):
+        raise InputError(f"--model {role}: {entry.nodata:g} cannot be both the target and no data.")
+
+    for crop in holdout.crops:
+        name = files[crop.id]
+        if name.lower().endswith((".tif", ".tiff")):
+            grid = grid_of_file(inputs.path(name))
+            check_same_grid(grid, crop.georeference, holdout.size, inputs.where(name))
+    return Pinned(model.path, folder_digest(inputs, files), entry)
+
+
+def _rasters(inputs: LocalInputs, names: Iterable[str], size: Size, nodata: NoData) -> Iterator[Raster]:
+    for name in names:
+        yield read_raster(inputs.path(name), inputs.where(name), size, nodata)
 
 
 def try_models(inputs: LocalInputs, protocol: Protocol) -> list[str]:
@@ -104,14 +128,21 @@ def try_models(inputs: LocalInputs, protocol: Protocol) -> list[str]:
         blobs = ScratchBlobs(Path(scratch), files)
         for role in protocol.roles:
             source = source_of(inputs, protocol, role, protocol.selected_ids)
+            where = inputs.where(checkpoint_name(role))
             with problems.collect():
-                if not isinstance(source, Model):
-                    for shard in source:
-                        named = shard.model_copy(update={"name": inputs.where(shard.name)})
-                        declared.read_declared(named, blobs)
-                elif are_installed(source.backend.modules):
-                    load_predictor(source, "cpu", blobs, inputs.where(checkpoint_name(role)))
+                if isinstance(source, SavedFolder):
+                    _try_folder(source, inputs, blobs, where)
+                elif are_installed(source.model.backend.modules):
+                    load_predictor(source.model, "cpu", blobs, where)
                 else:
                     untried.append(role)
     problems.raise_any()
     return untried
+
+
+def _try_folder(folder: SavedFolder, inputs: LocalInputs, blobs: ScratchBlobs, where: str) -> None:
+    results = []
+    for shard in folder.shards:
+        with_users_path = shard.model_copy(update={"name": inputs.where(shard.name)})
+        results.append(read_declared(with_users_path, blobs))
+    folder.check(results, where)

@@ -8,7 +8,7 @@ from PIL import Image
 from pydantic import BaseModel
 
 from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels, decode_image
-from jobs.positive_holdout.scoring.stage import PredictedCrop
+from jobs.positive_holdout.scoring.stage import PredictedCrop, scored_mask
 from jobs.runtime import Stage
 from services.blobs import Blobs
 from services.digests import Digest
@@ -43,9 +43,10 @@ class Drawn(BaseModel, frozen=True):
 
 def draw_crop(shard: PredictedCrop, blobs: Blobs) -> Drawn:
     image = decode_image(blobs.read(shard.image), shard.id, shard.size)
-    mask = shard.read_mask(blobs)
+    predictions = shard.read_predictions(blobs)
+    mask = scored_mask(shard.read_mask(blobs), predictions)
     overlays = []
-    for prediction in shard.read_predictions(blobs):
+    for prediction in predictions:
         overlays.append(blobs.put(_overlay(mask, prediction)))
     return Drawn(photograph=blobs.put(_photograph(image)), overlays=overlays)
 
@@ -67,9 +68,10 @@ def _photograph(image: Pixels) -> bytes:
 def _overlay(mask: Pixels, prediction: Pixels) -> bytes:
     """A PNG whose palette is the legend."""
     indices = np.zeros(mask.shape, dtype=np.uint8)
+    is_predicted = prediction == TARGET
     palette: list[int] = []
     for index, paint in enumerate(LEGEND):
-        is_painted = (mask == paint.label) & (prediction == paint.predicted)
+        is_painted = (mask == paint.label) & (is_predicted == paint.predicted)
         indices[is_painted] = index
         palette += paint.colour
 

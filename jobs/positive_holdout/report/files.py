@@ -123,6 +123,7 @@ def _report(evaluation: Evaluation, samples_sha256: str) -> Fields:
         "package_versions": predictions.package_versions,
         "batch_size": protocol.batch_size,
         **evaluation.coverage,
+        "unpredicted": evaluation.unpredicted,
         "results": {role: _result(evaluation, role) for role in protocol.roles},
         "baseline": baseline,
         "delta": differences.get(protocol.headline_role),
@@ -142,6 +143,7 @@ def _result(evaluation: Evaluation, role: str) -> Fields:
         "run_here": role not in protocol.declared_roles,
         "device": evaluation.predictions.devices.get(checkpoint_name(role)),
         "totals": evaluation.totals[role],
+        "unpredicted": evaluation.unpredicted_by(role),
         **with_codes("undefined", undefined),
     }
 

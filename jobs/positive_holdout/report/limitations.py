@@ -40,6 +40,10 @@ def model_caveats(evaluation: Evaluation) -> list[Note]:
         unmarked += counts.ignored_pixels - counts.predicted_pv_pixels_in_ignored_region_unscored
         if unmarked == 0:
             notes.append(wordings.MARKS_EVERYTHING(role=role))
+
+        unpredicted = evaluation.unpredicted_by(role)
+        if unpredicted.positive_pixels or unpredicted.background_pixels:
+            notes.append(wordings.PREDICTIONS_WITHOUT_DATA(role=role, **unpredicted.model_dump()))
     return notes
 
 

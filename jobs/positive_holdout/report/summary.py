@@ -8,6 +8,10 @@ from jobs.positive_holdout.scoring.evaluation import Evaluation
 from jobs.runtime import Summary
 
 MAX_RATES_SIDE_BY_SIDE = 2  # more intervals than this are wider than a terminal
+GPU_UNUSABLE = (
+    "Inference ran on the CPU, because the GPU's driver is too old for torch or does not work. "
+    "`holdout-jobs doctor` on that machine says which."
+)
 
 
 def freeze_summary(cohort: Cohort) -> Summary:
@@ -63,6 +67,8 @@ def _evaluation_lines(evaluation: Evaluation) -> list[str]:
         _scored_line(evaluation),
         *headline_warnings(evaluation),
     ]
+    if evaluation.predictions.gpu_unusable:
+        lines.append(GPU_UNUSABLE)
     others = len(other_warnings(evaluation))
     if others:
         lines.append(f"The other intervals have warnings of their own, which the report lists: {others}.")

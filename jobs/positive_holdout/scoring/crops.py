@@ -10,6 +10,7 @@ from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.counts import Counts
 from jobs.positive_holdout.scoring.rates import main_rate
 from jobs.positive_holdout.scoring.stage import PredictedCrop, Scored
+from jobs.positive_holdout.scoring.unpredicted import Unpredicted
 from services.errors import MismatchError, Problems
 
 
@@ -21,6 +22,8 @@ class ScoredCrop:
     counts: dict[str, Counts]
     predictions: dict[str, str]
     geotiffs: dict[str, str]
+    unpredicted_by_role: dict[str, Unpredicted]  # a role may be absent if it has no such pixel
+    unpredicted: Unpredicted  # by any model
 
 
 def scored_crops(
@@ -33,22 +36,25 @@ def scored_crops(
     crops = []
     for shard, result in zip(shards, results, strict=True):
         with problems.collect():
-            _check_labelled_pixels(result.counts[0], decisions[shard.id], shard.mask_name)
+            _check_labelled_pixels(result, decisions[shard.id], shard.mask_name)
         crop = ScoredCrop(
             record=cohort.records[shard.id],
             shard=shard,
             counts=dict(zip(roles, result.counts, strict=True)),
             predictions=dict(zip(roles, shard.predictions, strict=True)),
             geotiffs=dict(zip(roles, result.geotiffs, strict=False)),
+            unpredicted_by_role=dict(zip(roles, result.unpredicted_by_model, strict=False)),
+            unpredicted=result.unpredicted,
         )
         crops.append(crop)
     problems.raise_any()
     return crops
 
 
-def _check_labelled_pixels(counts: Counts, frozen: CropDecision, mask_name: str) -> None:
-    positive = counts.supervised_positive_pixels
-    background = counts.supervised_background_pixels
+def _check_labelled_pixels(result: Scored, frozen: CropDecision, mask_name: str) -> None:
+    counts = result.counts[0]
+    positive = counts.supervised_positive_pixels + result.unpredicted.positive_pixels
+    background = counts.supervised_background_pixels + result.unpredicted.background_pixels
     if positive != frozen.positive_pixels or background != frozen.background_pixels:
         raise MismatchError(
             f"{mask_name}: has {positive:,} positive and {background:,} background pixels; "

@@ -12,6 +12,7 @@ from jobs.positive_holdout.scoring.counts import Counts, Figures, add_up, totals
 from jobs.positive_holdout.scoring.crops import ScoredCrop
 from jobs.positive_holdout.scoring.intervals import change_key, rate_key
 from jobs.positive_holdout.scoring.rates import Rate, rates_with_intervals
+from jobs.positive_holdout.scoring.unpredicted import Unpredicted
 from jobs.stats import Estimate
 
 
@@ -78,6 +79,14 @@ class Evaluation:
         for role in self.protocol.roles:
             by_role[role] = add_up([crop.counts[role] for crop in self.crops])
         return by_role
+
+    @property
+    def unpredicted(self) -> Unpredicted:
+        """The labelled pixels that are unscored because some model's saved prediction has no data there."""
+        return Unpredicted.total(crop.unpredicted for crop in self.crops)
+
+    def unpredicted_by(self, role: str) -> Unpredicted:
+        return Unpredicted.total(crop.unpredicted_by_role.get(role, Unpredicted()) for crop in self.crops)
 
     @property
     def pooled(self) -> Counts:

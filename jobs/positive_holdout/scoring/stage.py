@@ -1,5 +1,7 @@
 """The stage `score`: counts each model's pixels on one crop, and writes its prediction as a GeoTIFF."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel
 
 from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels, Size, decode_mask
@@ -9,6 +11,7 @@ from jobs.inference.predictions import Predictions
 from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort
 from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.scoring.counts import Counts
+from jobs.positive_holdout.scoring.unpredicted import Unpredicted
 from jobs.runtime import Stage
 from services.blobs import Blobs
 from services.digests import Digest
@@ -32,13 +35,24 @@ class PredictedCrop(BaseModel, frozen=True):
         predictions = []
         for digest in self.predictions:
             png = blobs.read(digest)
-            predictions.append(decode_mask(png, where, self.size, (BACKGROUND, TARGET)))
+            predictions.append(decode_mask(png, where, self.size, (BACKGROUND, TARGET, IGNORED)))
         return predictions
+
+
+def scored_mask(mask: Pixels, predictions: Sequence[Pixels]) -> Pixels:
+    """The labels, with every pixel ignored on which any model's prediction has no data."""
+    scored = mask.copy()
+    for prediction in predictions:
+        scored[prediction == IGNORED] = IGNORED
+    return scored
 
 
 class Scored(BaseModel, frozen=True):
     counts: list[Counts]  # one for each model
     geotiffs: list[Digest]  # none for a crop with no georeference
+    # Results that were stored without these two had no such pixels.
+    unpredicted: Unpredicted = Unpredicted()  # by any model
+    unpredicted_by_model: list[Unpredicted] = []
 
 
 def crops_to_score(cohort: Cohort, predictions: Predictions) -> list[PredictedCrop]:
@@ -60,15 +74,26 @@ def crops_to_score(cohort: Cohort, predictions: Predictions) -> list[PredictedCr
 
 
 def score_crop(shard: PredictedCrop, blobs: Blobs) -> Scored:
-    mask = shard.read_mask(blobs)
+    labels = shard.read_mask(blobs)
+    predictions = shard.read_predictions(blobs)
+    mask = scored_mask(labels, predictions)
     counts = []
     geotiffs = []
-    for prediction in shard.read_predictions(blobs):
+    unpredicted_by_model = []
+    for prediction in predictions:
+        has_no_data = prediction == IGNORED
         counts.append(Counts.of(mask, prediction))
+        unpredicted_by_model.append(Unpredicted.of(labels, has_no_data))
         if shard.georeference:
-            geotiff = encode_geotiff(prediction, shard.georeference)
+            nodata = IGNORED if has_no_data.any() else None
+            geotiff = encode_geotiff(prediction, shard.georeference, nodata)
             geotiffs.append(blobs.put(geotiff))
-    return Scored(counts=counts, geotiffs=geotiffs)
+    return Scored(
+        counts=counts,
+        geotiffs=geotiffs,
+        unpredicted=Unpredicted.of(labels, mask == IGNORED),
+        unpredicted_by_model=unpredicted_by_model,
+    )
 
 
 SCORE = Stage(

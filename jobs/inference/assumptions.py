@@ -1,0 +1,85 @@
+"""Stops a run whose model was only assumed to give logits, and gives nothing but values in 0..1.
+
+Such values are most likely probabilities. Read as logits, they mark every pixel, for a recall of 100%.
+
+This is a stage of its own, and no part of `infer`, since a stored prediction does not say which values
+it came from. It costs one batch for a model that does give logits.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from jobs.inference.decisions import lies_within_zero_to_one
+from jobs.inference.interface import Backend
+from jobs.inference.stages import Batch
+from jobs.inference.stored_forms import stage_name
+from jobs.runtime import Run, Stage
+from jobs.runtime.job import Rerun
+from services.blobs import Blobs
+from services.errors import InputError
+
+FIRST_METHOD_VERSION = 2  # that has this stage
+
+
+class OutputRange(BaseModel, frozen=True):
+    bounded: bool  # whether every value of the batch lies in 0..1
+
+
+def measure_range(shard: Batch, blobs: Blobs) -> OutputRange:
+    return OutputRange(bounded=lies_within_zero_to_one(shard.outputs(blobs)))
+
+
+def rerun_range(shard: Batch, recorded: OutputRange, blobs: Blobs) -> Rerun:
+    faults = []
+    if _is_bounded_here(shard, blobs) and not recorded.bounded:
+        faults.append(f"The {shard.label()} gives only values in 0..1, and the run records that it does not.")
+    return Rerun(pixels=0, differing=0, at_threshold=0, faults=faults)
+
+
+def _is_bounded_here(shard: Batch, blobs: Blobs) -> bool:
+    return lies_within_zero_to_one(shard.outputs_here(blobs))
+
+
+def range_stage(backend: Backend[Any]) -> Stage[Batch, OutputRange]:
+    return Stage(
+        name=stage_name("range", backend.name),
+        version=backend.version,
+        arguments=Batch,
+        result=OutputRange,
+        compute=measure_range,
+        queue="gpu",
+        label=Batch.label,
+        recorded=True,
+        rerun=rerun_range,
+    )
+
+
+def check_logits(run: Run, name: str, batches: Sequence[Batch]) -> None:
+    """`name` is the model's input name, and `batches` are all of its batches."""
+    stage = range_stage(batches[0].model.backend)
+    on_gpu = batches[0].machine.device != "cpu"
+    # The first batch nearly always settles it. Only if it does not are the others run.
+    for some_batches in (batches[:1], batches[1:]):
+        if not some_batches:
+            continue
+        results = run.map(stage, some_batches, one_process=on_gpu)
+        if not all(result.bounded for result in results):
+            return
+    raise _question(name)
+
+
+def check_logits_of_an_earlier_run(run: Run, name: str, batches: Sequence[Batch]) -> None:
+    """Its bundle records no range, so only a verifier who runs the model can tell."""
+    if run.reruns_models and all(_is_bounded_here(batch, run.blobs) for batch in batches):
+        raise _question(name)
+
+
+def _question(name: str) -> InputError:
+    role = name.rpartition("/")[2]
+    return InputError(
+        f"{name}: every value that it gives lies in 0..1, and it was only assumed to give logits. "
+        "Are they probabilities? Remove protocol.json and jobs.toml, and register again with "
+        f"--onnx-output {role}=probabilities, or with --onnx-output {role}=logits if they are not."
+    )

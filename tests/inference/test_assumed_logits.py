@@ -1,0 +1,86 @@
+"""Outputs that all lie in 0..1 are not read as logits, unless the user said that they are."""
+
+import json
+import re
+
+import numpy as np
+import pytest
+
+from jobs.inference.spec import Description
+from tests.support.forgery import forge_document
+from tests.support.imported import (
+    PLAIN,
+    REGISTER,
+    evaluate,
+    marked_by_red,
+    plain_count,
+    published_count,
+    save_onnx,
+)
+
+HIDDEN = "--model=m=hidden.onnx", *PLAIN
+
+
+@pytest.fixture(autouse=True)
+def hidden(study):
+    """A model whose graph does not show that it gives probabilities."""
+    save_onnx(study / "hidden.onnx", ["Sigmoid", "Abs"])
+
+
+def ask(jobs):
+    """Register with no word on the output, see the run stop, and make room to register again."""
+    jobs.here(*REGISTER, *HIDDEN)
+    for _ in ("fresh", "resumed"):
+        question = jobs.here("submit", "positive-holdout", "--out", "asked", code=2).err
+        assert "Are they probabilities?" in question
+    assert not (jobs.folder / "asked").exists()
+    for name in ("protocol.json", "jobs.toml"):
+        (jobs.folder / name).unlink()
+    return question
+
+
+def test_the_run_stops_and_its_advice_gives_the_right_figure(jobs):
+    advice = re.search(r"(--onnx-output) (\S+),", ask(jobs)).groups()
+    assert published_count(evaluate(jobs, *HIDDEN, *advice)) == plain_count(marked_by_red)
+
+
+def test_stated_logits_are_respected_and_their_stored_predictions_answer_for_no_other_run(jobs, study):
+    report = evaluate(jobs, *HIDDEN, "--onnx-output=logits")
+    assert published_count(report) == plain_count(lambda crop: np.ones((32, 32), bool))
+    assert "output_stated" not in "".join(path.read_text() for path in study.glob("store/runs/**/stages/*"))
+    for name in ("protocol.json", "jobs.toml"):
+        (study / name).unlink()
+    ask(jobs)
+
+
+def test_one_value_outside_in_a_later_batch_is_enough(jobs, study):
+    save_onnx(study / "hidden.onnx", ["Abs"])
+    # Black becomes 1.003 and every other red less than 1. Only the last crop has black, as its padding.
+    scaling = "--mean=0.503,0,0", "--std=1,1,1"
+    evaluate(jobs, "--model=m=hidden.onnx", *scaling)
+    ranges = json.loads((study / "out/run.json").read_text())["recorded"]["range-onnx"]
+    assert [each["bounded"] for each in ranges] == [True, True, False]
+    jobs.here("verify", "out", "--rerun", "--inputs", ".")
+
+    def settle_at_once(run):
+        run["recorded"]["range-onnx"] = [{"bounded": False}]
+
+    forge_document(study / "out", "run.json", settle_at_once)
+    assert "only values in 0..1" in jobs.here("verify", "out", "--rerun", "--inputs", ".", code=3).err
+
+
+SCALING = {"mean": [0, 0, 0], "std": [1, 1, 1]}
+
+
+@pytest.mark.parametrize(
+    ("entry", "is_assumed"),
+    [
+        ({}, True),
+        ({"output": "logits", **SCALING}, True),  # all that release 0.1.0 registered
+        ({"output": "logits"}, False),
+        ({"output": "logits", "output_stated": True, **SCALING}, False),
+        ({"output": "probabilities", **SCALING}, False),
+    ],
+)
+def test_logits_are_assumed_unless_the_entry_shows_that_they_were_stated(entry, is_assumed):
+    assert Description(format="onnx", **entry).assumes_logits == is_assumed
