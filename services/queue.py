@@ -5,11 +5,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from celery import Celery
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from services.board import Ticket
 from services.broker import Broker
+from services.celery_app import celery_app
 from services.logging import log
 
 WORK_TASK = "jobs.work"
@@ -17,23 +18,10 @@ WORK_TASK = "jobs.work"
 Address = tuple[str, int, str]  # a message's run, generation and ticket
 
 
-def celery_app(broker_url: str | None) -> Celery:
-    app = Celery("holdout-jobs", broker=broker_url, set_as_current=False)
-    app.conf.update(
-        task_serializer="json",
-        accept_content=["json"],
-        task_ignore_result=True,  # results live in the store; a result backend loses them when they expire
-        task_default_queue="cpu",
-        task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
-        broker_transport_options={"socket_connect_timeout": 3, "socket_timeout": 10, "max_retries": 1},
-    )
-    return app
-
-
 class Queues:
     def __init__(self, broker: Broker) -> None:
         self._broker = broker
-        self._app = celery_app(broker.url)
+        self._app = celery_app(broker.settings)
 
     def close(self) -> None:
         self._app.close()
@@ -49,7 +37,8 @@ class Queues:
                 + (f", shards {ticket.start + 1} to {ticket.stop}" if ticket.stop else ""),
                 headers={"ticket": [run, generation, str(ticket)]},
             )
-        except OperationalError as error:  # its marker will expire, and the reconciler will send it again
+        except (OperationalError, RedisError) as error:
+            # Its marker will expire, and the reconciler will send it again.
             log.warning("message_not_sent", run=run, ticket=str(ticket), error=str(error))
 
     def _headers(self, queue: str) -> Iterator[dict[str, Any]]:

@@ -4,9 +4,10 @@ cpu, gpu, reduce   Serve that queue.
 beat               Schedule re-verification, and serve the metrics. Run one.
 flower             Serve the read-only dashboard.
 bucket             Wait for the S3 server, and create the store's bucket if it is not there.
-health             Exit 0 if a worker on this host is in touch with the broker.
+health             Exit 0 if a worker on this host takes work.
 """
 
+import os
 import socket
 import sys
 
@@ -21,7 +22,7 @@ ROLES = (*QUEUES, "beat", "flower", "bucket", "health")
 def _check_health() -> None:
     host = socket.gethostname()
     if not any(worker.host == host for worker in Broker(load_settings()).workers()):
-        raise JobsError(f"No worker on {host} has reported to the broker within one lease.")
+        raise JobsError(f"No worker on {host} has taken work, or been ready to, within the last lease.")
 
 
 def _create_bucket() -> None:
@@ -31,6 +32,13 @@ def _create_bucket() -> None:
     if not settings.store.startswith("s3://"):
         raise InputError("JOBS_STORE is a directory, which needs no bucket.")
     S3Store(settings.store, settings.patience_seconds).create_bucket()
+
+
+def _drop_other_celery_settings() -> None:
+    """Celery's and Flower's command lines read CELERY_ variables, which belong to some other application."""
+    for name in list(os.environ):
+        if name.startswith("CELERY_"):
+            del os.environ[name]
 
 
 def main() -> None:
@@ -44,6 +52,7 @@ def main() -> None:
         elif role == "bucket":
             _create_bucket()
         else:
+            _drop_other_celery_settings()
             from worker import roles  # importing the application reads the settings
 
             roles.start(role, arguments)

@@ -11,16 +11,17 @@ from jobs.runtime.cluster.dispatch import Cluster
 from jobs.runtime.cluster.work import handle
 from jobs.runtime.runs import Generation
 from services.board import Ticket
+from services.celery_app import celery_app
 from services.errors import JobsError
 from services.logging import configure_logging
-from services.queue import WORK_TASK, celery_app
+from services.queue import WORK_TASK
 from services.settings import load_settings
 from services.store import open_store
 
 GPUS_VARIABLE = "HOLDOUT_WORKER_GPUS"  # how a worker tells its processes which GPUs to share out
 
 settings = load_settings()
-app = celery_app(settings.broker)
+app = celery_app(settings)
 app.conf.update(
     imports=["worker.reverify"],
     # A late acknowledgement brings a dead worker's task back only after the visibility timeout, and runs
@@ -30,10 +31,13 @@ app.conf.update(
     worker_prefetch_multiplier=1,
     worker_pool_start_method="spawn",  # forking after a torch operation hangs
     worker_proc_alive_timeout=60,
+    worker_lost_wait=0.5,  # Celery keeps a killed process's place this long, for a result that nobody reads
+    worker_cancel_long_running_tasks_on_connection_loss=False,
     worker_send_task_events=True,  # for Flower
     worker_redirect_stdouts=False,
     broker_connection_retry_on_startup=True,
     broker_connection_max_retries=None,
+    broker_channel_error_retry=True,  # such as a replica that has not been promoted yet
 )
 
 

@@ -70,8 +70,6 @@ def _start_flower(arguments: list[str]) -> None:
 def start(role: str, arguments: list[str]) -> None:
     configure_logging(logging.INFO, as_json=True)
     if role == "flower":
-        if settings.broker is None:
-            raise InputError("Flower needs a broker. Set JOBS_BROKER.")
         _start_flower(arguments)
         return
     cluster()  # bad settings are reported now, and not by the first task

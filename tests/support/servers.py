@@ -96,11 +96,15 @@ class Process:
 class Redis(Process):
     """It keeps nothing on disk, so it always restarts empty."""
 
-    def __init__(self, folder):
-        port = free_port()
-        self.url = f"redis://:{PASSWORD}@127.0.0.1:{port}/0"
-        options = ["--bind", "127.0.0.1", "--port", str(port), "--requirepass", PASSWORD, "--save", ""]
-        super().__init__([find_program("redis-server"), *options], folder, None)
+    def __init__(self, folder, *more_options):
+        self.port = free_port()
+        self.url = self.url_at(self.port)
+        options = ["--bind", "127.0.0.1", "--port", str(self.port), "--requirepass", PASSWORD, "--save", ""]
+        super().__init__([find_program("redis-server"), *options, *map(str, more_options)], folder, None)
+
+    @staticmethod
+    def url_at(port):
+        return f"redis://:{PASSWORD}@127.0.0.1:{port}/0"
 
     def client(self):
         return closing(redis.Redis.from_url(self.url, decode_responses=True))
@@ -116,7 +120,8 @@ class Redis(Process):
 
 class Minio(Process):
     def __init__(self, folder):
-        address = f"127.0.0.1:{free_port()}"
+        self.port = free_port()
+        address = f"127.0.0.1:{self.port}"
         self.url = f"http://{address}"
         environment = {
             "HOME": str(folder),
