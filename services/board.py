@@ -154,6 +154,11 @@ class Board:
         """Each ticket with no hold, and the shard that it had reached if it ever started."""
         return [(Ticket.parse(text), int(at) if at else None) for text, at in self._script(_TAKE_LOST)]
 
+    def position_of(self, ticket: Ticket) -> int | None:
+        """The shard at hand in a running ticket. None if the board does not know that it is running."""
+        position = self._broker.call(lambda client: client.hget(self._prefix + "started", str(ticket)))
+        return None if position is None else int(position)
+
     def running_and_lapsed(self) -> tuple[int, int]:
         running, lapsed = self._script(_COUNT)
         return running, lapsed

@@ -15,6 +15,7 @@ class Settings(BaseModel, frozen=True):
     store: str = ".jobs"
     broker: str | None = Field(default=None, pattern=r"^rediss?://", repr=False)
     lease_seconds: float = Field(default=20, ge=1, le=3600)
+    shard_seconds: float = Field(default=4 * 3600, ge=1, le=1e7)
     max_attempts: int = Field(default=5, ge=1, le=100)
     metrics_port: int = Field(default=9808, ge=1, le=65535)
     listen_address: str = "127.0.0.1"

@@ -32,7 +32,7 @@ def _send_next() -> None:
             return
 
 
-@app.task(name=SWEEP_TASK, throws=(JobsError,))  # type: ignore[untyped-decorator]
+@app.task(name=SWEEP_TASK, throws=(JobsError,), time_limit=settings.shard_seconds)  # type: ignore[untyped-decorator]
 def sweep() -> None:
     stale = now() - timedelta(seconds=settings.verify_seconds * DUE_AFTER)
     try:
@@ -48,7 +48,7 @@ def sweep() -> None:
             _send_next()
 
 
-@app.task(name=VERIFY_TASK, throws=(JobsError,))  # type: ignore[untyped-decorator]
+@app.task(name=VERIFY_TASK, throws=(JobsError,), time_limit=settings.shard_seconds)  # type: ignore[untyped-decorator]
 def verify(run: str) -> str:
     try:
         verdict = check_and_record(

@@ -1,59 +1,59 @@
-"""What a worker's main process does on a timer: say that it is alive, and reconcile the runs.
+"""What a worker's main process does on a timer: say that it takes work, watch its shards, and mend runs.
 
 These are threads and not tasks, because a task would wait on a queue behind the very shards it tends.
 """
 
-import socket
 import threading
+import time
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
 from celery import signals
-from redis import RedisError
 
-from services import VERSION
-from services.broker import WorkerInfo
 from services.errors import UnreachableError
 from services.logging import log
 from worker.app import cluster, settings
+from worker.presence import Presence
+from worker.probe import Probe
+from worker.supervisor import Supervisor
 
 
-def _every_tick(action: Callable[[], None], stop: threading.Event) -> None:
+def _every_tick(action: Callable[[], None]) -> None:
+    """The thread lasts as long as the process, so that a worker on its way out still watches its shards."""
+
     def repeat() -> None:
-        while not stop.is_set():
+        while True:
             try:
                 action()
             except UnreachableError as error:
                 log.warning("timer_skipped", error=str(error))
             except Exception:
                 log.exception("timer_failed")
-            stop.wait(settings.tick_seconds)
+            time.sleep(settings.tick_seconds)
 
     threading.Thread(target=repeat, daemon=True).start()
 
 
 def install(gpus: list[str]) -> None:
-    stop = threading.Event()
+    probe = Probe()
+    probe.listen()
 
     def on_ready(sender: Any, **_: object) -> None:
-        worker = WorkerInfo(
-            name=sender.hostname,
-            host=socket.gethostname(),
-            queues=[queue.name for queue in sender.task_consumer.queues],
-            slots=sender.pool.num_processes,
-            release=VERSION,
-            store=cluster().store.url,
-            gpus=gpus,
-        )
-        log.info("worker_ready", **worker.model_dump())
-        _every_tick(lambda: cluster().broker.announce(worker), stop)
-        _every_tick(cluster().reconcile_all, stop)
+        supervisor = Supervisor()
+        presence = Presence(sender, gpus, probe, supervisor)
 
-    def on_shutdown(sender: Any, **_: object) -> None:
-        stop.set()
-        with suppress(RedisError):
-            cluster().broker.withdraw(sender.hostname)
+        def on_signal(**_: object) -> None:
+            presence.leave()
+
+        def on_exit(**_: object) -> None:
+            presence.leave()
+            presence.withdraw()
+
+        signals.worker_shutting_down.connect(on_signal, weak=False)
+        signals.worker_shutdown.connect(on_exit, weak=False)
+        _every_tick(presence.tick)
+        _every_tick(supervisor.tick)
+        _every_tick(cluster().reconcile_all)
+        log.info("worker_ready", **presence.worker.model_dump())
 
     signals.worker_ready.connect(on_ready, weak=False)
-    signals.worker_shutdown.connect(on_shutdown, weak=False)

@@ -122,6 +122,11 @@ class Fault:
             return cls("refused", message, error.exit_code, trace, resubmit)
         return cls("crashed", f"{type(error).__name__}: {message}", traceback=trace)
 
+    @classmethod
+    def timeout(cls, seconds: float) -> Self:
+        advice = "If it needs longer, raise JOBS_SHARD_SECONDS."
+        return cls("crashed", f"it ran for over {seconds:,.0f} s, and was stopped. {advice}")
+
     def attempt(self, label: str) -> Attempt:
         return Attempt(shard=label, error=self.message, traceback=self.traceback)
 

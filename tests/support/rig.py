@@ -10,6 +10,7 @@ from jobs.runtime.runs import published_bundle
 from services.settings import Settings
 from services.store import open_store
 from tests.support import toy
+from tests.support.link import Link
 from tests.support.program import WITH_TEST_HOOKS, Program, clean_environment
 from tests.support.servers import Minio, Redis, Worker, free_port
 
@@ -58,6 +59,9 @@ class Rig:
     def _own(self, process):
         self._processes.append(process)
         return process
+
+    def link_to(self, server):
+        return self._own(Link(server.port))
 
     def launch(self, role, *arguments, **settings):
         folder = self.folder / f"{role}-{next(self._numbers)}"

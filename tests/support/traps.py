@@ -5,6 +5,7 @@ wait-before@PATTERN                       pause before such a write, for as long
 full@PATTERN                              such a write finds the disk full
 count-requests                            each request to S3 adds a byte to this file
 send-twice                                every message is sent two times
+deaf                                      workers that started with TEST_DEAF_SECONDS take no message
 
 In a pattern, `+` stands for `/`.
 """
@@ -85,3 +86,17 @@ def _install_for_servers(folder, trapped):
             send(*arguments)
 
     Queues.send = send_maybe_twice
+
+    if "TEST_DEAF_SECONDS" in os.environ:
+        _install_deafness(folder)
+
+
+def _install_deafness(folder):
+    from kombu.transport.virtual import QoS
+
+    from worker import presence
+
+    presence.GIVE_UP_LEASES = 0
+    presence.GIVE_UP_LEAST_SECONDS = float(os.environ["TEST_DEAF_SECONDS"])
+    can_consume = QoS.can_consume
+    QoS.can_consume = lambda self: can_consume(self) and not (folder / "deaf").exists()
