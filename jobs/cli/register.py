@@ -16,6 +16,7 @@ from jobs.formats.snapshot import name_key
 from jobs.inference.spec import Declared, Entry
 from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.labels.reviews import review_file
+from jobs.positive_holdout.looks import footprints_of, items_of
 from jobs.positive_holdout.options import Excluded, Prior
 from jobs.positive_holdout.protocol.models import model_conditions
 from jobs.positive_holdout.protocol.schema import ReviewerType
@@ -122,13 +123,13 @@ def _review_paths(given: list[Path] | None, single_reviewer: bool, out: Path) ->
 
 def _record(draft: Draft) -> None:
     digest = digest_bytes(draft.data)
-    images = {record.image_sha256 for record in draft.selected}
     look = Look(
         kind="registration",
         id=digest,
         job="register",
         time=now(),
-        items={"images": sorted(images)},
+        items=items_of(draft.selected),
+        footprints=footprints_of(draft.selected),
         conditions={"protocol": digest, **model_conditions(draft.protocol)},
     )
     record_look(open_store(load_settings()), look)

@@ -10,6 +10,7 @@ from jobs.positive_holdout.freeze import study
 from jobs.positive_holdout.freeze.cohort import FROZEN, FROZEN_PROTOCOL, read_cohort
 from jobs.positive_holdout.freeze.evidence import listing_faults
 from jobs.positive_holdout.freeze.offering import offer_study
+from jobs.positive_holdout.looks import footprints_of, items_of
 from jobs.positive_holdout.options import Candidates, Device, Excluded, Models, Prior, ProtocolFile, Reviews
 from jobs.positive_holdout.protocol.models import take_models
 from jobs.positive_holdout.protocol.prior import PRIOR_FREEZE
@@ -152,6 +153,8 @@ def _tell_ledger(
     submission: Submission, crops: list[Record], reviews: list[str], protocol_sha256: str
 ) -> None:
     """Says which images and labels the run looks at. `reviews` are input names."""
-    submission.looks_at("images", [record.image_sha256 for record in crops])
+    for kind, digests in items_of(crops).items():
+        submission.looks_at(kind, digests)
+    submission.footprints = footprints_of(crops)
     submission.looks_at("labels", [submission.inputs.digest(name) for name in reviews])
     submission.name_conditions({"protocol": protocol_sha256})

@@ -6,6 +6,7 @@ from functools import partial
 
 from jobs.runtime.ledger import METHOD_VERSION, PREFIX, EarlierLook, History, Look, look_key
 from jobs.runtime.runs import Generation, commit_key
+from jobs.runtime.shared_items import Items
 from jobs.runtime.stage_counts import count_stages
 from jobs.runtime.upgrades import changed_parameters, stored_spec
 from services.records import CorruptRecordError, read_record
@@ -24,7 +25,7 @@ def read_history(store: Store, run: str) -> History:
     if not own.items:
         return History(is_tracked=False)
 
-    own_items = {kind: set(digests) for kind, digests in own.items.items()}
+    own_items = Items(own)
     protocol = own.conditions.get("protocol")
     registered = None
     earlier_looks = []
@@ -35,7 +36,7 @@ def read_history(store: Store, run: str) -> History:
             continue
         if look.kind == "registration" and look.id == protocol:
             registered = look.time
-        shared = _count_shared_items(look, own_items)
+        shared = own_items.count_shared(look)
         if look.id == run or not shared:
             continue
         differences = _differences(store, look, own)
@@ -83,16 +84,6 @@ def _all_looks(store: Store) -> Iterator[Look | None]:
     for start in range(0, len(keys), ENTRIES_AT_ONCE):
         batch = keys[start : start + ENTRIES_AT_ONCE]
         yield from store.each(read, batch)
-
-
-def _count_shared_items(look: Look, own_items: dict[str, set[str]]) -> dict[str, int]:
-    """How many of the run's items the look saw too, for each kind of which it saw any."""
-    counts = {}
-    for kind, digests in look.items.items():
-        ours = own_items.get(kind, set())
-        if shared := ours.intersection(digests):
-            counts[kind] = len(shared)
-    return counts
 
 
 def _differences(store: Store, look: Look, own: Look) -> dict[str, str]:

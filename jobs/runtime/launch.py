@@ -104,6 +104,7 @@ def _record(store: Store, spec: Spec, submission: Submission) -> Generation:
         time=now(),
         items=submission.items,
         conditions=submission.conditions,
+        footprints=submission.footprints,
     )
     record_look(store, look)
 

@@ -5,10 +5,15 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from jobs.runtime.footprints import Footprint
 from services.records import create_record
 from services.store import Store
 
 PREFIX = "ledger/"
+# Kinds of item that the ledger itself knows. A look with no source images saw its images whole.
+IMAGES = "images"
+SOURCE_IMAGES = "source images"
+PLACES = "places"
 METHOD_VERSION = "method version"  # among the differences of a look that another release took
 
 
@@ -21,6 +26,7 @@ class Look(BaseModel, frozen=True):
     time: datetime
     items: dict[str, list[str]]  # digests, by kind: images, labels, clips
     conditions: dict[str, str]  # such as the protocol, the models and the threshold
+    footprints: list[Footprint] = []
 
 
 class EarlierLook(BaseModel, frozen=True):

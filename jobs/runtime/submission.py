@@ -8,6 +8,7 @@ from typing import Any, Self
 import typer
 from pydantic import BaseModel
 
+from jobs.runtime.footprints import Footprint
 from jobs.runtime.inputs import LocalInputs
 from jobs.runtime.job import Job
 from jobs.runtime.published import Published
@@ -38,6 +39,7 @@ class Submission:
     inputs: LocalInputs = field(default_factory=LocalInputs)
     items: dict[str, list[str]] = field(default_factory=dict)
     conditions: dict[str, str] = field(default_factory=dict)
+    footprints: list[Footprint] = field(default_factory=list)  # of the items that lie on a map
     # Called once the run is published. It may write files of its own, but it must not print: the command
     # prints the bytes that it returns, in place of the headline.
     present: Callable[[Published], bytes] | None = None
