@@ -12,11 +12,14 @@ from jobs.bootstrap.missing_values import MissingValue
 from jobs.bootstrap.sql import Token
 from jobs.bootstrap.suspect_codes import suspect_codes
 from jobs.formats.tables import Table
+from jobs.formats.tables.cells import as_numbers, is_among
 from jobs.formats.tables.missing import DOT_CODE
 from jobs.notes import Note
 from jobs.stats.arrays import Flags
 
 CELLS_KEPT = 20_000_000
+MAX_ANSWERS = 1_000  # a column of text with more values holds ids, and is not searched for codes
+NEGATIVE_CODE = r"^-(9*[7-9]|7+|8+)$"
 
 # Numbers if every filled cell is one; text; or text in which `.` and `.a` are not missing values.
 Form = Literal["values", "text", "text-with-codes"]
@@ -38,7 +41,7 @@ class Columns:
             table.declare_missing(value.code, value.column)
 
         self._alike_values: set[Note] = set()
-        self._dots: dict[str, str] = {}  # by column
+        self._codes_among_words: dict[str, str] = {}  # by column
         self._suspect_rows: dict[str, dict[int, Flags]] = {}  # by column, and then by code
         columns_kept = max(1, CELLS_KEPT // max(len(table), 1))
         self.read = lru_cache(maxsize=columns_kept)(self._read)
@@ -56,8 +59,8 @@ class Columns:
     def notes(self, names: Sequence[str]) -> list[Note]:
         """What was noticed in the columns that were read, in an order that no rewording changes."""
         notes = sorted(self._alike_values, key=_by_values)
-        for column, code in sorted(self._dots.items()):
-            notes.append(wordings.DOT_AMONG_WORDS(column=column, code=code))
+        for column, code in sorted(self._codes_among_words.items()):
+            notes.append(wordings.CODE_AMONG_WORDS(column=column, code=code))
         for column, cell in sorted(self.table.doubtful_thousands.items()):
             notes.append(wordings.DOUBTFUL_THOUSANDS(column=column, cell=cell))
         return notes + self._codes_in_several_columns(names)
@@ -72,7 +75,7 @@ class Columns:
         column = self.table.find(name)
         if cells.dtype == pl.String:
             self._notice_in_text(cells, form)
-        elif column not in self._suspect_rows:
+        elif not self._suspect_rows.get(column):
             self._notice_suspect_codes(column, cells)
         return cells
 
@@ -87,12 +90,16 @@ class Columns:
         column = self.table.find(text.name)
         distinct = text.unique().drop_nulls().sort()
         self._notice_alike_values(column, distinct)
+        if len(distinct) > MAX_ANSWERS:
+            return
 
-        # Where other values start with a dot too, as `.txt` does, a `.c` is one of them.
-        dotted = distinct.filter(distinct.str.starts_with("."))
-        are_codes = 0 < len(dotted) < len(distinct) and dotted.str.contains(DOT_CODE).all()
-        if are_codes and form != "text-with-codes":
-            self._dots[column] = dotted[0]
+        numbers, _ = as_numbers(distinct, decimal_mark=None)
+        if not numbers.has_nulls():
+            rows_by_code = self._suspect_rows.setdefault(column, {})
+            for code in suspect_codes(numbers):
+                rows_by_code[code] = is_among(text, distinct.filter(numbers == code)).to_numpy()
+        elif form != "text-with-codes" and (code_among_words := _code_among_words(distinct)):
+            self._codes_among_words[column] = code_among_words
 
     def _notice_alike_values(self, column: str, distinct: pl.Series) -> None:
         """`Manual` beside `manual` may be a slip, but in ids it may be meant, so it is only pointed out."""
@@ -116,6 +123,15 @@ class Columns:
             if len(holding) > 1:
                 notes.append(wordings.CODE_IN_SEVERAL_COLUMNS(code=value.code, columns=holding))
         return notes
+
+
+def _code_among_words(distinct: pl.Series) -> str | None:
+    """A value such as `.a` or `-9`, unless others start as it does: beside `.txt`, `.c` is a suffix."""
+    for first_character, pattern in ((".", DOT_CODE), ("-", NEGATIVE_CODE)):
+        alike = distinct.filter(distinct.str.starts_with(first_character))
+        if 0 < len(alike) < len(distinct) and alike.str.contains(pattern).all():
+            return str(alike[0])
+    return None
 
 
 def _by_values(note: Note) -> str:

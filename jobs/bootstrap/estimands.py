@@ -8,7 +8,8 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from jobs.bootstrap import wordings
+from jobs.bootstrap import slips, wordings
+from jobs.bootstrap.columns import Columns
 from jobs.bootstrap.definitions import Definition
 from jobs.bootstrap.design import ranks
 from jobs.bootstrap.expressions import Expression, sql_name
@@ -40,24 +41,28 @@ class Reduced:
         )
 
 
-def reduce_parts(definition: Definition, expressions: Expressions, parts: list[Part]) -> Iterator[Reduced]:
+def reduce_parts(
+    definition: Definition, expressions: Expressions, columns: Columns, parts: list[Part]
+) -> Iterator[Reduced]:
     whole = parts[0].sample
     used, undecided = _domain(expressions, whole)
     shared_notes = []
     for expression in expressions.values():
-        shared_notes += expression.absent_texts()
+        shared_notes += slips.absent_texts(expression.tokens, columns)
 
-    columns: list[NDArray[Any]]
+    values: list[NDArray[Any]]
     if definition.kind == "kappa":
         first, second = _ratings(definition, expressions, used)
         shared_notes += _unshared_categories(definition, first.filter(used), second.filter(used))
-        columns = np.split(ranks(pl.concat([first, second])), 2)
+        categories = ranks(pl.concat([first, second]))
+        values = np.split(categories, 2)
     else:
-        columns = _values(definition, expressions, used)
+        values = _values(definition, expressions, used)
 
     suspect_rows = {}
     for expression in expressions.values():
-        for code, rows in expression.suspect_rows().items():
+        shared_notes += slips.widened_floats(expression.tokens, columns)
+        for code, rows in slips.suspect_rows(expression.tokens, columns).items():
             suspect_rows[code] = rows & used
 
     overall = None
@@ -65,7 +70,8 @@ def reduce_parts(definition: Definition, expressions: Expressions, parts: list[P
         sample = part.sample
         if used is not whole.used:  # otherwise all estimates share one sample, and its totals of weights
             sample = sample.where(used[part.rows])
-        estimand = _estimand(definition, sample, [column[part.rows] for column in columns])
+        values_of_part = [column[part.rows] for column in values]
+        estimand = _estimand(definition, sample, values_of_part)
         if definition.bounds:
             estimand = estimand.within(*definition.bounds)
         if overall is None:
@@ -85,9 +91,7 @@ def _of_the_same_sort(of_group: Estimand, overall: Estimand) -> Estimand:
     return of_group.not_a_share()
 
 
-def _notes_on_rows(
-    part: Part, undecided: Flags | None, suspect_rows: dict[tuple[str, int], Flags]
-) -> list[Note]:
+def _notes_on_rows(part: Part, undecided: Flags | None, suspect_rows: slips.SuspectRows) -> list[Note]:
     notes = []
     if undecided is not None:
         count = np.count_nonzero(undecided[part.rows])

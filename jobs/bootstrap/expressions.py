@@ -3,21 +3,16 @@
 import numpy as np
 import polars as pl
 
-from jobs.bootstrap import wordings
 from jobs.bootstrap.columns import Columns, form_of
 from jobs.bootstrap.precision import NARROW_FLOATS, Inputs, as_written
 from jobs.bootstrap.sql import Token, parse
-from jobs.bootstrap.sql.readings import texts_sought
 from jobs.bootstrap.sql.steps import Steps, step_name
-from jobs.formats.documents import closest
 from jobs.formats.tables.table import first_line
-from jobs.notes import Note
 from jobs.stats.arrays import Flags, Floats
 from jobs.stats.sample import MAX_MAGNITUDE
 from services.errors import InputError
 
 ROWS_NAMED = 3
-TEXTS_SEARCHED = 1000  # for the one that a misspelt text is nearest to
 LIKE_A_NUMBER = r"^[-+$€£]?\s*[\d.,]+\s*%?$|(?i)^(true|false)$"
 MONTH = "(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*"
 LIKE_A_DATE = rf"(?i)^(\d{{1,4}}[./-]\d\d?[./-]\d|\d\d?:\d\d|(\d\d?[ ./-]*)?{MONTH}[ .,/-]+\d)"
@@ -37,8 +32,8 @@ class Expression:
         self._place = f"{place} = {sql[:80]!r}"
         self._columns = columns
         self._table = columns.table
-        self._tokens = parse(sql, self._place, self._table.columns)
-        self.columns = [token for token in self._tokens if token.kind == "column"]
+        self.tokens = parse(sql, self._place, self._table.columns)
+        self.columns = [token for token in self.tokens if token.kind == "column"]
 
         names = [token.text for token in self.columns]
         self._table.require(*names)
@@ -76,33 +71,6 @@ class Expression:
         self._refuse_missing(used & is_missing, where, None)
         return values
 
-    def absent_texts(self) -> list[Note]:
-        """A note for each text that is looked for in vain, since a slip in it would silently give 0."""
-        notes = []
-        for token, text in texts_sought(self._tokens):
-            cells = self._columns.read(token.text, form_of(token))
-            if (cells == text).any():
-                continue
-            column = self._table.find(token.text)
-            present = cells.drop_nulls().unique().sort()
-            meant = closest(text, present.head(TEXTS_SEARCHED))
-            if meant is None:
-                notes.append(wordings.ABSENT_TEXT(column=column, text=text[:80]))
-            else:
-                notes.append(wordings.MISSPELT_TEXT(column=column, text=text[:80], nearest=meant))
-        return notes
-
-    def suspect_rows(self) -> dict[tuple[str, int], Flags]:
-        """The rows in which it met a number like -9, by column and number, unless it names that number."""
-        named = {float(token.text) for token in self._tokens if token.kind == "number"}
-        found = {}
-        for token in self.columns:
-            column = self._table.find(token.text)
-            for code, rows in self._columns.suspect_rows(column).items():
-                if code == -1 or abs(code) not in named:  # the 1 of `y = 1` does not name -1
-                    found[column, code] = rows
-        return found
-
     @property
     def narrow_type(self) -> pl.DataType | None:
         """float32 or float16, if it is one column of that type."""
@@ -119,7 +87,7 @@ class Expression:
     def _narrow_types(self) -> dict[int, pl.DataType]:
         """The type of each column that is stored as float32 or float16, by its token's index."""
         types = {}
-        for index, token in enumerate(self._tokens):
+        for index, token in enumerate(self.tokens):
             if token.kind != "column" or token.reading not in ("value", "ordered"):
                 continue
             stored_type = self._table.stored_type(token.text)
@@ -129,10 +97,10 @@ class Expression:
 
     @property
     def _is_one_column(self) -> bool:
-        return len(self._tokens) == len(self.columns) == 1
+        return len(self.tokens) == len(self.columns) == 1
 
     def _check_limits(self) -> None:
-        for token in self._tokens:
+        for token in self.tokens:
             is_limit = token.kind == "string" and token.reading == "ordered"
             if is_limit and _is_unsortable(pl.Series([token.unquoted])).any():
                 raise InputError(f"{self._place}: {token.text[:80]} {UNSORTABLE}")
@@ -150,14 +118,14 @@ class Expression:
     def _evaluate(self, *, strictly: bool = False, as_stored: bool = False) -> pl.Series:
         """`strictly` reads a column with any numbers in it as numbers, which names a cell that is none."""
         inputs = {}
-        for index, token in enumerate(self._tokens):
+        for index, token in enumerate(self.tokens):
             if token.kind == "column":
                 inputs[index] = self._column(token, strictly)
         if self._is_one_column:
             return inputs[0]
         narrow_types = self._narrow_types()
         if narrow_types and not as_stored:
-            inputs = as_written(self._tokens, inputs, narrow_types)
+            inputs = as_written(self.tokens, inputs, narrow_types)
 
         try:
             return self._run(inputs)
@@ -167,10 +135,14 @@ class Expression:
             reason = first_line(error).rstrip(".")
             if "unable to parse" in reason:
                 reason = "this is not a whole SQL expression"  # polars would quote the rewritten one
+            elif "cannot compare string with numeric" in reason:
+                reason = (
+                    "it compares text with numbers. Write a number with no quotes, and dates as 2024-12-31"
+                )
             raise InputError(f"{self._place}: cannot be computed: {reason}.") from None
 
     def _run(self, inputs: Inputs) -> pl.Series:
-        words = [token.text for token in self._tokens]
+        words = [token.text for token in self.tokens]
         columns = {}
         for index, cells in inputs.items():
             words[index] = f"c{index}"

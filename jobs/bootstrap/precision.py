@@ -8,12 +8,13 @@ Outside comparisons a cell keeps its exact value, which differs from that decima
 """
 
 import math
+from collections.abc import Iterator
 
 import numpy as np
 import polars as pl
 
 from jobs.bootstrap.sql import Token
-from jobs.bootstrap.sql.comparisons import comparisons
+from jobs.bootstrap.sql.comparisons import comparisons, literals_in
 from jobs.bootstrap.sql.tokens import ARITHMETIC, FUNCTIONS
 
 NARROW_FLOATS = (pl.Float16(), pl.Float32())  # the narrowest first
@@ -26,7 +27,7 @@ def as_written(tokens: list[Token], inputs: Inputs, narrow_types: dict[int, pl.D
     written = dict(inputs)
     for span in comparisons(tokens):
         narrow = [index for index in span if index in narrow_types]
-        literals = [float(tokens[index].text) for index in span if tokens[index].kind == "number"]
+        literals = literals_in(tokens, span)
         wide_columns = []
         for index in span:
             if index in inputs and index not in narrow and inputs[index].dtype == pl.Float64:
@@ -68,15 +69,31 @@ def _shortest_decimals(exact: pl.Series, kind: pl.DataType) -> pl.Series:
 def _equal_to_literals(
     cells: pl.Series, exact: pl.Series, kind: pl.DataType, literals: list[float]
 ) -> pl.Series:
-    stored_literals = rounded_to(pl.Series(literals, dtype=pl.Float64), kind)
-    for literal, stored in zip(literals, stored_literals, strict=True):
-        # A literal too small or too large for the type, such as 1e-50, is not what a cell was written as.
-        if stored == 0 or math.isinf(stored):
-            continue
+    for literal, stored in _with_stored_values(literals, kind):
         is_literal = (exact.abs() == stored).fill_null(False)
         if is_literal.any():
-            cells = (exact.sign() * literal).zip_with(is_literal, cells)
+            signed_literal = exact.sign() * literal
+            cells = signed_literal.zip_with(is_literal, cells)
     return cells
+
+
+def _with_stored_values(literals: list[float], kind: pl.DataType) -> Iterator[tuple[float, float]]:
+    """Each literal without its sign, and what it becomes in the narrow type."""
+    sizes = pl.Series(literals, dtype=pl.Float64).abs()
+    for literal, stored in zip(sizes, rounded_to(sizes, kind), strict=True):
+        # A literal too small or too large for the type, such as 1e-50, is not what a cell was written as.
+        if 0 < stored < math.inf:
+            yield literal, stored
+
+
+def widened_literals(cells: pl.Series, literals: list[float]) -> Iterator[tuple[float, float]]:
+    """Each literal whose float32 a wider column holds, with that cell: 0.7 with 0.699999988079071.
+
+    The column's type no longer says that it was float32, so this can only be pointed out.
+    """
+    for literal, stored in _with_stored_values(literals, pl.Float32()):
+        if stored != literal and not stored.is_integer() and (cells.abs() == stored).any():
+            yield literal, stored
 
 
 def _equal_to_column(cells: pl.Series, exact: pl.Series, kind: pl.DataType, other: pl.Series) -> pl.Series:

@@ -62,7 +62,7 @@ def reduce_table(table: Table, question: Question) -> tuple[Design, dict[str, Es
     used = used_columns(expressions)
     whole = read_sample(columns, question, used)
     parts = read_parts(columns, question, whole)
-    reduced = _reduce_all(question, expressions, parts)
+    reduced = _reduce_all(question, expressions, columns, parts)
 
     names = question.design_columns + [token.text for token in used]
     column_notes = columns.notes(names)
@@ -121,7 +121,7 @@ def used_columns(by_name: dict[str, Expressions]) -> list[Token]:
 
 
 def _reduce_all(
-    question: Question, expressions: dict[str, Expressions], parts: list[Part]
+    question: Question, expressions: dict[str, Expressions], columns: Columns, parts: list[Part]
 ) -> dict[str, list[Reduced]]:
     """For each estimate's name, a result for each part."""
     budget = _Budget(parts[0].sample.design)
@@ -132,7 +132,7 @@ def _reduce_all(
             continue
         reduced[name] = []
         with problems.collect():
-            for result in reduce_parts(definition, expressions[name], parts):
+            for result in reduce_parts(definition, expressions[name], columns, parts):
                 budget.spend(result.estimand)
                 _check_range(name, definition, result.estimand)
                 reduced[name].append(result)

@@ -26,8 +26,8 @@ SUSPECT_CODE = Wording(
     "missing value, give --missing-value '{column}={code}', and leave those rows out with the condition "
     "{sql_name} IS NOT NULL.",
 )
-DOT_AMONG_WORDS = Wording(
-    "dot-among-words",
+CODE_AMONG_WORDS = Wording(
+    "code-among-words",
     "In column {column}, {code!r} counts as a value, since the column holds words. "
     "If it stands for a missing one, give --missing-value '{column}={code}'.",
 )
@@ -35,6 +35,11 @@ CODE_IN_SEVERAL_COLUMNS = Wording(
     "code-in-several-columns",
     "{code} is read as missing in the columns {columns:some}. If it is a real value in one of them, "
     "name those that it is meant for: --missing-value COLUMN={code}.",
+)
+WIDENED_FLOAT32 = Wording(
+    "widened-float32",
+    "Column {column} holds {cell}, which is {literal} as a float32, and is compared as a different number. "
+    "To count them as equal, compare round({sql_name}, 6), or keep the column as float32.",
 )
 DOUBTFUL_THOUSANDS = Wording(
     "doubtful-thousands",

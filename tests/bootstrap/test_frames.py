@@ -64,6 +64,18 @@ def test_outside_a_comparison_a_float32_keeps_its_exact_value():
     assert total({"s": scores}, "s * (s >= 0.7)") == float(scores[0])
 
 
+def test_float32_that_was_saved_with_all_its_digits_is_pointed_out():
+    table = {"s": np.array(SCORES, dtype=np.float32).tolist()}
+    asked = {
+        "plain": {"kind": "mean", "y": "s >= 0.7"},
+        "advised": {"kind": "mean", "y": "round(s, 6) >= 0.7"},
+    }
+    plain, advised = estimate(table, asked, resamples=20).values()
+    assert "holds 0.699999988079071, which is 0.7 as a float32" in plain.warnings[-1]
+    assert "round(s, 6)" in plain.warnings[-1]
+    assert (advised.estimate, advised.warnings) == (0.75, plain.warnings[:-1])
+
+
 def test_raters_agree_whatever_the_precision_of_their_columns():
     table = {"a": np.array(SCORES, dtype=np.float32), "b": SCORES}
     assert estimate(table, {"k": {"kind": "kappa", "a": "a", "b": "b"}})["k"].estimate == 1
@@ -127,7 +139,16 @@ def test_no_cell_is_forced_into_the_type_of_its_neighbours(cells):
 
 
 def test_a_column_of_dicts_has_nested_fields():
-    assert total(pd.DataFrame({"m": [{"s": 1}, {"s": 2.5}]}), "m.s") == 3.5
+    assert total(pd.DataFrame({"m": [{"s": 1.125}, {"s": "2,5"}]}), "m.s") == 3.625
+    assert total([{"m": {"s": np.float32(score)}} for score in SCORES], "m.s >= 0.7") == 3
+
+
+def test_series_whose_rows_are_in_different_orders_are_refused_until_they_are_aligned():
+    columns = {"y": pd.Series([1, 2]), "keep": pd.Series([0, 1], index=[1, 0])}
+    with pytest.raises(InputError, match=r"in different orders\. Give pandas\.DataFrame"):
+        total(columns, "y * keep")
+    assert total(pd.DataFrame(columns), "y * keep") == 1
+    assert total(columns["y"].rename("y"), "y") == 3
 
 
 @pytest.mark.parametrize("table", [{"y": [1, 2], "x": [1, 2, 3]}, 7])

@@ -82,11 +82,12 @@ def test_a_packages_code_is_missing_unless_the_expression_names_it():
     assert mean(table, "y = '.a'").estimate == 0.2
 
 
-def test_a_dot_among_words_is_pointed_out_and_can_be_declared():
-    table = {"sex": ["f", "m", ".a"]}
-    assert noted(mean(table, "sex = 'f'"), "dot-among-words") == [{"column": "sex", "code": ".a"}]
-    assert mean(table, "sex = 'f'", "sex IS NOT NULL", missing_value="sex=.a").estimate == 0.5
-    assert noted(mean({"kind": [".c", ".txt", "none"]}, "kind = '.txt'"), "dot-among-words") == []
+@pytest.mark.parametrize("code", [".a", "-99"])
+def test_a_code_among_words_is_pointed_out_and_can_be_declared(code):
+    table = {"sex": ["f", "m", code]}
+    assert noted(mean(table, "sex = 'f'"), "code-among-words") == [{"column": "sex", "code": code}]
+    assert mean(table, "sex = 'f'", "sex IS NOT NULL", missing_value=f"sex={code}").estimate == 0.5
+    assert noted(mean({"kind": [".c", ".txt", "none"]}, "kind = '.txt'"), "code-among-words") == []
 
 
 @pytest.mark.parametrize(
@@ -112,6 +113,14 @@ def test_a_number_that_stands_out_like_a_code_is_pointed_out_and_still_counted(v
     found = mean({"y": values})
     assert [note["code"] for note in noted(found, "suspect-code")] == codes
     assert found.estimate == pytest.approx(np.mean(values))
+
+
+@pytest.mark.parametrize(
+    ("cells", "y"),
+    [(["01", "00", "-9"], "y"), (["yes", "no", "-9"], "y = 'yes'"), (["1", "0", "-9"], "9 * y")],
+)
+def test_a_suspect_code_is_found_however_the_column_is_read(cells, y):
+    assert [note["code"] for note in noted(mean({"y": cells}, y), "suspect-code")] == [-9]
 
 
 def test_only_the_results_that_count_a_suspect_code_are_warned():

@@ -92,6 +92,7 @@ def test_expressions_mean_what_they_say(table, y, where, expected):
         ("y", "typo > 1", "row 5, column typo: '3x' is not a number"),
         ("y", "y", "row 4: [it], where = 'y' gives 2"),
         ("area", None, "gives text"),
+        ("y > '2024-03-01'", None, "compares text with numbers"),
         ("evnt", None, "Did you mean 'event'"),
         ("y w", None, "an operator is missing before 'w'"),
         ("y +", None, "cannot be computed"),

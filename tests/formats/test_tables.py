@@ -103,6 +103,7 @@ def stored_with_types(cells):
     [
         (["2,5", 1.125], [2.5, 1.125]),
         ([-1.125, " 2,5 ", 0.5, 7, True], [-1.125, 2.5, 0.5, 7, 1]),
+        ([1.125, "2,5E0 ", "."], [1.125, 2.5, None]),
         ([1.125, "1.234.567"], [1.125, 1234567]),
         ([1.125, "1.234,5", "1.125"], [1.125, 1234.5, 1125]),
         ([1.125, "1,234.5", "NA"], [1.125, 1234.5, None]),
@@ -120,11 +121,12 @@ def test_a_stored_number_says_nothing_about_the_text_beside_it():
 
 
 @pytest.mark.parametrize("code", [".", ".a", ".Z", "._", " . ", "#NULL!"])
-@pytest.mark.parametrize("values", [["1", "-2.5"], ["yes", "no"], ["2024-01-02", "2024-02-03"]])
+@pytest.mark.parametrize("values", [["1", "-2.5"], ["1", "2,5"], ["yes", "no"], ["2024-01-02", "2024-02-03"]])
 def test_a_statistics_packages_code_is_missing_among_what_it_stores_as_numbers(code, values):
-    table = read("\n".join(["y", code, *values]))
+    table = read("".join(f"{cell};1\n" for cell in ["y", code, *values]))
     assert table.text("y", optional=True).to_list() == [None, *values]
     assert table.values("y").is_null().to_list() == [True, False, False]
+    assert table.values("y").dtype == (pl.String if values[0].startswith("2024") else pl.Float64)
 
 
 @pytest.mark.parametrize("values", [[".c", ".h"], [".c", ".txt", "."], ["the", "end", "."], ["a", ".a", "1"]])
@@ -210,6 +212,7 @@ def test_a_header_alone_is_a_table_with_no_rows():
         ('[["site","y"],["a",1]]', "row 1: not a JSON object"),
         ('{"site":{"0":"a"},"y":{"0":1}}', 'orient="records"'),
         ('{"data":[{"site":"a"}]}', "the whole table inside it"),
+        ('```json\n[\n {\n  "site": "a"}]', "row 1: not valid JSON"),
         ("[]", "the table is empty"),
         ("site;y;w\na;1,125;0,5\nb;2.5;1,5\n", "row 2, column y: '1,125' could have decimals or thousands"),
         ('site,y,w\na,1.125,0.5\nb,"2,5",1.5\n', "row 2, column y: '1.125' could have decimals or thousands"),

@@ -46,6 +46,18 @@ def comparisons(tokens: list[Token]) -> list[range]:
     return _outermost(found)
 
 
+def literals_in(tokens: list[Token], span: range) -> list[float]:
+    """The numbers in a comparison, each with the minus that stands before it."""
+    literals = []
+    sign = 1
+    for index in span:
+        token = tokens[index]
+        if token.kind == "number":
+            literals.append(sign * float(token.text))
+        sign = -1 if token == Token("syntax", "-") else 1
+    return literals
+
+
 def _opened(shapes: list[str], index: int) -> _Group:
     if shapes[index] == "CASE":
         compares = shapes[index + 1] != "WHEN"  # as in CASE s WHEN 0.7 THEN …

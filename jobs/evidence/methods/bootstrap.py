@@ -10,7 +10,13 @@ ADDITIONS: Additions = {
                 "results.json": ["estimates.*.warning_codes", "design.missing_values"],
                 "results.csv": ["warning_codes", "interval_method"],
             },
-            codes=["suspect-code", "dot-among-words", "code-in-several-columns", "doubtful-thousands"],
+            codes=[
+                "suspect-code",
+                "code-among-words",
+                "code-in-several-columns",
+                "doubtful-thousands",
+                "widened-float32",
+            ],
         ),
     },
 }

@@ -10,7 +10,7 @@ _WITH_COMMA = r"^[+-]?(\d*|[1-9]\d{0,2}([.'’\s]\d{3})+)(,\d*)?" + _EXPONENT
 # 1,234 and 1.234 are each a thousand and more in one country, and little over one in another.
 EITHER_WAY = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
 # A number that Python would not read, since it has a comma, or a point that is not its last mark.
-_LOCAL_NUMBER = r"^[\s\d'’+\-−]*(,|\.\d+[.,'’\s])[\s\d.,'’]*" + _EXPONENT
+_LOCAL_NUMBER = r"^[\s\d'’+\-−]*(,|\.\d+[.,'’\s]\d)"
 _NEEDS_CLEANING = r"^$|^[ ']| $|[^ -~]"
 _ESCAPED_FORMULA = r"^'('*[=+\-@])"  # as `write_csv` writes one
 
@@ -58,8 +58,9 @@ def as_numbers(text: pl.Series, decimal_mark: str | None) -> tuple[pl.Series, pl
     The column's own cells decide on the decimal mark where they can, and else the file's `decimal_mark`.
     """
     text = text.str.replace("−", "-", literal=True)
-    fits_point = text.str.contains(_WITH_POINT)
-    fits_comma = text.str.contains(_WITH_COMMA)
+    has_digit = text.str.contains(r"\d")  # a lone `.` is a missing value, and no sign of decimal points
+    fits_point = has_digit & text.str.contains(_WITH_POINT)
+    fits_comma = has_digit & text.str.contains(_WITH_COMMA)
     fits_either = text.str.contains(EITHER_WAY).fill_null(False)
 
     points = (fits_point & ~fits_comma).sum()

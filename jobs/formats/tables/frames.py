@@ -4,24 +4,30 @@ Columns of pandas are converted here, because polars can do that only with pyarr
 """
 
 import sys
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from jobs.formats.tables.cells import has_local_numbers
+from jobs.formats.tables.header import folded
+from jobs.formats.tables.nesting import opened_record, parents_of
 from jobs.formats.tables.table import Table, first_line, number_marks
 from services.errors import InputError
 
-NamedColumns = Iterable[tuple[object, Any]]
+NamedColumns = Iterable[tuple[Any, Any]]
 
 
 def table_in_memory(data: Any, where: str, expected: Collection[str] = ()) -> Table:
     if isinstance(data, pl.DataFrame | pl.LazyFrame):
         return Table.of_frame(data.lazy(), where, expected)
     try:
-        if isinstance(data, Mapping) or (_is_of_pandas(data) and data.ndim == 2):
+        if _is_of_pandas(data):
+            return _of_columns(sys.modules["pandas"].DataFrame(data).items(), where, expected)
+        if isinstance(data, Mapping):
+            _check_row_order(data, where)
             return _of_columns(data.items(), where, expected)
         if _is_list_of_rows(data):
             return _of_columns(_columns_of_rows(data), where, expected)
@@ -39,11 +45,26 @@ def _is_of_pandas(value: object) -> bool:
     return "pandas" in sys.modules and hasattr(value, "isna")
 
 
+def _check_row_order(columns: Mapping[str, Any], where: str) -> None:
+    """pandas would match the rows of two series by their labels, and polars by their positions."""
+    indexes = {}
+    for name, values in columns.items():
+        if _is_of_pandas(values) and hasattr(values, "index"):
+            indexes[name] = values.index
+    for (first_name, first), (second_name, second) in pairwise(indexes.items()):
+        has_same_labels = len(first) == len(second) and first.isin(second).all()
+        if has_same_labels and not first.equals(second):
+            raise InputError(
+                f"{where}: the series {first_name!r} and {second_name!r} have their rows in different "
+                "orders. Give pandas.DataFrame(columns) to match rows by label, or arrays to keep the order."
+            )
+
+
 def _is_list_of_rows(data: object) -> bool:
     return isinstance(data, Sequence) and all(isinstance(row, Mapping) for row in data)
 
 
-def _columns_of_rows(rows: Sequence[Mapping[object, object]]) -> NamedColumns:
+def _columns_of_rows(rows: Sequence[Mapping[Any, object]]) -> NamedColumns:
     keys: dict[object, object] = {}
     for row in rows:
         keys.update(row)
@@ -55,9 +76,8 @@ def _of_columns(named_columns: NamedColumns, where: str, expected: Collection[st
     names = []
     columns = {}
     marks = {}
-    for place, (name, values) in enumerate(named_columns):
-        names.append(str(name))
-        cells = _cells(values)
+    for place, (name, cells) in enumerate(_with_nested_fields(named_columns, expected)):
+        names.append(name)
         if isinstance(cells, list):
             objects = cells
             cells = pl.Series(objects, strict=False)
@@ -66,6 +86,22 @@ def _of_columns(named_columns: NamedColumns, where: str, expected: Collection[st
         columns[str(place)] = cells
     frame = pl.DataFrame(columns | marks, strict=False)
     return Table.of_positions(frame.lazy(), names, where, expected)
+
+
+def _with_nested_fields(named_columns: NamedColumns, expected: Collection[str]) -> Iterator[tuple[str, Any]]:
+    """A column of dicts is opened here, since polars would force each field's values into one type."""
+    parents = parents_of(expected)
+    columns = [(str(name), _cells(values)) for name, values in named_columns]
+    yield from columns
+
+    names = {name for name, _ in columns}
+    for name, cells in columns:
+        if folded(name) not in parents or not isinstance(cells, list):
+            continue
+        records = [opened_record({name: cell}, parents) for cell in cells]
+        for inner_name, values in _columns_of_rows(records):
+            if inner_name not in names:
+                yield inner_name, _cells(values)
 
 
 def _cells(values: Any) -> Any:

@@ -35,7 +35,7 @@ _decode_with_floats = json.JSONDecoder(parse_int=str).decode
 
 def starts_json_lines(start: bytes) -> bool:
     """A comment or a Markdown fence may come first. It is then named as the fault that it is."""
-    return re.match(rb'\{|(#|```).*\s+\{"', start) is not None
+    return re.match(rb'\{|(#|//|```).*\s+(\[\s*)?\{\s*"', start) is not None
 
 
 def starts_json_array(start: bytes) -> bool:

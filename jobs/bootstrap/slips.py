@@ -1,0 +1,91 @@
+"""Looks for what makes a valid expression give a wrong figure in silence, so that a warning can name it."""
+
+from contextlib import suppress
+
+import polars as pl
+
+from jobs.bootstrap import wordings
+from jobs.bootstrap.columns import Columns, form_of
+from jobs.bootstrap.expressions import sql_name
+from jobs.bootstrap.precision import NARROW_FLOATS, widened_literals
+from jobs.bootstrap.sql import Token
+from jobs.bootstrap.sql.comparisons import comparisons, literals_in
+from jobs.bootstrap.sql.readings import texts_sought
+from jobs.formats.documents import closest
+from jobs.notes import Note
+from jobs.stats.arrays import Flags
+
+TEXTS_SEARCHED = 1000  # for the one that a misspelt text is nearest to
+
+SuspectRows = dict[tuple[str, int], Flags]  # by column and code
+
+
+def absent_texts(tokens: list[Token], columns: Columns) -> list[Note]:
+    """A note for each text that is looked for in vain, since a slip in it would give 0."""
+    notes = []
+    for token, text in texts_sought(tokens):
+        cells = columns.read(token.text, form_of(token))
+        if (cells == text).any():
+            continue
+        column = columns.table.find(token.text)
+        present = cells.drop_nulls().unique().sort()
+        meant = closest(text, present.head(TEXTS_SEARCHED))
+        if meant is None:
+            note = wordings.ABSENT_TEXT(column=column, text=text[:80])
+        else:
+            note = wordings.MISSPELT_TEXT(column=column, text=text[:80], nearest=meant)
+        notes.append(note)
+    return notes
+
+
+def widened_floats(tokens: list[Token], columns: Columns) -> list[Note]:
+    """A note for each literal that a column misses only because it was float32 before it was saved."""
+    notes = []
+    for span in comparisons(tokens):
+        compared = tokens[span.start : span.stop]
+        literals = literals_in(tokens, span)
+        has_fraction = not all(literal.is_integer() for literal in literals)
+        if not has_fraction or Token("syntax", "ROUND") in compared:
+            continue
+        for token in compared:
+            if token.kind == "column":
+                notes += _widened_in_column(token, literals, columns)
+    return notes
+
+
+def _widened_in_column(token: Token, literals: list[float], columns: Columns) -> list[Note]:
+    if columns.table.stored_type(token.text) in NARROW_FLOATS:
+        return []
+    cells = columns.read(token.text, form_of(token))
+    if cells.dtype != pl.Float64:
+        return []
+    column = columns.table.find(token.text)
+    notes = []
+    for literal, cell in widened_literals(cells, literals):
+        note = wordings.WIDENED_FLOAT32(column=column, sql_name=sql_name(column), cell=cell, literal=literal)
+        notes.append(note)
+    return notes
+
+
+def suspect_rows(tokens: list[Token], columns: Columns) -> SuspectRows:
+    """The rows in which the expression met a number like -9, unless it looks for that very number."""
+    named = _numbers_compared_with(tokens)
+    found = {}
+    for token in tokens:
+        if token.kind != "column":
+            continue
+        column = columns.table.find(token.text)
+        for code, rows in columns.suspect_rows(column).items():
+            if code not in named:
+                found[column, code] = rows
+    return found
+
+
+def _numbers_compared_with(tokens: list[Token]) -> set[float]:
+    numbers = set()
+    for span in comparisons(tokens):
+        numbers.update(literals_in(tokens, span))
+    for _, text in texts_sought(tokens):
+        with suppress(ValueError):
+            numbers.add(float(text))
+    return numbers
