@@ -61,7 +61,7 @@ def reduce_parts(
 
     suspect_rows = {}
     for expression in expressions.values():
-        shared_notes += slips.widened_floats(expression.tokens, columns)
+        shared_notes += slips.widened_floats(expression.widened, columns)
         for code, rows in slips.suspect_rows(expression.tokens, columns).items():
             suspect_rows[code] = rows & used
 

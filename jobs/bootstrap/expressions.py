@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 
 from jobs.bootstrap.columns import Columns, form_of
-from jobs.bootstrap.precision import NARROW_FLOATS, Inputs, as_written
+from jobs.bootstrap.precision import NARROW_FLOATS, Inputs, Widened, as_written, widened_cells
 from jobs.bootstrap.sql import Token, parse
 from jobs.bootstrap.sql.steps import Steps, step_name
 from jobs.formats.tables.table import first_line
@@ -34,6 +34,7 @@ class Expression:
         self._table = columns.table
         self.tokens = parse(sql, self._place, self._table.columns)
         self.columns = [token for token in self.tokens if token.kind == "column"]
+        self.widened: list[Widened] = []  # found when it is evaluated, while its columns are at hand
 
         names = [token.text for token in self.columns]
         self._table.require(*names)
@@ -124,6 +125,7 @@ class Expression:
         if self._is_one_column:
             return inputs[0]
         narrow_types = self._narrow_types()
+        self.widened = widened_cells(self.tokens, inputs, narrow_types)
         if narrow_types and not as_stored:
             inputs = as_written(self.tokens, inputs, narrow_types)
 

@@ -9,6 +9,7 @@ Outside comparisons a cell keeps its exact value, which differs from that decima
 
 import math
 from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 import polars as pl
@@ -22,28 +23,63 @@ NARROW_FLOATS = (pl.Float16(), pl.Float32())  # the narrowest first
 Inputs = dict[int, pl.Series]  # an expression's columns, by their tokens' indices
 
 
+@dataclass(frozen=True)
+class Widened:
+    """A float64 cell that is a literal's float32: 0.699999988079071, compared with 0.7."""
+
+    column: str
+    literal: float
+    cell: float
+
+
 def as_written(tokens: list[Token], inputs: Inputs, narrow_types: dict[int, pl.DataType]) -> Inputs:
     """`narrow_types` has the stored type of those inputs that were float32 or float16."""
     written = dict(inputs)
     for span in comparisons(tokens):
         narrow = [index for index in span if index in narrow_types]
+        wide = _wide_columns(span, inputs, narrow_types)
         literals = literals_in(tokens, span)
-        wide_columns = []
-        for index in span:
-            if index in inputs and index not in narrow and inputs[index].dtype == pl.Float64:
-                wide_columns.append(inputs[index])
-
         kinds = {narrow_types[index] for index in narrow}
-        needs_decimals = len(kinds) > 1 or any(_computes(tokens[index]) for index in span)
+        computes = any(_computes(tokens[index]) for index in span)
+
         for index in narrow:
             exact = inputs[index]
             kind = narrow_types[index]
-            cells = _shortest_decimals(exact, kind) if needs_decimals else exact
+            cells = exact
+            if computes or len(kinds) > 1:  # printing each cell is slow, so it is done only here
+                cells = _shortest_decimals(exact, kind)
             cells = _equal_to_literals(cells, exact, kind, literals)
-            for other in wide_columns:
-                cells = _equal_to_column(cells, exact, kind, other)
+            for other in wide:
+                cells = _equal_to_column(cells, exact, kind, inputs[other])
             written[index] = cells
     return written
+
+
+def widened_cells(tokens: list[Token], inputs: Inputs, narrow_types: dict[int, pl.DataType]) -> list[Widened]:
+    """Where a column's type no longer says that it was float32, that can only be pointed out."""
+    found = []
+    for span in comparisons(tokens):
+        if Token("syntax", "ROUND") in tokens[span.start : span.stop]:
+            continue
+        wide = _wide_columns(span, inputs, narrow_types)
+        literals = literals_in(tokens, span)
+        for literal, stored in _with_stored_values(literals, pl.Float32()):
+            if stored == literal or stored.is_integer():
+                continue
+            for index in wide:
+                is_stored = inputs[index].abs() == stored
+                if is_stored.any():
+                    found.append(Widened(tokens[index].text, literal, stored))
+    return found
+
+
+def _wide_columns(span: range, inputs: Inputs, narrow_types: dict[int, pl.DataType]) -> list[int]:
+    """The indices of a comparison's other columns of numbers."""
+    indices = []
+    for index, cells in inputs.items():
+        if index in span and index not in narrow_types and cells.dtype == pl.Float64:
+            indices.append(index)
+    return indices
 
 
 def rounded_to(numbers: pl.Series, kind: pl.DataType) -> pl.Series:
@@ -83,16 +119,6 @@ def _with_stored_values(literals: list[float], kind: pl.DataType) -> Iterator[tu
     for literal, stored in zip(sizes, rounded_to(sizes, kind), strict=True):
         # A literal too small or too large for the type, such as 1e-50, is not what a cell was written as.
         if 0 < stored < math.inf:
-            yield literal, stored
-
-
-def widened_literals(cells: pl.Series, literals: list[float]) -> Iterator[tuple[float, float]]:
-    """Each literal whose float32 a wider column holds, with that cell: 0.7 with 0.699999988079071.
-
-    The column's type no longer says that it was float32, so this can only be pointed out.
-    """
-    for literal, stored in _with_stored_values(literals, pl.Float32()):
-        if stored != literal and not stored.is_integer() and (cells.abs() == stored).any():
             yield literal, stored
 
 

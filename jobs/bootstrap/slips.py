@@ -2,12 +2,10 @@
 
 from contextlib import suppress
 
-import polars as pl
-
 from jobs.bootstrap import wordings
 from jobs.bootstrap.columns import Columns, form_of
 from jobs.bootstrap.expressions import sql_name
-from jobs.bootstrap.precision import NARROW_FLOATS, widened_literals
+from jobs.bootstrap.precision import Widened
 from jobs.bootstrap.sql import Token
 from jobs.bootstrap.sql.comparisons import comparisons, literals_in
 from jobs.bootstrap.sql.readings import texts_sought
@@ -38,31 +36,17 @@ def absent_texts(tokens: list[Token], columns: Columns) -> list[Note]:
     return notes
 
 
-def widened_floats(tokens: list[Token], columns: Columns) -> list[Note]:
+def widened_floats(found: list[Widened], columns: Columns) -> list[Note]:
     """A note for each literal that a column misses only because it was float32 before it was saved."""
     notes = []
-    for span in comparisons(tokens):
-        compared = tokens[span.start : span.stop]
-        literals = literals_in(tokens, span)
-        has_fraction = not all(literal.is_integer() for literal in literals)
-        if not has_fraction or Token("syntax", "ROUND") in compared:
-            continue
-        for token in compared:
-            if token.kind == "column":
-                notes += _widened_in_column(token, literals, columns)
-    return notes
-
-
-def _widened_in_column(token: Token, literals: list[float], columns: Columns) -> list[Note]:
-    if columns.table.stored_type(token.text) in NARROW_FLOATS:
-        return []
-    cells = columns.read(token.text, form_of(token))
-    if cells.dtype != pl.Float64:
-        return []
-    column = columns.table.find(token.text)
-    notes = []
-    for literal, cell in widened_literals(cells, literals):
-        note = wordings.WIDENED_FLOAT32(column=column, sql_name=sql_name(column), cell=cell, literal=literal)
+    for widened in found:
+        column = columns.table.find(widened.column)
+        note = wordings.WIDENED_FLOAT32(
+            column=column,
+            sql_name=sql_name(column),
+            cell=widened.cell,
+            literal=widened.literal,
+        )
         notes.append(note)
     return notes
 
