@@ -81,7 +81,12 @@ def rate(
     if seen is None:
         return {**record, "event_type": "none"}
     kind = "swerve" if slips else "hard_brake"
-    return {**record, "event_type": kind, "event_onset_s": max(seen, t), "ongoing_at_anchor": seen < t}
+    return {
+        **record,
+        "event_type": kind,
+        "event_onset_s": min(max(seen, t), round(t + SEEN_BEFORE, 1)),
+        "ongoing_at_anchor": seen < t,
+    }
 
 
 def true_recall(fleet: Fleet, thresholds: Mapping[str, Mapping[str, Mapping[str, float]]]) -> bytes:

@@ -3,6 +3,7 @@ import pytest
 from jobs.demo.fleet import Fleet
 from tests.warning_study import plain
 from tests.warning_study.inline import Folder
+from tests.warning_study.records import sixty_clips
 
 
 @pytest.fixture(scope="session")
@@ -37,3 +38,8 @@ def finished(fleet, tmp_path_factory):
 @pytest.fixture
 def study(finished, tmp_path):
     return finished.copy(tmp_path / "study")
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return sixty_clips(tmp_path / "study")

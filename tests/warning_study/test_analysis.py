@@ -14,6 +14,7 @@ from jobs.warning_study.protocol.study import Analysis
 from services.errors import InputError
 from tests.warning_study import plain
 from tests.warning_study.inline import Folder
+from tests.warning_study.records import cautions_of
 
 SYSTEMS = ["A", "B", "C"]
 KEY = ["estimand", "system", "regime", "point", "variant"]
@@ -182,6 +183,17 @@ def test_s3_enters_no_natural_rate_and_shares_appear_only_as_enriched(study, fin
     assert without.loc["event_recall_s3", "estimate"].isna().all()
     assert "enriched — not a natural rate" in finished.results.table("enriched.csv")
     assert "share" not in json.dumps(finished.results.json()["cells"])
+
+
+def test_a_label_from_elsewhere_whose_onset_lies_after_its_clip_is_named(study):
+    clips = study.read("manifest.csv")[:2]
+    labels = [
+        {"clip_id": clip["clip_id"], "warranted": 1, "event": 1, "onset": float(clip["t"]) + after}
+        for clip, after in zip(clips, (10, 10.2), strict=True)
+    ]
+    study.write("consensus.csv", labels)
+    cautions = cautions_of(study.run("warning-study"))
+    assert cautions["study-late-labels"] == {"clips": [clips[1]["clip_id"]], "seconds": 10}
 
 
 def test_a_rate_with_no_labelled_clip_is_undefined_and_not_zero(study):

@@ -5,47 +5,7 @@ import pytest
 from sklearn.metrics import cohen_kappa_score
 
 from services.errors import InputError
-from tests.warning_study.inline import Folder
-
-ONGOING = {"compatibility": "sustained", "concern_persists": "ongoing"}
-
-
-@pytest.fixture
-def folder(tmp_path):
-    folder = Folder(tmp_path / "study")
-    folder.study()
-    place = {"set": "S3", "regime": "manual", "device": "d", "route": "r", "t": 100, "cell": "x", "pi": 1}
-    folder.write("manifest.csv", [{"clip_id": f"c{n}", **place, "calibration": n == 59} for n in range(60)])
-    return folder
-
-
-def prefix(rater, answer, clip="c0", start=None, **fields):
-    onset = {} if start is None else {"onset_interval_s": [start, start + 1], **ONGOING}
-    return {
-        "clip_id": clip,
-        "rater": rater,
-        "task": "prefix",
-        "prompt_warranted_now": answer,
-        **onset,
-        **fields,
-    }
-
-
-def event(rater, kind, onset=None, clip="c0", **fields):
-    return {
-        "clip_id": clip,
-        "rater": rater,
-        "task": "event",
-        "event_type": kind,
-        "event_onset_s": onset,
-        **fields,
-    }
-
-
-def run(folder, records, **files):
-    (folder / "ratings.jsonl").write_text("".join(json.dumps(record) + "\n" for record in records))
-    return folder.run("consensus", **files)
-
+from tests.warning_study.records import event, prefix, run
 
 AGREED = [prefix("R1", "A"), prefix("R2", "s")]
 CASES = {
@@ -198,10 +158,10 @@ def test_a_replaced_adjudicators_rulings_stay_rulings(folder):
 
 
 def test_the_report_shows_how_each_free_answer_was_read_and_which_records_saw_the_outcome(folder):
-    misspelt = prefix("R1", "A", start=96, compatibility="sustaned")
-    document = run(folder, [event("R1", "nothing", 101, task="outcome"), misspelt]).json()
+    passing = prefix("R1", "A", start=96, compatibility="never")
+    document = run(folder, [event("R1", ["Brake", "unsure"], 101, task="outcome"), passing]).json()
     readings = {row["answer"]: row["read_as"] for row in document["answers"]}
-    assert readings == {"nothing": "an event", "sustaned, ongoing": "no onset"}
+    assert readings == {"brake": "an event", "unsure": "unsure", "never, ongoing": "no onset"}
     assert "may not be blind: lines 2." in " ".join(document["cautions"])
 
 

@@ -75,6 +75,14 @@ def test_s3_hard_can_be_dropped_only_before_it_has_labels(study, finished):
     assert "have labels already" in study.run("warning-study", decisions=decisions).gates
 
 
+def test_a_vocabulary_may_be_declared_after_the_draw_but_no_word_given_another_meaning(study):
+    (study / "ratings.jsonl").touch()
+    append(study / "study.toml", '[labels]\nfields.event_type = ["brake"]\n')
+    assert not study.run("sample").gates and not study.run("consensus").gates
+    append(study / "study.toml", 'none_words = ["swerve"]\n')
+    assert "A setting that may not change" in study.run("consensus").gates
+
+
 def test_every_change_to_what_was_frozen_is_reported(study, fleet):
     append(study / "study.toml", "[analysis]\nbefore_onset = 12\n")
     edit(study / "study.toml", '"A", "B", "C"', '"A", "C"')
@@ -106,6 +114,7 @@ def test_every_change_to_what_was_frozen_is_reported(study, fleet):
         ('systems = ["A", "speed"]', "", "names another column"),
         ('systems = ["A", "B"]\nbaseline = "b2"', "", "baseline: 'b2' is not in systems"),
         ('systems = ["A"]', "[alerts]\ncooldwn = 3", "Did you mean 'cooldown'"),
+        ('systems = ["A"]', '[labels.fields]\nconcern_persists = ["yes"]', "concern_persists lacks ongoing"),
         ('systems = ["A"]', '[state]\ntruths = ["asleep"]', "truths: 'asleep' is not one of"),
     ],
 )

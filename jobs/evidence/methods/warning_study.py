@@ -16,10 +16,30 @@ ADDITIONS: Additions = {
     "consensus": {
         2: Addition(
             fields={
-                "consensus.json": [*_OF_EVERY_DOCUMENT, "needs_adjudication.*.reason_code"],
+                "consensus.json": [
+                    *_OF_EVERY_DOCUMENT,
+                    "needs_adjudication.*.reason_code",
+                    "set_aside_records",
+                    "unsure_event_records",
+                    "late_onset_records",
+                    "outcome_differences",
+                    "outcome_differences.*.reason_code",
+                ],
                 "needs-adjudication.csv": ["reason_code"],
                 "needs-rating.csv": ["reason_code"],
+                "outcome-differences.csv": ["reason_code"],
             },
+            codes=[
+                "rating-late-onset",
+                "rating-blind-answers-kept",
+                "rating-unsure-events",
+                "rating-late-events",
+                "rating-late-prefixes",
+                "rating-unseen-onsets",
+                "rating-negated-types",
+                "rating-outcomes-differ",
+            ],
+            files=["outcome-differences.csv"],
         ),
     },
     "warning-study": {
@@ -28,6 +48,7 @@ ADDITIONS: Additions = {
                 "results.json": [*_OF_RESULTS, "questions.*.question_code", "questions.*.answer_codes"],
                 "results.csv": ["warning_codes"],
             },
+            codes=["study-late-labels"],
         ),
     },
     "state-sample": {
@@ -36,11 +57,66 @@ ADDITIONS: Additions = {
     "state-validation": {
         2: Addition(
             fields={
-                "results.json": _OF_RESULTS,
+                "results.json": [*_OF_RESULTS, "answers"],
                 "results.csv": ["warning_codes"],
             },
+            codes=["state-read-as-unknown", "state-nearly-a-yes", "state-unlisted-raters"],
         ),
     },
 }
 
-ERRATA: list[Erratum] = []
+_CONSENSUS = {"consensus": 2}
+# A label's agreement decides the gates, which every row of consensus.csv states.
+_OF_CONSENSUS = r"consensus\.(json|csv)|agreement\.csv|needs-adjudication\.csv|run\.json, unmet_gates"
+_REFUSED = r"|ratings, line|… and"
+
+ERRATA: list[Erratum] = [
+    Erratum(
+        name="none-or-unsure-as-event",
+        corrected_in=_CONSENSUS,
+        figures=_OF_CONSENSUS + _REFUSED,
+        why="Every event_type but `none` counted as an event, even `nothing` or `not sure`.",
+        touches="jobs.warning_study.errata:has_none_or_unsure_as_event",
+    ),
+    Erratum(
+        name="answer-spelled-otherwise",
+        corrected_in=_CONSENSUS,
+        figures=_OF_CONSENSUS + _REFUSED,
+        why=(
+            "Answers were compared letter for letter, so `hard brake` differed from `hard_brake`, and "
+            "`on-going` or `sustaned` lost its rater's onset."
+        ),
+        touches="jobs.warning_study.errata:has_other_spellings",
+    ),
+    Erratum(
+        name="onset-after-clip",
+        corrected_in=_CONSENSUS,
+        figures=_OF_CONSENSUS,
+        why="An onset after its clip's end, which no rater can have seen, gave a label.",
+        touches="jobs.warning_study.errata:has_late_onsets",
+    ),
+    Erratum(
+        name="prefix-replaced-after-outcome",
+        corrected_in=_CONSENSUS,
+        figures=_OF_CONSENSUS,
+        why="A prefix answer that its rater changed after seeing the outcome replaced the blind one.",
+        touches="jobs.warning_study.errata:has_prefix_replaced_after_outcome",
+    ),
+    Erratum(
+        name="first-outcome-rater-only",
+        corrected_in=_CONSENSUS,
+        figures=_OF_CONSENSUS,
+        why="Agreement counted only the first of a clip's outcome raters.",
+        touches="jobs.warning_study.errata:has_several_outcome_raters",
+    ),
+    Erratum(
+        name="state-answer-read-as-no",
+        corrected_in={"state-validation": 2},
+        figures=r"results\.(json|csv)|confusion\.csv|waiting\.csv" + _REFUSED,
+        why=(
+            "Every answer but `unknown` that a definition did not list letter for letter counted as a no, "
+            "even `not sure`, or a yes in another spelling."
+        ),
+        touches="jobs.warning_study.errata:has_state_answers_read_as_no",
+    ),
+]

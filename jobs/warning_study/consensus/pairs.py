@@ -1,4 +1,7 @@
-"""Which two ratings of a clip are compared when agreement is measured."""
+"""Which two ratings of a clip are compared when agreement is measured.
+
+An event or outcome rating that is unsure, or whose onset lies after the clip's end, is in no pair.
+"""
 
 from collections.abc import Sequence
 
@@ -19,17 +22,16 @@ def prefix_pairs(clips: Sequence[Rated]) -> list[Pair]:
 
 
 def outcome_pairs(clips: Sequence[Rated]) -> list[Pair]:
-    """Each clip's first event rater with its first outcome rater."""
+    """Each clip's first event rater with each of its outcome raters."""
     pairs = []
     for rated in clips:
-        events = rated.of_task("event")
+        events = _usable(rated, "event")
         if not events:
             continue
         first = events[0]
-        for outcome in rated.of_task("outcome"):
+        for outcome in _usable(rated, "outcome"):
             if outcome.rater != first.rater:
                 pairs.append((first, outcome))
-                break
     return pairs
 
 
@@ -37,9 +39,13 @@ def event_pairs(clips: Sequence[Rated]) -> list[Pair]:
     """Each clip's first two event raters or, where it has only one, its outcome pairs."""
     pairs = []
     for rated in clips:
-        ratings = rated.of_task("event")
+        ratings = _usable(rated, "event")
         if len(ratings) >= 2:
             pairs.append((ratings[0], ratings[1]))
         else:
             pairs += outcome_pairs([rated])
     return pairs
+
+
+def _usable(rated: Rated, task: str) -> list[Rating]:
+    return [rating for rating in rated.of_task(task) if rating.is_usable]

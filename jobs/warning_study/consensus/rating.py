@@ -1,9 +1,14 @@
 """What one record says about its clip, by the registered rules."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
-from jobs.warning_study.consensus.record import NO_EVENT, WARRANTED, RatingRecord
+from jobs.warning_study.consensus.record import WARRANTED, RatingRecord
+from jobs.warning_study.consensus.vocabulary import Meaning, gives_onset, meaning_of
+from jobs.warning_study.protocol import words
 from jobs.warning_study.protocol.clip import Clip
+from jobs.warning_study.protocol.study import Labels
+from jobs.warning_study.streams.timeline import ticks
 
 
 @dataclass(frozen=True)
@@ -11,6 +16,7 @@ class Rating:
     record: RatingRecord
     line: int
     clip: Clip
+    settings: Labels
 
     @property
     def rater(self) -> str:
@@ -20,6 +26,30 @@ class Rating:
     def task(self) -> str:
         return self.record.task
 
+    @cached_property
+    def stated_onset(self) -> float | None:
+        """The onset of the rater's concern or event, wherever it lies."""
+        record = self.record
+        if self.task != "prefix":
+            return record.event_onset_s if self.is_event else None
+        if record.onset_interval_s and gives_onset(record):
+            return record.onset_interval_s[0]
+        return None
+
+    @property
+    def onset_after_anchor(self) -> int:
+        """In ticks, which are exact. It is negative before the anchor, and 0 where there is no onset."""
+        if self.stated_onset is None:
+            return 0
+        return ticks(self.stated_onset) - ticks(self.clip.t)
+
+    @property
+    def is_late(self) -> bool:
+        """The onset lies after the clip's end, where the rater cannot have seen it."""
+        return self.onset_after_anchor > ticks(self.settings.clip_after)
+
+    # Of a prefix record.
+
     @property
     def warranted(self) -> bool | None:
         """None where the rater is unsure."""
@@ -27,21 +57,34 @@ class Rating:
 
     @property
     def prefix_onset(self) -> float | None:
-        """The start of the rater's interval, if their concern lasts until the anchor."""
-        record = self.record
-        if record.onset_interval_s is None:
-            return None
-        if record.compatibility in ("briefly", "sustained") and record.concern_persists == "ongoing":
-            return record.onset_interval_s[0]
-        return None
+        return None if self.is_late else self.stated_onset
+
+    # Of an event or an outcome record.
+
+    @cached_property
+    def meanings(self) -> dict[str, Meaning]:
+        """By each word of `event_type`."""
+        answers = sorted(self.record.event_type or ())
+        return {answer: meaning_of(answer, self.settings) for answer in answers}
+
+    @cached_property
+    def event_types(self) -> frozenset[str]:
+        """The kinds of event, each in one spelling. It is empty if nothing happened."""
+        kinds = [answer for answer, meaning in self.meanings.items() if meaning == Meaning.EVENT]
+        return frozenset(map(words.spelling, kinds))
 
     @property
-    def event_types(self) -> frozenset[str]:
-        return self.record.event_type or frozenset()
+    def is_unsure(self) -> bool:
+        return Meaning.UNSURE in self.meanings.values()
 
     @property
     def is_event(self) -> bool:
-        return self.event_types != NO_EVENT
+        return bool(self.event_types) and not self.is_unsure
+
+    @property
+    def is_usable(self) -> bool:
+        """It says whether an event happened within the clip."""
+        return not self.is_unsure and not self.is_late
 
     @property
     def is_ongoing(self) -> bool:
@@ -50,6 +93,4 @@ class Rating:
 
     @property
     def event_onset(self) -> float | None:
-        if self.is_ongoing:
-            return self.clip.t
-        return self.record.event_onset_s if self.is_event else None
+        return self.clip.t if self.is_ongoing else self.stated_onset

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from jobs.runtime import Inputs
 from jobs.warning_study.consensus.rating import Rating
 from jobs.warning_study.consensus.record import RatingRecord
+from jobs.warning_study.consensus.vocabulary import faults_of
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.manifest import Manifest
 from jobs.warning_study.protocol.records import read_records
@@ -19,6 +20,7 @@ class Rated:
     clip: Clip
     latest: dict[tuple[str, str], Rating] = field(default_factory=dict)  # by task and rater
     rulings: dict[str, Rating] = field(default_factory=dict)  # the adjudicators' last word, by task
+    saw_outcome: set[str] = field(default_factory=set)  # raters who have rated what follows the anchor
     completed: int | None = None  # the line of its second prefix rater's first record
 
     def of_task(self, task: str) -> list[Rating]:
@@ -33,17 +35,55 @@ class Rated:
     def current(self) -> list[Rating]:
         return [*self.latest.values(), *self.rulings.values()]
 
+    def would_undo_blind_answer(self, rating: Rating) -> bool:
+        """Whether a rater who has seen the outcome now answers the prefix otherwise than before."""
+        if rating.task != "prefix" or rating.rater not in self.saw_outcome:
+            return False
+        for earlier in self.current:
+            if earlier.task == "prefix" and earlier.rater == rating.rater:
+                return _effect(earlier) != _effect(rating)
+        return False
+
+
+def _effect(prefix: Rating) -> tuple[object, ...]:
+    """All that a prefix record adds to a label."""
+    has_interval = prefix.record.onset_interval_s is not None
+    return prefix.warranted, prefix.stated_onset, has_interval
+
 
 @dataclass
 class Ratings:
     clips: list[Rated]  # in the manifest's order
     replaced: int = 0
     after_outcome: list[int] = field(default_factory=list)  # lines of prefix records that may not be blind
+    set_aside: list[int] = field(default_factory=list)  # lines of those that would undo a blind answer
     unlisted: dict[str, int] = field(default_factory=dict)  # the first line of raters whom study.toml lacks
+
+    @property
+    def current(self) -> list[Rating]:
+        """All the records that count, in the order of their lines."""
+        ratings = []
+        for rated in self.clips:
+            ratings += rated.current
+        return sorted(ratings, key=lambda rating: rating.line)
+
+    @property
+    def of_prefixes(self) -> list[Rating]:
+        return [rating for rating in self.current if rating.task == "prefix"]
+
+    @property
+    def of_events(self) -> list[Rating]:
+        """With the outcome records."""
+        return [rating for rating in self.current if rating.task != "prefix"]
 
     def add(self, rating: Rating, rated: Rated, registration: Registration) -> None:
         rater = rating.rater
         task = rating.task
+        if rated.would_undo_blind_answer(rating):
+            self.set_aside.append(rating.line)
+            return
+        if task != "prefix":
+            rated.saw_outcome.add(rater)
         if registration.is_adjudicator(rater):
             rated.rulings[task] = rating
             return
@@ -60,6 +100,17 @@ class Ratings:
 
 
 def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:
+    """Only the words of records that count are checked, so a later record can mend a misspelt one."""
+    ratings = read_log(inputs, manifest, registration)
+    problems = Problems()
+    for rating in ratings.current:
+        for fault in faults_of(rating.record, rating.settings):
+            problems.add(InputError(f"{inputs.where('ratings')}, line {rating.line}, {fault}"))
+    problems.raise_any()
+    return ratings
+
+
+def read_log(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:
     settings = registration.study.labels
     by_id = {clip.clip_id: Rated(clip) for clip in manifest.clips}
     ratings = Ratings(list(by_id.values()))
@@ -67,9 +118,9 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
     for line, record in read_records(inputs, RatingRecord, manifest, problems):
         place = f"{inputs.where('ratings')}, line {line}"
         rated = by_id[record.clip_id]
-        rating = Rating(record, line, rated.clip)
+        rating = Rating(record, line, rated.clip, settings)
         with problems.collect():
-            _check_onset(rating, settings.onset_within, place)
+            _check_onset(rating, place)
         with problems.collect():
             _check_blindness(rating, rated, place)
         ratings.add(rating, rated, registration)
@@ -77,19 +128,16 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
     return ratings
 
 
-def _check_onset(rating: Rating, reach: float, place: str) -> None:
+def _check_onset(rating: Rating, place: str) -> None:
     """An onset that is far from its clip was most likely counted from the start of the clip."""
-    onsets = [rating.prefix_onset]
-    if rating.task != "prefix" and rating.is_event:
-        onsets.append(rating.record.event_onset_s)
-
+    onset = rating.stated_onset
     anchor = rating.clip.t
-    for onset in onsets:
-        if onset is not None and abs(onset - anchor) > reach:
-            raise InputError(
-                f"{place}: the onset {onset} is over {reach:g} s from the clip's t of {anchor}. "
-                "Give onsets in route seconds."
-            )
+    reach = rating.settings.onset_within
+    if onset is not None and abs(onset - anchor) > reach:
+        raise InputError(
+            f"{place}: the onset {onset} is over {reach:g} s from the clip's t of {anchor}. "
+            "Give onsets in route seconds."
+        )
 
 
 def _check_blindness(rating: Rating, rated: Rated, place: str) -> None:

@@ -1,16 +1,13 @@
 """What `consensus` publishes: the labels, what is still to do, and the quality gates."""
 
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from jobs.notes import Note
 from jobs.reports.publication import Publication, Section
-from jobs.reports.sheet import Row, Sheet
-from jobs.warning_study.consensus import agreement, cautions, rules, wordings
+from jobs.warning_study.consensus import agreement, cautions, rules, sheets, wordings
 from jobs.warning_study.consensus.agreement import Check
-from jobs.warning_study.consensus.rating import Rating
 from jobs.warning_study.consensus.ratings import Ratings
-from jobs.warning_study.consensus.rules import TASKS, Label, Status
+from jobs.warning_study.consensus.rules import TASKS, Status
 from jobs.warning_study.protocol.registration import Registration
 
 
@@ -26,15 +23,16 @@ def publication(ratings: Ratings, registration: Registration) -> Publication:
         unmet.append(wordings.PAUSE(failures=_failures(interim)))
     overall = _overall_status(gates, unmet)
 
-    checks = _agreement_sheet([*gates, *interim, *agreement.second_rating(ratings.clips)])
-    progress = _progress_sheet(labels)
-    disputed = _waiting_sheet(labels, Status.DISPUTED)
-    unrated = _waiting_sheet(labels, Status.UNRATED)
-    answers = _answers_sheet(ratings)
+    checks = sheets.agreement_sheet([*gates, *interim, *agreement.second_rating(ratings.clips)])
+    progress = sheets.progress_sheet(labels)
+    disputed = sheets.waiting_sheet(labels, Status.DISPUTED)
+    unrated = sheets.waiting_sheet(labels, Status.UNRATED)
+    answers = sheets.answers_sheet(ratings)
+    differences = sheets.differences_sheet(ratings, settings.onset_tolerance)
     method = (
         "Kappa is Cohen's, unweighted and before adjudication. Onset gaps are in seconds. The interim rows "
         f"are of the first {settings.interim_clips} clips, and the outcome rows compare the event rater with "
-        "a prefix rater's second rating."
+        "each prefix rater's second rating."
     )
     return Publication(
         title="Consensus of the raters",
@@ -48,7 +46,11 @@ def publication(ratings: Ratings, registration: Registration) -> Publication:
             "answers": answers.records(),
             "censored_onsets": sum(label.censored for label in labels),
             "replaced_records": ratings.replaced,
+            "set_aside_records": len(ratings.set_aside),
+            "unsure_event_records": sum(rating.is_unsure for rating in ratings.of_events),
+            "late_onset_records": sum(rating.is_late for rating in ratings.current),
             "needs_adjudication": disputed.records(),
+            "outcome_differences": differences.records(),
         },
         lead=[
             f"Of {len(TASKS) * len(labels):,} tasks on {len(labels):,} clips, {len(disputed.rows):,} need "
@@ -58,19 +60,24 @@ def publication(ratings: Ratings, registration: Registration) -> Publication:
         cautions=[
             *cautions.of_labels(ratings, labels),
             *cautions.of_blindness(ratings),
+            *cautions.of_words(ratings, settings),
+            *cautions.of_onsets(ratings, settings),
+            *cautions.of_outcomes(differences),
             *cautions.of_gates(gates),
         ],
         sections=[
             Section("Agreement", [method], checks),
             Section("Progress", sheet=progress),
-            Section("Answers", ["These fields take any word. Check that each is read as meant."], answers),
+            Section("Answers", ["Check that each word is read as it was meant."], answers),
             Section("Needs adjudication", [] if disputed.rows else ["Nothing does."], disputed),
+            Section("Outcomes that differ", [] if differences.rows else ["None does."], differences),
         ],
         tables={
-            "consensus.csv": Sheet.of([_label_row(label, overall) for label in labels]),
+            "consensus.csv": sheets.labels_sheet(labels, overall),
             "agreement.csv": checks,
             "needs-adjudication.csv": disputed,
             "needs-rating.csv": unrated,
+            "outcome-differences.csv": differences,
         },
         summary=checks,
         gates=unmet,
@@ -97,80 +104,3 @@ def _overall_status(gates: Sequence[Check], unmet: Sequence[Note]) -> str:
     if any(check.status == "not measured" for check in gates):
         return "not all measured"
     return "met"
-
-
-def _label_row(label: Label, gates: str) -> Row:
-    return {
-        "clip_id": label.clip_id,
-        "warranted": _zero_or_one(label.prefix.value),
-        "event": _zero_or_one(label.event.value),
-        "onset": label.onset,
-        "censored": int(label.censored),
-        "prefix_status": label.prefix.status.value,
-        "event_status": label.event.status.value,
-        "records": label.records,
-        "quality_gates": gates,
-    }
-
-
-def _zero_or_one(value: bool | None) -> int | None:
-    return None if value is None else int(value)
-
-
-def _agreement_sheet(checks: Sequence[Check]) -> Sheet:
-    rows = []
-    for check in checks:
-        row = {
-            "measure": check.measure,
-            "value": check.found.value,
-            "n": check.found.n,
-            "gate": check.gate,
-            "status": check.status,
-        }
-        rows.append(row)
-    return Sheet.of(rows)
-
-
-def _progress_sheet(labels: Sequence[Label]) -> Sheet:
-    rows = []
-    for task in TASKS:
-        counts = Counter(label.by_task[task].status for label in labels)
-        row: dict[str, object] = {"task": task}
-        for status in Status:
-            row[status.value] = counts[status]
-        rows.append(row)
-    return Sheet.of(rows)
-
-
-def _waiting_sheet(labels: Sequence[Label], status: Status) -> Sheet:
-    """Sorted by id, since raters may get this list, and the manifest's order would show them the sets."""
-    rows = []
-    for label in sorted(labels, key=lambda label: label.clip_id):
-        for task, finding in label.by_task.items():
-            if finding.status == status:
-                rows.append({"clip_id": label.clip_id, "task": task, "reason": finding.reason})
-    return Sheet(["clip_id", "task", "reason"], rows, note_columns=["reason"])
-
-
-def _answers_sheet(ratings: Ratings) -> Sheet:
-    """How each word of the open fields was read. A misspelt one would be seen nowhere else."""
-    counts: Counter[tuple[str, str, str]] = Counter()
-    for rated in ratings.clips:
-        for rating in rated.current:
-            counts.update(_readings(rating))
-
-    rows = []
-    for (field, answer, read_as), records in sorted(counts.items()):
-        rows.append({"field": field, "answer": answer, "read_as": read_as, "records": records})
-    return Sheet(["field", "answer", "read_as", "records"], rows)
-
-
-def _readings(rating: Rating) -> Iterator[tuple[str, str, str]]:
-    record = rating.record
-    if rating.task != "prefix":
-        for word in rating.event_types:
-            yield "event_type", word, "an event" if rating.is_event else "no event"
-    elif record.onset_interval_s:
-        answer = f"{record.compatibility or '–'}, {record.concern_persists or '–'}"
-        read_as = "no onset" if rating.prefix_onset is None else "an onset"
-        yield "compatibility, concern_persists", answer, read_as

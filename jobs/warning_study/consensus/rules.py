@@ -98,11 +98,20 @@ def _event_finding(rated: Rated, tolerance: float) -> Finding:
     ruling = rated.rulings.get("event")
     if ruling is None:
         return Finding(Status.DISPUTED, reason=reason)
+    if ruling.is_late:
+        return Finding(Status.DISPUTED, reason=wordings.LATE_ONSET())
+    if ruling.is_unsure:
+        return Finding(Status.ADJUDICATED)
     return _settled(Status.ADJUDICATED, [ruling])
 
 
 def event_dispute(ratings: Sequence[Rating], tolerance: float) -> Note | None:
     """Why these ratings of what followed a clip's anchor give no label, or None if they give one."""
+    if any(rating.is_unsure for rating in ratings):
+        return wordings.UNSURE()
+    if any(rating.is_late for rating in ratings):
+        return wordings.LATE_ONSET()
+
     types = {rating.event_types for rating in ratings}
     if len(types) > 1:
         return wordings.TYPES_DIFFER()

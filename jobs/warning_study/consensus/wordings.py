@@ -9,6 +9,7 @@ UNSURE = Wording("rating-unsure", "unsure")
 RATERS_DISAGREE = Wording("rating-raters-disagree", "raters disagree")
 TYPES_DIFFER = Wording("rating-types-differ", "event types differ")
 ONSETS_DIFFER = Wording("rating-onsets-differ", "onsets differ")
+LATE_ONSET = Wording("rating-late-onset", "onset after the clip's end")
 
 # Unmet gates.
 TOO_LOW = Wording("rating-too-low", "{measure} is {value:.3f} (n = {n}), and must be ≥ {limit:g}.")
@@ -39,4 +40,39 @@ UNLISTED_RATERS = Wording(
 )
 NOT_MEASURED = Wording(
     "rating-not-measured", "With no pairs, or only one answer, these are not measured: {measures:join, }."
+)
+BLIND_ANSWERS_KEPT = Wording(
+    "rating-blind-answers-kept",
+    "These prefix records changed an answer after their rater had seen the outcome, so they are set aside "
+    "and the blind answer is kept: lines {lines:some}.",
+)
+UNSURE_EVENTS = Wording(
+    "rating-unsure-events",
+    "These event or outcome records are unsure, so they give no label and enter no agreement: lines "
+    "{lines:some}.",
+)
+LATE_EVENTS = Wording(
+    "rating-late-events",
+    "These event or outcome records have an onset after their clip's end, {seconds:g} s past the anchor, so "
+    "they give no label and enter no agreement: lines {lines:some}.",
+)
+LATE_PREFIXES = Wording(
+    "rating-late-prefixes",
+    "These prefix records have an onset after their clip's end, {seconds:g} s past the anchor, so that onset "
+    "is not used: lines {lines:some}.",
+)
+UNSEEN_ONSETS = Wording(
+    "rating-unseen-onsets",
+    "These records put the onset on the side of the anchor that their rater was not shown. It is used as "
+    "given, so check that it is in route seconds: lines {lines:some}.",
+)
+NEGATED_TYPES = Wording(
+    "rating-negated-types",
+    "These event types count as events, though they may mean none or unsure: {answers:some}. Correct them, "
+    "or list all the kinds of event in labels.fields.event_type.",
+)
+OUTCOMES_DIFFER = Wording(
+    "rating-outcomes-differ",
+    "An outcome rater differs from the event rater on these clips: {clips:some}. The event rater's label "
+    "stands. See outcome-differences.csv.",
 )

@@ -1,6 +1,7 @@
 """Reads `consensus.csv`, which gives each clip one label, and joins it to the manifest."""
 
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
@@ -54,6 +55,7 @@ def read_consensus(inputs: Inputs, manifest: Manifest, registration: Registratio
         column[places[is_known]] = values[is_known]
         return column
 
+    cautions += _late_onsets(manifest, by_clip(event), by_clip(onset), registration)
     has_label = ~np.isnan(by_clip(warranted)) | ~np.isnan(by_clip(event))
     return Consensus(
         warranted=by_clip(warranted),
@@ -99,3 +101,12 @@ def _refuse_far_onsets(
     is_far = np.abs(onset - anchors[places]) > reach
     complaint = f"is over {reach:g} s from the clip's t. Give onsets in route seconds."
     table.refuse(is_far, "onset", complaint)
+
+
+def _late_onsets(manifest: Manifest, event: Floats, onset: Floats, registration: Registration) -> list[Note]:
+    """`consensus` writes no such label, but an earlier release or another tool may have."""
+    seconds = registration.study.labels.clip_after
+    anchors = np.array([clip.t for clip in manifest.clips])
+    is_late = (event == 1) & (np.round(onset - anchors, 3) > seconds)
+    late = [clip.clip_id for clip in compress(manifest.clips, is_late)]
+    return [wordings.LATE_LABELS(clips=late, seconds=seconds)] if late else []

@@ -22,7 +22,14 @@ MAX_STUDY_BYTES = 1 << 20
 MIN_RESAMPLES = 1000
 
 # How the names of the settings that bind a state validation begin.
-_OF_THE_STATE = ("state.", "seed", "resamples", "labels.adjudicator", "analysis.descriptive_below")
+_OF_THE_STATE = (
+    "state.",
+    "seed",
+    "resamples",
+    "labels.adjudicator",
+    "labels.unsure_words",
+    "analysis.descriptive_below",
+)
 
 
 def read_study(inputs: Inputs) -> Study:
@@ -39,6 +46,10 @@ def settings_of(study: Study, *, of_state: bool = False, with_defaults: bool = T
     )
     settings = {}
     for name, value in _by_dotted_name(tables).items():
+        # A vocabulary refuses an answer or lets it pass, and never changes what it means. So it may be
+        # declared, or added to, while the rating goes on.
+        if name == "labels.fields":
+            continue
         binds_state = name.startswith(_OF_THE_STATE)
         binds_warning_study = not name.startswith("state.")
         if binds_state if of_state else binds_warning_study:

@@ -2,15 +2,13 @@
 
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from jobs.formats.documents import Document, nearest
-from jobs.warning_study.protocol.values import Cap, Count, Name, Names, Seconds, Share
+from jobs.warning_study.protocol.values import Answers, Cap, Count, Name, Names, Seconds, Share
 
 UNKNOWN = "unknown"  # a rater's answer that decides nothing
 POSITIVE = "positive"  # stands where a state would, for all the positive states together
-
-Answers = Annotated[Names, AfterValidator(lambda answers: [each.casefold() for each in answers])]
 
 _OFF_ROAD = ["left_mirror", "right_mirror", "rear_mirror", "instruments", "console", "side", "down_other"]
 _OCCLUSIONS = [
@@ -24,7 +22,7 @@ _OCCLUSIONS = [
 
 
 class Definition(Document, frozen=True):
-    """A yes-or-no reading of one field. Every other answer but `unknown` is a no."""
+    """A yes-or-no reading of one field. An unsure answer is neither, and every other is a no."""
 
     field: Name
     yes: Annotated[Answers, Field(min_length=1)]
@@ -85,6 +83,14 @@ class State(Document, frozen=True):
         of_definitions = {definition.field for definition in self.definitions.values()}
         of_kappas = set(self.kappa) - set(self.definitions)
         return of_definitions | of_kappas
+
+    def yes_answers(self, field: str) -> list[str]:
+        """The answers to a field that some definition reads as a yes."""
+        answers: list[str] = []
+        for definition in self.definitions.values():
+            if definition.field == field:
+                answers += [answer for answer in definition.yes if answer not in answers]
+        return answers
 
     @model_validator(mode="after")
     def _check_references(self) -> Self:

@@ -8,7 +8,19 @@ from pydantic import Field, field_validator, model_validator
 from jobs.formats.documents import Document, nearest
 from jobs.formats.tables.header import folded
 from jobs.warning_study.protocol.state_settings import State
-from jobs.warning_study.protocol.values import Cap, Count, Hash, Name, Names, Positive, Seconds, Seed, Share
+from jobs.warning_study.protocol.values import (
+    Answers,
+    Cap,
+    Count,
+    Hash,
+    Name,
+    Names,
+    Positive,
+    Seconds,
+    Seed,
+    Share,
+)
+from jobs.warning_study.protocol.words import is_one_of
 
 Split = Literal["val", "test"]
 Pair = tuple[str, str]  # two systems, whose difference is the first minus the second
@@ -16,6 +28,12 @@ SPLITS: tuple[Split, Split] = ("val", "test")
 SCORE_COLUMNS = ("split", "regime", "device", "route", "t", "speed")
 DEFAULT_STEP = 0.2
 MAX_SYSTEMS = 8
+
+# The answers with which a prefix rater's interval gives the onset.
+ONSET_ANSWERS = {
+    "compatibility": ("briefly", "sustained"),
+    "concern_persists": ("ongoing",),
+}
 
 
 class Point(NamedTuple):
@@ -88,11 +106,31 @@ class Sampling(Document, frozen=True):
     trigger: Share = 0.25
 
 
+class Fields(Document, frozen=True):
+    """The vocabulary of each field of a rating. An empty list allows any answer."""
+
+    event_type: Answers = []  # the words for none and unsure are allowed too
+    compatibility: Answers = []
+    concern_persists: Answers = []
+
+    @model_validator(mode="after")
+    def _check_onset_answers(self) -> Self:
+        for field, needed in ONSET_ANSWERS.items():
+            declared = getattr(self, field)
+            if declared and not any(is_one_of(answer, declared) for answer in needed):
+                raise ValueError(f"{field} lacks {' or '.join(needed)}, so no rater could give an onset")
+        return self
+
+
 class Labels(Document, frozen=True):
     raters: Annotated[Names, Field(min_length=3)] = ["R1", "R2", "R3"]
     owner: Name = "owner"
     adjudicator: Name = "ADJ"  # the start of every adjudicator's name
     second_rating: Share = 0.25
+    fields: Fields = Fields()
+    none_words: Answers = []  # the study's own words for no event, beside the usual ones
+    unsure_words: Answers = []
+    clip_after: Seconds = 10  # from a clip's anchor to its end
     onset_within: Seconds = 60
     onset_tolerance: Seconds = 1
     kappa_gate: Share = 0.6

@@ -69,6 +69,12 @@ HARD_SET_DROPPED_LATE = Wording(
 RATERS_GATES = Wording(
     "study-raters-gates", "The raters' quality gates were {status}. See the consensus report."
 )
+LATE_LABELS = Wording(
+    "study-late-labels",
+    "The labels of these clips have an event whose onset lies over {seconds:g} s after the anchor, past the "
+    "clip's end: {clips:some}. They count as given, and may make recall too low. Run consensus again, or "
+    "empty their event cells.",
+)
 
 # The warnings of an estimate.
 NO_LABELLED_CLIP = Wording("study-no-labelled-clip", "There is no estimate: no labelled clip enters it.")

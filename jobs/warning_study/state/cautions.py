@@ -3,7 +3,9 @@
 from collections.abc import Iterator
 
 from jobs.notes import Note
-from jobs.warning_study.protocol.state_settings import POSITIVE
+from jobs.warning_study.protocol import words
+from jobs.warning_study.protocol.records import with_lines
+from jobs.warning_study.protocol.state_settings import POSITIVE, UNKNOWN
 from jobs.warning_study.protocol.values import POOLED
 from jobs.warning_study.state import wordings
 from jobs.warning_study.state.columns import Columns
@@ -21,6 +23,8 @@ def cautions_of(found: Validation) -> list[Note]:
         *_uncovered_rows(found),
         *_low_kappas(found),
         *_left_out(found),
+        *_doubtful_answers(found),
+        *_unlisted_raters(found.columns),
     ]
 
 
@@ -71,3 +75,29 @@ def _left_out(found: Validation) -> Iterator[Note]:
             counts.append(wordings.WINDOWS_OF_DEFINITION(definition=name, windows=windows))
     if counts:
         yield wordings.WINDOWS_LEFT_OUT(counts=counts)
+
+
+def _doubtful_answers(found: Validation) -> Iterator[Note]:
+    settings = found.study.state
+    for field in sorted(settings.needed_fields()):
+        yes = settings.yes_answers(field)
+        is_open = not settings.fields[field]
+        unknown: dict[str, int] = {}
+        nearly_yes: dict[str, int] = {}
+        for rating in found.columns.ratings.current:
+            typed = rating.typed[field]
+            answer = rating.answers[field]
+            is_no = answer != UNKNOWN and answer not in yes
+            if answer == UNKNOWN and typed != UNKNOWN:
+                unknown.setdefault(typed, rating.line)
+            elif is_no and is_open and words.resembles(typed, yes):
+                nearly_yes.setdefault(typed, rating.line)
+        if unknown:
+            yield wordings.READ_AS_UNKNOWN(field=field, answers=with_lines(unknown))
+        if nearly_yes:
+            yield wordings.NEARLY_A_YES(field=field, yes=yes, answers=with_lines(nearly_yes))
+
+
+def _unlisted_raters(columns: Columns) -> Iterator[Note]:
+    if columns.ratings.unlisted:
+        yield wordings.UNLISTED_RATERS(raters=with_lines(columns.ratings.unlisted))

@@ -14,7 +14,7 @@ from jobs.warning_study.protocol.manifest import Manifest
 from jobs.warning_study.protocol.registration import Registration
 from jobs.warning_study.protocol.state_settings import POSITIVE, State, state_of
 from jobs.warning_study.protocol.values import POOLED
-from jobs.warning_study.state.ratings import Window, read_windows, reading
+from jobs.warning_study.state.ratings import Ratings, Window, read_ratings, reading
 
 NO_ANSWER = ""
 _WORDS = {True: "yes", False: "no", None: NO_ANSWER}
@@ -27,17 +27,21 @@ class Columns:
     settings: State
     manifest: Manifest
     states: np.ndarray
-    windows: Sequence[Window]
+    ratings: Ratings
 
     @classmethod
     def read(cls, inputs: Inputs, manifest: Manifest, registration: Registration) -> Self:
         settings = registration.study.state
         states = _states(manifest, settings)
-        return cls(settings, manifest, states, read_windows(inputs, manifest, registration))
+        return cls(settings, manifest, states, read_ratings(inputs, manifest, registration))
 
     @property
     def clips(self) -> list[Clip]:
         return self.manifest.clips
+
+    @property
+    def windows(self) -> Sequence[Window]:
+        return self.ratings.windows
 
     @cached_property
     def weights(self) -> Floats:

@@ -7,9 +7,11 @@ from dataclasses import dataclass
 from jobs.formats.documents import nearest
 from jobs.runtime import Inputs
 from jobs.warning_study.protocol.manifest import Manifest
-from jobs.warning_study.protocol.records import Record, plain, read_records
+from jobs.warning_study.protocol.records import Record, read_records
 from jobs.warning_study.protocol.registration import Registration
-from jobs.warning_study.protocol.state_settings import UNKNOWN, Definition, State
+from jobs.warning_study.protocol.state_settings import UNKNOWN, Definition
+from jobs.warning_study.protocol.study import Study
+from jobs.warning_study.state.answers import UnreadableAnswerError, as_typed, read_answer
 from services.errors import InputError, Problems
 
 Answers = Mapping[str, str]  # by field
@@ -47,45 +49,75 @@ class Window:
         return Verdict(reading(self.ruling, definition))
 
 
-def read_windows(inputs: Inputs, manifest: Manifest, registration: Registration) -> list[Window]:
-    """One for each clip of the manifest."""
-    latest: dict[str, dict[str, Answers]] = defaultdict(dict)  # by clip and rater
-    rulings: dict[str, Answers] = {}
+@dataclass(frozen=True)
+class Rating:
+    """One record. Only the fields that some figure depends on are kept."""
+
+    line: int
+    rater: str
+    typed: Answers  # as the rater wrote them, in lower case
+    answers: Answers  # as they are read
+
+
+@dataclass(frozen=True)
+class Ratings:
+    windows: list[Window]  # one for each clip of the manifest
+    current: list[Rating]  # the records that count, in the order of their lines
+    unlisted: dict[str, int]  # the first line of raters whom study.toml lacks
+
+
+def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:
+    latest: dict[str, dict[str, Rating]] = defaultdict(dict)  # by clip and rater
+    rulings: dict[str, Rating] = {}
+    unlisted: dict[str, int] = {}
     problems = Problems()
     for line, record in read_records(inputs, Record, manifest, problems):
-        place = f"{inputs.where('ratings')}, line {line}"
         with problems.collect():
-            answers = _answers(record, registration.study.state, place)
+            rating = _rating(record, line, registration.study, inputs.where("ratings"))
             if registration.is_adjudicator(record.rater):
-                rulings[record.clip_id] = answers
-            else:
-                latest[record.clip_id][record.rater] = answers
+                rulings[record.clip_id] = rating
+                continue
+            latest[record.clip_id][record.rater] = rating
+            if not registration.study.is_rater(record.rater):
+                unlisted.setdefault(record.rater, line)
     problems.raise_any()
 
     windows = []
+    current = list(rulings.values())
     for clip in manifest.clips:
-        by_rater = latest[clip.clip_id]
-        ratings = [by_rater[rater] for rater in sorted(by_rater)]
-        windows.append(Window(ratings, rulings.get(clip.clip_id)))
-    return windows
+        ratings = sorted(latest[clip.clip_id].values(), key=lambda rating: rating.rater)
+        ruling = rulings.get(clip.clip_id)
+        answers = [rating.answers for rating in ratings]
+        windows.append(Window(answers, ruling.answers if ruling else None))
+        current += ratings
+    current.sort(key=lambda rating: rating.line)
+    return Ratings(windows, current, unlisted)
 
 
-def _answers(record: Record, settings: State, place: str) -> Answers:
+def _rating(record: Record, line: int, study: Study, where: str) -> Rating:
     given = record.model_extra or {}
+    needed = study.state.needed_fields()
+    typed = {}
     answers = {}
     problems = Problems()
-    for field, allowed in settings.fields.items():
-        answer = plain(given.get(field))
-        if answer is None:
-            if field in settings.needed_fields():
-                hint = nearest(field, set(given) - set(settings.fields))
-                problems.add(InputError(f"{place}, {field}: is missing.{hint}"))
+    for field, declared in study.state.fields.items():
+        if field not in needed and not declared:
+            continue
+        place = f"{where}, line {line}, {field}"
+        try:
+            text = as_typed(given.get(field))
+            answer = read_answer(text, field, study) if text else None
+        except UnreadableAnswerError as error:
+            problems.add(InputError(f"{place}: {error}"))
             continue
 
-        word = str(answer).casefold()
-        if allowed and word not in allowed:
-            fault = f"{word[:80]!r} is not one of {', '.join(allowed)}"
-            problems.add(InputError(f"{place}, {field}: {fault}. Correct it, or list it in state.fields."))
-        answers[field] = word
+        if field not in needed:
+            continue
+        if text and answer:
+            typed[field] = text
+            answers[field] = answer
+        else:
+            hint = nearest(field, set(given) - set(study.state.fields))
+            problems.add(InputError(f"{place}: is missing.{hint}"))
     problems.raise_any()
-    return answers
+    return Rating(line, record.rater, typed, answers)

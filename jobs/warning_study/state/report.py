@@ -1,6 +1,6 @@
 """What `state-validation` publishes: its results as CSV, JSON and a page."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from itertools import product
 
@@ -17,6 +17,7 @@ from jobs.warning_study.state import wordings
 from jobs.warning_study.state.cautions import cautions_of
 from jobs.warning_study.state.columns import Columns
 from jobs.warning_study.state.estimands import MAIN, Key
+from jobs.warning_study.state.ratings import reading
 from jobs.warning_study.state.results import Validation
 
 TITLES = {
@@ -28,6 +29,7 @@ TITLES = {
     "confusion_yes": "{state}, and {definition}",
     "confusion_no": "{state}, and not {definition}",
 }
+READINGS = {True: "yes", False: "no", None: "unknown"}
 SHARES = ("precision", "recall", "share")
 KAPPAS = ("kappa", "kappa_weighted")
 
@@ -40,6 +42,7 @@ def publication(found: Validation, run: str) -> Publication:
     headline = _headline(found)
     results = _results_sheet(found, run)
     confusion = _confusion_sheet(found)
+    answers = _answers_sheet(found.columns)
     weighting = (
         "Each window weighs 1/π, so figures are at the prevalence of the rows that had a chance of being "
         "drawn. Coverage is their share of the frame. Intervals resample devices."
@@ -52,6 +55,7 @@ def publication(found: Validation, run: str) -> Publication:
             "results": results.records(),
             "confusion": confusion.records(),
             "left_out": found.left_out(),
+            "answers": answers.records(),
         },
         lead=headline,
         cautions=cautions_of(found),
@@ -59,6 +63,7 @@ def publication(found: Validation, run: str) -> Publication:
             Section("Against the raters", [weighting], _shown(found, shares), _forest(found, shares)),
             Section("Confusion table", ["Rows and shares are weighted estimates for the frame."], confusion),
             Section("Rater agreement", ["Cohen's kappa, before adjudication."], _shown(found, kappas)),
+            Section("Answers", ["Check that each word is read as it was meant."], answers),
             Section("Every regime and sensitivity", parts=_variant_sections(found)),
         ],
         tables={
@@ -149,6 +154,19 @@ def _waiting_sheet(columns: Columns) -> Sheet:
             if needs:
                 rows.append({"clip_id": clip_id, "definition": name, "needs": needs})
     return Sheet(["clip_id", "definition", "needs"], rows)
+
+
+def _answers_sheet(columns: Columns) -> Sheet:
+    """How each definition read each word of its field."""
+    rows = []
+    for name, definition in columns.settings.definitions.items():
+        counts: Counter[tuple[str, str]] = Counter()
+        for rating in columns.ratings.current:
+            read_as = READINGS[reading(rating.answers, definition)]
+            counts[read_as, rating.typed[definition.field]] += 1
+        for (read_as, answer), records in sorted(counts.items()):
+            rows.append({"definition": name, "answer": answer, "read_as": read_as, "records": records})
+    return Sheet(["definition", "answer", "read_as", "records"], rows)
 
 
 def _title(key: Key) -> str:

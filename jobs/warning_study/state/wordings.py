@@ -52,5 +52,18 @@ WINDOWS_LEFT_OUT = Wording(
     "state-windows-left-out", "Windows that are unknown, disputed or unrated are left out: {counts:join, }."
 )
 WINDOWS_OF_DEFINITION = Wording("state-windows-of-definition", "{definition} {windows:,}")
+READ_AS_UNKNOWN = Wording(
+    "state-read-as-unknown", "These answers to {field} are read as unknown, and not as a no: {answers:some}."
+)
+NEARLY_A_YES = Wording(
+    "state-nearly-a-yes",
+    "These answers to {field} count as a no, though they look like one of {yes:join, }: {answers:some}. "
+    "Correct any that is a slip.",
+)
+UNLISTED_RATERS = Wording(
+    "state-unlisted-raters",
+    "These raters are not in state.raters: {raters:some}. A misspelt name counts as another person, who can "
+    "agree with its owner.",
+)
 
 KAPPA = Wording("state-kappa", "{value:.2f}")

@@ -1,0 +1,160 @@
+"""Recognises the ways in which raters write "nothing happened" and "I cannot tell".
+
+A field with no declared vocabulary takes any word. Without these lists, `nothing` and `not sure` would be
+two more kinds of event. Every function takes an answer in lower case.
+
+What these functions accept decides labels. Reading one more word as none or unsure needs an erratum.
+"""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from difflib import SequenceMatcher
+
+
+def _set_of(words: str) -> frozenset[str]:
+    return frozenset(words.split())
+
+
+# The phrases of the next four lists are written without their spaces, apostrophes and accents.
+_NONE = _set_of(
+    """
+    none no not n nothing nil nope non without noevent nonevent notanevent
+    sawnothing nothingsee didntsee didnotsee didnt
+    kein keine keins keinereignis nichts nein aucun aucune rien ninguno ninguna nada nessuno niente
+    geen niets nenhum нет ничего 无 無 没有 なし
+    """
+)
+_ALL_IS_WELL = _set_of(
+    """
+    normal normaldriving ok okay fine safe safedriving clear allgood routine uneventful background
+    negative false absent
+    """
+)
+_UNSURE = _set_of(
+    """
+    unsure notsure uncertain unknown undecided undetermined indeterminate inconclusive ambiguous
+    noidea noclue idk dk dunno
+    unsicher unbekannt weissnicht incertain inconnu jenesaispas inseguro desconocido nolose incerto onzeker
+    不确定 不明
+    """
+)
+_NO_ANSWER = _set_of(
+    """
+    na notapplicable notavailable null nan undefined unspecified skip skipped tbd todo q
+    unrated notrated unratable unrateable unusable noanswer nodata novideo videoerror
+    unclear notclear unklar notvisible notseen cantsee cannotsee couldntsee couldnotsee toodark
+    """
+)
+
+# Words that add nothing to any of those: "I am really not sure" is "not sure".
+_FILLER = _set_of(
+    """
+    a an the i im am it its is was there this here in at all of to out be do does did what clip
+    really quite very too much totally completely 100 just any anything
+    """
+)
+# Words that add nothing to a negation: "no unusual event seen" is "no". But "clear hazard" is not "clear".
+_NEGATED = _FILLER | _set_of(
+    """
+    event events type hazard hazards incident incidents issue issues problem risk danger concern
+    happen happens happened happening occurs occurred seen observed visible detected found present noted
+    note notable noteworthy unusual special relevant significant apparent obvious interesting ordinary report
+    """
+)
+_CANNOT_TELL = re.compile(
+    r"(unsure|(cant|cannot|can not|couldnt|could not|unable|hard|difficult|impossible|dont|not) "
+    r"(tell|say|know|known|judge|decide|determined?|sure|certain))\b"
+)
+_HEDGES = _set_of("maybe perhaps possibly probably vielleicht")
+_NEGATIONS = _set_of("no not non without never unknown unclear uncertain unsure possible probable")
+_PLACEHOLDER = re.compile(r"0+(\.0+)?|-\d+(\.0+)?|missing|blank|empty|x")
+_OFTEN_MISSPELT = ("none", "nothing", "noevent", "unsure", "notsure", "unknown", "unclear")
+_CLAUSE_BREAK = re.compile(r"[,;:()/|]| [-–—] |\. ")
+_SEPARATOR = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])")
+
+
+def spelling(answer: str) -> str:
+    """The same for `hard brake`, `hard_brake` and `hard-brake.`, but not for `1-2` and `12`."""
+    text = unicodedata.normalize("NFKC", answer).rstrip(".!")
+    return _SEPARATOR.sub("", text)
+
+
+def is_one_of(answer: str, known: Iterable[str]) -> bool:
+    return spelling(answer) in map(spelling, known)
+
+
+def says_none(answer: str) -> bool:
+    return _phrase(answer, _NEGATED) in _NONE or _phrase(answer, _FILLER) in _ALL_IS_WELL
+
+
+def says_unsure(answer: str) -> bool:
+    """Such as `not sure`, `can't tell` and `?`, which can mean nothing else."""
+    if set(answer) == {"?"} or _phrase(answer, _FILLER) in _UNSURE:
+        return True
+    telling = [word for word in _words(answer) if word not in _FILLER]
+    return bool(_CANNOT_TELL.match(" ".join(telling)))
+
+
+def decides_nothing(answer: str) -> bool:
+    """Unsure, or hedged as in `maybe brake` and `brake?`, or no answer at all, as in `n/a` and `-`."""
+    if not answer.strip("-–—_./* ") or _phrase(answer, _FILLER) in _NO_ANSWER:
+        return True
+    if "?" in answer or _HEDGES.intersection(_words(answer)):
+        return True
+    return any(says_unsure(clause) for clause in _CLAUSE_BREAK.split(answer))
+
+
+def may_say_none(answer: str) -> bool:
+    """It could mean none or unsure, or an event: `0`, `noen`, `event unclear`, `nothing but a cyclist`."""
+    if _PLACEHOLDER.fullmatch(answer) or is_misspelt(answer, _OFTEN_MISSPELT):
+        return True
+    if {"none", "nothing"}.intersection(_words(answer)):
+        return True
+    if _phrase(answer, _NEGATED) in _UNSURE | _NO_ANSWER:
+        return True
+    return any(says_none(clause) for clause in _CLAUSE_BREAK.split(answer))
+
+
+def has_negation(answer: str) -> bool:
+    """Such as `no_response` and `unknown_object`, which are most likely events, but deserve a look."""
+    return bool(_NEGATIONS.intersection(_words(answer)))
+
+
+def resembles(answer: str, known: Iterable[str]) -> bool:
+    """Whether it is a slip for one of the known words, or holds one without negating it."""
+    known = list(known)
+    if is_misspelt(answer, known):
+        return True
+    for word in known:
+        holds_it = set(_words(word)) <= set(_words(answer))
+        if holds_it and not has_negation(answer):
+            return True
+    return False
+
+
+def is_misspelt(answer: str, known: Iterable[str]) -> bool:
+    written = spelling(answer)
+    for word in map(spelling, known):
+        # A slip seldom changes a word's start, unless it swaps letters. So `cone` is no slip for `none`.
+        starts_alike = written[:2] == word[:2] or sorted(written) == sorted(word)
+        is_as_long = abs(len(written) - len(word)) <= 2
+        needed = 0.75 if len(word) <= 4 else 0.8  # about one wrong letter
+        if starts_alike and is_as_long and SequenceMatcher(None, written, word).ratio() >= needed:
+            return True
+    return False
+
+
+def _words(answer: str) -> list[str]:
+    decomposed = unicodedata.normalize("NFKD", answer)
+    letters = re.sub(r"['’`\u0300-\u036f]", "", decomposed)
+    return re.findall(r"[^\W_]+", letters)
+
+
+def _phrase(answer: str, dropped: frozenset[str]) -> str:
+    """The answer as the lists write it. It keeps all its words if it is listed so: `n/a` is not `n`."""
+    words = _words(answer)
+    whole = "".join(words)
+    if any(whole in phrases for phrases in (_NONE, _ALL_IS_WELL, _UNSURE, _NO_ANSWER)):
+        return whole
+    return "".join(word for word in words if word not in dropped)

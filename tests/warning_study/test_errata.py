@@ -1,0 +1,57 @@
+"""Bundles that release 0.1.0 made from synthetic ratings: one for each of its faults, and some with none.
+
+Each is named after the erratum that it meets. If a test fails, never make the archive again.
+"""
+
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from jobs.evidence.methods.warning_study import ERRATA
+from tests.support.forgery import forge_document
+from tests.support.next_release import reword_everything
+
+ARCHIVE = Path(__file__).with_name("ratings-0.1.0.tar.xz")
+TOLD = {
+    "none-or-unsure-as-event": "event: is '1', and recomputes as '0'",
+    "none-or-unsure-as-event.refused": "'noen' may mean none",
+    "answer-spelled-otherwise": "onset: is 98.0, and recomputes as 97.0",
+    "onset-after-clip": "event: is '1', and recomputes as ''",
+    "prefix-replaced-after-outcome": "warranted: is '1', and recomputes as ''",
+    "first-outcome-rater-only": "(outcome_event_agreement), value: is 1.0, and recomputes as 0.5",
+    "state-answer-read-as-no": "estimate: is 0.5, and recomputes as 0.666",
+}
+UNTOUCHED = ["consensus-with-every-caution", "state-sample-with-every-caution", "state-with-every-caution"]
+
+
+@pytest.fixture
+def bundle(name, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))  # where fresh pages are left
+    with tarfile.open(ARCHIVE) as archive:
+        members = [member for member in archive if member.name.split("/")[0] == name]
+        archive.extractall(tmp_path, members, filter="data")
+    return tmp_path / name
+
+
+def test_every_erratum_has_a_bundle():
+    assert {erratum.name for erratum in ERRATA} <= set(TOLD)
+
+
+@pytest.mark.parametrize("name", TOLD)
+def test_a_bundle_that_met_a_fault_is_told_which_figure_and_why(jobs, bundle, name):
+    errata = jobs("verify", bundle, "--recompute", "--json", code=3).json()["errata"]
+    assert {told["erratum"] for told in errata} == {name.removesuffix(".refused")}
+    assert any(TOLD[name] in told["figure"] for told in errata)
+
+
+@pytest.mark.parametrize("name", UNTOUCHED)
+def test_any_other_passes_whatever_this_release_calls_its_cautions(jobs, bundle, monkeypatch):
+    reword_everything(monkeypatch)
+    assert jobs("verify", bundle, "--recompute", "--json").json()["errata"] == []
+
+
+@pytest.mark.parametrize("name", ["consensus-with-every-caution"])
+def test_a_forged_figure_is_not_put_down_to_an_erratum(jobs, bundle):
+    forge_document(bundle, "consensus.json", lambda document: document["agreement"][0].update(value=0.9))
+    assert jobs("verify", bundle, "--recompute", "--json", code=3).json()["errata"] == []

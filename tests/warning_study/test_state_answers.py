@@ -1,0 +1,92 @@
+"""A state's ratings as people type them. An answer that is not a no must never count as one."""
+
+import pytest
+
+from jobs.formats.documents import dump_json_lines
+from services.errors import InputError
+from tests.warning_study.inline import Folder
+from tests.warning_study.records import cautions_of
+
+SETTINGS = """[state]
+states = ["awake", "drowsy"]
+positive = ["drowsy"]
+invalid = []
+cell_columns = []
+allocation = {{ drowsy = 4 }}
+fields = {{ eyes = {vocabulary} }}
+definitions = {{ asleep = {{ field = "eyes", yes = ["{yes}"] }} }}
+truths = ["asleep"]
+kappa = []
+shares = {{}}
+blind_spots = {{}}
+"""
+
+
+@pytest.fixture
+def validate(tmp_path):
+    """Four drowsy windows, of which the raters find two asleep, one not, and give `answer` to the last."""
+
+    def run(answer, vocabulary=(), yes="half_shut", tables="", raters=("R1", "R2")):
+        folder = Folder(tmp_path / "study")
+        folder.study("resamples = 2\n", SETTINGS.format(vocabulary=list(vocabulary), yes=yes) + tables)
+        place = {"regime": "night", "route": "r", "cell": "drowsy", "pi": 1}
+        folder.write("manifest.csv", [{"clip_id": f"c{n}", "device": "d", "t": n, **place} for n in range(4)])
+        records = [
+            {"clip_id": f"c{clip}", "rater": rater, "eyes": eyes}
+            for clip, eyes in enumerate([yes, yes, "open", answer])
+            for rater in raters
+        ]
+        (folder / "ratings.jsonl").write_bytes(dump_json_lines(records))
+        return folder.run("state-validation")
+
+    return run
+
+
+def reading_of(done):
+    precision = done.json()["results"][0]["estimate"]
+    return {3 / 4: "yes", 2 / 4: "no", 2 / 3: "unknown"}[precision]
+
+
+@pytest.mark.parametrize(
+    ("answer", "settings", "expected"),
+    [
+        ("Not sure", {}, "unknown"),
+        ("n/a", {}, "unknown"),
+        ("half_shut?", {}, "unknown"),
+        ("Half shut", {}, "yes"),
+        (["half_shut"], {}, "yes"),
+        ("none", {}, "no"),
+        (True, {"yes": "yes"}, "yes"),
+        (False, {"yes": "yes"}, "no"),
+        (2.0, {"yes": "2"}, "yes"),
+        ("not visible", {}, "unknown"),
+        ("not visible", {"yes": "visible"}, "no"),
+        ("unsure", {"vocabulary": ["open", "half_shut", "unsure"]}, "unknown"),
+        ("probably", {"vocabulary": ["open", "half_shut", "probably"]}, "no"),
+        ("half-shut", {"vocabulary": ["open", "half_shut"]}, "yes"),
+        ("glare", {"tables": '[labels]\nunsure_words = ["glare"]\n'}, "unknown"),
+    ],
+)
+def test_an_answer_is_read_as_it_was_meant(validate, answer, settings, expected):
+    assert reading_of(validate(answer, **settings)) == expected
+
+
+def test_an_unsure_window_is_counted_named_and_waits_for_an_adjudicator(validate):
+    done = validate("can't tell")
+    assert done.json()["left_out"] == {"asleep": 1}
+    assert [(row["clip_id"], row["needs"]) for row in done.rows("waiting.csv")] == [("c3", "adjudication")]
+    (named,) = cautions_of(done)["state-read-as-unknown"]["answers"]
+    assert named["values"] == {"text": "can't tell", "line": 7}
+    readings = {row["answer"]: row["read_as"] for row in done.json()["answers"]}
+    assert readings == {"half_shut": "yes", "open": "no", "can't tell": "unknown"}
+
+
+def test_a_slip_for_a_yes_and_a_misspelt_rater_are_named(validate):
+    cautions = cautions_of(validate("half_shutt", raters=("R1", "R 1")))
+    assert cautions["state-nearly-a-yes"]["answers"][0]["values"]["text"] == "half_shutt"
+    assert cautions["state-unlisted-raters"]["raters"][0]["values"] == {"text": "R 1", "line": 2}
+
+
+def test_two_answers_to_one_field_are_refused(validate):
+    with pytest.raises(InputError, match=r"line 7, eyes: \['open', 'half_shut'\] is not one answer"):
+        validate(["open", "half_shut"])
