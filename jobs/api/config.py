@@ -3,7 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from jobs.api.options import Typed, key_of, options_by_key
+from jobs.api.options import Typed, key_of
+from jobs.api.order import options_by_key
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_toml, nearest
 from jobs.registry import JOBS
 from jobs.runtime import Job

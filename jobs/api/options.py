@@ -1,86 +1,24 @@
-"""A job's options, which the command line, `jobs.toml` and `jobs.submit` share.
+"""Describes one option of a command, and writes a value from Python or TOML as it would be typed.
 
-The signature of a job's `submit` function declares them. A value from TOML or from Python is first written
-as the text that would be typed, and then goes through the command's own parser. So all three get the same
-checks, and the same run id.
+For example, `{"new": Path("new.onnx")}` for `--model` becomes `["new=new.onnx"]`, which the command's own
+parser then checks.
 """
 
 import datetime
-import inspect
 import numbers
 import os
 import typing
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import typer
 
-from jobs.runtime import Job, NamedPath
-from services.errors import InputError
+from jobs.runtime import NamedPath
 
 # What would be typed for each option, by its parameter's name. A repeatable option has a list.
 Typed = dict[str, str | list[str]]
-
-
-@dataclass(frozen=True)
-class SharedOptions:
-    """The options that every job has."""
-
-    out: Annotated[Path | None, typer.Option(help="Copy the bundle to this new folder.")] = None
-    as_json: Annotated[bool, typer.Option("--json", help="Print the main report, and nothing else.")] = False
-    detach: Annotated[
-        bool, typer.Option("--detach", help="Hand the run to the workers, print its id, and return.")
-    ] = False
-    dry_run: Annotated[
-        bool, typer.Option("--dry-run", help="Check the inputs, and show what is cached and what would run.")
-    ] = False
-    workers: Annotated[
-        int | None, typer.Option(min=1, max=1024, help="Processes in the local pool. Default: one a core.")
-    ] = None
-    config: Annotated[Path | None, typer.Option(help="Read options from here. Default: ./jobs.toml.")] = None
-
-
-@dataclass(frozen=True)
-class Order:
-    """A job with its options, parsed and checked."""
-
-    job: Job[Any]
-    options: dict[str, Any]  # the arguments of the job's `submit`
-    shared: SharedOptions
-
-
-def job_command(job: Job[Any], handle: Callable[[Order], Any]) -> Callable[..., Any]:
-    """A function for Typer with the job's own options and the shared ones. It passes them to `handle`."""
-    job_parameters = inspect.signature(job.submit, eval_str=True).parameters
-    _submission, *own = job_parameters.values()
-    shared = inspect.signature(SharedOptions).parameters
-
-    def command(**options: Any) -> Any:
-        shared_values = {name: options.pop(name) for name in shared}
-        return handle(Order(job, options, SharedOptions(**shared_values)))
-
-    parameters = []
-    for parameter in [*own, *shared.values()]:
-        parameters.append(parameter.replace(kind=parameter.KEYWORD_ONLY))
-    command.__dict__["__signature__"] = inspect.Signature(parameters)
-    command.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
-    command.__doc__ = job.submit.__doc__
-    return command
-
-
-def parse_order(job: Job[Any], typed: Typed) -> Order:
-    """Check and convert the options as the command does."""
-    app = typer.Typer(add_completion=False)
-    app.command()(job_command(job, lambda order: order))
-    parser = typer.main.get_command(app)
-    try:
-        with parser.make_context(job.name, [], default_map=typed) as context:
-            order: Order = parser.invoke(context)
-    except typer.TyperException as error:
-        raise InputError(error.format_message()) from None
-    return order
 
 
 @dataclass(frozen=True)
@@ -178,17 +116,6 @@ def options_of(command: Callable[..., Any]) -> list[Option]:
     hints = typing.get_type_hints(command, include_extras=True)
     hints.pop("return", None)
     return [Option(parameter, annotation) for parameter, annotation in hints.items()]
-
-
-def options_by_key(job: Job[Any]) -> dict[str, Option]:
-    """The options that `jobs.toml` and `jobs.submit` can set, under names such as `label-scale`."""
-    command = job_command(job, lambda order: order)
-    by_key = {}
-    for option in options_of(command):
-        for key in option.keys:
-            by_key[key] = option
-    del by_key["config"]  # it says where the others come from
-    return by_key
 
 
 def key_of(name: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from rfc8785 import CanonicalizationError
 
-from jobs.api.options import Order
+from jobs.api.order import Order
 from jobs.api.progress import Say, progress_display
 from jobs.api.result import DryRun, Result
 from jobs.runtime import Submission

@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Any, Literal
 
 from jobs.api.config import read_config
-from jobs.api.options import Typed, key_of, options_by_key, parse_order
+from jobs.api.options import Typed, key_of
+from jobs.api.order import options_by_key, parse_order
 from jobs.api.places import PathLike, as_path, settings_with
 from jobs.api.result import Result
 from jobs.api.running import run_order

@@ -1,6 +1,6 @@
 """Prints what came of `submit`: a report's headline, a dry run's forecast, or a detached run's id."""
 
-from jobs.api.options import Order
+from jobs.api.order import Order
 from jobs.api.result import DryRun, Result, headline
 from jobs.api.running import Outcome
 from jobs.cli.terminal import say, show, show_bytes, show_json, show_table

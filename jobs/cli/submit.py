@@ -5,7 +5,7 @@ from pathlib import Path
 import typer
 
 from jobs.api.config import read_config
-from jobs.api.options import Order, job_command
+from jobs.api.order import Order, job_command
 from jobs.api.running import run_order
 from jobs.cli.main import PASS_THROUGH, new_app, run_command
 from jobs.cli.outcome import show_outcome

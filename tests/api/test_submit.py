@@ -11,7 +11,7 @@ import pytest
 from PIL import Image
 
 from jobs import GateError, InputError, JobsError, MismatchError, UnreachableError, submit
-from jobs.api.options import options_by_key
+from jobs.api.order import options_by_key
 from jobs.registry import JOBS
 from jobs.runtime.job import find_job
 from tests.support.program import ROOT, result_files, snapshot_of

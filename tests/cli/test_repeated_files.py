@@ -8,7 +8,8 @@ import pytest
 import typer
 from PIL import Image
 
-from jobs.api.options import job_command, options_of
+from jobs.api.options import options_of
+from jobs.api.order import job_command
 from jobs.cli.main import COMMANDS
 from jobs.cli.repeated_files import OUTPUT_FLAGS
 from jobs.registry import JOBS
