@@ -1,9 +1,11 @@
 """The job, and its stages in order."""
 
 from jobs.ink_validation.inputs.arrays_digest import DIGEST, DigestShard
+from jobs.ink_validation.inputs.fit import FIT, check_fits
 from jobs.ink_validation.inputs.ground_truth import TRUTH, GroundTruth, TruthShard
 from jobs.ink_validation.inputs.shapes import evaluated_shape
 from jobs.ink_validation.inputs.sources import Source
+from jobs.ink_validation.inputs.survey import SURVEY, Survey, survey_inputs
 from jobs.ink_validation.inputs.training import OVERLAP, TrainingOverlap, TrainingShard
 from jobs.ink_validation.report.files import write_report
 from jobs.ink_validation.report.findings import Findings, MapFindings
@@ -25,10 +27,11 @@ Sources = dict[str, Source]  # by input
 
 
 def plan(parameters: Parameters, run: Run) -> Report:
-    sources = _sources(parameters, run)
-    ground = _establish_truth(parameters, run, sources)
+    sources, surveys = survey_inputs(parameters, run)
+    ground = _establish_truth(parameters, run, sources, surveys)
     overlap = _measure_overlap(parameters, run, sources, ground)
     scored = _score(parameters, run, sources, ground)
+    better_fit = check_fits(run, sources, surveys, ground, scored[0].metrics.roc_auc)
     arrays_sha256 = _digest_arrays(parameters, run, sources, ground)
     intervals = block_bootstrap(run, scored, len(ground.tiling.cells), parameters.bootstrap)
 
@@ -39,10 +42,12 @@ def plan(parameters: Parameters, run: Run) -> Report:
     found = Findings(
         parameters=parameters,
         sources=sources,
+        surveys=surveys,
         ground=ground,
         overlap=overlap,
         maps=maps,
         arrays_sha256=arrays_sha256,
+        better_fit=better_fit,
     )
     return write_report(found, run.blobs)
 
@@ -53,24 +58,25 @@ INK_VALIDATION = Job(
     parameters=Parameters,
     submit=submit,
     plan=plan,
-    stages=[TRUTH, OVERLAP, SCORE, DIGEST, RESAMPLE],
+    stages=[SURVEY, TRUTH, OVERLAP, SCORE, FIT, DIGEST, RESAMPLE],
 )
 
 
-def _sources(parameters: Parameters, run: Run) -> Sources:
-    sources = {}
-    for name, shape in sorted(parameters.shapes.items()):
-        sources[name] = Source(name=name, sha256=run.inputs.digest(name), shape=shape)
-    return sources
-
-
-def _establish_truth(parameters: Parameters, run: Run, sources: Sources) -> GroundTruth:
+def _establish_truth(
+    parameters: Parameters, run: Run, sources: Sources, surveys: dict[str, Survey]
+) -> GroundTruth:
+    with_nodata = []
+    for name in (LABELS, *parameters.scored):
+        if surveys[name].nodata_pixels:
+            with_nodata.append(sources[name])
     shard = TruthShard(
         labels=sources[LABELS],
         mask=sources[VALIDATION_MASK],
         label_scale=parameters.label_scale,
         label_threshold=parameters.label_threshold,
         mask_rule=parameters.mask_rule,
+        mask_threshold=parameters.mask_threshold,
+        with_nodata=with_nodata,
         shape=evaluated_shape(parameters.shapes, parameters.align, run.inputs.where),
         tile_size=parameters.tile_size,
     )
@@ -85,6 +91,7 @@ def _measure_overlap(
     shard = TrainingShard(
         source=sources[TRAINING_MASK],
         mask_rule=parameters.mask_rule,
+        mask_threshold=parameters.mask_threshold,
         truth=ground.truth,
         reach=parameters.window[1:] if parameters.window else None,
     )

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveInt, model_validator
 
-from jobs.stats import BootstrapSettings
+from jobs.stats import BootstrapSettings, Method
 from services.digests import Digest
 from services.names import file_name
 
@@ -22,6 +22,13 @@ PREDICTION = "prediction"
 LABELS = "labels"
 VALIDATION_MASK = "validation_mask"
 TRAINING_MASK = "training_mask"
+DRAWN_INPUTS = (LABELS, VALIDATION_MASK, TRAINING_MASK)  # the others hold scores
+
+FULL_SCALE = {"unit": 1, "uint8": 255, "uint16": 65535}  # the stored value that stands for 1
+
+# What `--nodata` takes in place of a number.
+NO_NODATA = "none"
+ALPHA = "alpha"
 
 MAX_CONTROLS = 32
 DEFAULT_TILE_SIZE = 256
@@ -29,6 +36,25 @@ DEFAULT_TILE_SIZE = 256
 
 def control_input(name: str) -> str:
     return f"controls/{file_name(name)}"
+
+
+def typed_name(name: str) -> str:
+    """What the user calls an input in `--nodata` and `--paint-in-alpha`."""
+    if name in DRAWN_INPUTS:
+        return name.replace("_", "-")
+    return name
+
+
+class Reading(BaseModel, frozen=True):
+    """How one file is read, beyond its tags or against them."""
+
+    nodata: str | None = None  # a number, which is text because JSON has no NaN, or `none` or `alpha`
+    is_paint: bool = False  # the map is the pixels' opacity
+    as_stored: bool = False  # its orientation tag is ignored
+    tag_is_data: bool = False  # its nodata tag is ignored. Only the survey says so, and all else the user
+
+
+AS_TAGGED = Reading()
 
 
 class Split(BaseModel, frozen=True):
@@ -58,6 +84,10 @@ class Parameters(BaseModel, frozen=True):
     tile_size: PositiveInt
     resamples: int
     seed: int
+    # A spec of release 0.1.0 has none of these.
+    method: Method = "rao-wu"
+    mask_threshold: Share | None = None
+    readings: dict[str, Reading] = {}  # by input
 
     @model_validator(mode="after")
     def _check_agreement(self) -> Self:
@@ -68,7 +98,12 @@ class Parameters(BaseModel, frozen=True):
             raise ValueError("there must be one shape for each input")
         if (self.label_scale == "binary") != (self.label_threshold is None):
             raise ValueError("soft labels need a threshold, and binary labels take none")
+        if not set(self.readings) <= set(self.shapes):
+            raise ValueError("each reading must be that of an input")
         return self
+
+    def reading_of(self, name: str) -> Reading:
+        return self.readings.get(name, AS_TAGGED)
 
     @property
     def scored(self) -> list[str]:
@@ -77,7 +112,7 @@ class Parameters(BaseModel, frozen=True):
 
     @property
     def bootstrap(self) -> BootstrapSettings:
-        return BootstrapSettings(resamples=self.resamples, seed=self.seed)
+        return BootstrapSettings(resamples=self.resamples, seed=self.seed, method=self.method)
 
 
 def describe_shape(shape: Shape) -> str:

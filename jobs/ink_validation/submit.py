@@ -6,15 +6,16 @@ from typing import Annotated
 
 from typer import Option
 
-from jobs.formats.maps import open_map
 from jobs.ink_validation import spec
 from jobs.ink_validation.inputs import options
-from jobs.ink_validation.inputs.rules import Labels, Scaled
+from jobs.ink_validation.inputs.drawn import Labels
+from jobs.ink_validation.inputs.scales import Scaled
 from jobs.ink_validation.inputs.shapes import evaluated_shape
+from jobs.ink_validation.inputs.sources import open_input
 from jobs.ink_validation.report.output import Format, arrange_output
 from jobs.ink_validation.spec import LABELS, PREDICTION, TRAINING_MASK, VALIDATION_MASK, Parameters
 from jobs.runtime import NamedPath, Submission
-from jobs.stats import BootstrapSettings
+from jobs.stats import DEFAULT_METHOD, BootstrapSettings, Method
 from services.errors import Problems
 
 # The report repeats each path as it was typed, so they arrive as text. The `Path` or `NamedPath` beside
@@ -24,7 +25,9 @@ FILE = "FILE"
 
 def submit(
     submission: Submission,
-    prediction: Annotated[str, Path, Option(metavar=FILE, help="The model's ink map: PNG, TIFF or NPY.")],
+    prediction: Annotated[
+        str, Path, Option(metavar=FILE, help="The model's ink map: PNG, TIFF, JP2 or NPY.")
+    ],
     labels: Annotated[str, Path, Option(metavar=FILE, help="The known ink.")],
     validation_mask: Annotated[str, Path, Option(metavar=FILE, help="The pixels to score.")],
     control: Annotated[
@@ -38,6 +41,18 @@ def submit(
     label_scale: Annotated[spec.LabelScale, Option(help="The scale of soft labels.")] = "binary",
     label_threshold: Annotated[float | None, Option(help="A soft label above this is ink.")] = None,
     mask_rule: Annotated[spec.MaskRule, Option(help="With positive, any value above 0 is in.")] = "binary",
+    mask_threshold: Annotated[
+        float | None, Option(help="A grey mask is whatever passes this share of its largest value.")
+    ] = None,
+    nodata: Annotated[
+        list[str] | None,
+        Option(metavar="INPUT=VALUE", help="What is not scored: a number, nan, alpha or none. Repeat it."),
+    ] = None,
+    paint_in_alpha: Annotated[
+        list[str] | None,
+        Option(metavar="INPUT", help="Read labels or a mask from their opacity. Repeat it."),
+    ] = None,
+    ignore_orientation: Annotated[bool, Option(help="Read images as stored, whatever Exif says.")] = False,
     threshold: Annotated[float, Option(help="A score at or above this predicts ink.")] = 0.5,
     align: Annotated[spec.Alignment | None, Option(help="Crop unequal maps to their common area.")] = None,
     split_id: Annotated[str | None, Option(help="A name for the split.")] = None,
@@ -60,6 +75,7 @@ def submit(
             min=1, max=options.MAX_WINDOW_SIDE, help="A bootstrap tile's side. Default: the window, or 256."
         ),
     ] = None,
+    method: Annotated[Method, Option(help="How the intervals are made.")] = DEFAULT_METHOD,
     resamples: Annotated[int, Option(help="Bootstrap resamples.")] = BootstrapSettings.resamples,
     seed: Annotated[int, Option(help="The bootstrap's seed.")] = BootstrapSettings.seed,
     output_format: Annotated[Format, Option("--format", help="What standard output shows.")] = "text",
@@ -69,41 +85,54 @@ def submit(
     With --out FILE.json, the report alone is written there, and replaces an earlier one. A report that
     misses the evidence gate is published all the same, with exit code 4.
     """
-    problems, window, controls = Problems(), None, {}
-    for check, flag, value in (
-        (options.check_text, "--split-id", split_id),
-        (options.check_url, "--ground-truth-source-url", ground_truth_source_url),
-        (options.check_digest, "--label-source-sha256", label_source_sha256),
-        (options.check_digest, "--model-checkpoint-sha256", model_checkpoint_sha256),
-    ):
-        with problems.collect():
-            check(flag, value)
+    problems = Problems()
+    with problems.collect():
+        options.check_text("--split-id", split_id)
+    with problems.collect():
+        options.check_url("--ground-truth-source-url", ground_truth_source_url)
+    with problems.collect():
+        options.check_digest("--label-source-sha256", label_source_sha256)
+    with problems.collect():
+        options.check_digest("--model-checkpoint-sha256", model_checkpoint_sha256)
     with problems.collect():
         options.check_share("--threshold", threshold)
     with problems.collect():
         options.check_label_rule(label_scale, label_threshold)
     with problems.collect():
+        options.check_mask_rule(mask_rule, mask_threshold)
+    window = None
+    with problems.collect():
         window = options.parse_window(model_window)
+    controls = {}
     with problems.collect():
         controls = options.parse_controls(control or [])
     with problems.collect():
-        BootstrapSettings(resamples=resamples, seed=seed)
+        BootstrapSettings(resamples=resamples, seed=seed, method=method)
 
     paths = {PREDICTION: prediction, LABELS: labels, VALIDATION_MASK: validation_mask}
-    paths |= {spec.control_input(name): path for name, path in controls.items()}
-    paths |= {} if training_mask is None else {TRAINING_MASK: training_mask}
+    for name, path in controls.items():
+        paths[spec.control_input(name)] = path
+    if training_mask is not None:
+        paths[TRAINING_MASK] = training_mask
     with problems.collect():
         arrange_output(submission, output_format, paths)
+    readings = {}
+    with problems.collect():
+        readings = options.parse_readings(paths, nodata or [], paint_in_alpha or [], ignore_orientation)
+
     shapes = {}
     for name, path in paths.items():
         with problems.collect():
             submission.inputs.add_file(name, Path(path).expanduser())
-            shapes[name] = _check_header(submission, name, prediction_scale, label_scale)
+            reading = readings.get(name, spec.AS_TAGGED)
+            shapes[name] = _check_header(submission, name, reading, prediction_scale, label_scale)
     if shapes:
         with problems.collect():
             evaluated_shape(shapes, align, submission.inputs.where)
     problems.raise_any()
 
+    if tile_size is None:
+        tile_size = max(window[1:]) if window else spec.DEFAULT_TILE_SIZE
     parameters = Parameters(
         controls=list(controls),
         shapes=dict(sorted(shapes.items())),
@@ -124,33 +153,44 @@ def submit(
         ),
         checkpoint_sha256=model_checkpoint_sha256 and model_checkpoint_sha256.lower(),
         window=window,
-        tile_size=tile_size or (max(window[1:]) if window else spec.DEFAULT_TILE_SIZE),
+        tile_size=tile_size,
         resamples=resamples,
         seed=seed,
+        method=method,
+        mask_threshold=mask_threshold,
+        readings=readings,
     )
-    _take_inputs(submission, parameters)
+    _record_look(submission, parameters)
     return parameters
 
 
 def _check_header(
-    submission: Submission, name: str, prediction_scale: spec.PredictionScale, label_scale: spec.LabelScale
+    submission: Submission,
+    name: str,
+    reading: spec.Reading,
+    prediction_scale: spec.PredictionScale,
+    label_scale: spec.LabelScale,
 ) -> spec.Shape:
     """This comes before hashing, so that a file past the limits is refused at once."""
-    with open_map(submission.inputs.location(name), submission.inputs.where(name)) as source:
+    path = submission.inputs.location(name)
+    where = submission.inputs.where(name)
+    with open_input(path, name, where, reading) as source:
         if name == LABELS:  # each rule refuses a type of value that it cannot read
             Labels(source, label_scale, None)
-        elif name not in (VALIDATION_MASK, TRAINING_MASK):
+        elif name not in spec.DRAWN_INPUTS:
             Scaled(source, prediction_scale)
         return source.shape
 
 
-def _take_inputs(submission: Submission, parameters: Parameters) -> None:
+def _record_look(submission: Submission, parameters: Parameters) -> None:
+    """Tell the ledger what the run looks at, and all that could be varied until the number looks good."""
+    names = list(parameters.shapes)
     with ThreadPoolExecutor() as pool:
-        digests = dict(
-            zip(parameters.shapes, pool.map(submission.inputs.digest, parameters.shapes), strict=True)
-        )
+        hashes = pool.map(submission.inputs.digest, names)
+        digests = dict(zip(names, hashes, strict=True))
     submission.looks_at("labels", [digests.pop(LABELS)])
     submission.looks_at("predictions", [digests[PREDICTION]])  # the labels may have been saved again
+
     settings = {
         "checkpoint": parameters.checkpoint_sha256,
         "threshold": parameters.threshold,
@@ -158,10 +198,15 @@ def _take_inputs(submission: Submission, parameters: Parameters) -> None:
         "label scale": parameters.label_scale,
         "label threshold": parameters.label_threshold,
         "mask rule": parameters.mask_rule,
+        "mask threshold": parameters.mask_threshold,
         "tile size": parameters.tile_size,
         "resamples": parameters.resamples,
         "seed": parameters.seed,
+        "method": parameters.method,
     }
-    submission.name_conditions(
-        digests | {name: str(value) for name, value in settings.items() if value is not None}
-    )
+    for name, reading in parameters.readings.items():
+        settings[f"reading of {name}"] = reading.model_dump_json(exclude_defaults=True)
+    submission.name_conditions(digests)
+    for name, value in settings.items():
+        if value is not None:
+            submission.name_conditions({name: str(value)})

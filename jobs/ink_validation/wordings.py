@@ -53,3 +53,50 @@ EMPTY_TRAINING_MASK = Wording(
     "ink-empty-training-mask", "The training mask is empty, so it could show no overlap."
 )
 NO_CHECKPOINT = Wording("ink-no-checkpoint", "No checkpoint is pinned (--model-checkpoint-sha256).")
+UNSCORED = Wording(
+    "ink-unscored",
+    "The input {input} has no data at {pixels:,} pixels of the validation mask, so no map is scored there. "
+    "If its tag is left over from another file, pass --nodata {input}=none.",
+)
+TAGGED_MARK = Wording(
+    "ink-tagged-mark",
+    "The input {input} tags {value:g} as nodata, but holds nothing else except 0, so {value:g} is read as "
+    "marked. If it does mean no data, pass --nodata {input}={value:g}.",
+)
+TURNED_ALONE = Wording(
+    "ink-turned-alone",
+    "The input {input} is turned by its orientation tag, as a viewer shows it, and not all the others are. "
+    "If the tag is left over, pass --ignore-orientation.",
+)
+BETTER_FIT = Wording(
+    "ink-better-fit",
+    "The prediction follows the labels far better once it is {change}. "
+    "If it was saved the wrong way round, these figures are not the model's.",
+)
+NOTHING_PASSES = Wording(
+    "ink-nothing-passes",
+    "The prediction is read as {scale}, and its largest value, {peak:g}, is below the threshold. "
+    "If its scores are on another scale, such as percent, save them from 0 to 1.",
+)
+MASK_NOISE = Wording(
+    "ink-mask-noise",
+    "--mask-rule positive takes {pixels:,} nearly black pixels into the validation mask. "
+    "If they come from JPEG or resizing, drop that rule, and pass --mask-threshold 0.5.",
+)
+MOSTLY_INK = Wording(
+    "ink-mostly-ink",
+    "{share:percent} of the scored pixels are labelled as ink, and the ROC AUC is below one half. "
+    "If the labels are dark ink on white, invert them.",
+)
+
+# What can be done to a map to lay it on the labels. Each completes "once it is".
+AS_GIVEN = Wording("ink-as-given", "left as it is")
+RESIZED = Wording("ink-resized", "resized to the labels' size")
+SCALED = Wording("ink-scaled", "scaled by {factor:.4g} from its top-left corner")
+CENTRED = Wording("ink-centred", "centred on them")
+AT_FAR_CORNER = Wording("ink-at-far-corner", "moved to their bottom-right corner")
+UPSIDE_DOWN = Wording("ink-upside-down", "mirrored top to bottom")
+MIRRORED = Wording("ink-mirrored", "mirrored left to right")
+TURNED = Wording("ink-turned", "turned clockwise by {degrees}°")
+TRANSPOSED = Wording("ink-transposed", "transposed")
+TRANSVERSE = Wording("ink-transverse", "transposed and turned by 180°")

@@ -111,8 +111,8 @@ def summarise(
         limits = _t_interval(point, se, freedom, settings.level)
         low, high = _cut(limits, estimand.bounds, point)
     else:
-        freedom = korn_graubard.degrees_of_freedom(design, estimand.shares)
-        limits = korn_graubard.limits(design, estimand.shares, settings.level)
+        freedom = min(freedom, korn_graubard.degrees_of_freedom(design, estimand.shares))
+        limits = korn_graubard.limits(design, estimand.shares, settings.level, freedom)
         low, high = _cut(limits, estimand.bounds, point)
 
     # Only the interval of a share has width where the resamples do not vary.

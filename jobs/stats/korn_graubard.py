@@ -39,12 +39,14 @@ def degrees_of_freedom(design: Design, shares: Sequence[Share]) -> int:
     return max(1, min(freedoms))
 
 
-def limits(design: Design, shares: Sequence[Share], level: float) -> tuple[float, float]:
+def limits(
+    design: Design, shares: Sequence[Share], level: float, freedom: int | None = None
+) -> tuple[float, float]:
     """The limits for the sum of the shares, each times its coefficient. No share's whole may be zero."""
     from scipy.special import stdtrit
 
     tail = (1 - level) / 2
-    freedom = degrees_of_freedom(design, shares)
+    freedom = freedom or degrees_of_freedom(design, shares)
     t = float(stdtrit(freedom, 1 - tail))
     terms = [Term.of(design, share) for share in shares]
     if len(terms) == 1:

@@ -18,7 +18,7 @@ class InlineRun(Run):
 
 @pytest.fixture(scope="session")
 def validate(tmp_path_factory):
-    """It gives the report. Each map is an array or a path, and the options are those of `submit`."""
+    """It gives the report. A map is an array, a path or a file's writer. Options are `submit`'s."""
     root, numbers = tmp_path_factory.mktemp("ink"), itertools.count()
 
     def run(prediction, labels, mask=None, controls=(), **options):
@@ -26,6 +26,9 @@ def validate(tmp_path_factory):
         folder.mkdir()
 
         def save(name, values):
+            if callable(values):
+                values(folder / str(name))
+                return str(folder / str(name))
             if not isinstance(values, np.ndarray):
                 return str(values)
             np.save(folder / f"{name}.npy", values)

@@ -57,7 +57,8 @@ def test_every_flag_of_the_established_command_gives_the_established_layout(jobs
     def entry(typed, conversions=(), codes=(), **rules):
         sha256 = hashlib.sha256((jobs.folder / typed).read_bytes()).hexdigest()
         read = {"shape": [48, 64], "conversions": [*conversions], "conversion_codes": [*codes]}
-        return {"path": typed, "sha256": sha256, **read, **rules}
+        nodata = {"stated": None, "pixels": 0, "unscored_pixels": 0}
+        return {"path": typed, "sha256": sha256, "nodata": nodata, **read, **rules}
 
     assert report["inputs"] == {
         "prediction": entry("./maps/prediction.tif", source_scale="uint8"),
@@ -124,6 +125,20 @@ def test_paths_in_a_config_file_are_relative_to_it(jobs, maps):
     )
     stages = jobs.here("submit", "ink-validation", "--config", "maps/jobs.toml", "--dry-run", "--json").json()
     assert {each["stage"]: each["shards"] for each in stages["stages"]}["ink-score"] == 2
+
+
+def test_what_the_user_says_of_the_files_is_in_the_bundle_and_recomputes(jobs, maps, scene):
+    prediction, labels, _ = scene
+    scores = np.pad(prediction / np.float32(255), (0, 5))
+    scores[:4] = np.nan
+    Image.fromarray(scores).save(maps / "prediction.tif")
+    Image.fromarray(np.dstack([0 * prediction, labels * np.uint8(255)])).save(maps / "labels.png")
+    flags = "--nodata prediction=nan --paint-in-alpha labels --mask-threshold 0.5 --align top-left --out out"
+
+    assert "no data at 256 pixels" in jobs(*FILES, *DECLARED, *flags.split(), "--tile-size=8").out
+
+    assert "Another 256 pixels" in (jobs.folder / "out" / "report.html").read_text()
+    jobs("verify", "out", "--recompute")
 
 
 def test_the_demo_meets_the_gate_and_beats_its_controls(jobs):

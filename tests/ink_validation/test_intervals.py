@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
-from sklearn.metrics import balanced_accuracy_score, f1_score, roc_auc_score
+from sklearn.metrics import balanced_accuracy_score, f1_score, jaccard_score, precision_score, roc_auc_score
 
 from jobs.ink_validation.scoring.estimands import TITLES
-from jobs.stats import Design
+from jobs.stats import DEFAULT_METHOD, Design, share_interval
 from jobs.stats.draws import Draws
 
 
@@ -15,6 +15,9 @@ def weighted_metrics(values, ink, weights):
         np.average(predicted[~ink], weights=weights[~ink]),
         f1_score(ink, predicted, sample_weight=weights),
         np.average(scores[ink], weights=weights[ink]) - np.average(scores[~ink], weights=weights[~ink]),
+        np.average(predicted[ink], weights=weights[ink]),
+        precision_score(ink, predicted, sample_weight=weights),
+        jaccard_score(ink, predicted, sample_weight=weights),
     ]
 
 
@@ -24,13 +27,13 @@ def test_errors_are_those_of_resampling_whole_masked_tiles_for_both_maps_at_once
     mask[:25, :17] = False
     rows, columns = np.nonzero(mask)
     cells, tile = np.unique(rows // 10 * 100 + columns // 10, return_inverse=True)
-    draws = Draws(Design((len(cells),)), "rao-wu", 3).multiplicities(0, 30)
+    draws = Draws(Design((len(cells),)), "rao-wu", 3).multiplicities(0, 8)
     own, control = (
         np.array([weighted_metrics(each[mask], labels[mask], draw[tile]) for draw in draws])
         for each in (prediction, noise)
     )
 
-    found = validate(prediction, labels, mask, {"c": noise}, tile_size=10, resamples=30, seed=3)["intervals"]
+    found = validate(prediction, labels, mask, {"c": noise}, tile_size=10, resamples=8, seed=3)["intervals"]
 
     assert found["tiles"] == len(cells) == 33
     for estimates, resampled in (
@@ -62,7 +65,7 @@ def test_binning_keeps_the_interval_of_scores_in_a_sliver_of_the_range(validate,
         for draw in Draws(Design((48,)), "rao-wu", 0).multiplicities(0, 30)
     ]
 
-    report = validate(values, labels, tile_size=8, resamples=30)
+    report = validate(values, labels, tile_size=8, resamples=30, method="rao-wu")
 
     found = report["intervals"]["prediction"]
     auc = found["metrics"]["roc_auc"]
@@ -79,13 +82,14 @@ def test_one_tile_gives_no_interval_and_a_few_a_descriptive_one(validate, scene)
     assert few["roc_auc"]["ci"] and few["roc_auc"]["descriptive"]
 
 
+@pytest.mark.parametrize("method", ["rao-wu", DEFAULT_METHOD])
 @pytest.mark.parametrize("inked", [1, 3, 10])
-def test_blank_tiles_lend_no_trust_to_figures_that_need_ink(validate, inked):
+def test_blank_tiles_lend_no_trust_to_figures_that_need_ink(validate, inked, method):
     labels = np.zeros((100, 100), bool)
     labels[2:8, : 10 * inked] = True
     scores = 0.7 * np.random.default_rng(0).random(labels.shape) + 0.3 * labels
 
-    found = validate(scores, labels, controls={"c": scores[::-1]}, tile_size=10)["intervals"]
+    found = validate(scores, labels, controls={"c": scores[::-1]}, tile_size=10, method=method)["intervals"]
 
     for estimates in (found["prediction"]["metrics"], found["controls"][0]["primary_minus_control"]):
         rate = estimates.pop("false_positive_rate")
@@ -99,3 +103,54 @@ def test_tiles_double_until_they_are_few_enough(validate):
     labels = np.random.default_rng(0).random((130, 130)) < 0.5
     found = validate(labels, labels, tile_size=1)["intervals"]
     assert (found["requested_tile_size"], found["tile_size"], found["tiles"]) == (1, 4, 33**2)
+
+
+def by_tile(flags, side=8):
+    return flags.reshape(-1, side, flags.shape[1] // side, side).sum(axis=(1, 3)).ravel()
+
+
+def test_a_share_gets_the_interval_of_its_tiles_counts(validate, scene):
+    prediction, labels, _ = scene
+    predicted = prediction >= 128
+
+    found = validate(prediction, labels, tile_size=8)["intervals"]
+
+    assert found["method"] == DEFAULT_METHOD
+    estimates = found["prediction"]["metrics"]
+    assert {each["interval_method"] for each in estimates.values()} == {DEFAULT_METHOD}
+    for name, whole in (("recall", labels), ("false_positive_rate", ~labels)):
+        expected = share_interval(by_tile(predicted & whole), by_tile(whole), unit=1)
+        assert estimates[name]["ci"] == pytest.approx(expected)
+
+
+def test_a_perfect_map_has_intervals_with_width_except_under_rao_wu(validate, scene):
+    _, labels, _ = scene
+    new, old = (
+        validate(labels, labels, tile_size=8, **method)["intervals"]["prediction"]["metrics"]
+        for method in ({}, {"method": "rao-wu"})
+    )
+    low, high = new.pop("false_positive_rate")["ci"]
+    assert low == 0 < high < 0.1
+    for name, estimate in new.items():
+        low, high = estimate["ci"]
+        assert 0.8 < low < high == 1 and not estimate["descriptive"]
+        assert old[name]["ci"] == [1, 1] and old[name]["descriptive"]
+
+
+def test_the_auc_of_a_binary_map_has_the_interval_of_the_balanced_accuracy_that_it_equals(validate, scene):
+    prediction, labels, noise = scene
+    found = validate(prediction >= 128, labels, None, {"c": noise >= 128}, tile_size=8)["intervals"]
+    for estimates in (found["prediction"]["metrics"], found["controls"][0]["primary_minus_control"]):
+        assert estimates["roc_auc"]["ci"] == pytest.approx(estimates["balanced_accuracy"]["ci"], abs=5e-4)
+
+
+def test_with_many_tiles_the_aucs_interval_is_close_to_the_bootstraps(validate):
+    random = np.random.default_rng(0)
+    labels = random.random((128, 128)) < 0.3
+    scores = (0.6 * random.random(labels.shape) + 0.1 * labels).astype("f4")
+    new, old = (
+        validate(scores, labels, tile_size=2, resamples=1000, method=method)["intervals"]["prediction"]
+        for method in (DEFAULT_METHOD, "rao-wu")
+    )
+    auc = old["metrics"]["roc_auc"]
+    assert new["metrics"]["roc_auc"]["ci"] == pytest.approx(auc["ci"], abs=0.2 * auc["se"])

@@ -86,6 +86,16 @@ def test_soft_labels_and_positive_masks_are_cut_and_recorded(validate, labels, s
         ({"label_threshold": 0.5}, "--label-scale"),
         ({"mask": row(0, 7, 255, 255)}, "--mask-rule positive"),
         ({"mask": row(1, np.nan, 1, 1, dtype="f4"), "mask_rule": "positive"}, "not a number"),
+        ({"mask_threshold": 128}, "--mask-threshold is 128"),
+        ({"mask_threshold": 0.5, "mask_rule": "positive"}, "two rules"),
+        ({"nodata": ["255"]}, "Give INPUT=VALUE"),
+        ({"nodata": ["labels=white"]}, "Give INPUT=VALUE"),
+        ({"nodata": ["training-mask=9"]}, "no input of this run.*prediction, labels, validation-mask"),
+        ({"nodata": ["labels=9", "labels=8"]}, "two values"),
+        ({"paint_in_alpha": ["prediction"]}, "only for the labels and masks"),
+        ({"paint_in_alpha": ["labels"]}, "has no transparency"),
+        ({"paint_in_alpha": ["labels"], "nodata": ["labels=alpha"]}, "cannot be both"),
+        ({"mask": row(0, 1, 0, 0), "nodata": ["prediction=255"]}, "nodata in prediction, so nothing"),
         ({"mask": row(0, 0, 0, 0)}, "the mask is empty"),
         ({"labels": row(0, 9, 0, 1), "mask": row(9, 1, 1, 1)}, "labels, row 0.*\nvalidation_mask, row 0"),
         ({"prediction": row(0, 1, 2)}, "has 1 rows by 4 columns.* has 1 rows by 3 columns.*--align top-left"),
@@ -152,7 +162,9 @@ def test_a_prediction_that_is_always_wrong_passes_the_gate(validate):
 
 def test_likely_mistakes_are_warned_of(validate):
     warnings = " ".join(
-        validate(LABELS, LABELS, controls={"c": LABELS}, training_mask=0 * LABELS)["warnings"]
+        validate(LABELS, LABELS, None, {"c": LABELS}, training_mask=0 * LABELS, prediction_scale="uint8")[
+            "warnings"
+        ]
     )
     for words in (
         "as the prediction",

@@ -20,10 +20,100 @@ _CODE_FIELDS = [
     "warning_codes",
 ]
 
+_NODATA_FIELDS = [
+    "nodata",
+    "inputs.prediction.nodata",
+    "inputs.labels.nodata",
+    "inputs.validation_mask.nodata",
+    "inputs.training_mask.nodata",
+    "inputs.controls.*.nodata",
+]
+
+_INTERVAL_FIELDS = [
+    "intervals.prediction.metrics.recall",
+    "intervals.prediction.metrics.precision",
+    "intervals.prediction.metrics.iou",
+    "intervals.controls.*.metrics.recall",
+    "intervals.controls.*.metrics.precision",
+    "intervals.controls.*.metrics.iou",
+    "intervals.controls.*.primary_minus_control.recall",
+    "intervals.controls.*.primary_minus_control.precision",
+    "intervals.controls.*.primary_minus_control.iou",
+]
+
+_NEW_CODES = [
+    "ink-unscored",
+    "ink-tagged-mark",
+    "ink-turned-alone",
+    "ink-mostly-ink",
+    "ink-mask-noise",
+    "ink-nothing-passes",
+    "ink-better-fit",
+    # The changes that it can name.
+    "ink-as-given",
+    "ink-resized",
+    "ink-scaled",
+    "ink-centred",
+    "ink-at-far-corner",
+    "ink-upside-down",
+    "ink-mirrored",
+    "ink-turned",
+    "ink-transposed",
+    "ink-transverse",
+    # Conversions.
+    "map-alpha-as-nodata",
+    "map-alpha-as-paint",
+    "map-turned",
+    "map-not-turned",
+]
+
 ADDITIONS: Additions = {
     "ink-validation": {
-        2: Addition(fields={"ink-validation.json": _CODE_FIELDS}),
+        2: Addition(
+            fields={"ink-validation.json": [*_CODE_FIELDS, *_NODATA_FIELDS, *_INTERVAL_FIELDS]},
+            codes=_NEW_CODES,
+        ),
     },
 }
 
-ERRATA: list[Erratum] = []
+_IN_VERSION_2 = {"ink-validation": 2}
+
+ERRATA = [
+    Erratum(
+        name="ink-nodata-scored",
+        corrected_in=_IN_VERSION_2,
+        figures=r"ink-validation\.json|run\.json\W+unmet_gates|.*(which it tags as nodata|is nodata in)",
+        why="Pixels that a TIFF marks as nodata, by its tag or its mask band, were scored as data.",
+        touches="jobs.ink_validation.errata:scored_nodata",
+    ),
+    Erratum(
+        name="ink-misplaced-map",
+        corrected_in=_IN_VERSION_2,
+        figures=r".*(does not lie on the labels|would cut off is not blank)",
+        why="--align top-left cropped a map that was at another scale, transposed or shifted, so that every "
+        "figure compared the wrong pixels.",
+        touches="jobs.ink_validation.errata:cropped_unequal_maps",
+    ),
+    Erratum(
+        name="ink-prediction-shrunk",
+        corrected_in=_IN_VERSION_2,
+        figures=r"prediction: .*so no pixel would be predicted as ink",
+        why="A prediction of 0 and 1 in 8 bits, or of 0 to 255 in 16, was divided by its type's range. No "
+        "pixel passed the threshold, so every figure but the ROC AUC was that of an empty map.",
+        touches="jobs.ink_validation.errata:shrank_the_prediction",
+    ),
+    Erratum(
+        name="ink-scale-tag-ignored",
+        corrected_in=_IN_VERSION_2,
+        figures=r".*its tags say that a score is",
+        why="A GeoTIFF's scale and offset were ignored, so every figure but the ROC AUC used wrong scores.",
+        touches="jobs.ink_validation.errata:ignored_scale_tags",
+    ),
+    Erratum(
+        name="ink-label-one-dropped",
+        corrected_in=_IN_VERSION_2,
+        figures=r"labels: .*would make background of their low values",
+        why="In labels such as 0, 1 and 255, the threshold made background of each 1 and ink of each 255.",
+        touches="jobs.ink_validation.errata:thresholded_classes",
+    ),
+]

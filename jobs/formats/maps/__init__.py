@@ -8,9 +8,21 @@
 `read` gives a value for every pixel. `missing` says which of them the file itself marks as holding no data.
 """
 
-from jobs.formats.maps.base import Map, Values, strips
+from jobs.formats.maps.base import Map, Rows, Values, equal_to, strips
 from jobs.formats.maps.meanings import Orientation, Transparency
 from jobs.formats.maps.reading import open_map
+from jobs.formats.maps.tags import UPRIGHT
 from jobs.formats.maps.wordings import INVERTED
 
-__all__ = ["INVERTED", "Map", "Orientation", "Transparency", "Values", "open_map", "strips"]
+__all__ = [
+    "INVERTED",
+    "UPRIGHT",
+    "Map",
+    "Orientation",
+    "Rows",
+    "Transparency",
+    "Values",
+    "equal_to",
+    "open_map",
+    "strips",
+]

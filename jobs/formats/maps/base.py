@@ -45,6 +45,16 @@ class Rows:
     values: Values
     missing: Flags | None = None  # None in a map that marks no nodata
 
+    def first_columns(self, count: int) -> "Rows":
+        missing = None if self.missing is None else self.missing[:, :count]
+        return Rows(self.values[:, :count], missing)
+
+    def with_data(self, flags: Flags) -> Flags:
+        """Those of the flagged pixels that are not missing."""
+        if self.missing is None:
+            return flags
+        return flags & ~self.missing
+
 
 class Map(ABC):
     """Made from the header alone. Faults in the pixels come to light as they are read."""
@@ -52,6 +62,7 @@ class Map(ABC):
     nodata: float | None = None  # the stored value that the file tags as nodata, unless that is 0
     has_nodata = False  # whether the file marks nodata at all: by such a value, a mask band or transparency
     has_colour_key = False  # whether it does so by a PNG's transparent colour
+    scaling = (1.0, 0.0)  # the factor and the offset that a GeoTIFF gives its values. `read` applies neither
     orientation = UPRIGHT  # the file's Exif or TIFF tag, from 1 to 8
 
     def __init__(

@@ -55,7 +55,9 @@ class ImageMap(Map):
         self._has_mask_band = not is_png and dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
         has_clear_entry = layout.palette is not None and not layout.palette[:, 3].all()
         self.has_colour_key = is_png and (layout.colour_key is not None or has_clear_entry)
-        self.nodata = dataset.nodata or None
+        self.scaling = (dataset.scales[0], dataset.offsets[0])
+        if not meanings.ignore_nodata_tag:
+            self.nodata = dataset.nodata or None
         self.has_nodata = any([self.nodata, self.has_colour_key, self._has_mask_band, self._alpha_is_nodata])
 
         if layout.is_rgb:

@@ -22,3 +22,4 @@ class Meanings:
     categorical: bool  # a colour palette's indices are the values, as in labels
     transparency: Transparency
     transparency_advice: str  # what a refusal of a transparent pixel tells the user to do
+    ignore_nodata_tag: bool  # the value that a TIFF tags as nodata is data. Its mask band still counts

@@ -28,6 +28,7 @@ def open_map(
     categorical: bool = False,
     transparency: Transparency = "refuse",
     transparency_advice: str = FLATTEN,
+    ignore_nodata_tag: bool = False,
     orientation: Orientation | None = None,
 ) -> Iterator[Map]:
     """`where` is what messages call the file. A colour palette gives its indices to a `categorical` map.
@@ -38,13 +39,15 @@ def open_map(
         magic = stream.read(len(PNG_MAGIC))
         stream.seek(0)
         if magic.startswith(NPY_MAGIC):
+            if transparency == "paint":
+                raise InputError(f"{where}: has no transparency, so no paint can lie in it.")
             yield NpyMap(stream, where)
             return
 
         driver = _driver_for(magic, where)
         from jobs.formats.maps.image import open_image  # GDAL takes a third of a second to load
 
-        meanings = Meanings(categorical, transparency, transparency_advice)
+        meanings = Meanings(categorical, transparency, transparency_advice, ignore_nodata_tag)
         with open_image(path, stream, where, driver, meanings) as image:
             yield _oriented(image, orientation)
 

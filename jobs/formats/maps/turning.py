@@ -45,6 +45,7 @@ class TurnedMap(Map):
         self.nodata = stored.nodata
         self.has_nodata = stored.has_nodata
         self.has_colour_key = stored.has_colour_key
+        self.scaling = stored.scaling
         self.orientation = stored.orientation
         self.conversions = stored.conversions  # the same list, since decoding adds to it
         self.conversions.append(TURNED(orientation=self.orientation))

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from jobs.formats.maps import Values, strips
-from jobs.ink_validation.inputs.rules import Scaled, Scores
+from jobs.ink_validation.inputs.scales import Scaled, Scores
 from jobs.ink_validation.inputs.sources import Source, open_source
 from jobs.ink_validation.inputs.truth import Truth, open_truth
 from jobs.ink_validation.spec import LABELS, PREDICTION, VALIDATION_MASK, PredictionScale, Shape

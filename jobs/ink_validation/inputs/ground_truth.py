@@ -1,13 +1,17 @@
-"""The stage that applies the label and mask rules, and lays the tiles."""
+"""The stage that applies the label and mask rules, takes nodata out of the mask, and lays the tiles.
+
+A pixel that any input lacks is scored in no map, so that the prediction and its controls stay paired.
+"""
 
 from collections.abc import Iterator
+from contextlib import ExitStack
 from itertools import zip_longest
 
 import numpy as np
 from pydantic import BaseModel
 
 from jobs.formats.maps import Map, strips
-from jobs.ink_validation.inputs.rules import Labels, Mask
+from jobs.ink_validation.inputs.drawn import Labels, Mask
 from jobs.ink_validation.inputs.sources import Source, open_source
 from jobs.ink_validation.inputs.tiles import Tiling, lay_tiles
 from jobs.ink_validation.inputs.truth import Truth, open_truth, store_truth
@@ -27,13 +31,25 @@ class TruthShard(BaseModel, frozen=True):
     label_scale: LabelScale
     label_threshold: float | None
     mask_rule: MaskRule
+    mask_threshold: float | None
+    with_nodata: list[Source]  # those of the labels and the maps of scores that have any
     shape: Shape  # the evaluated area
     tile_size: int
 
 
+class Unscored(BaseModel):
+    """The pixels of the validation mask that were taken out of it, for lack of data."""
+
+    pixels: int = 0
+    ink_pixels: int = 0  # those that the labels do have, and have as ink
+    by_input: dict[str, int] = {}
+
+
 class GroundTruth(BaseModel, frozen=True):
     truth: Truth
-    pixels: int  # in the mask
+    pixels: int  # that are scored
+    unscored: Unscored
+    noise_pixels: int  # of the mask, that are nearly black
     tiling: Tiling
     view: View
     picture: Digest
@@ -41,6 +57,7 @@ class GroundTruth(BaseModel, frozen=True):
 
 
 def establish_truth(shard: TruthShard, blobs: Blobs) -> GroundTruth:
+    unscored = Unscored()
     masked_by_row: list[int] = []
 
     def counted(pairs: Iterator[tuple[Flags, Flags]]) -> Iterator[tuple[Flags, Flags]]:
@@ -49,11 +66,20 @@ def establish_truth(shard: TruthShard, blobs: Blobs) -> GroundTruth:
             yield ink, inside
 
     with (
-        open_source(shard.labels, blobs, categorical=True) as labels,
-        open_source(shard.mask, blobs, categorical=True) as mask,
+        open_source(shard.labels, blobs) as labels,
+        open_source(shard.mask, blobs) as mask,
     ):
-        pairs = _side_by_side(shard, labels, mask)
+        mask_rule = Mask(mask, shard.mask_rule, shard.mask_threshold)
+        pairs = _side_by_side(_label_strips(shard, labels), _mask_strips(shard, mask, mask_rule))
+        if shard.with_nodata:
+            pairs = _without_nodata(pairs, shard, blobs, unscored)
         truth = store_truth(counted(pairs), shard.shape, blobs)
+    if not any(masked_by_row):
+        names = " and ".join(name for name, pixels in unscored.by_input.items() if pixels)
+        raise InputError(
+            f"{mask.where}: each of its pixels is nodata in {names}, so nothing can be scored. "
+            "If a file's tag is wrong, pass --nodata INPUT=none."
+        )
 
     with open_truth(truth, blobs) as reader:
         rows = np.flatnonzero(masked_by_row).tolist()
@@ -65,6 +91,8 @@ def establish_truth(shard: TruthShard, blobs: Blobs) -> GroundTruth:
     return GroundTruth(
         truth=truth,
         pixels=int(sum(masked_by_row)),
+        unscored=unscored,
+        noise_pixels=mask_rule.noise_pixels,
         tiling=tiling,
         view=view,
         picture=blobs.put(picture),
@@ -85,15 +113,43 @@ TRUTH = Stage(
 )
 
 
-def _side_by_side(shard: TruthShard, labels: Map, mask: Map) -> Iterator[tuple[Flags, Flags]]:
+def _side_by_side(labels: Iterator[Flags], mask: Iterator[Flags]) -> Iterator[tuple[Flags, Flags]]:
     """Both files are read to their end or their first fault, so that one run names the faults of both."""
     problems = Problems()
-    label_strips = _until_fault(_label_strips(shard, labels), problems)
-    mask_strips = _until_fault(_mask_strips(shard, mask), problems)
+    label_strips = _until_fault(labels, problems)
+    mask_strips = _until_fault(mask, problems)
     for ink, inside in zip_longest(label_strips, mask_strips):
         if not problems:
             yield ink, inside
     problems.raise_any()
+
+
+def _without_nodata(
+    pairs: Iterator[tuple[Flags, Flags]], shard: TruthShard, blobs: Blobs, unscored: Unscored
+) -> Iterator[tuple[Flags, Flags]]:
+    """The same strips, with a mask that leaves nodata out. What it leaves out is added to `unscored`."""
+    _, width = shard.shape
+    with ExitStack() as files:
+        maps = {}
+        for source in shard.with_nodata:
+            maps[source.name] = files.enter_context(open_source(source, blobs))
+            unscored.by_input[source.name] = 0
+
+        top = 0
+        for ink, inside in pairs:
+            bottom = top + len(inside)
+            lost = np.zeros_like(inside)
+            known_ink = ink
+            for name, opened in maps.items():
+                missing = opened.missing(top, bottom)[:, :width] & inside
+                unscored.by_input[name] += int(np.count_nonzero(missing))
+                lost |= missing
+                if name == shard.labels.name:
+                    known_ink = ink & ~missing
+            unscored.pixels += int(np.count_nonzero(lost))
+            unscored.ink_pixels += int(np.count_nonzero(lost & known_ink))
+            yield ink, inside & ~lost
+            top = bottom
 
 
 def _until_fault(parts: Iterator[Flags], problems: Problems) -> Iterator[Flags]:
@@ -109,9 +165,8 @@ def _label_strips(shard: TruthShard, source: Map) -> Iterator[Flags]:
     labels.finish()
 
 
-def _mask_strips(shard: TruthShard, source: Map) -> Iterator[Flags]:
+def _mask_strips(shard: TruthShard, source: Map, mask: Mask) -> Iterator[Flags]:
     height, width = shard.shape
-    mask = Mask(source, shard.mask_rule)
     dropped = 0  # masked pixels beyond the evaluated area
     is_empty = True
 
@@ -130,8 +185,9 @@ def _mask_strips(shard: TruthShard, source: Map) -> Iterator[Flags]:
     if dropped:
         raise InputError(
             f"{source.where}: --align top-left would drop {dropped:,} masked pixels, which lie outside "
-            f"the {describe_shape(shard.shape)} that all the maps share. Clear them in the mask, or "
-            "give maps that cover them."
+            f"the {describe_shape(shard.shape)} that all the maps share. If a map is at another scale or "
+            "transposed, save it as the labels are. Only if not, clear those pixels in the mask, or give "
+            "maps that cover them."
         )
     if is_empty:
         raise InputError(f"{source.where}: the mask is empty. Mark the held-out pixels with 1 or 255.")

@@ -1,8 +1,21 @@
 """Parsers for the options whose text needs more than a type."""
 
 import re
+from collections.abc import Collection
 
-from jobs.ink_validation.spec import MAX_CONTROLS, LabelScale, control_input
+from jobs.ink_validation.spec import (
+    ALPHA,
+    AS_TAGGED,
+    DRAWN_INPUTS,
+    MAX_CONTROLS,
+    NO_NODATA,
+    PREDICTION,
+    LabelScale,
+    MaskRule,
+    Reading,
+    control_input,
+    typed_name,
+)
 from services.errors import InputError
 
 MAX_NAME_LENGTH = 100
@@ -38,6 +51,18 @@ def check_label_rule(scale: LabelScale, threshold: float | None) -> None:
     if scale != "binary" and threshold is None:
         raise InputError(f"--label-scale {scale} needs an explicit --label-threshold, such as 0.5.")
     check_share("--label-threshold", threshold)
+
+
+def check_mask_rule(rule: MaskRule, threshold: float | None) -> None:
+    if threshold is None:
+        return
+    if rule == "positive":
+        raise InputError("--mask-threshold and --mask-rule positive are two rules for the masks. Give one.")
+    if not 0 <= threshold < 1:
+        raise InputError(
+            f"--mask-threshold is {threshold:g}. Give a share of the mask's largest value, from 0 to "
+            "below 1, such as 0.5."
+        )
 
 
 def check_digest(flag: str, text: str | None) -> None:
@@ -82,3 +107,71 @@ def parse_controls(texts: list[str]) -> dict[str, str]:
         file_names.add(file_name)
         controls[name] = path
     return dict(sorted(controls.items()))
+
+
+def parse_readings(
+    inputs: Collection[str], nodata: list[str], paint_in_alpha: list[str], ignore_orientation: bool
+) -> dict[str, Reading]:
+    """How to read each of the `inputs` of which the user has said anything."""
+    stated_nodata = _parse_nodata(inputs, nodata)
+    painted = set()
+    for typed in paint_in_alpha:
+        for name in _inputs_named(typed, inputs, "--paint-in-alpha"):
+            if name not in DRAWN_INPUTS:
+                raise InputError(f"--paint-in-alpha is {typed!r}, but it is only for the labels and masks.")
+            if stated_nodata.get(name) == ALPHA:
+                raise InputError(f"The alpha of {typed} cannot be both its paint and its nodata. Say one.")
+            painted.add(name)
+
+    readings = {}
+    for name in sorted(inputs):
+        reading = Reading(
+            nodata=stated_nodata.get(name),
+            is_paint=name in painted,
+            as_stored=ignore_orientation,
+        )
+        if reading != AS_TAGGED:
+            readings[name] = reading
+    return readings
+
+
+def _parse_nodata(inputs: Collection[str], texts: list[str]) -> dict[str, str]:
+    stated: dict[str, str] = {}
+    for text in texts:
+        typed, _, typed_value = text.rpartition("=")
+        value = _nodata_value(typed_value)
+        if not typed or value is None:
+            raise InputError(
+                f"--nodata is {text!r}. Give INPUT=VALUE, where the value is a number, nan, {ALPHA} or "
+                f"{NO_NODATA}, such as labels=255."
+            )
+        for name in _inputs_named(typed, inputs, "--nodata"):
+            if stated.setdefault(name, value) != value:
+                raise InputError(f"--nodata gives {typed_name(name)} two values. Give it one.")
+    return stated
+
+
+def _nodata_value(text: str) -> str | None:
+    """In one spelling, so that 255 and 255.0 make the same run."""
+    word = text.strip().lower().replace("−", "-")
+    if word in (ALPHA, NO_NODATA):
+        return word
+    try:
+        return repr(float(word)).removesuffix(".0")
+    except ValueError:
+        return None
+
+
+def _inputs_named(typed: str, inputs: Collection[str], flag: str) -> list[str]:
+    """`controls` names them all, and `controls/NAME` one."""
+    typed = typed.strip()
+    if typed == "controls":
+        return [name for name in inputs if name not in (PREDICTION, *DRAWN_INPUTS)]
+    spellings = [typed, typed.lower().replace("-", "_")]
+    if typed.startswith("controls/"):
+        spellings.append(control_input(typed.removeprefix("controls/")))
+    for name in spellings:
+        if name in inputs:
+            return [name]
+    known = ", ".join(map(typed_name, inputs))
+    raise InputError(f"{flag} names {typed!r}, which is no input of this run. Give one of: {known}.")

@@ -1,12 +1,22 @@
-"""Opening one of a run's maps in a shard."""
+"""Opening one of a run's maps, with what the user has said about how to read it."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from jobs.formats.maps import Map, open_map
-from jobs.ink_validation.spec import Shape, describe_shape
+from jobs.formats.maps import Map, Rows, Transparency, equal_to, open_map
+from jobs.ink_validation.spec import (
+    ALPHA,
+    AS_TAGGED,
+    DRAWN_INPUTS,
+    NO_NODATA,
+    Reading,
+    Shape,
+    describe_shape,
+    typed_name,
+)
 from services.blobs import Blobs
 from services.digests import Digest
 from services.errors import MismatchError
@@ -18,15 +28,74 @@ class Source(BaseModel, frozen=True):
     name: str
     sha256: Digest
     shape: Shape
+    # The usual reading is left out of a shard's key, so that results of release 0.1.0 are reused.
+    reading: Reading = Field(AS_TAGGED, exclude_if=lambda reading: reading == AS_TAGGED)
 
 
 @contextmanager
-def open_source(source: Source, blobs: Blobs, *, categorical: bool = False) -> Iterator[Map]:
+def open_source(source: Source, blobs: Blobs) -> Iterator[Map]:
     path = blobs.path(source.sha256)
-    with open_map(path, source.name, categorical=categorical) as opened:
+    with open_input(path, source.name, source.name, source.reading) as opened:
         if opened.shape != source.shape:
             raise MismatchError(
                 f"{source.name}: has {describe_shape(opened.shape)}, and the run records "
                 f"{describe_shape(source.shape)}. Submit again."
             )
         yield opened
+
+
+@contextmanager
+def open_input(path: Path, name: str, where: str, reading: Reading) -> Iterator[Map]:
+    """`name` is the input's, and `where` is what messages call its file."""
+    transparency: Transparency = "key-is-nodata"
+    if reading.is_paint:
+        transparency = "paint"
+    elif reading.nodata == ALPHA:
+        transparency = "nodata"
+
+    with open_map(
+        path,
+        where,
+        categorical=name in DRAWN_INPUTS,
+        transparency=transparency,
+        transparency_advice=transparency_advice(name),
+        ignore_nodata_tag=reading.tag_is_data,
+        orientation="stored" if reading.as_stored else "shown",
+    ) as opened:
+        if reading.nodata in (None, ALPHA):
+            yield opened
+        else:
+            yield _WithStatedNodata(opened, reading.nodata)
+
+
+def transparency_advice(name: str) -> str:
+    typed = typed_name(name)
+    as_nodata = f"If the transparent pixels are not to be scored, pass --nodata {typed}=alpha."
+    if name not in DRAWN_INPUTS:
+        return f"{as_nodata} Otherwise save the scores as a grey image, without transparency."
+    return (
+        f"If whatever is opaque is marked, as on a paint layer, pass --paint-in-alpha {typed}. {as_nodata} "
+        "If only its white is marked, flatten it onto black."
+    )
+
+
+class _WithStatedNodata(Map):
+    """A map in which one more value is nodata than its file says, or in which none is."""
+
+    def __init__(self, tagged: Map, stated: str) -> None:
+        super().__init__(tagged.where, tagged.height, tagged.width, tagged.dtype)
+        self._tagged = tagged
+        self._value = None if stated == NO_NODATA else float(stated)
+        self.has_nodata = self._value is not None
+        self.orientation = tagged.orientation
+        self.scaling = tagged.scaling
+        self.conversions = tagged.conversions  # the same list, since decoding adds to it
+
+    def _decode(self, top: int, bottom: int) -> Rows:
+        rows = self._tagged.rows(top, bottom)
+        if self._value is None:
+            return Rows(rows.values)
+        missing = equal_to(rows.values, self._value)
+        if rows.missing is not None:
+            missing |= rows.missing
+        return Rows(rows.values, missing)

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from jobs.formats.maps import Map, strips
-from jobs.ink_validation.inputs.rules import Mask
+from jobs.ink_validation.inputs.drawn import Mask
 from jobs.ink_validation.inputs.sources import Source, open_source
 from jobs.ink_validation.inputs.truth import Truth, TruthReader, open_truth
 from jobs.ink_validation.spec import MaskRule
@@ -20,6 +20,7 @@ from services.blobs import Blobs
 class TrainingShard(BaseModel, frozen=True):
     source: Source
     mask_rule: MaskRule
+    mask_threshold: float | None
     truth: Truth
     reach: tuple[int, int] | None  # the model's window, in rows and columns
 
@@ -33,10 +34,10 @@ class TrainingOverlap(BaseModel, frozen=True):
 
 def measure_overlap(shard: TrainingShard, blobs: Blobs) -> TrainingOverlap:
     with (
-        open_source(shard.source, blobs, categorical=True) as source,
+        open_source(shard.source, blobs) as source,
         open_truth(shard.truth, blobs) as truth,
     ):
-        training = Mask(source, shard.mask_rule)
+        training = Mask(source, shard.mask_rule, shard.mask_threshold)
         training_pixels = 0
         overlap_pixels = 0
         for top, bottom in strips(0, source.height, source.width):

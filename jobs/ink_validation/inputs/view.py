@@ -8,7 +8,7 @@ from PIL import Image
 from pydantic import BaseModel
 
 from jobs.formats.maps import Values
-from jobs.ink_validation.inputs.rules import Scores
+from jobs.ink_validation.inputs.scales import Scores
 from jobs.ink_validation.inputs.truth import TruthReader
 from jobs.stats.arrays import Flags
 

@@ -32,6 +32,7 @@ def _summary(found: Findings) -> list[str]:
     tiling = found.ground.tiling
     holdout_level = found.parameters.split.holdout_level or "not declared"
     level = found.parameters.bootstrap.level
+    method = found.parameters.method
     headline = _headline(found)
 
     lines = [
@@ -40,7 +41,7 @@ def _summary(found: Findings) -> list[str]:
         "",
         *_table(headline),
         "",
-        f"Threshold {metrics.threshold:g}. {level:.0%} intervals from resampling "
+        f"Threshold {metrics.threshold:g}. {level:.0%} intervals ({method}) from "
         f"tiles of {tiling.size:,}×{tiling.size:,} pixels, of which the mask touches {len(tiling.cells):,}.",
     ]
     doubtful = [each for each in headline.values() if each.descriptive]

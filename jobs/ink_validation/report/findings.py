@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from jobs.ink_validation.inputs.ground_truth import GroundTruth
 from jobs.ink_validation.inputs.sources import Source
+from jobs.ink_validation.inputs.survey import Survey
 from jobs.ink_validation.inputs.training import TrainingOverlap
 from jobs.ink_validation.scoring.intervals import MapIntervals
 from jobs.ink_validation.scoring.stage import Scored
@@ -30,10 +31,12 @@ class MapFindings:
 class Findings:
     parameters: Parameters
     sources: dict[str, Source]
+    surveys: dict[str, Survey]
     ground: GroundTruth
     overlap: TrainingOverlap | None
     maps: list[MapFindings]  # the prediction, then the controls
     arrays_sha256: str
+    better_fit: Note | None  # what would lay the prediction on the labels clearly better
 
     @property
     def prediction(self) -> MapFindings:

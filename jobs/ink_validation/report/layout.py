@@ -6,7 +6,7 @@ from jobs.ink_validation.report.gate import unmet_reasons
 from jobs.ink_validation.report.mistakes import likely_mistakes
 from jobs.ink_validation.scoring.intervals import deltas
 from jobs.ink_validation.scoring.metrics import Metrics
-from jobs.ink_validation.spec import LABELS, TRAINING_MASK, VALIDATION_MASK
+from jobs.ink_validation.spec import LABELS, TRAINING_MASK, VALIDATION_MASK, Parameters
 from jobs.notes import Note, with_codes
 from jobs.stats import Estimate
 
@@ -41,6 +41,10 @@ def lay_out(found: Findings) -> Json:
             "rule": parameters.align,
             "evaluated_shape": found.ground.truth.shape,
         },
+        "nodata": {
+            "unscored_pixels": found.ground.unscored.pixels,
+            "unscored_ink_pixels": found.ground.unscored.ink_pixels,
+        },
         "measured_training_overlap": _overlap(found),
         "intervals": _intervals(found),
         **with_codes("undefined", _undefined(found)),
@@ -63,10 +67,7 @@ def _inputs(found: Findings) -> Json:
         "binarization_threshold": parameters.label_threshold,
         "binarization_comparison": None if parameters.label_scale == "binary" else ">",
     }
-    mask_rule: Json = {
-        "source_rule": parameters.mask_rule,
-        "binarization_comparison": "> 0" if parameters.mask_rule == "positive" else None,
-    }
+    mask_rule = _mask_rule(parameters)
     inputs: Json = {
         "prediction": _scored_input(found, found.prediction),
         "labels": _input(found, LABELS, label_rule),
@@ -76,6 +77,19 @@ def _inputs(found: Findings) -> Json:
     if found.overlap:
         inputs["training_mask"] = _input(found, TRAINING_MASK, mask_rule)
     return inputs
+
+
+def _mask_rule(parameters: Parameters) -> Json:
+    if parameters.mask_threshold is not None:
+        return {
+            "source_rule": "threshold",
+            "binarization_comparison": ">",
+            "binarization_threshold": parameters.mask_threshold,
+        }
+    return {
+        "source_rule": parameters.mask_rule,
+        "binarization_comparison": "> 0" if parameters.mask_rule == "positive" else None,
+    }
 
 
 def _scored_input(found: Findings, each: MapFindings) -> Json:
@@ -90,6 +104,11 @@ def _input(found: Findings, name: str, rule: Json) -> Json:
         **rule,
         "shape": source.shape,
         **with_codes("conversions", found.conversions[name]),
+        "nodata": {
+            "stated": found.parameters.reading_of(name).nodata,
+            "pixels": found.surveys[name].nodata_pixels,
+            "unscored_pixels": found.ground.unscored.by_input.get(name, 0),
+        },
     }
 
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator
 
-from jobs.formats.maps import INVERTED
+from jobs.formats.maps import INVERTED, UPRIGHT
 from jobs.ink_validation import wordings
+from jobs.ink_validation.inputs.scales import fits_smaller_scale
 from jobs.ink_validation.report.findings import Findings, MapFindings
-from jobs.ink_validation.spec import LABELS
+from jobs.ink_validation.spec import FULL_SCALE, LABELS, typed_name
 from jobs.notes import Note
-
-# A map that never passes this value was probably saved on the next smaller scale.
-SMALLER_SCALE = {"uint8": 1, "uint16": 255}
 
 
 def likely_mistakes(found: Findings) -> list[Note]:
     return [
         *_inverted_inputs(found),
+        *_doubtful_pixels(found),
+        *_doubtful_placement(found),
         *_doubtful_maps(found),
         *_missing_evidence(found),
     ]
@@ -24,6 +24,33 @@ def _inverted_inputs(found: Findings) -> Iterator[Note]:
     for name, conversions in found.conversions.items():
         if any(each.code == INVERTED.code for each in conversions):
             yield wordings.MIN_IS_WHITE(input=name)
+
+    metrics = found.prediction.scored.metrics
+    ink_share = metrics.ground_truth_ink_pixels / metrics.pixels
+    if metrics.roc_auc is not None and metrics.roc_auc < 0.5 < ink_share:
+        yield wordings.MOSTLY_INK(share=ink_share)
+
+
+def _doubtful_pixels(found: Findings) -> Iterator[Note]:
+    if found.ground.noise_pixels:
+        yield wordings.MASK_NOISE(pixels=found.ground.noise_pixels)
+    for name, survey in found.surveys.items():
+        if survey.tagged_mark is not None:
+            yield wordings.TAGGED_MARK(input=typed_name(name), value=survey.tagged_mark)
+    for name, pixels in found.ground.unscored.by_input.items():
+        if pixels:
+            yield wordings.UNSCORED(input=name, pixels=pixels)
+
+
+def _doubtful_placement(found: Findings) -> Iterator[Note]:
+    if found.better_fit:
+        yield wordings.BETTER_FIT(change=found.better_fit)
+
+    tags = {survey.orientation for survey in found.surveys.values()}
+    for name, survey in found.surveys.items():
+        is_turned = survey.orientation != UPRIGHT and not found.sources[name].reading.as_stored
+        if is_turned and len(tags) > 1:
+            yield wordings.TURNED_ALONE(input=name)
 
 
 def _doubtful_maps(found: Findings) -> Iterator[Note]:
@@ -38,8 +65,10 @@ def _doubtful_maps(found: Findings) -> Iterator[Note]:
 
         scale = each.scored.scale
         peak = float(each.scored.peak)
-        if 0 < peak <= SMALLER_SCALE.get(scale, 0):
+        if fits_smaller_scale(scale, peak):
             yield wordings.LOW_PEAK(map=each.title, scale=scale, peak=peak)
+        elif index == 0 and 0 < peak < found.parameters.threshold * FULL_SCALE[scale]:
+            yield wordings.NOTHING_PASSES(scale=scale, peak=peak)
 
 
 def _is_copy(one: MapFindings, other: MapFindings) -> bool:

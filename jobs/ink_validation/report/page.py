@@ -19,6 +19,7 @@ from services.blobs import Blobs
 
 CALIBRATION_BINS = 10
 MAX_PLACES = 10
+PLOTTED_DIFFERENCES = ("roc_auc", "balanced_accuracy", "false_positive_rate", "f1", "ink_background_margin")
 VERDICTS = {
     "above": "prediction higher",
     "below": "prediction lower",
@@ -38,8 +39,8 @@ def page_context(found: Findings, blobs: Blobs) -> dict[str, object]:
 
     forests = {}
     if found.controls:
-        for metric, title in TITLES.items():
-            forests[title] = _forest(found, metric)
+        for metric in PLOTTED_DIFFERENCES:
+            forests[TITLES[metric]] = _forest(found, metric)
 
     return {
         "found": found,

@@ -9,6 +9,7 @@ from jobs.ink_validation.scoring.stage import Scored
 from jobs.ink_validation.scoring.tally import BACKGROUND, INK, Counts, twice_wins
 from jobs.stats import Estimand, Sample, formula, mixture
 from jobs.stats.arrays import Floats
+from jobs.stats.shares import Share
 from jobs.stats.support import Support
 
 # By their field in `Metrics`.
@@ -18,6 +19,9 @@ TITLES = {
     "false_positive_rate": "False-positive rate",
     "f1": "F1",
     "ink_background_margin": "Ink–background margin",
+    "recall": "Recall",
+    "precision": "Precision",
+    "iou": "IoU",
 }
 
 
@@ -37,28 +41,64 @@ def estimands_of(
     fp, tp = counts[:, :, first_ink_bin:].sum(axis=2, dtype=float)
     tn = background - fp
 
-    auc = tiles.binned_auroc(counts[INK], counts[BACKGROUND])
-    if auc_shift:  # centre the interval on the exact figure
-        auc = formula(lambda binned: binned + auc_shift, auc, bounds=auc.bounds)
+    recall = tiles.ratio(tp, ink, unit=1)
+    specificity = tiles.ratio(tn, background, unit=1)
+    false_positive_rate = tiles.ratio(fp, background, unit=1)
+    ink_mean = tiles.ratio(sums[INK], ink, unit=1)
+    background_mean = tiles.ratio(sums[BACKGROUND], background, unit=1)
 
-    recall = tiles.ratio(tp, ink)
-    specificity = tiles.ratio(tn, background)
-    balanced_accuracy = mixture([recall, specificity], [0.5, 0.5])
-    false_positive_rate = tiles.ratio(fp, background)
-    f1 = tiles.ratio(2 * tp, tp + fp + ink)
-
-    ink_mean = tiles.ratio(sums[INK], ink)
-    background_mean = tiles.ratio(sums[BACKGROUND], background)
-    margin = mixture([ink_mean, background_mean], [1, -1])
-
-    both = [ink, background]
-    return {
-        "roc_auc": _resting_on(tiles, auc, both),
-        "balanced_accuracy": _resting_on(tiles, balanced_accuracy, both),
-        "false_positive_rate": _resting_on(tiles, false_positive_rate, [background]),
-        "f1": _resting_on(tiles, f1, both),
-        "ink_background_margin": _resting_on(tiles, margin, both),
+    of_both_classes = {
+        "roc_auc": _roc_auc(tiles, counts, auc_shift or 0.0),
+        "balanced_accuracy": mixture([recall, specificity], [0.5, 0.5]),
+        "f1": tiles.ratio(2 * tp, tp + fp + ink, unit=2),  # a pixel of found ink counts twice
+        "ink_background_margin": mixture([ink_mean, background_mean], [1, -1]),
+        "precision": tiles.ratio(tp, tp + fp, unit=1),
+        "iou": tiles.ratio(tp, fp + ink, unit=1),
     }
+    estimands = {
+        "recall": _resting_on(tiles, recall, [ink]),
+        "false_positive_rate": _resting_on(tiles, false_positive_rate, [background]),
+    }
+    for metric, estimand in of_both_classes.items():
+        estimands[metric] = _resting_on(tiles, estimand, [ink, background])
+    return estimands
+
+
+def _roc_auc(tiles: Sample, counts: Counts, shift: float) -> Estimand:
+    auc = tiles.binned_auroc(counts[INK], counts[BACKGROUND])
+    if shift:  # centre the interval on the exact figure
+        auc = formula(lambda binned: binned + shift, auc, bounds=auc.bounds)
+    if not counts[INK].any() or not counts[BACKGROUND].any():
+        return auc
+
+    # Ink wins against the background in lower bins, and background against the ink in higher ones.
+    of_ink = _placements(counts[INK], counts[BACKGROUND], shift)
+    of_background = _placements(counts[BACKGROUND, :, ::-1], counts[INK, :, ::-1], shift)
+    return replace(auc, shares=(of_ink, of_background))
+
+
+def _placements(own: Counts, others: Counts, shift: float) -> Share:
+    """One class's half of the AUC as a share, so that an AUC near 1 gets the interval that shares do.
+
+    A pixel's placement is the share of the other class that it beats, and the AUC is either class's mean
+    placement. A tile moves the AUC by the sum of its two classes' deviations from that mean (DeLong).
+    So the AUC is the mean of two shares, each with twice its deviations. For scores of only 0 and 1, those
+    two vary as the recall and the specificity do.
+    """
+    other_totals = others.sum(axis=0, dtype=float)
+    beaten = np.cumsum(other_totals) - other_totals / 2  # a tie counts one half
+    placement_of_bin = beaten / other_totals.sum()
+
+    pixels = own.sum(axis=1, dtype=float)
+    placements = (own * placement_of_bin).sum(axis=1)
+    binned_auc = placements.sum() / pixels.sum()
+    deviations = placements - binned_auc * pixels
+    return Share(
+        parts=(binned_auc + shift) * pixels + 2 * deviations,
+        wholes=pixels,
+        trials=float(pixels.sum()),
+        coefficient=0.5,
+    )
 
 
 def _resting_on(tiles: Sample, estimand: Estimand, classes: list[Floats]) -> Estimand:
@@ -73,7 +113,7 @@ def _resting_on(tiles: Sample, estimand: Estimand, classes: list[Floats]) -> Est
     # A few tiles may outweigh the rest in either class, and not only in the scarcer.
     supports = [estimand.support]
     for pixels in present:
-        supports.append(tiles.ratio(pixels, pixels).support)
+        supports.append(tiles.ratio(pixels, pixels, unit=1).support)
     dominated_by = Support.joint(supports).dominated_by
 
     scarcer = min(present, key=np.count_nonzero)

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jobs.ink_validation.inputs.rules import Scores
+from jobs.ink_validation.inputs.scales import Scores
 from jobs.ink_validation.inputs.tiles import Piece
 from jobs.ink_validation.scoring.spool import KEY_OF_ONE, KEYS_IN_BUCKET, Keys, Spool, keys_of
 from jobs.ink_validation.scoring.tally import Counts, Moments, Tally, bin_starts, twice_wins

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from jobs.ink_validation.inputs.rules import Scores
+from jobs.ink_validation.inputs.scales import Scores
 from jobs.ink_validation.inputs.tiles import Piece
 from jobs.ink_validation.scoring.tally import (
     BACKGROUND,

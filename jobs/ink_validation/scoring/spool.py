@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from jobs.ink_validation.inputs.rules import Scores
+from jobs.ink_validation.inputs.scales import Scores
 from jobs.ink_validation.scoring.tally import QUANTILES, Counts
 
 Keys = NDArray[np.uint32]

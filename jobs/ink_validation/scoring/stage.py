@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from jobs.formats.maps import Values
 from jobs.ink_validation.inputs.ground_truth import GroundTruth
-from jobs.ink_validation.inputs.rules import Scaled, Scores
+from jobs.ink_validation.inputs.scales import Scaled, Scores
 from jobs.ink_validation.inputs.sources import Source, open_source
 from jobs.ink_validation.inputs.tiles import Piece, Tiling, pieces
 from jobs.ink_validation.inputs.truth import Truth, TruthReader, open_truth
@@ -121,6 +121,7 @@ def _tally(shard: ScoreShard, scaled: Scaled, truth: TruthReader) -> tuple[Tally
             mask = truth.mask(top, bottom)
             yield from pieces(values, labels, mask, columns)
         scaled.finish()
+        scaled.check_inferred_scale(shard.threshold)
 
     tiles = len(shard.tiling.cells)
     if scaled.is_integer:

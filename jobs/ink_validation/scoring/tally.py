@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from jobs.ink_validation.inputs.rules import Scores
+from jobs.ink_validation.inputs.scales import Scores
 from jobs.stats.arrays import Floats
 
 Counts = NDArray[np.int64]
