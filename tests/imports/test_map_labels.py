@@ -189,3 +189,7 @@ def test_without_the_extra_the_refusal_names_it(review, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyogrio", None)
     save(tmp_path / "labels.gpkg", "")
     assert "holdout-jobs[gis]" in review("labels.gpkg", code=2)
+
+
+def test_outlines_that_were_drawn_as_lines_are_no_empty_review(review):
+    assert "has lines and no polygon" in review(geojson(({}, ROOF.boundary)), code=2)

@@ -218,3 +218,25 @@ def test_roboflows_augmented_masks_are_never_joined(review, tmp_path):
     assert review("train").sum() == 320
     save(tmp_path / f"train/a_jpg.rf.{'1' * 32}_mask.png", 1 * TARGET[::-1])
     assert "Keep one" in review("train", code=2)
+
+
+@pytest.mark.parametrize(("target", "channels"), [("200", [200]), ("#800000", [128, 0, 0])])
+def test_the_advised_threshold_suits_a_target_of_any_value(review, tmp_path, target, channels):
+    share = TARGET + 0.75 * rectangle(28, 4, 29, 20) + 0.25 * rectangle(8, 20, 28, 21)
+    save(tmp_path / "masks/a.png", np.dstack([share * channel for channel in channels]).squeeze())
+    advice = advised(review("masks", "--positive", target, code=2))
+    assert (review("masks", "--positive", target, *advice) == (share > 0.5)).all()
+
+
+def test_a_threshold_spares_a_value_that_is_called_background(review, tmp_path):
+    save(tmp_path / "masks/a.png", 255 * TARGET + 200 * OTHER)
+    assert (review("masks", "--mask-threshold", "128", "--background", "200") == TARGET).all()
+
+
+def test_one_masks_blank_gives_way_to_the_paint_of_another(review, tmp_path):
+    for number, flags in enumerate((TARGET, OTHER)):
+        save(tmp_path / f"dark/a_mask_{number}.png", 255 * ~flags)
+        values = np.where(flags, 1, 255).astype(np.uint8)
+        write_raster(tmp_path / f"tagged/a_mask_{number}.tif", values[None], nodata=255)
+    assert (review("dark", "--positive", "0", "--background", "255") == TARGET | OTHER).all()
+    assert (review("tagged", kind="ignore") == ~(TARGET | OTHER)).all()

@@ -261,3 +261,28 @@ def test_repair_follows_the_even_odd_rule_up_to_its_limit(review):
     assert (
         review(coco([np.ravel(points).tolist()]), "--repair") == fill([[points]], None, (WIDTH, HEIGHT))
     ).all()
+
+
+def test_the_rule_for_lost_outlines_spares_a_drawn_rectangle(review):
+    export = with_box(area=0)
+    export["annotations"].append({"image_id": 1, "category_id": 0, "bbox": [30, 4, 10, 8], "area": 80})
+    assert review(export, "--boxes", "skip").sum() == 400
+
+
+def test_a_polygon_within_another_is_a_hole_where_the_objects_area_says_so(review):
+    export = coco([np.ravel(corners(*bounds)).tolist() for bounds in (TARGET, HOLE)])
+    assert review(export).sum() == 320 and "one polygon within another" in review.err
+    export["annotations"][0]["area"] = 240
+    assert (review(export) == rectangle(*TARGET) & ~rectangle(*HOLE)).all()
+
+
+def test_a_line_that_is_traced_over_and_over_is_over_the_limit_of_repair(review):
+    along = [[x, 5] for x in np.random.default_rng(0).uniform(0, WIDTH, 1500)]
+    assert "touches itself more than 10,000" in review(
+        labelme(("roof", [*along, [9, 20]])), "--repair", code=2
+    )
+
+
+def test_a_flag_of_another_format_is_not_passed_over(review):
+    export = labelme(("roof", corners(*TARGET)))
+    assert "--layer: does not apply" in review(export, "--layer", "roofs", code=2)

@@ -136,3 +136,10 @@ def test_an_annotation_that_began_as_another_is_not_blind(review, parent, has_sh
     export["annotations"].append(copy)
     assert "no blind label" in review([export], "--annotator", "2", code=2)
     assert review([export], "--annotator", "1").sum() == 384
+
+
+def test_a_named_yaml_file_gives_the_names_and_a_number_still_works(review, tmp_path):
+    save(tmp_path / "set/roofs.yaml", "names: [pool, roof]")
+    save(tmp_path / "set/labels/a.txt", f"1 {BOX}\n0 {POLYGON}")
+    assert review("set/roofs.yaml", "--positive", "roof").sum() == 192
+    assert review("set/roofs.yaml", "--ignore", "0", kind="ignore").sum() == 96

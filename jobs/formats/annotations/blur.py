@@ -4,16 +4,18 @@ A class that nobody mapped marks nothing, which is right. The same rule would ta
 every speckle of 254, out of the target. A class fills an area somewhere, and blur is thin everywhere.
 """
 
+import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from jobs.formats.annotations.mask_pixels import WHITE, Mask, Values, is_colour, label_of, naming
+from jobs.formats.annotations.mask_values import WHITE, Values, channels_of, kind_of, label_of
 from jobs.formats.annotations.options import Reading
 from jobs.formats.regions import Flags
 from services.errors import InputError
 
 MOST_THIN_CLASSES = 8
+MOST_THIN_CLASSES_ON_RIM = 2
 MOST_GREY_CLASSES = 16  # beside a white target
 NEARLY_WHITE = 240
 BLURRED_SHARE_OF_RIM = 0.2
@@ -44,32 +46,51 @@ def _rim(is_target: Flags) -> Flags:
     return is_near & ~is_target
 
 
+def _has_speckles(unmapped: Sequence[float]) -> bool:
+    """Beside a white target, nobody makes dozens of grey classes, or one that is nearly white."""
+    greys = [value for value in unmapped if value < WHITE]
+    if len(greys) > MOST_GREY_CLASSES:
+        return True
+    return max(greys, default=0) >= NEARLY_WHITE
+
+
+def _share_of_rim(values: Values, targets: Sequence[float], blends: Sequence[float]) -> float:
+    is_target = np.isin(values, targets)
+    on_rim = values[_rim(is_target)]
+    if not on_rim.size:
+        return 0
+    return float(np.isin(on_rim, blends).mean())
+
+
 def _is_blurred(values: Values, targets: Sequence[float], unmapped: Sequence[float]) -> bool:
-    if WHITE in targets:
-        greys = [value for value in unmapped if value < WHITE]
-        if len(greys) > MOST_GREY_CLASSES or max(greys, default=0) >= NEARLY_WHITE:
-            return True
+    if WHITE in targets and _has_speckles(unmapped):
+        return True
     solid = _solid_values(values)
     thin = [value for value in unmapped if value not in solid]
     if len(thin) > MOST_THIN_CLASSES:
         return True
 
-    # A blend lies between the two values that were blended.
-    ends = [0, *solid, *targets]
-    blends = [value for value in thin if min(ends) < value < max(ends)]
-    on_rim = values[_rim(np.isin(values, targets))]
-    if not blends or not on_rim.size:
+    # One or two thin values may be small classes, unless they lie between values that could be blended.
+    if len(thin) <= MOST_THIN_CLASSES_ON_RIM:
+        lowest = min([0, *solid, *targets])
+        highest = max([0, *solid, *targets])
+        thin = [value for value in thin if lowest < value < highest]
+    if not thin:
         return False
-    return bool(np.isin(on_rim, blends).mean() >= BLURRED_SHARE_OF_RIM)
+    return _share_of_rim(values, targets, thin) >= BLURRED_SHARE_OF_RIM
 
 
-def threshold_advice(highest: float) -> str:
+def threshold_advice(present: Sequence[float]) -> str:
+    highest = 0.0
+    for value in present:
+        if math.isfinite(value):
+            highest = max(highest, *channels_of(value))
     if highest <= 1:
         half = 0.5
-    elif is_colour(highest) or NEARLY_WHITE <= highest <= WHITE:
+    elif NEARLY_WHITE <= highest <= WHITE:
         half = 128
     else:
-        half = highest / 2
+        half = math.ceil(highest / 2)
     return (
         f"If it has one class, give --mask-threshold {half:g}: values from there up are its paint. If it has "
         "several, export it again without loss or smoothing, or give each value to --positive, --background "
@@ -77,25 +98,26 @@ def threshold_advice(highest: float) -> str:
     )
 
 
-def check_sharp(mask: Mask, present: Sequence[float], how: Reading, where: str) -> None:
+def check_sharp(values: Values, present: Sequence[float], how: Reading, where: str) -> None:
     """`present` has the mask's values, from the lowest up."""
-    targets = []
+    if not present:
+        return
+    targets = [value for value in present if kind_of(value, how) == "positive"]
+    if not how.positive:
+        targets = [present[-1]]
+    elif not targets and kind_of(WHITE, how) == "positive":
+        targets = [WHITE]  # blur may leave nothing quite white
+
+    # 0 marks nothing, and an unmapped 255 has a refusal of its own.
+    accounted_for = {0, WHITE, *targets}
     unmapped = []
     for value in present:
-        named = naming(value, how)
-        if named and named[1] == "positive":
-            targets.append(value)
-        elif not named and value not in (0, WHITE):  # an unmapped 255 has a refusal of its own
+        if value not in accounted_for and not kind_of(value, how):
             unmapped.append(value)
-    if not how.positive and present:
-        targets = [present[-1]]
-        unmapped = [value for value in unmapped if value != present[-1]]
-    if naming(WHITE, how) and WHITE not in present and not targets:  # blur may leave nothing quite white
-        targets = [WHITE]
-    if not unmapped or not _is_blurred(mask.values, targets, unmapped):
+    if not unmapped or not _is_blurred(values, targets, unmapped):
         return
     shown = ", ".join(label_of(value, how) for value in unmapped[:5])
     raise InputError(
-        f"{where}: has {len(unmapped):,} grey or blended value(s) that nobody mapped, such as {shown}, as "
-        f"JPEG or resizing leaves. {threshold_advice(present[-1])}"
+        f"{where}: has {len(unmapped):,} grey or blended value(s) that nobody mapped, such as {shown}, "
+        f"as JPEG or resizing leaves. {threshold_advice(present)}"
     )

@@ -1,11 +1,13 @@
 """Reads COCO, as CVAT and others write it: polygons, boxes, and run-length masks, compressed or not."""
 
 import math
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from pydantic import JsonValue, PositiveInt
 
+from jobs.formats.annotations.coco_holes import with_holes
 from jobs.formats.annotations.shapes import (
     POINTS,
     Export,
@@ -114,9 +116,9 @@ def _patch(segmentation: object, label: str, size: Size, place: str) -> Patch:
     return Patch(label, place, partial(_decode, counts, size))
 
 
-def _polygons(segmentation: object, label: str, place: str) -> list[Shape]:
-    polygons = validate({"segmentation": segmentation}, _Polygons, place)
-    outlines: list[Shape] = []
+def _polygons(annotation: _Annotation, label: str, place: str) -> list[Outline]:
+    polygons = validate({"segmentation": annotation.segmentation}, _Polygons, place)
+    outlines = []
     for numbers in polygons.segmentation:
         if len(numbers) % 2:
             raise InputError(f"{place}: a polygon has {len(numbers)} numbers, which make no pairs.")
@@ -152,12 +154,32 @@ def _rectangle(annotation: _Annotation, label: str, place: str, among_outlines: 
     return Outline(label, place, [turned(corners, degrees, centre)], is_box=True, doubt=doubt)
 
 
-def _shapes(annotation: _Annotation, label: str, size: Size, place: str, among_outlines: bool) -> list[Shape]:
-    if not annotation.segmentation:
-        return [_rectangle(annotation, label, place, among_outlines)]
-    if isinstance(annotation.segmentation, dict):
-        return [_patch(annotation.segmentation, label, size, place)]
-    return _polygons(annotation.segmentation, label, place)
+class _Objects:
+    """Reads one file's objects as shapes."""
+
+    def __init__(self, coco: _Coco) -> None:
+        self._has_outlines = any(annotation.segmentation for annotation in coco.annotations)
+        self.filled_holes: list[str] = []
+
+    def shapes(self, annotation: _Annotation, label: str, size: Size, place: str) -> Sequence[Shape]:
+        segmentation = annotation.segmentation
+        if not segmentation:
+            return [_rectangle(annotation, label, place, self._has_outlines)]
+        if isinstance(segmentation, dict):
+            return [_patch(segmentation, label, size, place)]
+        outlines = _polygons(annotation, label, place)
+        outlines, may_have_filled_a_hole = with_holes(outlines, annotation.area)
+        if may_have_filled_a_hole:
+            self.filled_holes.append(place)
+        return outlines
+
+
+def _spare_drawn_rectangles(export: Export) -> None:
+    """Where some boxes are in doubt, what the user says of those must not touch the others."""
+    outlines = [shape for shape in export.shapes() if isinstance(shape, Outline)]
+    if any(outline.doubt for outline in outlines):
+        for outline in outlines:
+            outline.is_box = outline.doubt is not None
 
 
 def read_coco(document: object, where: str) -> Export:
@@ -171,7 +193,7 @@ def read_coco(document: object, where: str) -> Export:
         raise InputError(f"{where}: two images, or two categories, have the same id. Export it again.")
 
     export = Export("coco", list(sheets.values()), declared_labels=set(labels.values()))
-    has_outlines = any(annotation.segmentation for annotation in coco.annotations)
+    objects = _Objects(coco)
     problems = Problems()
     for annotation in coco.annotations:
         place = f"{where}, annotation {annotation.id}"
@@ -183,6 +205,12 @@ def read_coco(document: object, where: str) -> Export:
             if annotation.keypoints and not annotation.segmentation:
                 export.skipped[POINTS] += 1
             else:
-                sheet.shapes += _shapes(annotation, label, sheet.size, place, has_outlines)
+                sheet.shapes += objects.shapes(annotation, label, sheet.size, place)
     problems.raise_any()
+    _spare_drawn_rectangles(export)
+    if filled := objects.filled_holes:
+        export.notices.append(
+            f"{len(filled):,} object(s) have one polygon within another, such as {filled[0]}. COCO fills "
+            "both. If the inner ones are holes, export run-length masks."
+        )
     return export

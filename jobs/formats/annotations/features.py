@@ -5,13 +5,13 @@ property of another name, so any property that looks like a class is refused unt
 """
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jobs.formats import ground
 from jobs.formats.annotations.options import Reading
-from jobs.formats.annotations.shapes import UNLABELLED, Export, Outline, Ring, Sheet
+from jobs.formats.annotations.shapes import LINES, UNLABELLED, Export, Outline, Ring, Sheet
 from jobs.formats.documents import nearest
 from jobs.formats.snapshot import name_key
 from services.errors import InputError
@@ -19,18 +19,24 @@ from services.errors import InputError
 LABEL_PROPERTIES = ("label", "class", "category")
 MOST_CLASSES = 50
 
+Row = Mapping[str, str]  # a feature's properties, as text
+
+_HANDFUL = 3
+_FRACTION = re.compile(r"-?\d+\.\d+")
+_NUMBERED_WORD = re.compile(r"(?P<word>\D+?)[-_ ]?\d*")  # `pool`, or `pool 2`
+
 # In a property's name, these say that it holds a class, or may do.
-_CLASS_NAMES = re.compile(r"label|class|categor|klasse|kategorie")
-_TYPE_WORDS = {"type", "typ", "kind", "code", "gridcode", "cls", "cat", "dn", "value", "target"}
-# And these say that it tells where a feature came from, how large it is, or how it is drawn.
+_CLASS_NAMES = re.compile(r"label|class|categor|klass|kategor|land.?(use|cover)")
+_TYPE_WORDS = {"type", "typ", "kind", "code", "gridcode", "cls", "cat", "lc", "dn", "value", "target"}
+# And these say that it tells which feature this is, how large it is, or where it came from.
+_ID_WORDS = {"id", "fid", "gid", "oid", "uid", "uuid", "objectid", "index", "number", "no", "nr"}
 _OTHER_WORDS = {
-    *("id", "fid", "gid", "oid", "uid", "uuid", "objectid", "index", "number", "no", "nr"),
     *("area", "length", "leng", "perimeter", "height", "width", "score", "confidence"),
     *("date", "time", "year", "created", "updated", "timestamp", "version"),
     *("user", "author", "annotator", "reviewer", "editor", "source", "note", "notes", "comment"),
     *("image", "imageid", "img", "file", "filename", "path", "tile", "crop", "scene", "split", "group"),
     *("town", "city", "country", "region", "district", "site", "street", "address", "addr"),
-    *("fill", "stroke", "color", "colour", "opacity", "truncated", "occluded"),
+    *("opacity", "truncated", "occluded"),
 }
 
 
@@ -78,7 +84,7 @@ def _texts(feature: Feature) -> dict[str, str]:
     return texts
 
 
-def _label_property(rows: Sequence[Mapping[str, str]], asked: str | None, where: str) -> str | None:
+def _label_property(rows: Sequence[Row], asked: str | None, where: str) -> str | None:
     present: dict[str, str] = {}
     for row in rows:
         present |= row
@@ -90,44 +96,69 @@ def _label_property(rows: Sequence[Mapping[str, str]], asked: str | None, where:
     return asked.casefold()
 
 
+def _values_look_like_classes(values: Counter[str]) -> bool:
+    """Classes are few, so they repeat. A handful of features cannot show that, and there words decide."""
+    given = set(values) - {UNLABELLED}
+    if any(_FRACTION.fullmatch(value) for value in given):
+        return False
+    is_repeated = 2 * len(given) <= values.total()
+    if is_repeated:
+        return len(given) <= MOST_CLASSES
+    if given == {"0", "1"}:
+        return True
+
+    words = set()
+    for value in values:
+        found = _NUMBERED_WORD.fullmatch(value)
+        if found is None:
+            return False
+        words.add(found["word"])
+    return 1 < len(words) <= _HANDFUL or 1 < len(words) <= len(given) / 2
+
+
 def _looks_like_classes(name: str, values: Counter[str]) -> bool:
     """`values` counts the features by what they have under `name`, or by their having nothing there."""
     if len(values) < 2:
         return False
-    words = set(re.split(r"[^a-z]+", name))
-    if _CLASS_NAMES.search(name) or (words & _TYPE_WORDS and not words & _OTHER_WORDS):
+    if _CLASS_NAMES.search(name):
         return True
-    given = values.keys() - {UNLABELLED}
-    if words & _OTHER_WORDS or len(given) > MOST_CLASSES:
+    words = set(re.split(r"[^a-z]+", name))
+    if words & _OTHER_WORDS:
         return False
-    is_repeated = 2 * len(given) <= values.total()
-    are_small_numbers = all(re.fullmatch(r"\d\d?", value) for value in given)
-    if are_small_numbers:
-        return is_repeated or given == {"0", "1"}
-    are_words = not any(re.search(r"\d", value) for value in given)
-    return are_words and (is_repeated or len(given) <= 3)
+    if words & _TYPE_WORDS:
+        return True
+    if words & _ID_WORDS:
+        return False
+    return _values_look_like_classes(values)
 
 
-def _rival_property(
-    rows: Sequence[Mapping[str, str]], *, by_name_alone: bool
-) -> tuple[str, list[str]] | None:
-    """A property that may tell classes apart, with its values."""
-    columns: dict[str, Counter[str]] = {}
+def _values_by_property(rows: Sequence[Row]) -> dict[str, Counter[str]]:
+    columns: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
         for name, value in row.items():
             if not value.startswith("{"):  # a table's inner properties stand for it
-                columns.setdefault(name, Counter())[value] += 1
-    for name in sorted(columns, key=lambda name: not _CLASS_NAMES.search(name)):
-        if by_name_alone and not _CLASS_NAMES.search(name):
-            continue
+                columns[name][value] += 1
+    for values in columns.values():
+        absent = len(rows) - values.total()
+        if absent:
+            values[UNLABELLED] += absent
+    return columns
+
+
+def _rival_property(rows: Sequence[Row], *, by_name_alone: bool) -> tuple[str, list[str]] | None:
+    """A property that may tell classes apart, with its values."""
+    columns = _values_by_property(rows)
+    candidates = [name for name in columns if _CLASS_NAMES.search(name)]
+    if not by_name_alone:
+        candidates += columns
+    for name in candidates:
         values = columns[name]
-        values[UNLABELLED] += len(rows) - values.total()
-        if _looks_like_classes(name, +values):
-            return name, sorted(+values)
+        if _looks_like_classes(name, values):
+            return name, sorted(values)
     return None
 
 
-def _check_one_class(rows: Sequence[Mapping[str, str]], label: str, chosen: str | None, where: str) -> None:
+def _check_one_class(rows: Sequence[Row], label: str, chosen: str | None, where: str) -> None:
     """Every feature has the same `label`, so all are about to become the target."""
     rival = _rival_property(rows, by_name_alone=label != UNLABELLED)
     if rival is None:
@@ -142,7 +173,7 @@ def _check_one_class(rows: Sequence[Mapping[str, str]], label: str, chosen: str 
     )
 
 
-def _check_no_stray_label(feature: Feature, row: Mapping[str, str], chosen: str, labels: set[str]) -> None:
+def _check_no_stray_label(feature: Feature, row: Row, chosen: str, labels: set[str]) -> None:
     """Files that were merged may keep their classes under different names."""
     for name, value in row.items():
         if name != chosen and name_key(value) in labels and not value.isdigit():
@@ -172,7 +203,8 @@ def export_of(layers: Sequence[Layer], format: str, how: Reading, where: str) ->
     for layer in layers:
         features += layer.features
     chosen = _label_property([_texts(feature) for feature in features], how.label_field, where)
-    _check_labels([feature for feature in features if feature.polygons], chosen, how, where)
+    areas = [feature for feature in features if feature.polygons]
+    _check_labels(areas, chosen, how, where)
 
     export = Export(format)
     for layer in layers:
@@ -186,4 +218,9 @@ def export_of(layers: Sequence[Layer], format: str, how: Reading, where: str) ->
                     sheet.shapes.append(Outline(label, feature.place, rings))
         export.sheets.append(sheet)
         export.skipped += layer.skipped
+    if export.skipped[LINES] and not areas:
+        raise InputError(
+            f"{where}: has lines and no polygon, so it would mark nothing. "
+            "Turn outlines into polygons, or give centre lines a width."
+        )
     return export

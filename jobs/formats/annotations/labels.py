@@ -16,7 +16,7 @@ _BACKGROUND = re.compile(r"_*(background|bg)_*")
 _NOT_THE_TARGET = re.compile(
     r"_*(background|bg|holes?|cut.?out|eraser?|exclude|negative|none)_*|(no|not|non)[-_ ].+"
 )
-_OFTEN_NO_DATA = re.compile(r"-\d.*|65535|32767")
+_OFTEN_NO_DATA = re.compile(r"-\d.*|inf|65535|32767")
 
 
 def listed(labels: Iterable[str]) -> str:

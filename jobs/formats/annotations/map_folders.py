@@ -17,7 +17,7 @@ from jobs.formats.annotations.names import without_numbers
 from jobs.formats.annotations.pictures import Pictures
 from jobs.formats.annotations.placing import Mark
 from jobs.formats.annotations.shapes import UNLABELLED, Export, Outline, Sheet
-from jobs.formats.imagery.paths import path_key
+from jobs.formats.imagery.paths import stem_key
 from jobs.formats.snapshot import Record, name_key
 from services.errors import InputError
 
@@ -26,11 +26,11 @@ SECOND_VERSION_IOU = 0.3
 
 def is_folder_of_maps(export: Export) -> bool:
     """The layers of one file have one name."""
-    return len({sheet.names[0] for sheet in export.sheets}) > 1
+    return len({sheet.name for sheet in export.sheets}) > 1
 
 
 def _stem(sheet: Sheet) -> str:
-    return path_key(sheet.names[0])[-1]
+    return stem_key(sheet.name)
 
 
 def crops_by_name(export: Export, records: Sequence[Record], table: Path | None) -> dict[Sheet, set[str]]:

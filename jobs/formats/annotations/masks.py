@@ -8,16 +8,8 @@ from pathlib import Path
 import numpy as np
 
 from jobs.formats.annotations.blur import check_sharp, threshold_advice
-from jobs.formats.annotations.mask_pixels import (
-    WHITE,
-    Mask,
-    is_colour,
-    label_of,
-    naming,
-    pixels_with,
-    read_mask,
-    value_of,
-)
+from jobs.formats.annotations.mask_pixels import Mask, read_mask
+from jobs.formats.annotations.mask_values import WHITE, kind_of, label_of, pixels_with
 from jobs.formats.annotations.names import brush_file
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import NO_DATA, Export, Patch, Sheet
@@ -25,8 +17,6 @@ from jobs.formats.imagery.grids import grid_of_file
 from jobs.formats.regions import Flags
 from services.errors import InputError, Problems
 
-MASK_SUFFIXES = (".png", ".tif", ".tiff")
-LOSSY_SUFFIXES = (".jp2", ".jpg", ".jpeg")  # beside other masks, these are the photographs
 MAX_VALUES = 4096
 
 _Read = Callable[[Path], Mask]
@@ -41,25 +31,19 @@ def _pixels_without_data(read: _Read, path: Path) -> Flags:
     return read(path).no_data
 
 
+def _is_fraction(value: float) -> bool:
+    return math.isfinite(value) and value != int(value)
+
+
 def _present_values(mask: Mask, where: str) -> list[float]:
-    present: list[float] = np.unique(mask.values[~mask.no_data]).tolist()
-    numbers = [value for value in present if not math.isnan(value)]
-    has_fractions = not all(float(value).is_integer() for value in numbers)
-    if has_fractions or len(present) > MAX_VALUES:
-        advice = threshold_advice(numbers[-1])
+    with_data = mask.values[~mask.no_data]
+    present: list[float] = np.unique(with_data).tolist()
+    if len(present) > MAX_VALUES or any(map(_is_fraction, present)):
         raise InputError(
-            f"{where}: holds fractions or over {MAX_VALUES:,} values, which are no classes. {advice}"
+            f"{where}: holds fractions or over {MAX_VALUES:,} values, which are no classes. "
+            f"{threshold_advice(present)}"
         )
     return present
-
-
-def _check_threshold(how: Reading) -> None:
-    for label in how.positive:
-        value = value_of(label)
-        if value is not None and value not in (0, 1, WHITE) and not is_colour(value):
-            raise InputError(
-                f"--positive {label}: after --mask-threshold, a mask has only its paint and 0. Leave one out."
-            )
 
 
 class _Survey:
@@ -84,10 +68,10 @@ class _Survey:
         if any(self._files_by_values):
             return
         for tag, file in self._nodata_tags.items():
-            if tag > 0 and not naming(tag, self._how):
+            if tag > 0 and not kind_of(tag, self._how):
                 raise InputError(
                     f"{file}: {tag:g} is tagged as nodata, and is the only value beside 0. "
-                    f"Say what it is, with --positive {tag:g} or --ignore {tag:g}."
+                    f"Say what it is, with --positive {tag:g} or --ignore {tag:g} or --background {tag:g}."
                 )
         if self._how.mask_threshold is not None:
             raise InputError(
@@ -111,8 +95,8 @@ class _Survey:
         """A mask of 0 and 1 among masks of 0 and 255 would lose its whole target."""
         of_ones = self._files_by_values.get(frozenset([1]))
         of_white = self._files_by_values.get(frozenset([WHITE]))
-        white = naming(WHITE, self._how)
-        if of_ones and of_white and white and white[1] == "positive" and not naming(1, self._how):
+        white_is_target = kind_of(WHITE, self._how) == "positive"
+        if of_ones and of_white and white_is_target and not kind_of(1, self._how):
             raise InputError(
                 f"{of_ones}: has the values 0 and 1, and {of_white} has 0 and 255. "
                 "Say what 1 is, with --positive 1, --background 1 or --ignore 1."
@@ -123,7 +107,7 @@ def _sheet(path: Path, name: str, read: _Read, how: Reading, survey: _Survey) ->
     where = str(path)
     mask = read(path)
     present = _present_values(mask, where)
-    check_sharp(mask, present, how, where)
+    check_sharp(mask.values, present, how, where)
     survey.add(mask, present, where)
 
     height, width = mask.values.shape
@@ -138,8 +122,6 @@ def _sheet(path: Path, name: str, read: _Read, how: Reading, survey: _Survey) ->
 
 def read_masks(files: dict[Path, str], how: Reading, where: str) -> Export:
     """`files` gives each mask's name in the export."""
-    if how.mask_threshold is not None:
-        _check_threshold(how)
     read = lru_cache(maxsize=1)(partial(read_mask, how=how))
     export = Export("masks")
     survey = _Survey(how)

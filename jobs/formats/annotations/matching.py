@@ -11,7 +11,7 @@ from jobs.formats.annotations.names import brush_file, enclosing_folders, other_
 from jobs.formats.annotations.pictures import USE_A_TABLE, Picture, Pictures
 from jobs.formats.annotations.shapes import Export, Sheet
 from jobs.formats.imagery.grids import check_same_grid
-from jobs.formats.imagery.paths import PathKey, path_key
+from jobs.formats.imagery.paths import PathKey, path_key, stem_key
 from jobs.formats.snapshot import Record
 from services.errors import InputError, Problems
 
@@ -35,7 +35,7 @@ def _read_table(path: Path | None, stems: Container[str]) -> dict[PathKey, str]:
     for file, crop in zip(table.text("file"), table.text("id"), strict=True):
         first = ids.setdefault(path_key(file), crop)
         conflicts.append(path_key(first) != path_key(crop))
-        unknown.append(path_key(crop)[-1] not in stems)
+        unknown.append(stem_key(crop) not in stems)
     table.refuse(np.array(conflicts, bool), "file", "is listed before with another id.")
     table.refuse(np.array(unknown, bool), "id", "is not in the snapshot. Mend it, or remove the row.")
     return ids
@@ -76,10 +76,8 @@ def _without_namesakes(match: Match) -> list[Sheet]:
             near.append(sheet)
     if not near:
         return match.sheets
-    near_stems = {path_key(sheet.names[0])[-1] for sheet in near}
-    return [
-        sheet for sheet in match.sheets if sheet in near or path_key(sheet.names[0])[-1] not in near_stems
-    ]
+    near_stems = {stem_key(sheet.name) for sheet in near}
+    return [sheet for sheet in match.sheets if sheet in near or stem_key(sheet.name) not in near_stems]
 
 
 def find_matches(export: Export, pictures: Pictures, table: Path | None) -> list[Match]:

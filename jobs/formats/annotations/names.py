@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from jobs.formats.imagery.paths import path_key
+from jobs.formats.imagery.paths import path_key, stem_key
 
 # Label Studio stores the upload `roof.jpg` as `0a1b2c3d-roof.jpg`.
 _UPLOAD_PREFIX = re.compile(r"(^|[/\\])[0-9a-f]{8}-(?=[^/\\]*$)")
@@ -30,7 +30,7 @@ class BrushFile:
 
 
 def brush_file(name: str) -> BrushFile | None:
-    found = _BRUSH_FILE.fullmatch(path_key(name)[-1])
+    found = _BRUSH_FILE.fullmatch(stem_key(name))
     if found is None:
         return None
     return BrushFile(**found.groupdict())
@@ -41,7 +41,7 @@ def without_upload_prefix(path: str) -> str:
 
 
 def is_from_roboflow(name: str) -> bool:
-    return bool(_ROBOFLOW_SUFFIX.search(path_key(name)[-1]))
+    return bool(_ROBOFLOW_SUFFIX.search(stem_key(name)))
 
 
 def as_roboflow_spells(stem: str) -> str:
@@ -51,7 +51,7 @@ def as_roboflow_spells(stem: str) -> str:
 
 def plain_stem(name: str) -> str:
     """The file's stem, without what Label Studio or Roboflow added to it."""
-    stem = path_key(name)[-1]
+    stem = stem_key(name)
     stem = _EXPORT_PREFIX.sub("", stem)
     stem = without_upload_prefix(stem)
     return _ROBOFLOW_SUFFIX.sub("", stem)

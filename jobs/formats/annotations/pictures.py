@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from jobs.formats.annotations.names import as_roboflow_spells, is_from_roboflow, plain_stem
 from jobs.formats.crops import Size
-from jobs.formats.imagery.paths import path_key
+from jobs.formats.imagery.paths import folder_key, path_key, stem_key
 from jobs.formats.snapshot import Record, name_key
 from services.errors import InputError
 
@@ -20,9 +20,13 @@ class Picture:
     size: Size
     crops: list[tuple[Record, tuple[int, int]]] = field(default_factory=list)  # each with its first corner
 
+    @property
+    def stem(self) -> str:
+        return stem_key(self.name)
+
     def shares_a_folder_with(self, name: str) -> bool:
-        own_folders = path_key(self.name)[:-1]
-        return any(folder in own_folders for folder in path_key(name)[-2:-1])
+        *own_folders, _ = path_key(self.name)
+        return folder_key(name) in own_folders
 
     def is_another_web_tile(self, name: str) -> bool:
         """The tiles `18/7/9.png` and `18/8/9.png` have the same stem, as every tile of that row has."""
@@ -50,16 +54,16 @@ class Pictures:
     def _add(self, record: Record) -> None:
         size = record.width, record.height
         picture = Picture(record.image, size, [(record, (0, 0))])
-        stems = {name_key(record.id), path_key(record.image)[-1]}
+        stems = {name_key(record.id), stem_key(record.image)}
         origin = record.imported_from
         if origin and origin.size == size:
             picture.name = origin.file
-            stems.add(path_key(origin.file)[-1])
+            stems.add(stem_key(origin.file))
         elif origin:
             if origin.file not in self._originals:
                 original = Picture(origin.file, origin.size)
                 self._originals[origin.file] = original
-                self.by_stem.setdefault(path_key(origin.file)[-1], []).append(original)
+                self.by_stem.setdefault(stem_key(origin.file), []).append(original)
             self._originals[origin.file].crops.append((record, origin.at))
         for stem in stems:
             self.by_stem.setdefault(stem, []).append(picture)
@@ -67,7 +71,7 @@ class Pictures:
     def find(self, names: Sequence[str], place: str) -> Picture | None:
         """The picture of the first name that has one."""
         for name in names:
-            if found := self._one_of(self.by_stem.get(path_key(name)[-1], []), name, place):
+            if found := self._one_of(self.by_stem.get(stem_key(name), []), name, place):
                 return found
         return None
 

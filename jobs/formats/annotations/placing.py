@@ -9,7 +9,7 @@ import shapely
 from jobs.formats.annotations.frames import Frame, image_frame
 from jobs.formats.annotations.options import Boxes, Kind
 from jobs.formats.annotations.pictures import Picture
-from jobs.formats.annotations.repair import polygons_in, valid_polygons
+from jobs.formats.annotations.repair import polygons_in, rings_of, valid_polygons
 from jobs.formats.annotations.shapes import Outline, Patch, Shape, Sheet
 from jobs.formats.regions import Flags, Rings, runs_of
 from jobs.formats.snapshot import Record
@@ -27,13 +27,6 @@ class Mark:
     runs: list[int] | None = None
 
 
-def _rings_of(polygon: shapely.Polygon) -> Rings:
-    rings = []
-    for ring in (polygon.exterior, *polygon.interiors):
-        rings.append([(x, y) for x, y in ring.coords[:-1]])
-    return rings
-
-
 def _on_crop(polygon: shapely.Polygon, record: Record) -> list[Rings]:
     """Vertices stay as they are, unless the polygon is so large that every tile would repeat it."""
     width, height = record.width, record.height
@@ -45,7 +38,7 @@ def _on_crop(polygon: shapely.Polygon, record: Record) -> list[Rings]:
             pieces.append(part)
         else:
             pieces += polygons_in(part.intersection(just_around))
-    return [_rings_of(piece) for piece in pieces]
+    return [rings_of(piece) for piece in pieces]
 
 
 def _runs_on_crop(flags: Flags, at: tuple[int, int], record: Record) -> list[int] | None:
@@ -140,7 +133,7 @@ class Placer:
         if self._boxes == "ignore":
             return "ignore"
         if self._boxes is None and outline.doubt:
-            fix = "Give --boxes skip to leave boxes out, --boxes ignore not to score them, or --boxes fill."
+            fix = "Give --boxes skip to leave it out, --boxes ignore not to score it, or --boxes fill."
             self.problems.add(InputError(f"{outline.place}: has only a box: {outline.doubt}. {fix}"))
             return None
         self.filled_boxes.append(outline.place)

@@ -4,12 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 import shapely
+from numpy.typing import NDArray
 
 from jobs.formats.annotations.shapes import Outline
+from jobs.formats.regions import Rings
 from services.errors import InputError
 
 # The time to repair a polygon grows faster than its crossings. A slip of the hand makes a few.
 MAX_CROSSINGS = 500
+MAX_CONTACTS = 10_000  # of edges that touch or run along each other, as traced pixels do
 _EDGES_AT_ONCE = 64
 
 
@@ -20,21 +23,45 @@ def polygons_in(geometry: shapely.Geometry) -> Iterator[shapely.Polygon]:
             yield part
 
 
-def _has_too_many_crossings(polygon: shapely.Polygon) -> bool:
-    pairs = []
+def rings_of(polygon: shapely.Polygon) -> Rings:
+    """Its outline and then its holes, each without the closing vertex."""
+    rings = []
+    for ring in shapely.get_rings(polygon):
+        corners = ring.coords[:-1]
+        rings.append([(x, y) for x, y in corners])
+    return rings
+
+
+def _edges(polygon: shapely.Polygon) -> NDArray[np.object_]:
+    ends = [np.empty((0, 2, 2))]
     for ring in shapely.get_rings(polygon):
         corners = shapely.get_coordinates(ring)
-        pairs.append(np.stack([corners[:-1], corners[1:]], axis=1))
-    if not pairs:
-        return False
-    edges = np.asarray(shapely.linestrings(np.concatenate(pairs)))
+        starts = corners[:-1]
+        stops = corners[1:]
+        has_length = (starts != stops).any(axis=1)
+        ends.append(np.stack([starts, stops], axis=1)[has_length])
+    return np.asarray(shapely.linestrings(np.concatenate(ends)))
+
+
+def _check_within_limits(polygon: shapely.Polygon, place: str) -> None:
+    edges = _edges(polygon)
     index = shapely.STRtree(edges)
-    found = 0
+    crossings = 0.0
+    contacts = 0.0
     for start in range(0, len(edges), _EDGES_AT_ONCE):  # a few at a time, so as to stop early
-        found += index.query(edges[start : start + _EDGES_AT_ONCE], "crosses").shape[1]
-        if found > 2 * MAX_CROSSINGS:  # each is found from both of its edges
-            return True
-    return False
+        some = edges[start : start + _EDGES_AT_ONCE]
+        crossed, _ = index.query(some, "crosses")
+        touched, _ = index.query(some, "intersects")
+        # Each pair is found from both of its edges. An edge also touches itself and its two neighbours.
+        crossings += len(crossed) / 2
+        contacts += (len(touched) - 3 * len(some)) / 2
+        if crossings > MAX_CROSSINGS:
+            excess = f"crosses itself more than {MAX_CROSSINGS:,} times"
+        elif contacts > MAX_CONTACTS:
+            excess = f"touches itself more than {MAX_CONTACTS:,} times"
+        else:
+            continue
+        raise InputError(f"{place}: {excess}, which is the limit of --repair. Redraw it.")
 
 
 def _as_drawn(outline: Outline) -> tuple[shapely.Polygon, bool]:
@@ -50,11 +77,7 @@ def valid_polygons(outline: Outline, *, repair: bool) -> tuple[list[shapely.Poly
     polygon, is_whole = _as_drawn(outline)
     if is_whole and polygon.is_valid:
         return [polygon], False
-    if _has_too_many_crossings(polygon):
-        raise InputError(
-            f"{outline.place}: crosses itself more than {MAX_CROSSINGS} times, which is the limit of "
-            "--repair. Its corners may be out of order. Redraw it."
-        )
+    _check_within_limits(polygon, outline.place)
     if not repair:
         reason = "fewer than three corners" if polygon.is_valid else shapely.is_valid_reason(polygon)
         raise InputError(f"{outline.place}: is no valid polygon ({reason}). Redraw it, or give --repair.")

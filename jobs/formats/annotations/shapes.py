@@ -71,6 +71,11 @@ class Sheet:
     crs: str | None = None  # of a map's coordinates
     in_fractions: bool = False  # its coordinates run from 0 to 1 across the image
 
+    @property
+    def name(self) -> str:
+        """Of a sheet that is a file of its own."""
+        return self.names[0]
+
 
 @dataclass
 class Export:

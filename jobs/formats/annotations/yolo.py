@@ -5,11 +5,12 @@ A rotated box is a polygon of four. Every coordinate is a fraction of the image'
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import yaml
 
+from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import Export, Outline, Sheet, box, paired
 from services.errors import InputError, Problems
 
@@ -17,8 +18,10 @@ MAX_LABEL_BYTES = 64 << 20
 MAX_NAMES_BYTES = 256 << 10
 
 _NAME_LISTS = ("classes.txt", "obj.names", "_darknet.labels")
+_DESCRIPTIONS = ("data.yaml", "data.yml", "dataset.yaml")
 _OTHER_TEXT = re.compile(r"classes|readme.*|licen[sc]e|train|val|valid|test", re.IGNORECASE)
 _FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?([ \t]+[-+.\deE]+){4}")
+_BOX_NUMBERS = 4
 _FOLDERS_UP = 2  # data.yaml lies two folders above `labels/val`
 _OVERHANG = 0.5  # a rotated box may pass the image's edge
 _ROBOFLOW_README = "README.roboflow.txt"
@@ -74,31 +77,48 @@ def _names_in(path: Path) -> dict[str, str]:
     return {str(number): line.strip() for number, line in enumerate(lines)}
 
 
-def _folders_around(path: Path) -> list[Path]:
-    """A label file's folder and those above it, nearest first."""
-    return list(path.resolve().parents)[: _FOLDERS_UP + 1]
+def _folders_around(files: Iterable[Path]) -> list[Path]:
+    """The label files' folders, and those just above them."""
+    own_folders = {path.parent for path in files}
+    around = []
+    for folder in sorted(own_folders):
+        folder = folder.resolve()
+        around.append(folder)
+        around += folder.parents[:_FOLDERS_UP]
+    return list(dict.fromkeys(around))
 
 
-def _name_files(folder: Path) -> Iterator[Path]:
-    for name in (*_NAME_LISTS, "data.yaml", "data.yml", "dataset.yaml"):
-        if (folder / name).is_file():
-            yield folder / name
-
-
-def _class_names(folders: Sequence[Path]) -> tuple[dict[str, str], list[Path]]:
-    """The names, and the files that give them. None, if the classes are known by number alone."""
-    found: dict[Path, dict[str, str]] = {}
+def _name_files(folders: Sequence[Path]) -> list[Path]:
+    found = []
     for folder in folders:
-        for path in _name_files(folder):
-            if names := _names_in(path):
-                found[path] = names
-    if not found:
-        return {}, []
-    first, *others = found
-    for other in others:
-        if found[other] != found[first]:
-            raise InputError(f"{other}: names the classes otherwise than {first}. Move the wrong one away.")
-    return found[first], list(found)
+        for name in (*_NAME_LISTS, *_DESCRIPTIONS):
+            path = folder / name
+            if path.is_file():
+                found.append(path)
+    return found
+
+
+def _class_names(name_files: Sequence[Path]) -> dict[str, str]:
+    """Empty, if the classes are known by number alone."""
+    agreed: dict[str, str] = {}
+    source = None
+    for path in name_files:
+        names = _names_in(path)
+        if names and agreed and names != agreed:
+            raise InputError(f"{path}: names the classes otherwise than {source}. Move the wrong one away.")
+        if names:
+            agreed = names
+            source = path
+    return agreed
+
+
+def _as_the_user_calls_them(names: dict[str, str], how: Reading) -> dict[str, str]:
+    """A class that has a name may be given by its number too, unless that is another class's name."""
+    labels = {}
+    for number, name in names.items():
+        goes_by_number = how.kind_of(number) and number not in names.values()
+        labels[number] = number if goes_by_number else name
+    return labels
 
 
 def _check_same_frame(folder: Path) -> None:
@@ -113,51 +133,77 @@ def _check_same_frame(folder: Path) -> None:
         )
 
 
-def _outline(line: str, names: dict[str, str], place: str) -> Outline:
+def _numbers(line: str, place: str) -> list[float]:
     try:
-        number, *values = map(float, line.split())
+        return [float(word) for word in line.split()]
     except ValueError:
         raise InputError(f"{place}: {line[:60]!r} is not numbers with spaces between them.") from None
+
+
+def _label(number: float, names: dict[str, str], place: str) -> str:
     if not number.is_integer() or number < 0:
         raise InputError(f"{place}: starts with {number:g}, which is no class's number.")
-    label = str(int(number))
-    if names and label not in names:
-        raise InputError(f"{place}: has the class {label}, and only {len(names)} are named. Add its name.")
-    label = names.get(label, label)
+    key = str(int(number))
+    if not names:
+        return key
+    if key not in names:
+        raise InputError(f"{place}: has the class {key}, and only {len(names)} are named. Add its name.")
+    return names[key]
 
-    if len(values) < 4 or len(values) % 2:
+
+def _check_coordinates(values: Sequence[float], place: str) -> None:
+    count = len(values)
+    if count < _BOX_NUMBERS or count % 2:
         raise InputError(
-            f"{place}: has {len(values)} numbers after its class. A box has 4, and a polygon has pairs. "
+            f"{place}: has {count} numbers after its class. A box has 4, and a polygon has pairs. "
             "One more is a model's confidence, which no label has, or an angle: give the four corners."
         )
     for value in values:
         if not -_OVERHANG <= value <= 1 + _OVERHANG:
             raise InputError(f"{place}: {value:g} is no fraction of the image. Divide pixels by its size.")
-    if len(values) > 4:
+
+
+def _outline(line: str, names: dict[str, str], place: str) -> Outline:
+    number, *values = _numbers(line, place)
+    label = _label(number, names, place)
+    _check_coordinates(values, place)
+    if len(values) > _BOX_NUMBERS:
         return Outline(label, place, [paired(values)])
-    x, y, width, height = values
-    corners = box(x - width / 2, y - height / 2, x + width / 2, y + height / 2)
+    centre_x, centre_y, width, height = values
+    left = centre_x - width / 2
+    right = centre_x + width / 2
+    top = centre_y - height / 2
+    bottom = centre_y + height / 2
+    corners = box(left, top, right, bottom)
     return Outline(label, place, [corners], is_box=True)
 
 
-def read_yolo(files: dict[Path, str]) -> tuple[Export, list[Path]]:
-    """`files` gives each label file's name in the export. Also returns the files that name the classes."""
-    folders: dict[Path, None] = {}
-    for path in {path.parent: path for path in files}.values():
-        folders |= dict.fromkeys(_folders_around(path))
+def _sheet(path: Path, name: str, names: dict[str, str]) -> Sheet:
+    sheet = Sheet([name], str(path), in_fractions=True)
+    lines = _text(path, MAX_LABEL_BYTES).splitlines()
+    for number, line in enumerate(lines, start=1):
+        if line.strip():
+            place = f"{path}, line {number}"
+            sheet.shapes.append(_outline(line, names, place))
+    return sheet
+
+
+def read_yolo(files: dict[Path, str], description: Path | None, how: Reading) -> tuple[Export, list[Path]]:
+    """`files` gives each label file's name in the export, and `description` is a YAML file that was named.
+
+    Also returns the files that were searched for the classes' names.
+    """
+    folders = _folders_around(files)
     for folder in folders:
         _check_same_frame(folder)
-    names, name_files = _class_names(list(folders))
+    name_files = [description] if description else _name_files(folders)
+    names = _class_names(name_files)
+    names = _as_the_user_calls_them(names, how)
 
     export = Export("yolo", declared_labels=set(names.values()))
     problems = Problems()
     for path, name in files.items():
-        sheet = Sheet([name], str(path), in_fractions=True)
         with problems.collect():
-            lines = _text(path, MAX_LABEL_BYTES).splitlines()
-            for number, line in enumerate(lines, start=1):
-                if line.strip():
-                    sheet.shapes.append(_outline(line, names, f"{path}, line {number}"))
-        export.sheets.append(sheet)
+            export.sheets.append(_sheet(path, name, names))
     problems.raise_any()
     return export, name_files

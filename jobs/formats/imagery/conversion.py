@@ -9,7 +9,7 @@ from rasterio.enums import MaskFlags
 from rasterio.windows import Window
 
 from jobs.formats.crops import Pixels
-from jobs.formats.imagery.rasters import Dataset
+from jobs.formats.imagery.rasters import Dataset, palette_of
 from jobs.formats.regions import Flags
 from services.errors import InputError
 
@@ -45,7 +45,7 @@ class Conversion:
 
         kinds = [each.name for each in dataset.colorinterp]
         if kinds == ["palette"]:
-            self._palette = np.array(list(dataset.colormap(1).values()), np.uint8)
+            self._palette = palette_of(dataset)
             self._bands = [1]
             self.rules.append("The palette was expanded to RGB.")
         elif asked.bands:

@@ -35,3 +35,13 @@ def path_key(name: str) -> PathKey:
     if file.endswith(_LABELLED_SUFFIXES):
         file = file.rpartition(".")[0]
     return (*folders, file)
+
+
+def stem_key(name: str) -> str:
+    return path_key(name)[-1]
+
+
+def folder_key(name: str) -> str:
+    """The name of the file's own folder, or nothing."""
+    *folders, _ = path_key(name)
+    return folders[-1] if folders else ""

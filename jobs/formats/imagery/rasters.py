@@ -6,9 +6,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import rasterio
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
+from jobs.formats.crops import Pixels
 from jobs.formats.maps.reading import DRIVERS, PNG_MAGIC
 from jobs.formats.maps.tags import DAMAGED_TAGS, UPRIGHT, png_tags, tiff_orientation
 from jobs.formats.snapshot import Georeference
@@ -71,6 +73,14 @@ def orientation_of(path: Path, dataset: Dataset) -> int:
                 return UPRIGHT
     tag = dataset.tags().get("EXIF_Orientation", "").partition(" ")[0]
     return int(tag) if tag in _ORIENTATIONS else UPRIGHT
+
+
+def palette_of(dataset: Dataset) -> Pixels | None:
+    """A row of red, green, blue and alpha for each index."""
+    if dataset.colorinterp[0].name != "palette":
+        return None
+    entries = dataset.colormap(1).values()
+    return np.array(list(entries), np.uint8)
 
 
 def georeference_of(dataset: Dataset, fallback_crs: str | None) -> Georeference | None:

@@ -60,7 +60,7 @@ def web_tile(path: Path, order: Order) -> WebTile:
         )
     by_axis = dict(zip(order.split("/"), numbers, strict=True))
     zoom = by_axis["z"]
-    if zoom > MAX_ZOOM or max(numbers) >= max(2**zoom, zoom + 1):
+    if zoom > MAX_ZOOM or max(numbers) >= 2**zoom:
         shown = "/".join(map(str, numbers))
         raise InputError(f"read as {order}, {shown} is no tile. Give --xyz the order of its numbers.")
     tiles_across = 2**zoom

@@ -53,8 +53,9 @@ def _count_skipped(export: Export, marking: Marking) -> list[str]:
         if shape.label not in marking.kinds:
             unmapped.add(shape.label)
             export.skipped[f"shapes labelled {shape.label[:60]!r}"] += 1
-        elif shape not in marking.placer.placed:
-            export.skipped["shapes outside the snapshot"] += 1
+        else:
+            is_outside = shape not in marking.placer.placed
+            export.skipped["shapes outside the snapshot"] += is_outside
     export.skipped["boxes"] += marking.placer.skipped_boxes
     export.skipped = +export.skipped  # without the counts of 0
     return sorted(unmapped)

@@ -1,0 +1,94 @@
+"""Applies `--mask-threshold`, which sharpens a mask that went through JPEG or resizing.
+
+Each channel is judged by itself, so a red class and a green one stay apart. What reaches the threshold
+takes the value that the user named: at 128, the pixel (201, 14, 9) becomes the target `#ff0000`. Grey
+paint that nobody named becomes 1.
+"""
+
+import numpy as np
+
+from jobs.formats.annotations.mask_values import (
+    WHITE,
+    Values,
+    channels_of,
+    is_colour,
+    kind_of,
+    packed,
+    value_of,
+)
+from jobs.formats.annotations.options import Kind, Reading
+from jobs.formats.regions import Flags
+from services.errors import InputError
+
+_UNNAMED_PAINT = 1
+_LARGEST_VALUE = 2**31
+
+
+def _sharpened(bands: Values, threshold: float) -> Values:
+    """Each pixel as 0, white, or a pure colour."""
+    is_over = bands >= threshold
+    pure = packed(is_over * np.uint8(WHITE))
+    return pure.astype(np.int32)
+
+
+def _sharpened_value(value: float, threshold: float) -> int:
+    channels = np.array(channels_of(value))
+    return int(_sharpened(channels, threshold))
+
+
+def _named_values(how: Reading) -> list[tuple[int, Kind]]:
+    """Those of the target come last, so that they win. What is ignored has been taken out already."""
+    named: list[tuple[int, Kind]] = []
+    for label, kind in reversed(how.named_labels()):
+        value = value_of(label)
+        if not value or kind == "ignore":
+            continue
+        if not float(value).is_integer() or abs(value) >= _LARGEST_VALUE:
+            raise InputError(f"--{kind} {label}: with --mask-threshold, name only whole numbers and colours.")
+        named.append((int(value), kind))
+    return named
+
+
+def _paint_of_target(value: int, threshold: float) -> int:
+    if value == _UNNAMED_PAINT:
+        return WHITE
+    paint = _sharpened_value(value, threshold)
+    if not paint:
+        raise InputError(f"--mask-threshold {threshold:g}: the target's own value is below it. Lower it.")
+    return paint
+
+
+def _check_scale(bands: Values, no_data: Flags, threshold: float, where: str) -> None:
+    highest = bands[:, ~no_data].max(initial=0)
+    if highest == 1 and threshold > 1:
+        raise InputError(
+            f"{where}: its highest value is 1, so --mask-threshold {threshold:g} would leave nothing. "
+            "Save every mask on one scale, and give a threshold within it."
+        )
+
+
+def thresholded(bands: Values, no_data: Flags, threshold: float, how: Reading, where: str) -> Values:
+    _check_scale(bands, no_data, threshold, where)
+    if not how.positive and kind_of(_UNNAMED_PAINT, how):
+        raise InputError("--mask-threshold: 1 is not the target here, so name the target with --positive.")
+    sharp = _sharpened(bands, threshold)
+    values = sharp.copy()
+    values[sharp == WHITE] = _UNNAMED_PAINT
+
+    named = _named_values(how)
+    is_dark_on_light = kind_of(0, how) == "positive"
+    exact_backgrounds = []
+    for value, kind in named:
+        if kind == "positive":
+            values[sharp == _paint_of_target(value, threshold)] = value
+            continue
+        exact_backgrounds.append(value)
+        paint = _sharpened_value(value, threshold)
+        if paint and (is_colour(paint) or is_dark_on_light):
+            values[sharp == paint] = value
+
+    # A value that the user called background stays so, whichever side of the threshold it lies on.
+    stored = packed(bands)
+    for value in exact_backgrounds:
+        values[stored == value] = value
+    return values
