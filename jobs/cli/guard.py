@@ -6,29 +6,55 @@ from typing import Annotated
 import typer
 
 from jobs.cli.terminal import say, show
-from jobs.positive_holdout.separation.guard import guard, read_reserved
+from jobs.notes.numbers import percent
+from jobs.positive_holdout.separation.guard import Reserved, guard, read_reserved
+from jobs.positive_holdout.separation.overlaps import Overlap
+
+OVERLAPS_SHOWN = 20
+
+Dataset = Annotated[Path, typer.Argument(metavar="DATASET", help="The snapshot that you mean to train on.")]
+Holdouts = Annotated[list[Path], typer.Option(metavar="FROZEN", help="A frozen holdout. Give each one.")]
 
 
-def command(
-    dataset: Annotated[
-        Path, typer.Argument(metavar="DATASET", help="The snapshot that you mean to train on.")
-    ],
-    reserved: Annotated[list[Path], typer.Option(metavar="FROZEN", help="A frozen holdout. Give each one.")],
-) -> None:
+def command(dataset: Dataset, reserved: Holdouts) -> None:
     """Exit 4 if a dataset descends from, overlaps or lies near a reserved holdout. No raster is opened."""
     holdouts = [read_reserved(folder) for folder in reserved]
     clearance = guard(dataset, holdouts)
-    crops = sum(len(holdout.crops) + len(holdout.unplaced) for holdout in holdouts)
-    show(f"{dataset}: its {clearance.records:,} records are clear of all {crops:,} reserved crops.")
+
+    crops = 0
+    for holdout in holdouts:
+        crops += len(holdout.crops) + len(holdout.unplaced)
+    records = f"{dataset}: its {clearance.records:,} records"
+    if clearance.overlaps:
+        show(f"{records} pass, but their images overlap some of the {crops:,} reserved crops.")
+    else:
+        show(f"{records} are clear of all {crops:,} reserved crops.")
+    for folder, overlaps in clearance.overlaps.items():
+        _show_overlaps(folder, overlaps)
+
     if clearance.nearest_metres is None:
         show("No distance is known, because a record or a crop has no place.")
     else:
         show(f"The nearest is {clearance.nearest_metres:,.0f} m away.")
     for holdout in holdouts:
-        if not holdout.buffer_metres:
-            say(f"{holdout.folder} requires no distance, so a record may adjoin or overlap one of its crops.")
-        elif holdout.unplaced:
-            say(
-                f"{holdout.folder}: {len(holdout.unplaced):,} of its unselected candidates have no place, "
-                "so the distance from those was not checked."
-            )
+        _say_what_was_not_checked(holdout)
+
+
+def _show_overlaps(folder: Path, overlaps: list[Overlap]) -> None:
+    show(f"{folder}: its buffer allows the overlap of {len(overlaps):,} crop(s). The largest first:")
+    largest_first = sorted(overlaps, key=lambda overlap: -overlap.share)
+    for overlap in largest_first[:OVERLAPS_SHOWN]:
+        show(f"  {percent(overlap.share)} of {overlap.id}, most of it in {overlap.reference_id}")
+    left_out = len(overlaps) - OVERLAPS_SHOWN
+    if left_out > 0:
+        show(f"  … and {left_out:,} more.")
+
+
+def _say_what_was_not_checked(holdout: Reserved) -> None:
+    if holdout.buffer_metres == 0:
+        say(f"{holdout.folder} requires no distance, so a record may adjoin or overlap one of its crops.")
+    elif holdout.unplaced:
+        say(
+            f"{holdout.folder}: {len(holdout.unplaced):,} of its unselected candidates have no place, "
+            "so the distance from those was not checked."
+        )

@@ -23,6 +23,7 @@ from jobs.positive_holdout.protocol.schema import ReviewerType
 from jobs.positive_holdout.register.drafting import Draft, Request, draw_up
 from jobs.positive_holdout.register.flags import policies, read_model_flags
 from jobs.positive_holdout.register.job_options import job_options
+from jobs.positive_holdout.separation.overlaps import Overlap, overlap_note
 from jobs.runtime import NamedPath
 from jobs.runtime.ledger import Look, record_look
 from jobs.runtime.runs import now
@@ -79,10 +80,16 @@ def _show_separation(draft: Draft) -> None:
         return
     records = 0
     distances: list[float] = []
+    overlaps: list[Overlap] = []
     for separation in draft.separations:
+        overlaps += separation.overlaps
         records += separation.records
         distances += separation.nearest_metres
-    show(f"No leak among {records:,} reference records.")
+    if overlaps:
+        show(f"The {records:,} reference records keep the buffer, but are not clear of the holdout.")
+        show(overlap_note(overlaps))
+    else:
+        show(f"No leak among {records:,} reference records.")
     if distances:
         show(f"The nearest is {min(distances):,.0f} m away; {draft.buffer_metres:,.0f} m are required.")
 

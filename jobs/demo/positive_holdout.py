@@ -21,6 +21,7 @@ from jobs.formats.snapshot import (
 )
 from jobs.inference.extras import require_extra
 from jobs.inference.spec import Architecture
+from jobs.stats import DEFAULT_METHOD
 from services.digests import digest_bytes
 
 SMALL_UNET = Architecture(
@@ -243,6 +244,7 @@ def _protocol(
         "threshold": 0.5,
         "minimum_positive_pixels": 50,
         "crop_size": candidates.records[0].size,
+        "bootstrap": {"method": DEFAULT_METHOD},
         "annotation_schema": {"review_schema_version": "1.0", "reviewer_type": "ai"},
         "frozen_before_predictions": True,
         "model_predictions_used_for_labels": False,

@@ -1,4 +1,4 @@
-"""A crop-sized raster as a GeoTIFF that a GIS puts in its place."""
+"""Encodes a crop's image or mask as a GeoTIFF, so that a GIS puts it in its place."""
 
 from functools import cache
 from typing import Any
@@ -14,7 +14,9 @@ from jobs.formats.snapshot import Georeference
 def _crs(crs: str) -> Any:
     from rasterio.crs import CRS
 
-    return CRS.from_wkt(parse_crs(crs).to_wkt())  # given a user's text, GDAL would open a file that it names
+    # Through pyproj: given a user's text, GDAL would open any file that it names.
+    wkt = parse_crs(crs).to_wkt()
+    return CRS.from_wkt(wkt)
 
 
 def encode_geotiff(pixels: Pixels, georeference: Georeference, nodata: int | None = None) -> bytes:
@@ -23,7 +25,6 @@ def encode_geotiff(pixels: Pixels, georeference: Georeference, nodata: int | Non
 
     bands = np.moveaxis(np.atleast_3d(pixels), -1, 0)
     count, height, width = bands.shape
-    place = {"crs": _crs(georeference.crs), "transform": rasterio.Affine(*georeference.transform)}
     with rasterio.MemoryFile() as file:
         with file.open(
             driver="GTiff",
@@ -33,7 +34,8 @@ def encode_geotiff(pixels: Pixels, georeference: Georeference, nodata: int | Non
             dtype="uint8",
             compress="deflate",
             nodata=nodata,
-            **place,
+            crs=_crs(georeference.crs),
+            transform=rasterio.Affine(*georeference.transform),
         ) as dataset:
             dataset.write(bands)
         return bytes(file.read())

@@ -10,6 +10,7 @@ import pyproj
 from numpy.typing import NDArray
 
 from jobs.formats.snapshot import Georeference
+from jobs.formats.without_grids import Transformer, without_grids
 from services.errors import InputError
 
 Floats = NDArray[np.float64]
@@ -29,6 +30,7 @@ class Place:
     longitude: float
     latitude: float
     plane: str | None = None  # a CRS in which metres here are metres on the ground
+    with_grids: bool = False  # it was found with this machine's datum grids, so distances must be too
 
 
 @cache
@@ -44,9 +46,11 @@ def parse_crs(crs: str) -> pyproj.CRS:
 
 
 @cache
-def to_degrees(crs: str) -> pyproj.Transformer:
+def to_degrees(crs: str) -> Transformer:
+    """The same on every machine, whatever datum grids it has. `between` uses them."""
     try:
-        return pyproj.Transformer.from_crs(parse_crs(crs), DEGREES, always_xy=True)
+        usual = pyproj.Transformer.from_crs(parse_crs(crs), DEGREES, always_xy=True)
+        return without_grids(usual, parse_crs(crs), DEGREES)
     except pyproj.exceptions.ProjError:
         raise InputError(f"The CRS {crs[:80]!r} is not tied to the Earth.") from None
 
@@ -140,7 +144,7 @@ def _distances(place: Place, others: Floats) -> Floats:
     if place.plane is None:
         return curved
 
-    transformer = to_degrees(place.plane)
+    transformer = between(place.plane, DEGREES) if place.with_grids else to_degrees(place.plane)
     own_x, own_y = transformer.transform(place.longitude, place.latitude, direction="INVERSE")
     xs, ys = transformer.transform(longitudes, latitudes, direction="INVERSE")
     flat = np.hypot(np.array(xs) - own_x, np.array(ys) - own_y)

@@ -91,8 +91,8 @@ class Georeference(BaseModel, frozen=True, allow_inf_nan=False):
             self.locate(0, height),
         ]
 
-    def moved(self, column: int, row: int) -> "Georeference":
-        """The georeference of the window that begins at this pixel."""
+    def moved(self, column: float, row: float) -> "Georeference":
+        """The georeference of the window that begins at this point of the image."""
         a, b, _, d, e, _ = self.transform
         x, y = self.locate(column, row)
         return Georeference(crs=self.crs, transform=(a, b, x, d, e, y))

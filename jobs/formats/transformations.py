@@ -17,6 +17,7 @@ from pyproj.transformer import AreaOfInterest, TransformerGroup
 from jobs.formats import ground
 from jobs.formats.documents import validate
 from jobs.formats.snapshot import Record
+from jobs.formats.without_grids import Transformer, WithoutGrids
 from jobs.notes import Note, Wording
 
 # A stated accuracy is a typical error. On Scilly, one that is stated as 2 m is off by 4.7 m.
@@ -67,10 +68,13 @@ def warnings_of_import(imported_from: object, where: str) -> list[Note]:
     return list(dict.fromkeys(note for note in notes if note))
 
 
-def _operation_at(source: str, target: str, longitude: float, latitude: float) -> pyproj.Transformer:
+def _operation_at(
+    transformer: Transformer, source: str, longitude: float, latitude: float
+) -> pyproj.Transformer:
     """PROJ chooses an operation for each point, so move one from there and ask which it took."""
-    transformer = ground.between(source, target)
     point = ground.to_degrees(source).transform(longitude, latitude, direction="INVERSE")
+    if isinstance(transformer, WithoutGrids):
+        return transformer.operation_at(*point)
     transformer.transform(*point)
     try:
         return transformer.get_last_used_operation()
@@ -104,8 +108,10 @@ def _ellipsoids_differ(source: str, target: str) -> bool:
     return abs(first.semi_major_metre - second.semi_major_metre) > SAME_ELLIPSOID_M
 
 
-def _describe(source: str, target: str, longitude: float, latitude: float, pixel_m: float) -> Transformation:
-    operation = _operation_at(source, target, longitude, latitude)
+def _describe(
+    transformer: Transformer, source: str, target: str, longitude: float, latitude: float, pixel_m: float
+) -> Transformation:
+    operation = _operation_at(transformer, source, longitude, latitude)
     accuracy_m = operation.accuracy if operation.accuracy >= 0 else None
     grids = _missing_grids(source, target, longitude, latitude, accuracy_m)
     if accuracy_m is None:
@@ -147,7 +153,8 @@ class Places:
         found = []
         for (crs, _, _), centre in self._centres.items():
             if not ground.parse_crs(source).equals(ground.parse_crs(crs), ignore_axis_order=True):
-                found.append(_describe(source, crs, *centre, self._finest_pixel_m[crs]))
+                transformer = ground.between(source, crs)
+                found.append(_describe(transformer, source, crs, *centre, self._finest_pixel_m[crs]))
         return list(dict.fromkeys(found))
 
     def transformations_of_centres(self) -> list[Transformation]:
@@ -155,6 +162,7 @@ class Places:
         found = []
         for (crs, _, _), centre in self._centres.items():
             if crs != ground.DEGREES:
-                described = _describe(crs, ground.DEGREES, *centre, self._finest_pixel_m[crs])
+                transformer = ground.to_degrees(crs)
+                described = _describe(transformer, crs, ground.DEGREES, *centre, self._finest_pixel_m[crs])
                 found.append(described.model_copy(update={"may_pass_a_pixel": False}))
         return list(dict.fromkeys(found))

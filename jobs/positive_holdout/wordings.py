@@ -38,9 +38,16 @@ REPEATED_IMAGES = Wording(
     "repeated-crop-images",
     "{crops:,} of the selected crops repeat the image of another, and each counts again.",
 )
-
-# An evaluation repeats these from its frozen snapshot.
-FREEZE_LIMITATIONS = (NO_REFERENCE, NO_BUFFER, NO_PRIOR, NO_ACQUISITION_RECORD, REPEATED_IMAGES)
+OVERLAPS_REFERENCE = Wording(
+    "crops-overlap-reference",
+    "A reference's images overlap {crops:,} of the selected crops, so a model may have seen that ground. "
+    "The largest overlap is {share:percent} of {crop}, most of it in {record}.",
+)
+CROPS_OVERLAP = Wording(
+    "crops-overlap-one-another",
+    "{crops:,} of the selected crops, such as {first}, overlap another. The ground that they share counts "
+    "for each, and the intervals are too narrow if they lie in different clusters.",
+)
 
 # Words that are not this program's: a limit in the protocol, or one that another program's freeze states.
 PROTOCOL_LIMIT = Wording("protocol-limit", "{text}")
@@ -127,6 +134,27 @@ SAMPLING_ERROR_ONLY = Wording(
 CANDIDATES_RESERVED = Wording(
     "candidates-stay-reserved",
     "Every acquired candidate, scored or not, stays reserved from training and tuning.",
+)
+
+# How the intervals were made, by the protocol's method.
+KORN_GRAUBARD = Wording(
+    "rate-intervals-korn-graubard",
+    "The method is korn-graubard, which holds its level near 0% and 100%. A rate's limits are beta quantiles "
+    "at the effective sample size that a jackknife over the clusters gives. Each limit allows for one more "
+    "small cluster at its own end, since a few clusters often hold most of the errors. A difference is "
+    "paired on the same clusters. No limit depends on the seed.",
+)
+RAO_WU = Wording(
+    "rate-intervals-rao-wu",
+    "The method is rao-wu: the estimate ± t × the standard error of {resamples:,} resamples of whole "
+    "clusters (seed {seed}). A difference is paired on the same resamples. Near 0% or 100% such an interval "
+    "holds the truth less often than it claims.",
+)
+PERCENTILE = Wording(
+    "rate-intervals-percentile",
+    "The method is percentile: the middle 95% of {resamples:,} resamples of whole clusters (seed {seed}). "
+    "A difference is paired on the same resamples. With few clusters, or near 0% or 100%, such an interval "
+    "holds the truth less often than it claims.",
 )
 
 # Why a figure is null.

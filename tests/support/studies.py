@@ -84,7 +84,7 @@ class Study:
                     record = records[ids_before.index(sample["id"])]
                     sample.update(id=record["id"], image_sha256=record["image_sha256"])
 
-    def declare_predictions(self):
+    def declare_predictions(self, errs=True):
         """Saved masks stand in for both models, so no network runs. Each errs on pixels of its own."""
         with self.edit("protocol.json") as protocol:
             for seed, role in enumerate(protocol["checkpoint_sha256"]):
@@ -93,8 +93,8 @@ class Study:
                 path.mkdir()
                 digests = {}
                 for index, crop in enumerate(protocol["selected_ids"]):
-                    errs = noise((SIDE, SIDE), seed=10 * index + seed) < 5 + 4 * index
-                    mask = _scenes()[1][index].mask.astype(bool) ^ errs
+                    wrong = noise((SIDE, SIDE), seed=10 * index + seed) < 5 + 4 * index
+                    mask = _scenes()[1][index].mask.astype(bool) ^ (wrong & errs)
                     Image.fromarray(mask.astype(np.uint8)).save(path / f"{crop}.png")
                     digests[crop] = digest_bytes((path / f"{crop}.png").read_bytes())
                 protocol["checkpoint_sha256"][role] = digest_json(digests)

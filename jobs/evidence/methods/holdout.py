@@ -16,6 +16,7 @@ _OF_A_FREEZE = {
         "limitation_codes",
         "decisions.*.reason_code",
         "rasterisation.rule_code",
+        "reference_overlaps",
     ],
 }
 
@@ -28,6 +29,8 @@ _OF_AN_EVALUATION = {
             "unpredicted",
             "results.*.unpredicted",
             "results.*.undefined_codes",
+            "intervals.rule",
+            "intervals.rule_code",
             "intervals.results.*.*.warning_codes",
             "intervals.delta.*.warning_codes",
             "intervals.differences.*.*.warning_codes",
@@ -37,7 +40,19 @@ _OF_AN_EVALUATION = {
 }
 
 # By method version: the notes that no earlier one writes.
-_CODES: dict[int, list[str]] = {2: ["predictions-without-data"]}
+_CODES: dict[int, list[str]] = {
+    2: [
+        "predictions-without-data",
+        "no-pixel-in-denominator",
+        "crops-overlap-reference",
+        "crops-overlap-one-another",
+        "datum-grid-missing",
+        "datum-shift-unknown",
+        "rate-intervals-korn-graubard",
+        "rate-intervals-rao-wu",
+        "rate-intervals-percentile",
+    ],
+}
 
 
 def _fields_of_a_rate(name: str) -> dict[str, list[str]]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from jobs.formats.snapshot import MANIFEST, Declaration, Record, Snapshot
-from jobs.positive_holdout.freeze.evidence import evidence_faults
+from jobs.positive_holdout.freeze.evidence import KEPT_CANDIDATES, evidence_faults
 from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT, FreezeReport, read_freeze_report
 from jobs.positive_holdout.freeze.record_checks import record_faults
 from jobs.positive_holdout.labels.reviews import MAX_REVIEWS, read_reviews, review_file
@@ -76,6 +76,8 @@ def read_cohort(inputs: Inputs) -> Cohort:
     problems.raise_any()
 
     problems.extend(_manifest_faults(cohort, snapshot.where(MANIFEST)))
+    candidates = Snapshot(inputs, f"{provenance}/{KEPT_CANDIDATES}")
+    problems.extend(_no_data_faults(snapshot, candidates))
     problems.raise_any()
 
     for record in cohort.eligible:
@@ -179,3 +181,17 @@ def _manifest_faults(cohort: Cohort, where: str) -> Iterator[JobsError]:
         passes_gate = has_enough_pixels and decision.id not in deferred
         if decision.eligible and not passes_gate:
             yield MismatchError(f"{place}: is marked eligible, but does not pass the protocol's gate.")
+
+
+def _no_data_faults(frozen: Snapshot, candidates: Snapshot) -> Iterator[JobsError]:
+    """The protocol pins which pixels have no data, through the candidates' manifest.
+
+    With fewer of them, padding would be scored as background. With more, a hard target could be hidden.
+    """
+    for candidate in candidates.stream():
+        record = frozen.records.get(candidate.id)
+        if record and record.no_data_runs != candidate.no_data_runs:
+            yield MismatchError(
+                f"{frozen.where(MANIFEST)}, sample {record.id}, no_data_runs: "
+                f"differs from that in {candidates.where(MANIFEST)}."
+            )

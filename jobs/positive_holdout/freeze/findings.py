@@ -5,11 +5,20 @@ from collections.abc import Sequence
 from jobs.formats.snapshot import Record
 from jobs.notes import Note
 from jobs.positive_holdout import wordings
-from jobs.positive_holdout.freeze.freeze_report import Code, CropDecision, FreezeReport, Rasterisation
+from jobs.positive_holdout.freeze.freeze_report import (
+    Code,
+    CropDecision,
+    FreezeReport,
+    Rasterisation,
+    ReferenceOverlap,
+)
 from jobs.positive_holdout.freeze.stage import FrozenCrop
 from jobs.positive_holdout.freeze.study import PROTOCOL, REVIEWS, Study
 from jobs.positive_holdout.labels.consensus import RULES
+from jobs.positive_holdout.labels.reviews import import_warnings
+from jobs.positive_holdout.separation.identity import footprints_of
 from jobs.positive_holdout.separation.leakage import Separation, nearest_of_all
+from jobs.positive_holdout.separation.overlaps import crops_that_overlap_another, overlap_note
 from jobs.runtime import Run
 
 
@@ -26,7 +35,8 @@ def findings_of(
     for index, record in enumerate(study.selected):
         metres = distances[index] if distances else None
         decisions.append(_decision(record, crops[index], metres))
-    limitations = _limitations(study)
+    overlaps = _reference_overlaps(study, separations)
+    limitations = _limitations(study, overlaps)
 
     return FreezeReport(
         ok=True,
@@ -49,6 +59,7 @@ def findings_of(
         training_use_allowed=protocol.training_use_allowed,
         minimum_reference_distance_required_m=study.buffer_metres,
         minimum_reference_distance_observed_m=min(distances, default=None),
+        reference_overlaps=overlaps,
         reviewers=[review.reviewer for review in study.reviews.values()],
         reviewer_type=protocol.annotation_schema.reviewer_type,
         review_sha256=_review_hashes(study),
@@ -101,8 +112,19 @@ def _rasterisation(run: Run, study: Study, crops: Sequence[FrozenCrop]) -> Raste
     )
 
 
-def _limitations(study: Study) -> list[Note]:
-    notes = []
+def _reference_overlaps(study: Study, separations: Sequence[Separation]) -> list[ReferenceOverlap]:
+    overlaps = []
+    for reference, separation in zip(study.references, separations, strict=True):
+        for overlap in separation.overlaps:
+            fields = overlap.model_dump()
+            overlaps.append(ReferenceOverlap(**fields, reference_dataset_fingerprint=reference.fingerprint))
+    return overlaps
+
+
+def _limitations(study: Study, overlaps: Sequence[ReferenceOverlap]) -> list[Note]:
+    notes = import_warnings(study.reviews.values())
+    if overlaps:
+        notes.append(overlap_note(overlaps))
     if not study.references:
         notes.append(wordings.NO_REFERENCE())
     elif study.buffer_metres == 0:
@@ -116,4 +138,7 @@ def _limitations(study: Study) -> list[Note]:
     repeats = len(study.selected) - len(images)
     if repeats:
         notes.append(wordings.REPEATED_IMAGES(crops=repeats))
+    overlapping = crops_that_overlap_another(footprints_of(study.identities))
+    if overlapping:
+        notes.append(wordings.CROPS_OVERLAP(crops=len(overlapping), first=overlapping[0]))
     return notes

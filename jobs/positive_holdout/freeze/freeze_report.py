@@ -8,13 +8,28 @@ from typing import Self
 
 from pydantic import BaseModel, JsonValue, model_validator
 
+from jobs.formats import transformations
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, parse_json
 from jobs.formats.snapshot import Sha256, Snapshot
 from jobs.notes import Note, first_release
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.protocol.schema import No, Yes
+from jobs.positive_holdout.separation.overlaps import Overlap
 
 FREEZE_REPORT = "provenance/positive-holdout-freeze.json"
+
+# Every limitation that a freeze writes. An evaluation repeats them from its frozen snapshot.
+_LIMITATIONS = (
+    wordings.NO_REFERENCE,
+    wordings.NO_BUFFER,
+    wordings.NO_PRIOR,
+    wordings.NO_ACQUISITION_RECORD,
+    wordings.REPEATED_IMAGES,
+    wordings.OVERLAPS_REFERENCE,
+    wordings.CROPS_OVERLAP,
+    transformations.GRID_MISSING,
+    transformations.SHIFT_UNKNOWN,
+)
 
 
 class Code(BaseModel, frozen=True):
@@ -39,6 +54,12 @@ class CropDecision(BaseModel, frozen=True):
     reason_code: Code | None = None
     positive_agreement: float | None = None
     background_agreement: float | None = None
+
+
+class ReferenceOverlap(Overlap, frozen=True):
+    """A crop whose ground the images of one reference snapshot show too."""
+
+    reference_dataset_fingerprint: Sha256
 
 
 class Rasterisation(BaseModel, frozen=True):
@@ -73,6 +94,7 @@ class FreezeReport(BaseModel, frozen=True):
     training_use_allowed: No
     minimum_reference_distance_required_m: float
     minimum_reference_distance_observed_m: float | None
+    reference_overlaps: list[ReferenceOverlap] = []
     reviewers: JsonValue
     reviewer_type: str | None = None
     review_sha256: JsonValue = None
@@ -97,7 +119,7 @@ class FreezeReport(BaseModel, frozen=True):
         notes = []
         for index, sentence in enumerate(self.limitations):
             if self.limitation_codes is None:
-                note = first_release.recognise(sentence, wordings.FREEZE_LIMITATIONS)
+                note = first_release.recognise(sentence, _LIMITATIONS)
             else:
                 note = _known_limitation(self.limitation_codes[index])
             notes.append(note or wordings.OTHER_FREEZE_LIMITATION(text=sentence))
@@ -105,7 +127,7 @@ class FreezeReport(BaseModel, frozen=True):
 
 
 def _known_limitation(coded: Code) -> Note | None:
-    for wording in wordings.FREEZE_LIMITATIONS:
+    for wording in _LIMITATIONS:
         if wording.code == coded.code:
             with suppress(KeyError, TypeError, ValueError):  # the values are not those of this code
                 return wording(**coded.values)

@@ -1,11 +1,13 @@
 """Reads blind reviews, and checks them against the protocol."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from string import ascii_lowercase
 
 from jobs.formats.documents import load_json, validate
 from jobs.formats.snapshot import name_key
+from jobs.formats.transformations import warnings_of_import
+from jobs.notes import Note
 from jobs.positive_holdout.labels.consensus import marks_of
 from jobs.positive_holdout.labels.schemas import ExactReview, PixelReview, Review, Sample
 from jobs.positive_holdout.labels.shape_checks import shape_faults
@@ -44,6 +46,15 @@ def read_reviews(inputs: Inputs, names: list[str], protocol: Protocol) -> dict[s
             problems.extend(_double_markings(review, protocol, inputs.where(name)))
     problems.raise_any()
     return reviews
+
+
+def import_warnings(reviews: Iterable[Review]) -> list[Note]:
+    """Each warning that labels may lie off their crops. It comes from the reviews, not from PROJ."""
+    notes = []
+    for index, review in enumerate(reviews):
+        if isinstance(review, ExactReview):
+            notes += warnings_of_import(review.imported_from, review_file(index))
+    return list(dict.fromkeys(notes))
 
 
 def _read_review(inputs: Inputs, name: str, protocol: Protocol) -> Review:

@@ -14,6 +14,7 @@ from jobs.positive_holdout.report.limitations import limitations, model_caveats
 from jobs.positive_holdout.scoring.counts import delta
 from jobs.positive_holdout.scoring.crops import ScoredCrop
 from jobs.positive_holdout.scoring.evaluation import Evaluation
+from jobs.positive_holdout.scoring.intervals import interval_rule
 from jobs.positive_holdout.scoring.rates import Rate
 from jobs.runtime import Run
 from jobs.stats import Estimate
@@ -163,6 +164,7 @@ def _intervals(evaluation: Evaluation) -> Fields:
     return {
         **protocol.bootstrap.model_dump(),
         "level": protocol.bootstrap.settings.level,
+        **with_codes("rule", interval_rule(protocol)),
         "results": results,
         "delta": changes.get(protocol.headline_role),
         "differences": changes,

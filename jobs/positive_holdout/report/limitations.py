@@ -3,8 +3,10 @@
 from jobs.notes import Note
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.freeze.cohort import Cohort
+from jobs.positive_holdout.labels.reviews import import_warnings
 from jobs.positive_holdout.labels.schemas import Review
 from jobs.positive_holdout.scoring.evaluation import Evaluation
+from jobs.positive_holdout.separation.overlaps import overlap_note
 from services.digests import digest_json
 
 _OF_REVIEWERS = {"ai": wordings.AI_REVIEWERS, "human": wordings.HUMAN_REVIEWERS}
@@ -16,7 +18,8 @@ _OF_METHOD = (wordings.PIXELS_NOT_OBJECTS, wordings.SAMPLING_ERROR_ONLY, wording
 def limitations(cohort: Cohort) -> list[Note]:
     """All that can be said before a model has run."""
     protocol = cohort.protocol
-    notes = _study_caveats(cohort)
+    of_reviews = import_warnings(cohort.reviews)
+    notes = _study_caveats(cohort) + of_reviews
     for text in protocol.limits:
         notes.append(wordings.PROTOCOL_LIMIT(text=text))
 
@@ -24,12 +27,18 @@ def limitations(cohort: Cohort) -> list[Note]:
     of_labels = _OF_COMPLETE_LABELS if protocol.complete_labels else _OF_PARTIAL_LABELS
     for wording in (of_reviewers, *of_labels, *_OF_METHOD):
         notes.append(wording())
-    return notes + cohort.report.limitation_notes()
+
+    # The freeze gives the reviews' warnings too.
+    of_freeze = [note for note in cohort.report.limitation_notes() if note not in of_reviews]
+    return notes + of_freeze
 
 
 def caveats(cohort: Cohort) -> list[Note]:
     """The limitations that a reader must know before any figure."""
-    return _study_caveats(cohort)
+    notes = _study_caveats(cohort) + import_warnings(cohort.reviews)
+    if cohort.report.reference_overlaps:
+        notes.append(overlap_note(cohort.report.reference_overlaps))
+    return notes
 
 
 def model_caveats(evaluation: Evaluation) -> list[Note]:

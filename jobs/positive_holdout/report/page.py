@@ -13,6 +13,7 @@ from jobs.positive_holdout.report.summary import evaluation_summary, freeze_summ
 from jobs.positive_holdout.scoring import rates
 from jobs.positive_holdout.scoring.crops import ScoredCrop
 from jobs.positive_holdout.scoring.evaluation import Evaluation
+from jobs.positive_holdout.scoring.intervals import interval_rule
 from jobs.runtime import Report, Run
 
 
@@ -56,6 +57,7 @@ def evaluation_report(
         "listed": ranked[len(drawn) :],
         "legend": LEGEND,
         "with_interval": phrases.with_interval,
+        "interval_rule": interval_rule(cohort.protocol),
         "verdicts": phrases.VERDICTS,
         "headline_warnings": phrases.headline_warnings(evaluation),
         "other_warnings": phrases.other_warnings(evaluation),

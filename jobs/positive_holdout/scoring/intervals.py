@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from jobs.formats.snapshot import name_key
+from jobs.notes import Note
+from jobs.positive_holdout import wordings
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.crops import ScoredCrop
 from jobs.positive_holdout.scoring.rates import Confusion, Rate, rates_with_intervals
@@ -33,6 +35,15 @@ def estimands_of(crops: Sequence[ScoredCrop], protocol: Protocol) -> tuple[Desig
     return sample.design, estimands
 
 
+def interval_rule(protocol: Protocol) -> Note:
+    """Names the protocol's method, and says how it makes an interval."""
+    bootstrap = protocol.bootstrap
+    if bootstrap.method == "korn-graubard":
+        return wordings.KORN_GRAUBARD()
+    wording = wordings.RAO_WU if bootstrap.method == "rao-wu" else wordings.PERCENTILE
+    return wording(resamples=bootstrap.resamples, seed=bootstrap.seed)
+
+
 def _cluster_of(crop: ScoredCrop, protocol: Protocol) -> str:
     field = protocol.bootstrap.cluster
     return name_key(getattr(crop.record, field))
@@ -43,4 +54,4 @@ def _pooled_rate(sample: Sample, rate: Rate, pixels: Sequence[Confusion]) -> Est
     wholes = [rate.denominator(crop) for crop in pixels]
     # A crop with no denominator says nothing of the rate, so it earns no degree of freedom.
     informative = sample.where([whole > 0 for whole in wholes])
-    return informative.ratio(parts, wholes)
+    return informative.ratio(parts, wholes, unit=rate.pixel_weight)

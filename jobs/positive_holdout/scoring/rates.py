@@ -33,6 +33,8 @@ class Rate:
     needs_complete_labels: bool = False
     has_interval: bool = True  # without one it is in the files, and not on the page
     shown_last: bool = False  # among the intervals
+    # The most that one pixel adds to the denominator. No interval is narrower than so many pixels allow.
+    pixel_weight: int = 1
 
     def of(self, pixels: Confusion) -> float | None:
         """None if the denominator is zero."""
@@ -96,6 +98,7 @@ RATES = [
         added_in=1,
         undefined_because=wordings.NO_TARGET_OR_PREDICTION,
         needs_complete_labels=True,
+        pixel_weight=2,
     ),
 ]
 

@@ -12,6 +12,7 @@ from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT, read_freez
 from jobs.positive_holdout.freeze.offering import open_snapshot
 from jobs.positive_holdout.separation.identity import Identity, identity_of
 from jobs.positive_holdout.separation.leakage import Separation, check_separation
+from jobs.positive_holdout.separation.overlaps import Overlap
 from services.errors import GateError, InputError, MismatchError, Problems
 
 
@@ -30,6 +31,7 @@ class Reserved:
 class Clearance:
     records: int
     nearest_metres: float | None  # None if a place is unknown, which a buffer of 0 allows
+    overlaps: dict[Path, list[Overlap]]  # by holdout, whose buffer allows them
 
 
 def read_reserved(folder: Path) -> Reserved:
@@ -85,7 +87,12 @@ def guard(folder: Path, holdouts: list[Reserved]) -> Clearance:
         with problems.collect():
             separations.append(check_separation(holdout.crops, dataset, holdout.buffer_metres))
     problems.raise_any()
-    return Clearance(separations[0].records, _nearest(separations))
+
+    overlaps = {}
+    for holdout, separation in zip(holdouts, separations, strict=True):
+        if separation.overlaps:
+            overlaps[holdout.folder] = separation.overlaps
+    return Clearance(separations[0].records, _nearest(separations), overlaps)
 
 
 def _nearest(separations: list[Separation]) -> float | None:

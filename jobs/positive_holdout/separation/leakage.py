@@ -12,8 +12,9 @@ from pydantic import BaseModel
 
 from jobs.formats import ground
 from jobs.formats.snapshot import CENTRES, MANIFEST, Record, Snapshot, name_key
-from jobs.positive_holdout.separation.identity import Degrees, Identity, centres_of
-from jobs.positive_holdout.separation.overlaps import SharedGround, SharedPixels
+from jobs.positive_holdout.separation.identity import Degrees, Identity, centres_of, footprints_of
+from jobs.positive_holdout.separation.larger_images import SharedGround, SharedPixels
+from jobs.positive_holdout.separation.overlaps import HeldOutGround, Overlap, footprint_of
 from services.errors import GateError, InputError, Problems
 
 Mark = tuple[str, str]  # a kind of name, and the name: ("spatial group", "bozen")
@@ -29,6 +30,7 @@ class Separation(BaseModel, frozen=True):
 
     records: int
     nearest_metres: list[float]  # for each crop; empty if some place is unknown, which a buffer of 0 allows
+    overlaps: list[Overlap]  # they are no leaks, since the buffer allows them
 
 
 @dataclass
@@ -41,6 +43,7 @@ class _Survey:
     centres: list[Degrees] = field(default_factory=list)
     centre_ids: list[str] = field(default_factory=list)  # the record of each centre
     unplaced: str | None = None  # the first record that has no centre
+    overlaps: list[Overlap] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -74,7 +77,7 @@ def check_separation(crops: Sequence[Identity], reference: Snapshot, buffer_metr
     distances = []
     if not unplaced:
         distances = [round(neighbour.metres, 3) for neighbour in neighbours]
-    return Separation(records=survey.records, nearest_metres=distances)
+    return Separation(records=survey.records, nearest_metres=distances, overlaps=survey.overlaps)
 
 
 def check_references(
@@ -112,7 +115,10 @@ def _survey(
     reference: Snapshot, crops: Sequence[Identity], held_out: dict[Mark, str], buffer_metres: float
 ) -> _Survey:
     same_pixels = SharedPixels({crop.id: crop.cut for crop in crops})
-    same_ground = SharedGround(_places(crops), buffer_metres)
+    places = _places(crops)
+    with_grids = any(place.with_grids for place in places.values())
+    same_ground = SharedGround(places, buffer_metres)
+    held_out_ground = HeldOutGround(footprints_of(crops))
     survey = _Survey()
     for record in reference.stream():
         survey.records += 1
@@ -120,7 +126,7 @@ def _survey(
             if mark in held_out:
                 survey.shared.setdefault(mark, record.id)
 
-        centres = centres_of(record, reference)
+        centres = centres_of(record, reference, with_grids)
         for centre in centres:
             survey.centres.append(centre)
             survey.centre_ids.append(record.id)
@@ -129,6 +135,10 @@ def _survey(
 
         for crop in same_pixels.crops_in(record) + same_ground.crops_in(record):
             survey.covering.setdefault(crop, record.id)
+        # A record that is nearer than the buffer is a leak anyway, so with a wide one nothing is measured.
+        if centres and held_out_ground.is_within_reach(record, buffer_metres):
+            held_out_ground.offer(record.id, footprint_of(record, centres[0]))
+    survey.overlaps = held_out_ground.overlaps()
     return survey
 
 

@@ -1,89 +1,204 @@
-"""Finds held-out crops that lie inside a reference's larger image. Neither hashes nor centres show those."""
+"""Measures how much of each held-out crop's ground other images show too.
+
+The buffer is a distance between centres. So a buffer of 0, a small one, or a large image lets overlaps pass.
+That may be meant, as for a holdout of a later year, but a reader must be told.
+"""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import shapely
 from pydantic import BaseModel
+from shapely.affinity import affine_transform, translate
 
 from jobs.formats import ground
-from jobs.formats.snapshot import Record
+from jobs.formats.crops import Size
+from jobs.formats.snapshot import Georeference, Record
+from jobs.notes import Note
+from jobs.positive_holdout import wordings
+
+SHARE_DECIMALS = 6
+_SMALL_STEP_DEGREES = 1e-5
 
 
-class Cut(BaseModel, frozen=True):
-    """The part of a file that a record shows."""
+class Footprint(BaseModel, frozen=True):
+    """The ground that an image shows."""
 
-    sha256: str
-    box: tuple[int, int, int, int]  # its first column and row, then its last
-
-
-def _file_of(record: Record) -> str:
-    if record.imported_from:
-        return record.imported_from.sha256
-    return record.image_sha256
+    georeference: Georeference
+    size: Size
+    diagonal_metres: float
 
 
-def cut_of(record: Record) -> Cut:
-    left, top = 0, 0
-    if record.imported_from:
-        left, top = record.imported_from.at
-    right = left + record.width - 1
-    bottom = top + record.height - 1
-    return Cut(sha256=_file_of(record), box=(left, top, right, bottom))
+class Overlap(BaseModel, frozen=True):
+    id: str  # of the held-out crop
+    share: float  # of the crop's area, which any of the snapshot's images show
+    reference_id: str  # of the record that shows the most of it
 
 
-class SharedPixels:
-    """Finds the crops that were cut from the same part of the same file as a record."""
-
-    def __init__(self, cuts: Mapping[str, Cut]) -> None:
-        self._crops_by_file: dict[str, list[str]] = {}
-        for crop, cut in cuts.items():
-            self._crops_by_file.setdefault(cut.sha256, []).append(crop)
-
-        self._index_by_file = {}
-        for file, crops in self._crops_by_file.items():
-            boxes = [shapely.box(*cuts[crop].box) for crop in crops]
-            self._index_by_file[file] = shapely.STRtree(boxes)
-
-    def crops_in(self, record: Record) -> list[str]:
-        file = _file_of(record)
-        if file not in self._index_by_file:
-            return []
-        box = shapely.box(*cut_of(record).box)
-        rows = self._index_by_file[file].query(box)
-        crops = self._crops_by_file[file]
-        return [crops[row] for row in sorted(rows)]
+def overlap_note(overlaps: Sequence[Overlap]) -> Note:
+    """One sentence for them all, which names the largest."""
+    largest = max(overlaps, key=lambda overlap: overlap.share)
+    crops = {overlap.id for overlap in overlaps}
+    return wordings.OVERLAPS_REFERENCE(
+        crops=len(crops), crop=largest.id, share=largest.share, record=largest.reference_id
+    )
 
 
-class SharedGround:
-    """Finds the crops whose centres lie on a record's image, if that image can reach beyond the buffer."""
+def diagonal_metres(record: Record) -> float:
+    return record.gsd_m * math.hypot(record.width, record.height)
 
-    def __init__(self, places: Mapping[str, ground.Place], buffer_metres: float) -> None:
-        self._crops = list(places)
-        self._longitudes = [place.longitude for place in places.values()]
-        self._latitudes = [place.latitude for place in places.values()]
-        self._buffer_metres = buffer_metres
-        self._index_by_crs: dict[str, shapely.STRtree] = {}
 
-    def crops_in(self, record: Record) -> list[str]:
-        georeference = record.georeference
-        # A buffer of 0 allows the same place, as a holdout of a later year needs.
-        if georeference is None or self._buffer_metres == 0:
-            return []
-        diagonal_metres = record.gsd_m * math.hypot(record.width, record.height)
-        if diagonal_metres <= self._buffer_metres:
-            return []
-        outline = shapely.Polygon(georeference.corners(record.size))
-        rows = self._index(georeference.crs).query(outline, "intersects")
-        return [self._crops[row] for row in sorted(rows)]
+def footprint_of(record: Record, centre: tuple[float, float]) -> Footprint:
+    """An image that is known only by its centre, in degrees, is taken to have north at its top."""
+    georeference = record.georeference or _north_up(record, *centre)
+    return Footprint(georeference=georeference, size=record.size, diagonal_metres=diagonal_metres(record))
 
-    def _index(self, crs: str) -> shapely.STRtree:
-        """The crops' centres in this CRS. One that the CRS cannot show is an empty point."""
-        if crs not in self._index_by_crs:
-            xs, ys = ground.to_degrees(crs).transform(self._longitudes, self._latitudes, direction="INVERSE")
-            points = []
-            for x, y in zip(xs, ys, strict=True):
-                is_on_map = math.isfinite(x) and math.isfinite(y)
-                points.append(shapely.Point(x, y) if is_on_map else shapely.Point())
-            self._index_by_crs[crs] = shapely.STRtree(points)
-        return self._index_by_crs[crs]
+
+def _north_up(record: Record, longitude: float, latitude: float) -> Georeference:
+    centre = longitude, latitude
+    step = _SMALL_STEP_DEGREES
+    nearer_equator = latitude - math.copysign(step, latitude)
+    step_metres_east = ground.metres_between((longitude, nearer_equator), (longitude + step, nearer_equator))
+    step_metres_north = ground.metres_between(centre, (longitude, nearer_equator))
+    pixel_width = step * record.gsd_m / step_metres_east
+    pixel_height = step * record.gsd_m / step_metres_north
+    west = longitude - pixel_width * record.width / 2
+    north = latitude + pixel_height * record.height / 2
+    return Georeference(crs=ground.DEGREES, transform=(pixel_width, 0, west, 0, -pixel_height, north))
+
+
+@dataclass(frozen=True)
+class _Map:
+    """The crops as they lie in one CRS. The lists have one row for each outline in the index."""
+
+    crops: list[str]
+    outlines: list[shapely.Polygon]
+    georeferences: list[Georeference]
+    index: shapely.STRtree
+
+
+class HeldOutGround:
+    """The crops' footprints. Offer it images one by one, and then ask for the overlaps."""
+
+    def __init__(self, footprints: Mapping[str, Footprint]) -> None:
+        self._footprints = footprints
+        self._maps: dict[str, _Map] = {}
+        # By crop and then by image: the part of the crop that the image shows, in the crop's pixels.
+        self._parts: dict[str, dict[str, shapely.Geometry]] = {}
+        diagonals = [footprint.diagonal_metres for footprint in footprints.values()]
+        self._largest_diagonal = max(diagonals, default=0.0)
+
+    def is_within_reach(self, record: Record, metres_between_centres: float) -> bool:
+        """Could the record overlap a crop from so far? Half of each diagonal would do for square pixels."""
+        return metres_between_centres < diagonal_metres(record) + self._largest_diagonal
+
+    def offer(self, name: str, image: Footprint) -> None:
+        crops = self._map(image.georeference.crs)
+        outline = shapely.Polygon(image.georeference.corners(image.size))
+        for row in crops.index.query(outline, "intersects"):
+            crop = crops.crops[row]
+            georeference = crops.georeferences[row]
+            whole_crop = shapely.Polygon(georeference.corners(self._footprints[crop].size))
+            part = outline.intersection(whole_crop)
+            if part.area > 0:
+                self._parts.setdefault(crop, {})[name] = _in_pixels(part, georeference)
+
+    def overlaps(self) -> list[Overlap]:
+        """In the order of the crops."""
+        overlaps = []
+        for crop, footprint in self._footprints.items():
+            parts = self._parts.get(crop)
+            if not parts:
+                continue
+            pixels = math.prod(footprint.size)
+            # Rounded, so that the last bits of a projection decide neither the figure nor a tie.
+            shares = {name: round(part.area / pixels, SHARE_DECIMALS) for name, part in parts.items()}
+            together = shapely.union_all(list(parts.values()))
+            overlap = Overlap(
+                id=crop,
+                share=round(together.area / pixels, SHARE_DECIMALS),
+                reference_id=max(shares, key=shares.__getitem__),
+            )
+            overlaps.append(overlap)
+        return overlaps
+
+    def _map(self, crs: str) -> _Map:
+        if crs not in self._maps:
+            self._maps[crs] = _map_of(self._footprints, crs)
+        return self._maps[crs]
+
+
+def crops_that_overlap_another(footprints: Mapping[str, Footprint]) -> list[str]:
+    found = set()
+    for crs in {footprint.georeference.crs for footprint in footprints.values()}:
+        crops = _map_of(footprints, crs)
+        rows, other_rows = crops.index.query(crops.outlines, "intersects")
+        for row, other_row in zip(rows, other_rows, strict=True):
+            crop = crops.crops[row]
+            is_on_its_own_map = footprints[crop].georeference.crs == crs
+            if is_on_its_own_map and crop != crops.crops[other_row]:
+                found.add(crop)
+    return [crop for crop in footprints if crop in found]
+
+
+def _map_of(footprints: Mapping[str, Footprint], crs: str) -> _Map:
+    crops = []
+    outlines = []
+    georeferences = []
+    for crop, footprint in footprints.items():
+        for georeference in _georeferences_in(crs, footprint):
+            crops.append(crop)
+            outlines.append(_through_outer_pixels(georeference, footprint.size))
+            georeferences.append(georeference)
+    return _Map(crops, outlines, georeferences, shapely.STRtree(outlines))
+
+
+def _through_outer_pixels(georeference: Georeference, size: Size) -> shapely.Polygon:
+    """The outline through the outermost pixels' centres, which an image that only adjoins never meets."""
+    width, height = size
+    inner_size = width - 1, height - 1
+    return shapely.Polygon(georeference.moved(0.5, 0.5).corners(inner_size))
+
+
+def _georeferences_in(crs: str, footprint: Footprint) -> list[Georeference]:
+    """Where the crop lies in this CRS. That may be nowhere, and a map in degrees repeats every 360."""
+    georeference = _reprojected(footprint, crs)
+    if georeference is None:
+        return []
+    if not ground.parse_crs(crs).is_geographic:
+        return [georeference]
+    a, b, x, d, e, y = georeference.transform
+    return [Georeference(crs=crs, transform=(a, b, x + turn, d, e, y)) for turn in (0, 360, -360)]
+
+
+def _reprojected(footprint: Footprint, crs: str) -> Georeference | None:
+    """A crop is small, so the steps of one pixel from its centre give its transform in any other CRS."""
+    own = footprint.georeference
+    if own.crs == crs:
+        return own
+    column = footprint.size[0] / 2
+    row = footprint.size[1] / 2
+
+    def located(column: float, row: float) -> tuple[float, float]:
+        degrees = ground.to_degrees(own.crs).transform(*own.locate(column, row))
+        x, y = ground.to_degrees(crs).transform(*degrees, direction="INVERSE")
+        return x, y
+
+    x, y = located(column, row)
+    right_x, right_y = located(column + 1, row)
+    below_x, below_y = located(column, row + 1)
+    transform = right_x - x, below_x - x, x, right_y - y, below_y - y, y
+    if not all(map(math.isfinite, transform)):  # the CRS does not reach this far
+        return None
+    from_centre = Georeference(crs=crs, transform=transform)
+    return from_centre.moved(-column, -row)
+
+
+def _in_pixels(part: shapely.Geometry, georeference: Georeference) -> shapely.Geometry:
+    """Undoes `Georeference.locate`."""
+    a, b, x, d, e, y = georeference.transform
+    determinant = a * e - b * d
+    inverse = [value / determinant for value in (e, -b, -d, a)]
+    from_first_corner = translate(part, -x, -y)
+    return affine_transform(from_first_corner, [*inverse, 0, 0])

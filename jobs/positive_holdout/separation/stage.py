@@ -45,7 +45,7 @@ def separate(shard: Reference, blobs: Blobs) -> Separation:
 
 SEPARATE = Stage(
     name="separate",
-    version=1,
+    version=2,
     arguments=Reference,
     result=Separation,
     compute=separate,
