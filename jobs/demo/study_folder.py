@@ -1,4 +1,4 @@
-"""What the folders of both study demos hold."""
+"""Writing a demo's study.toml, and reading its raters' queues. Both study demos need these."""
 
 import csv
 from pathlib import Path
@@ -22,8 +22,10 @@ def read_rows(path: Path) -> list[dict[str, str]]:
 def queued(sample: Path) -> list[tuple[str, dict[str, str], str]]:
     """Each rater, clip and task of a sample's queues, batch after batch."""
     clips = {row["clip_id"]: row for row in read_rows(sample / "manifest.csv")}
-    return [
-        (path.stem, clips[row["clip_id"]], row["task"])
-        for path in sorted(sample.glob("queues/*/*.csv"))
-        for row in read_rows(path)
-    ]
+    tasks = []
+    for path in sorted(sample.glob("queues/*/*.csv")):
+        rater = path.stem
+        for row in read_rows(path):
+            clip = clips[row["clip_id"]]
+            tasks.append((rater, clip, row["task"]))
+    return tasks

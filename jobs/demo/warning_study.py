@@ -3,16 +3,23 @@
 import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
+from numpy.random import Generator
 
 from jobs.demo.fleet import SEEN_AFTER, SEEN_BEFORE, STEP, Fleet
 from jobs.demo.study_folder import queued, read_rows, write_study
 from jobs.formats.documents import dump_json_lines
 from jobs.formats.tables import write_csv
-from jobs.warning_study.streams.timeline import is_near, moments_of, spaced, ticks
+from jobs.warning_study.protocol.columns import coded
+from jobs.warning_study.streams.alerting import Thresholds
+from jobs.warning_study.streams.timeline import NEVER, Moments, first_between, moments_of, spaced, ticks
 
+Record = dict[str, object]
+
+COOLDOWN = 60  # seconds, as a study has by default
 SLIPS = 0.04  # the share of a rater's answers that are wrong or unsure
 
 CONFIG = """\
@@ -41,73 +48,102 @@ labels = "consensus/consensus.csv"
 """
 
 
+class Place(NamedTuple):
+    route: str
+    regime: str
+    device: str
+    t: float
+
+
 def write_candidates(folder: Path, fleet: Fleet, count: int = 100) -> None:
-    """Clips that a miner found without the systems: some at hazards, and the rest anywhere."""
+    """Clips that a miner found without the systems: half at hazards, and the rest anywhere."""
     random = np.random.default_rng(1)
-    routes = (
-        fleet.scores.filter(split="test").select("route", "regime", "device").unique().sort("route").rows()
-    )
-    at_hazards = [
-        (*route, round(onset + random.choice([-4, -2, 0.4, 2]), 1))
-        for route in routes
-        for onset in fleet.hazards[route[0]]
-    ]
-    anywhere = [(*route, float(t)) for route in routes for t in range(7, 590, 97)]
-    at_hazards = [at_hazards[place] for place in random.permutation(len(at_hazards))]
-    anywhere = [anywhere[place] for place in random.permutation(len(anywhere))]
+    test_rows = fleet.scores.filter(split="test")
+    routes = test_rows.select("route", "regime", "device").unique().sort("route")
+    at_hazards = []
+    anywhere = []
+    for route, regime, device in routes.rows():
+        for onset in fleet.hazards[route]:
+            t = round(onset + random.choice([-4, -2, 0.4, 2]), 1)
+            at_hazards.append(Place(route, regime, device, t))
+        for t in range(7, 590, 97):
+            anywhere.append(Place(route, regime, device, float(t)))
+    at_hazards = _shuffled(at_hazards, random)
+    anywhere = _shuffled(anywhere, random)
+
     half = count // 2
-    drawn = [(*each, "S3", "demanding", min(1, half / len(at_hazards))) for each in at_hazards[:half]]
-    drawn += [(*each, "S3", "background", min(1, half / len(anywhere))) for each in anywhere[:half]]
-    drawn = list({row[:4]: row for row in drawn}.values())
-    eligible = [(*each, "S3_hard", "hard_response", None) for each in at_hazards[half : 2 * count]]
-    columns = ["route", "regime", "device", "t", "set", "cell", "pi"]
-    (folder / "candidates.csv").write_bytes(write_csv(columns, [*drawn, *eligible]))
-    (folder / "anchors.csv").write_bytes(write_csv(["route", "t"], [(row[0], row[3]) for row in drawn]))
+    drawn = {}
+    for cell, places in (("demanding", at_hazards), ("background", anywhere)):
+        pi = min(1, half / len(places))
+        for place in places[:half]:
+            drawn[place] = (*place, "S3", cell, pi)
+    eligible = [(*place, "S3_hard", "hard_response", None) for place in at_hazards[half : 2 * count]]
+
+    candidates = write_csv([*Place._fields, "set", "cell", "pi"], [*drawn.values(), *eligible])
+    anchors = write_csv(["route", "t"], [(place.route, place.t) for place in drawn])
+    (folder / "candidates.csv").write_bytes(candidates)
+    (folder / "anchors.csv").write_bytes(anchors)
 
 
-def rate(
-    fleet: Fleet, rater: str, clip: Mapping[str, str], task: str, random: np.random.Generator
-) -> dict[str, object]:
+def _shuffled(places: list[Place], random: Generator) -> list[Place]:
+    return [places[index] for index in random.permutation(len(places))]
+
+
+def rate(fleet: Fleet, rater: str, clip: Mapping[str, str], task: str, random: Generator) -> Record:
     """A simulated record. The adjudicator is always right."""
-    t, record = float(clip["t"]), {"clip_id": clip["clip_id"], "rater": rater, "task": task}
-    onset, slips = fleet.onset(clip["route"], t), rater != "ADJ" and random.random() < SLIPS
+    t = float(clip["t"])
+    onset = fleet.onset(clip["route"], t)
+    slips = rater != "ADJ" and random.random() < SLIPS
     seen = None if onset is None else round(onset + random.normal(0, 0.2), 1)
+    record: Record = {"clip_id": clip["clip_id"], "rater": rater, "task": task}
     if task == "prefix":
-        answer = random.choice(["Q", "A" if seen is None else "D"]) if slips else "D" if seen is None else "A"
-        if seen is None or seen > t - 1:  # it takes a second to see a hazard in the prefix
-            return {**record, "prompt_warranted_now": answer}
-        ongoing = {"onset_interval_s": [seen, round(seen + 0.4, 1)], "compatibility": "sustained"}
-        return {**record, "prompt_warranted_now": answer, **ongoing, "concern_persists": "ongoing"}
+        return record | _prefix_answers(t, seen, slips, random)
+    return record | _event_answers(t, seen, slips)
+
+
+def _prefix_answers(t: float, seen: float | None, slips: bool, random: Generator) -> Record:
+    right, wrong = ("D", "A") if seen is None else ("A", "D")
+    answers: Record = {"prompt_warranted_now": random.choice(["Q", wrong]) if slips else right}
+    if seen is not None and seen <= t - 1:  # it takes a second to see a hazard in the prefix
+        answers["onset_interval_s"] = [seen, round(seen + 0.4, 1)]
+        answers["compatibility"] = "sustained"
+        answers["concern_persists"] = "ongoing"
+    return answers
+
+
+def _event_answers(t: float, seen: float | None, slips: bool) -> Record:
     if seen is None:
-        return {**record, "event_type": "none"}
-    kind = "swerve" if slips else "hard_brake"
+        return {"event_type": "none"}
+    clip_end = round(t + SEEN_BEFORE, 1)
     return {
-        **record,
-        "event_type": kind,
-        "event_onset_s": min(max(seen, t), round(t + SEEN_BEFORE, 1)),
+        "event_type": "swerve" if slips else "hard_brake",
+        "event_onset_s": min(max(seen, t), clip_end),
         "ongoing_at_anchor": seen < t,
     }
 
 
-def true_recall(fleet: Fleet, thresholds: Mapping[str, Mapping[str, Mapping[str, float]]]) -> bytes:
+def true_recall(fleet: Fleet, thresholds: Thresholds) -> bytes:
     """Each system's recall of all the hazards of the test split, which no real study can know."""
     rows = []
-    for system, regimes in thresholds.items():
-        for regime, points in regimes.items():
+    for system, by_regime in thresholds.items():
+        for regime, by_point in by_regime.items():
             scores = fleet.scores.filter(split="test", regime=regime)
-            routes = scores["route"].unique().sort().to_list()
-            moments = moments_of(scores["route"].cast(pl.Enum(routes)).to_physical(), scores["t"])
-            onsets = np.concatenate(
-                [moments_of(number, fleet.hazards[route]) for number, route in enumerate(routes)]
-            )
-            middle, reach = (
-                onsets - ticks((SEEN_BEFORE - SEEN_AFTER) / 2),
-                ticks((SEEN_BEFORE + SEEN_AFTER) / 2),
-            )
-            for point, threshold in points.items():
-                alerts = spaced(moments[scores[system].to_numpy() >= threshold], ticks(60))
-                rows.append((system, regime, point, len(onsets), is_near(middle, alerts, reach).mean()))
+            moments, onsets = _timeline(fleet, scores)
+            starts = onsets - ticks(SEEN_BEFORE)
+            ends = onsets + ticks(SEEN_AFTER)
+            for point, threshold in by_point.items():
+                reaches = scores[system].to_numpy() >= threshold
+                alerts = spaced(moments[reaches], ticks(COOLDOWN))
+                is_detected = first_between(alerts, starts, ends) != NEVER
+                rows.append((system, regime, point, len(onsets), is_detected.mean()))
     return write_csv(["system", "regime", "point", "hazards", "event_recall"], rows)
+
+
+def _timeline(fleet: Fleet, scores: pl.DataFrame) -> tuple[Moments, Moments]:
+    """The moments of these rows, and those of the hazards on their routes."""
+    routes, numbers = coded(scores["route"])
+    onsets = [moments_of(number, fleet.hazards[route]) for number, route in enumerate(routes)]
+    return moments_of(numbers, scores["t"]), np.concatenate(onsets)
 
 
 def demo(folder: Path) -> Iterator[list[str]]:
@@ -123,14 +159,17 @@ def demo(folder: Path) -> Iterator[list[str]]:
     (folder / "truth.csv").write_bytes(true_recall(fleet, thresholds))
     yield ["sample", "--out", "sample"]
 
-    random, tasks = np.random.default_rng(2), queued(folder / "sample")
+    random = np.random.default_rng(2)
+    tasks = queued(folder / "sample")
     records = [rate(fleet, *task, random) for task in tasks]
     (folder / "ratings.jsonl").write_bytes(dump_json_lines(records))
     yield ["consensus", "--out", "before-adjudication"]
 
     clips = {clip["clip_id"]: clip for _, clip, _ in tasks}
     disputes = read_rows(folder / "before-adjudication/needs-adjudication.csv")
-    records += [rate(fleet, "ADJ", clips[row["clip_id"]], row["task"], random) for row in disputes]
+    for dispute in disputes:
+        clip = clips[dispute["clip_id"]]
+        records.append(rate(fleet, "ADJ", clip, dispute["task"], random))
     (folder / "ratings.jsonl").write_bytes(dump_json_lines(records))
     yield ["consensus", "--out", "consensus"]
     yield ["warning-study", "--out", "results"]

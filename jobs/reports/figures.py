@@ -3,8 +3,7 @@
 The same data always gives the same text, so that a verifier can draw a page again and compare it.
 """
 
-import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,13 +11,15 @@ from markupsafe import Markup
 from numpy.typing import ArrayLike
 
 from jobs.notes.numbers import number
+from jobs.reports.axis import Axis, Format
 from jobs.reports.page import environment
 
 Span = tuple[float, float]
-Format = Callable[[float], str]
+Point = tuple[float, float]
 
 COLOURS = ("#0b62a4", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2430")  # colour-blind safe
 MAX_CURVE_POINTS = 400
+DISTRIBUTION_BINS = 35
 
 
 @dataclass(frozen=True)
@@ -30,35 +31,6 @@ class ForestRow:
     note: str = ""  # such as a verdict
 
 
-@dataclass(frozen=True)
-class Axis:
-    low: float
-    high: float
-    start: float  # where `low` is drawn
-    end: float
-
-    @classmethod
-    def around(cls, values: Iterable[float], start: float, end: float, margin: float = 0.0) -> "Axis":
-        known = list(values) or [0.0]
-        low, high = min(known), max(known)
-        is_point = high - low <= max(1e-12 * abs(high), 1e-300)
-        room = (abs(high) / 10 or 1.0) if is_point else margin * (high - low)
-        return cls(low - room, high + room, start, end)
-
-    def at(self, value: float) -> float:
-        return round(self.start + (self.end - self.start) * (value - self.low) / (self.high - self.low), 1)
-
-    def ticks(self, most: int, show: Format | None = None) -> list[tuple[float, str]]:
-        """Round values, each with its place and its label."""
-        rough = (self.high - self.low) / most
-        power = 10.0 ** math.floor(math.log10(rough))
-        step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= rough * (1 - 1e-9))
-        multiples = range(math.ceil(self.low / step - 1e-9), math.floor(self.high / step + 1e-9) + 1)
-        digits = max(4, len(str(max(map(abs, multiples), default=0))) + 1)  # enough to tell the ticks apart
-        values = [multiple * step for multiple in multiples]
-        return [(self.at(value), show(value) if show else number(value, digits)) for value in values]
-
-
 def forest_plot(
     rows: Sequence[ForestRow], *, label: str = "", reference: float | None = None, show: Format | None = None
 ) -> Markup:
@@ -66,10 +38,19 @@ def forest_plot(
 
     `show` formats the figures: `page.percent` and `page.points` fit.
     """
-    values = [value for row in rows for value in (row.estimate, *(row.ci or ())) if value is not None]
-    axis = Axis.around(values + ([] if reference is None else [reference]), 300, 660, margin=0.06)
+    values = [reference]
+    for row in rows:
+        values.append(row.estimate)
+        values.extend(row.ci or ())
+    known = [value for value in values if value is not None]
     return _draw(
-        "forest", rows=rows, x=axis, label=label, reference=reference, show=show or number, tick=show
+        "forest",
+        rows=rows,
+        x=Axis.around(known, start=300, end=660, margin=0.06),
+        label=label,
+        reference=reference,
+        show=show or number,
+        tick=show,
     )
 
 
@@ -84,14 +65,25 @@ def histogram(
 ) -> Markup:
     """Named series over the same bins, each scaled to its own total. `line` and `band` mark values."""
     bounds = np.asarray(edges, dtype=float)
-    heights = {name: np.asarray(each, dtype=float) for name, each in counts.items()}
-    shares = {name: each / (each.sum() or 1) for name, each in heights.items()}
-    x = Axis.around([bounds[0], bounds[-1], *(band or ()), *([] if line is None else [line])], 20, 320, 0.03)
-    y = Axis(0, max(each.max(initial=0) for each in shares.values()) or 1, 120, 8)
-    outlines = {
-        name: _points(np.repeat(bounds, 2), np.concatenate([[0], np.repeat(each, 2), [0]]), x, y)
-        for name, each in shares.items()
-    }
+    shares = {}
+    tallest = 0.0
+    for name, values in counts.items():
+        heights = np.asarray(values, dtype=float)
+        shares[name] = heights / (heights.sum() or 1)
+        tallest = max(tallest, shares[name].max(initial=0))
+
+    shown = [bounds[0], bounds[-1], *(band or ())]
+    if line is not None:
+        shown.append(line)
+    x = Axis.around(shown, start=20, end=320, margin=0.03)
+    y = Axis(0, tallest or 1, start=120, end=8)
+
+    # An outline has two corners at each edge, and starts and ends on the axis.
+    corners = np.repeat(bounds, 2)
+    outlines = {}
+    for name, heights in shares.items():
+        levels = np.pad(np.repeat(heights, 2), 1)
+        outlines[name] = _points(np.array([corners, levels]), x, y)
     return _draw("histogram", series=outlines, x=x, label=label, line=line, band=band, tick=show)
 
 
@@ -101,8 +93,9 @@ def distribution(
     """A histogram of resampled values (NaN is left out), with the estimate and its interval."""
     values = np.asarray(resampled, dtype=float)
     values = values[~np.isnan(values)]
-    span = Axis.around([values.min(), values.max()] if len(values) else [], 0, 1)
-    counts, edges = np.histogram(values, bins=35, range=(span.low, span.high))
+    ends = [values.min(), values.max()] if len(values) else []
+    span = Axis.around(ends, start=0, end=1)
+    counts, edges = np.histogram(values, bins=DISTRIBUTION_BINS, range=(span.low, span.high))
     return histogram({"Resamples": counts}, edges, line=estimate, band=ci, show=show)
 
 
@@ -117,31 +110,50 @@ def curves(
     markers: bool = False,
 ) -> Markup:
     """Named lines through (x, y) points, such as ROC curves. Points with a NaN are left out."""
-    pairs = {name: np.array(pair, dtype=float) for name, pair in series.items()}
-    pairs = {name: pair[:, np.isfinite(pair).all(axis=0)] for name, pair in pairs.items()}
-    all_x, all_y = np.hstack([np.empty((2, 0)), *pairs.values()])
-    x, y = Axis.around(x_span or all_x, 56, 326), Axis.around(y_span or all_y, 280, 10)
-    lines = {name: _points(*_thinned(pair, x, y), x, y) for name, pair in pairs.items()}
+    finite = {}
+    for name, coordinates in series.items():
+        curve = np.array(coordinates, dtype=float)
+        is_finite = np.isfinite(curve).all(axis=0)
+        finite[name] = curve[:, is_finite]
+
+    all_x, all_y = np.hstack([np.empty((2, 0)), *finite.values()])
+    x = Axis.around(x_span or all_x, start=56, end=326)
+    y = Axis.around(y_span or all_y, start=280, end=10)
+    lines = {}
+    for name, curve in finite.items():
+        lines[name] = _points(_thinned(curve, x, y), x, y)
     return _draw(
-        "curves", series=lines, x=x, y=y, x_label=x_label, y_label=y_label, diagonal=diagonal, markers=markers
+        "curves",
+        series=lines,
+        x=x,
+        y=y,
+        x_label=x_label,
+        y_label=y_label,
+        diagonal=diagonal,
+        markers=markers,
     )
 
 
-def _thinned(pair: np.ndarray, x: Axis, y: Axis) -> tuple[ArrayLike, ArrayLike]:
+def _thinned(curve: np.ndarray, x: Axis, y: Axis) -> np.ndarray:
     """Keep points evenly along the line's length, so that a steep stretch is not cut short."""
-    if pair.shape[1] > MAX_CURVE_POINTS:
-        steps = np.abs(np.diff(pair[0])) / (x.high - x.low) + np.abs(np.diff(pair[1])) / (y.high - y.low)
-        travelled = np.concatenate([[0], np.cumsum(steps)])
-        after = np.searchsorted(travelled, np.linspace(0, travelled[-1], MAX_CURVE_POINTS // 2))
-        pair = pair[:, np.unique(np.concatenate([after, np.maximum(after - 1, 0)]))]
-    return pair[0], pair[1]
+    if curve.shape[1] <= MAX_CURVE_POINTS:
+        return curve
+    across, up = np.abs(np.diff(curve))
+    steps = across / x.range + up / y.range
+    travelled = np.append(0, np.cumsum(steps))
+    marks = np.linspace(0, travelled[-1], MAX_CURVE_POINTS // 2)
+    after = np.searchsorted(travelled, marks)
+    before = np.maximum(after - 1, 0)
+    return curve[:, np.union1d(before, after)]
 
 
-def _points(xs: ArrayLike, ys: ArrayLike, x: Axis, y: Axis) -> list[Span]:
-    pairs = zip(np.asarray(xs).tolist(), np.asarray(ys).tolist(), strict=True)
-    return [(x.at(across), y.at(up)) for across, up in pairs]
+def _points(curve: np.ndarray, x: Axis, y: Axis) -> list[Point]:
+    """Where a curve is drawn. It has a row of x values and a row of y values."""
+    return [(x.at(across), y.at(up)) for across, up in curve.T.tolist()]
 
 
 def _draw(macro: str, **context: object) -> Markup:
-    module = environment().get_template("figures.html").make_module({"colours": COLOURS})
-    return Markup(getattr(module, macro)(**context))
+    template = environment().get_template("figures.html")
+    macros = template.make_module({"colours": COLOURS})
+    draw = getattr(macros, macro)
+    return Markup(draw(**context))

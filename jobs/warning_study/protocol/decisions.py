@@ -45,16 +45,21 @@ class Decision:
         return self._is(self.new, value)
 
     def _is(self, written: str, value: object) -> bool:
+        written = written.casefold()
+        actual = str(value).casefold()
         if self.subject == "adjudicator":  # the setting is the start of a name, and the log may give it whole
-            return written.casefold().startswith(str(value).casefold())
-        plain = written.casefold().replace(",", "").removesuffix(".0")
-        return _SYNONYMS.get(plain, plain) == str(value).casefold()
+            return written.startswith(actual)
+        plain = written.replace(",", "").removesuffix(".0")  # as a spreadsheet may write a count
+        return _SYNONYMS.get(plain, plain) == actual
 
 
 def subject_of(setting: str) -> str | None:
     """Which of the changeable things a setting is, if any."""
     letters = re.sub(r"[\W_]", "", setting.casefold())
-    return next((name for name, starts in CHANGEABLE.items() if letters.startswith(starts)), None)
+    for subject, starts in CHANGEABLE.items():
+        if letters.startswith(starts):
+            return subject
+    return None
 
 
 def read_decisions(inputs: Inputs) -> list[Decision]:
@@ -65,12 +70,21 @@ def read_decisions(inputs: Inputs) -> list[Decision]:
     dates = [_date(text) for text in table.text("date")]
     unread = np.array([day is None for day in dates], dtype=bool)
     table.refuse(unread, "date", "is not a date that can be read in one way only. Write it as YYYY-MM-DD.")
-    old, new = (table.text(name, optional=True).fill_null("") for name in ("old", "new"))
-    rows = zip(dates, table.text("setting"), old, new, table.text("reason"), strict=True)
-    return sorted((Decision(day, *rest) for day, *rest in rows if day), key=lambda each: each.date)
+
+    rows = zip(
+        dates,
+        table.text("setting"),
+        table.text("old", optional=True).fill_null(""),
+        table.text("new", optional=True).fill_null(""),
+        table.text("reason"),
+        strict=True,
+    )
+    decisions = [Decision(day, *rest) for day, *rest in rows if day]
+    return sorted(decisions, key=lambda decision: decision.date)
 
 
 def _date(text: str) -> date | None:
+    """None if it is no date, or if it is two, as 01/02/2026 is."""
     with suppress(ValueError):
         return datetime.fromisoformat(text).date()
     readings = set()

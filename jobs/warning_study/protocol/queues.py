@@ -24,15 +24,26 @@ def with_ids(clips: Iterable[Clip], seed: int) -> list[Clip]:
     named: dict[str, Clip] = {}
     for clip in clips:
         digest = digest_json([seed, clip.route, round(clip.t, 3)])
-        while (clip_id := f"c{digest[:12]}") in named:  # a candidate may be the very moment of another clip
+        while _id_of(digest) in named:  # a candidate may be the very moment of another clip
             digest = digest_json(digest)
+        clip_id = _id_of(digest)
         named[clip_id] = clip.model_copy(update={"clip_id": clip_id})
     return list(named.values())
+
+
+def _id_of(digest: str) -> str:
+    return f"c{digest[:12]}"
 
 
 def queue_files(assignments: Sequence[Assignment]) -> dict[str, bytes]:
     """A file for each batch and rater, in the order of the ids, which is as good as random."""
     queues = defaultdict(list)
-    for each in sorted(assignments, key=lambda each: each.clip_id):
-        queues[f"queues/{each.batch}/{file_name(each.rater)}.csv"].append((each.clip_id, each.task))
-    return {name: write_csv(["clip_id", "task"], rows) for name, rows in sorted(queues.items())}
+    in_order = sorted(assignments, key=lambda assignment: assignment.clip_id)
+    for batch, rater, clip_id, task in in_order:
+        name = f"queues/{batch}/{file_name(rater)}.csv"
+        queues[name].append((clip_id, task))
+
+    files = {}
+    for name in sorted(queues):
+        files[name] = write_csv(["clip_id", "task"], queues[name])
+    return files

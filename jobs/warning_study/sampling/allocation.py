@@ -28,7 +28,8 @@ def by_device(units: Moments, device_of_route: Integers) -> dict[int, Moments]:
     devices = device_of_route[routes_of(units)]
     order = np.argsort(devices, kind="stable")
     numbers, starts = np.unique(devices[order], return_index=True)
-    return dict(zip(numbers.tolist(), np.split(units[order], starts[1:]), strict=False))
+    groups = np.split(units[order], starts[1:])
+    return dict(zip(numbers.tolist(), groups, strict=False))  # no units still make one empty group
 
 
 def stratify(
@@ -38,20 +39,26 @@ def stratify(
 
     Devices with at most `pool_up_to` units in all share one, unless their share of the quota is a whole draw.
     """
-    split = {cell: by_device(units, device_of_route) for cell, units in cells.items()}
+    by_cell = {}
     totals: Counter[int] = Counter()
-    for devices in split.values():
-        totals.update({device: len(units) for device, units in devices.items()})
+    for cell, units in cells.items():
+        by_cell[cell] = by_device(units, device_of_route)
+        for device, own in by_cell[cell].items():
+            totals[device] += len(own)
+
     strata = []
-    for cell, devices in split.items():
+    for cell, devices in by_cell.items():
         pooled = []
         for device, units in devices.items():
-            if totals[device] > pool_up_to or quotas[cell] * len(units) >= len(cells[cell]):
+            may_reach_cap = totals[device] > pool_up_to
+            earns_a_draw = quotas[cell] * len(units) >= len(cells[cell])
+            if may_reach_cap or earns_a_draw:
                 strata.append(Stratum(cell, device, units))
             else:
                 pooled.append(units)
         if pooled:
-            strata.append(Stratum(cell, None, np.sort(np.concatenate(pooled))))
+            units = np.sort(np.concatenate(pooled))
+            strata.append(Stratum(cell, None, units))
     return strata
 
 
@@ -59,7 +66,8 @@ class Budget:
     """What the cells' quotas and the devices' caps still allow."""
 
     def __init__(self, quotas: Mapping[Cell, int], cap: int, spent_on: Sequence[Stratum] = ()) -> None:
-        self._left, self._cap = Counter(quotas), cap
+        self._left = Counter(quotas)
+        self._cap = cap
         self._used: Counter[int | None] = Counter()
         for stratum in spent_on:
             self._used[stratum.device] += stratum.draws
@@ -67,7 +75,8 @@ class Budget:
     def spend(self, stratum: Stratum) -> bool:
         """Give the stratum one more draw, if it may have one."""
         is_capped = stratum.device is not None and self._used[stratum.device] >= self._cap
-        if is_capped or not self._left[stratum.cell] or stratum.draws == len(stratum.units):
+        is_exhausted = stratum.draws == len(stratum.units)
+        if is_capped or is_exhausted or not self._left[stratum.cell]:
             return False
         stratum.draws += 1
         self._left[stratum.cell] -= 1
@@ -83,15 +92,21 @@ def allocate(strata: Sequence[Stratum], budget: Budget) -> None:
     for stratum in largest_first:
         if stratum.cell not in started and budget.spend(stratum):
             started.add(stratum.cell)
+
     for stratum in largest_first:
         if not stratum.draws:
             budget.spend(stratum)
-    waiting = [(-_claim(stratum), place) for place, stratum in enumerate(largest_first) if stratum.draws]
-    heapq.heapify(waiting)
+
+    # Each further draw goes to the stratum with the greatest claim. One that may not draw leaves the heap.
+    waiting: list[tuple[float, int]] = []
+    for place, stratum in enumerate(largest_first):
+        if stratum.draws:
+            heapq.heappush(waiting, (-_claim(stratum), place))
     while waiting:
         _, place = heapq.heappop(waiting)
-        if budget.spend(largest_first[place]):
-            heapq.heappush(waiting, (-_claim(largest_first[place]), place))
+        stratum = largest_first[place]
+        if budget.spend(stratum):
+            heapq.heappush(waiting, (-_claim(stratum), place))
 
 
 def _claim(stratum: Stratum) -> float:

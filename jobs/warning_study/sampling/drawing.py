@@ -1,6 +1,6 @@
 """From allocated strata to clips with their inclusion probabilities, and to each cell's coverage."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -18,6 +18,8 @@ from jobs.warning_study.streams.timeline import routes_of, seconds_of
 
 @dataclass(frozen=True)
 class Fleet:
+    """The routes and devices of a split, which moments and strata know by their numbers."""
+
     routes: Sequence[str]
     devices: Sequence[str]
     device_of_route: Integers
@@ -43,23 +45,35 @@ class Drawn(BaseModel, frozen=True):
 
 
 def draw(
-    name: str, strata: Sequence[Stratum], quotas: Mapping[Cell, int], fleet: Fleet, seed: int, guard: Guard
+    name: str,
+    strata: Sequence[Stratum],
+    quotas: Mapping[Cell, int],
+    fleet: Fleet,
+    seed: int,
+    guard: Guard,
 ) -> Drawn:
     """A simple random sample from each stratum of the set `name`."""
-    sizes: Counter[Cell] = Counter()
+    cell_sizes: Counter[Cell] = Counter()
     regime_sizes: Counter[str] = Counter()
     for stratum in strata:
-        sizes[stratum.cell] += len(stratum.units)
-        regime_sizes[stratum.cell[0]] += len(stratum.units)
-    clips, all_removed = [], 0
-    for stratum in (each for each in strata if each.draws):
+        regime, _ = stratum.cell
+        cell_sizes[stratum.cell] += len(stratum.units)
+        regime_sizes[regime] += len(stratum.units)
+
+    clips = []
+    all_removed = 0
+    for stratum in strata:
+        if not stratum.draws:
+            continue
         regime, cell = stratum.cell
         group = "(pooled)" if stratum.device is None else fleet.devices[stratum.device]
-        places, removed = guard.draw(stratum.units, stratum.draws, Chance(seed, name, regime, cell, group))
+        chance = Chance(seed, name, regime, cell, group)
+        places, removed = guard.draw(stratum.units, stratum.draws, chance)
         all_removed += removed
+
         chosen = stratum.units[sorted(places)]
-        clips += [
-            Clip(
+        for route, t in zip(routes_of(chosen), seconds_of(chosen).tolist(), strict=True):
+            clip = Clip(
                 set=name,
                 regime=regime,
                 device=fleet.devices[fleet.device_of_route[route]],
@@ -67,29 +81,30 @@ def draw(
                 t=t,
                 cell=cell,
                 pi=len(places) / len(stratum.units),
-                N_cell=sizes[stratum.cell],
+                N_cell=cell_sizes[stratum.cell],
                 N_set=regime_sizes[regime],
                 stratum=f"{name}/{regime}/{cell}/{group}",
                 pi_exact=not removed,
             )
-            for route, t in zip(routes_of(chosen), seconds_of(chosen).tolist(), strict=True)
-        ]
-    cells = [
-        CellCount(set=name, regime=regime, cell=cell, N_cell=sizes[regime, cell], quota=quota)
-        for (regime, cell), quota in quotas.items()
-    ]
+            clips.append(clip)
+
+    cells = []
+    for (regime, cell), quota in quotas.items():
+        size = cell_sizes[regime, cell]
+        cells.append(CellCount(set=name, regime=regime, cell=cell, N_cell=size, quota=quota))
     return Drawn(clips=with_coverage(clips), cells=cells, removed_by_guard=all_removed)
 
 
 def with_coverage(clips: Sequence[Clip]) -> list[Clip]:
     """A cell's covered units are those that its clips stand for: the sum of 1/π."""
-    covered: dict[tuple[str, str, str], float] = {}
+    covered: dict[tuple[str, str, str], float] = defaultdict(float)
     for clip in clips:
-        key = (clip.set, clip.regime, clip.cell)
-        covered[key] = covered.get(key, 0) + 1 / (clip.pi or 1)
-    return [
-        clip.model_copy(update={"N_covered_cell": round(covered[clip.set, clip.regime, clip.cell], 6)})
-        if clip.N_cell
-        else clip
-        for clip in clips
-    ]
+        covered[clip.set, clip.regime, clip.cell] += clip.inverse_pi
+
+    updated = []
+    for clip in clips:
+        if clip.N_cell:
+            units = round(covered[clip.set, clip.regime, clip.cell], 6)
+            clip = clip.model_copy(update={"N_covered_cell": units})
+        updated.append(clip)
+    return updated

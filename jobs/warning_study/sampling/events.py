@@ -14,6 +14,8 @@ from jobs.warning_study.streams.exposure import Exposure
 from jobs.warning_study.streams.frame import Frame
 from jobs.warning_study.streams.timeline import Moments, is_near, moments_of, ticks
 
+UNNAMED_SOURCE = "anchors"
+
 
 @dataclass(frozen=True)
 class Anchors:
@@ -28,15 +30,24 @@ class Anchors:
         if not exposure.run.inputs.has("exclude"):
             return cls(np.empty(0, dtype=np.int64), {}, 0)
         table = columns.small_table(exposure.run.inputs, "exclude", ["route", "t"])
-        numbers, owners = exposure.scores.route_numbers, exposure.scores.devices["test"]
-        routes = np.array([numbers.get(route, -1) for route in table.text("route")], dtype=int)
-        is_known = np.array([route >= 0 and owners[route] is not None for route in routes], dtype=bool)
-        moments = moments_of(routes[is_known], columns.seconds(table)[is_known])
-        sources = np.full(len(moments), "anchors")
+        scores = exposure.scores
+        test_routes = {}
+        for route, number in scores.route_numbers.items():
+            if scores.devices["test"][number] is not None:
+                test_routes[route] = number
+        routes = np.array([test_routes.get(route, -1) for route in table.text("route")], dtype=int)
+        is_known = routes >= 0
+        times = columns.seconds(table)
+        moments = moments_of(routes[is_known], times[is_known])
+
+        sources = np.full(len(table), UNNAMED_SOURCE)
         if table.has("source"):
-            sources = table.text("source", optional=True).fill_null("anchors").to_numpy()[is_known]
-        by_source = {str(source): np.sort(moments[sources == source]) for source in sorted(set(sources))}
-        return cls(np.sort(moments), by_source, int((~is_known).sum()))
+            sources = table.text("source", optional=True).fill_null(UNNAMED_SOURCE).to_numpy()
+        sources = sources[is_known]
+        by_source = {}
+        for source in sorted(set(sources)):
+            by_source[str(source)] = np.sort(moments[sources == source])
+        return cls(np.sort(moments), by_source, off_route=int(np.sum(~is_known)))
 
 
 @dataclass(frozen=True)
@@ -47,16 +58,20 @@ class Events:
 
     @classmethod
     def of(cls, frames: Mapping[str, Frame], anchors: Anchors, exposure: Exposure) -> Self:
-        cells: dict[Cell, Moments] = {}
+        study = exposure.study
+        reach = ticks(study.sampling.exclusion)
+        cells = {}
+        quotas = {}
         excluded: Counter[str] = Counter()
         for regime, frame in frames.items():
             for cell, events in frame.cells.items():
                 for source, marks in anchors.by_source.items():
-                    is_excluded = is_near(events, marks, ticks(exposure.study.sampling.exclusion))
+                    is_excluded = is_near(events, marks, reach)
                     excluded[source] += int(is_excluded.sum())
                     events = events[~is_excluded]
                 cells[regime, cell] = events
-        return cls(cells, {cell: exposure.study.quota(cell[1]) for cell in cells}, dict(excluded))
+                quotas[regime, cell] = study.quota(cell)
+        return cls(cells, quotas, dict(excluded))
 
     def strata(self, fleet: Fleet, cap: int) -> list[Stratum]:
         strata = stratify(self.cells, self.quotas, fleet.device_of_route, pool_up_to=cap)

@@ -1,18 +1,24 @@
 """The frame of a state validation: its rows, sorted into cells and strata."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import Self
 
 import numpy as np
 import polars as pl
 
 from jobs.formats.tables import Table
-from jobs.stats.arrays import Integers
+from jobs.stats.arrays import Flags, Integers
 from jobs.warning_study.protocol import columns
 from jobs.warning_study.protocol.state_settings import State
-from jobs.warning_study.protocol.study import SPLITS
 from jobs.warning_study.sampling.drawing import Fleet
-from jobs.warning_study.streams.scores import MAX_REGIMES, devices_of_routes, in_order, timeline_of
+from jobs.warning_study.streams.rows import (
+    devices_of_routes,
+    in_order,
+    in_test_split,
+    regimes_of,
+    timeline_of,
+)
 from jobs.warning_study.streams.timeline import Moments
 from services.errors import InputError
 
@@ -23,7 +29,7 @@ COLUMNS = ("device", "route", "t", "regime", "state")
 class Stratum:
     cell: str
     regime: str
-    half: str  # empty where the cell is not halved
+    half: str  # such as `|ear_conf_asym|>0.3`; empty where the cell is not halved
     units: Moments
 
     @property
@@ -41,55 +47,87 @@ class Frame:
 
     @classmethod
     def read(cls, table: Table, settings: State, declared_regimes: list[str]) -> Self:
-        table.require(*COLUMNS)
-        for setting, names in (("cell_columns", settings.cell_columns), ("halves", settings.halves)):
-            for name in (each for each in names if not table.has(each)):
-                raise InputError(
-                    f"{table.where}: there is no column {name!r}. Add it, or set state.{setting}."
-                )
-        columns.require_rows(table)
-        regimes, regime_codes = columns.coded_regimes(table, declared_regimes)
-        if len(regimes) > MAX_REGIMES:
-            raise InputError(f"{table.where}: {len(regimes):,} regimes is over the limit of {MAX_REGIMES}.")
+        _require_columns(table, settings)
+        regimes, regime_codes = regimes_of(table, declared_regimes)
         routes, moments = timeline_of(table)
         is_used = np.ones(len(table), dtype=bool)
         if table.has("split"):
-            is_used = (columns.choice(table, "split", SPLITS, {"validation": "val"}) == "val").to_numpy()
+            is_used = ~in_test_split(table)
         [owners] = devices_of_routes(table, len(routes), moments, [np.flatnonzero(is_used)])
 
         states = columns.choice(table, "state", settings.states)
-        parts = [states, *(table.text(name, optional=True).fill_null("") for name in settings.cell_columns)]
-        joined = pl.select(pl.concat_str([pl.lit(part) for part in parts], separator="|")).to_series()
-        spellings = {cell.casefold(): cell for cell in settings.allocation}
-        cells, cell_codes = columns.coded(
-            joined.replace({each: spellings.get(each.casefold(), each) for each in joined.unique()})
-        )
-        is_in_cell = is_used & np.isin(cells, list(settings.allocation))[cell_codes]
-        halves, half_codes = _halves(table, settings, is_in_cell & ~states.is_in(settings.invalid).to_numpy())
+        cells, cell_codes = _cells(table, states, settings)
+        is_allocated = np.isin(cells, list(settings.allocation))
+        is_in_cell = is_used & is_allocated[cell_codes]
+        is_valid = ~states.is_in(settings.invalid).to_numpy()
+        halves, half_codes = _halves(table, settings, is_halved=is_in_cell & is_valid)
 
         strata = []
+        regime_sizes = {}
         for regime_code, regime in enumerate(regimes):
-            rows = in_order(table, np.flatnonzero(is_used & (regime_codes == regime_code)), moments)
-            for cell_code, cell in enumerate(cells):
-                own = rows[cell_codes[rows] == cell_code] if cell in settings.allocation else rows[:0]
-                for half in np.unique(half_codes[own]):
-                    strata.append(Stratum(cell, regime, halves[half], moments[own[half_codes[own] == half]]))
-        stray = np.bincount(cell_codes[is_used & ~is_in_cell], minlength=len(cells)).tolist()
-        in_no_cell = {cell: rows for cell, rows in zip(cells, stray, strict=True) if rows}
-        sizes = dict(
-            zip(regimes, np.bincount(regime_codes[is_used], minlength=len(regimes)).tolist(), strict=True)
+            is_in_regime = is_used & (regime_codes == regime_code)
+            of_regime = in_order(table, np.flatnonzero(is_in_regime), moments)
+            regime_sizes[regime] = len(of_regime)
+            for cell_code in np.flatnonzero(is_allocated):
+                of_cell = of_regime[cell_codes[of_regime] == cell_code]
+                for half_code in np.unique(half_codes[of_cell]):
+                    of_half = of_cell[half_codes[of_cell] == half_code]
+                    strata.append(Stratum(cells[cell_code], regime, halves[half_code], moments[of_half]))
+
+        in_no_cell = {}
+        stray_codes, counts = np.unique(cell_codes[is_used & ~is_in_cell], return_counts=True)
+        for cell_code, rows in zip(stray_codes, counts, strict=True):
+            in_no_cell[cells[cell_code]] = int(rows)
+        return cls(
+            fleet=Fleet.of(routes, owners),
+            regimes=regime_sizes,
+            strata=strata,
+            in_no_cell=in_no_cell,
+            in_test_split=int(np.sum(~is_used)),
         )
-        return cls(Fleet.of(routes, owners), sizes, strata, in_no_cell, int((~is_used).sum()))
 
 
-def _halves(table: Table, settings: State, is_halved: np.ndarray) -> tuple[list[str], Integers]:
-    """The halves' names, and each row's. The last name, which is empty, is for rows that are not halved."""
-    names, codes = [""], np.zeros(len(table), dtype=int)
+def _require_columns(table: Table, settings: State) -> None:
+    table.require(*COLUMNS)
+    named_by = {"cell_columns": settings.cell_columns, "halves": settings.halves}
+    for setting, names in named_by.items():
+        for name in names:
+            if not table.has(name):
+                raise InputError(
+                    f"{table.where}: there is no column {name!r}. Add it, or set state.{setting}."
+                )
+    columns.require_rows(table)
+
+
+def _cells(table: Table, states: pl.Series, settings: State) -> tuple[list[str], Integers]:
+    """The cells' names, spelled as in the allocation where it has them, and each row's place among them."""
+    names = states
+    for column in settings.cell_columns:
+        names = names + "|" + table.text(column, optional=True).fill_null("")
+
+    allocated = {cell.casefold(): cell for cell in settings.allocation}
+    spellings = {}
+    for name in names.unique():
+        spellings[name] = allocated.get(name.casefold(), name)
+    return columns.coded(names.replace(spellings))
+
+
+def _halves(table: Table, settings: State, is_halved: Flags) -> tuple[list[str], Integers]:
+    """The halves' names, and each row's place among them. Each further column splits every half again.
+
+    The last name is empty, and is for the rows that are not halved.
+    """
+    names = [""]
+    codes = np.zeros(len(table), dtype=int)
     for column, limit in sorted(settings.halves.items()):
         values = table.numbers(column, optional=True).to_numpy()
-        table.refuse(
-            np.isnan(values) & is_halved, column, "is missing, and this row's stratum depends on it."
-        )
-        codes = 2 * codes + (np.abs(values) > limit)
-        names = [f"{name} |{column}|{sign}{limit:g}".strip() for name in names for sign in ("<=", ">")]
+        is_lacking = np.isnan(values) & is_halved
+        table.refuse(is_lacking, column, "is missing, and this row's stratum depends on it.")
+        is_upper = np.abs(values) > limit
+        codes = 2 * codes + is_upper
+
+        split = []
+        for name, sign in product(names, ["<=", ">"]):
+            split.append(f"{name} |{column}|{sign}{limit:g}".strip())
+        names = split
     return [*names, ""], np.where(is_halved, codes, len(names))

@@ -29,16 +29,22 @@ class Trace:
 
     def threshold_for(self, rate: float, iterations: int) -> float:
         """Bisect between the least and the greatest score. The upper end's load is at most `rate`."""
-        low, high = float(self.scores.min()), float(self.scores.max())
+        low = float(self.scores.min())
+        high = float(self.scores.max())
         if self.floor() > rate:
             return high
-        moments, scores = self.moments, self.scores
+        moments = self.moments
+        scores = self.scores
         for _ in range(iterations):
             middle = low / 2 + high / 2
             reaches = scores >= middle
             candidates = moments[reaches]
-            if len(spaced(candidates, self.cooldown)) / self.hours > rate:
-                low, moments, scores = middle, candidates, scores[reaches]  # the rest can never alert again
+            load = len(spaced(candidates, self.cooldown)) / self.hours
+            if load > rate:
+                low = middle
+                # The threshold can only rise from here, so the other rows can never alert again.
+                moments = candidates
+                scores = scores[reaches]
             else:
                 high = middle
         return high

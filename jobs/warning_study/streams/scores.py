@@ -1,6 +1,5 @@
-"""The scores table, checked and sorted once into blobs that all of a study's jobs reuse."""
+"""The stage that checks the scores table, and sorts it once into blobs that all of a study's jobs reuse."""
 
-from collections.abc import Sequence
 from functools import cached_property
 
 import numpy as np
@@ -11,13 +10,19 @@ from jobs.formats.tables import Table, read_table
 from jobs.runtime import Stage
 from jobs.stats.arrays import Floats, Integers
 from jobs.warning_study.protocol import columns
-from jobs.warning_study.protocol.study import SCORE_COLUMNS, SPLITS
-from jobs.warning_study.streams.timeline import MAX_ROUTES, TICKS_A_SECOND, Moments, moments_of, routes_of
+from jobs.warning_study.protocol.study import SCORE_COLUMNS
+from jobs.warning_study.streams.rows import (
+    devices_of_routes,
+    in_order,
+    in_test_split,
+    regimes_of,
+    timeline_of,
+)
+from jobs.warning_study.streams.timeline import TICKS_A_SECOND, Moments, routes_of
 from services.blobs import Blobs
 from services.digests import Digest, digest_json
-from services.errors import InputError, Problems
+from services.errors import Problems
 
-MAX_REGIMES = 20
 MAX_SCORE = 1e30
 
 
@@ -49,15 +54,17 @@ class Scores(BaseModel, frozen=True):
     @property
     def digest(self) -> str:
         """The same for the same rows, in any order and any file format."""
-        arrays = {
-            split: {regime: [each.moments, each.speed, each.scores] for regime, each in streams.items()}
-            for split, streams in self.streams.items()
-        }
+        arrays: dict[str, dict[str, object]] = {}
+        for split, streams in self.streams.items():
+            arrays[split] = {}
+            for regime, stream in streams.items():
+                arrays[split][regime] = [stream.moments, stream.speed, stream.scores]
         return digest_json([self.routes, self.devices, arrays])
 
 
 def put_array(blobs: Blobs, array: NDArray[np.generic]) -> str:
-    return blobs.put(array.astype(array.dtype.newbyteorder("<"), copy=False).tobytes())
+    little_endian = array.astype(array.dtype.newbyteorder("<"), copy=False)
+    return blobs.put(little_endian.tobytes())
 
 
 def get_moments(blobs: Blobs, digest: str) -> Moments:
@@ -68,43 +75,7 @@ def get_floats(blobs: Blobs, digest: str) -> Floats:
     return np.frombuffer(blobs.read(digest), dtype="<f8")
 
 
-def timeline_of(table: Table) -> tuple[list[str], Moments]:
-    routes, numbers = columns.coded(table.text("route"))
-    if len(routes) > MAX_ROUTES:
-        raise InputError(f"{table.where}: {len(routes):,} routes is over the limit of {MAX_ROUTES:,}.")
-    return routes, moments_of(numbers, columns.seconds(table))
-
-
-def in_order(table: Table, rows: Integers, moments: Moments) -> Integers:
-    """The rows sorted by their moments, of which none may come twice."""
-    rows = rows[np.argsort(moments[rows], kind="stable")]
-    if len(repeats := np.flatnonzero(np.diff(moments[rows]) == 0)):
-        is_repeat = np.zeros(len(table), dtype=bool)
-        is_repeat[rows[repeats + 1]] = True
-        first = table.row_numbers[rows[repeats[np.argmin(rows[repeats + 1])]]]
-        table.refuse(is_repeat, "t", f"is a duplicate time on its route (the first repeats row {first}).")
-    return rows
-
-
-def devices_of_routes(
-    table: Table, routes: int, moments: Moments, row_sets: Sequence[Integers]
-) -> list[list[str | None]]:
-    """For each set of rows, each route's device."""
-    devices, codes = columns.coded(table.text("device"))
-    found = []
-    for rows in row_sets:
-        route_of_row, device_of_route = routes_of(moments[rows]), np.full(routes, -1)
-        device_of_route[route_of_row[::-1]] = codes[rows[::-1]]
-        is_astray = np.zeros(len(table), dtype=bool)
-        is_astray[rows] = device_of_route[route_of_row] != codes[rows]
-        table.refuse(is_astray, "route", "is on another device in an earlier row. Give each its own name.")
-        found.append([devices[code] if code >= 0 else None for code in device_of_route])
-    return found
-
-
-def _usual_gap(moments: Moments) -> float | None:
-    gaps = np.diff(moments)[np.diff(routes_of(moments)) == 0]
-    return float(np.median(gaps)) / TICKS_A_SECOND if len(gaps) else None
+Part = tuple[str, str]  # a split and a regime
 
 
 def read_scores(shard: ScoresFile, blobs: Blobs) -> Scores:
@@ -112,42 +83,68 @@ def read_scores(shard: ScoresFile, blobs: Blobs) -> Scores:
     table = read_table(blobs.path(shard.scores), "scores", expected)
     table.require(*expected)
     columns.require_rows(table)
-    is_test = (columns.choice(table, "split", SPLITS, {"validation": "val"}) == "test").to_numpy()
-    regimes, regime_codes = columns.coded_regimes(table, shard.regimes)
-    if len(regimes) > MAX_REGIMES:
-        raise InputError(f"scores: {len(regimes):,} regimes is over the limit of {MAX_REGIMES}.")
+    is_test = in_test_split(table)
+    regimes, regime_codes = regimes_of(table, shard.regimes)
     routes, moments = timeline_of(table)
-    splits = {"val": ~is_test, "test": is_test}
-    parts = {
-        (split, regime): in_order(table, rows, moments)
-        for split, is_in_split in splits.items()
-        for code, regime in enumerate(regimes)
-        if len(rows := np.flatnonzero(is_in_split & (regime_codes == code)))
-    }
-    devices = devices_of_routes(
-        table, len(routes), moments, [np.flatnonzero(each) for each in splits.values()]
-    )
 
-    stored, problems = {}, Problems()
+    splits = {"val": ~is_test, "test": is_test}
+    parts: dict[Part, Integers] = {}
+    for split, is_in_split in splits.items():
+        for code, regime in enumerate(regimes):
+            rows = np.flatnonzero(is_in_split & (regime_codes == code))
+            if len(rows):
+                parts[split, regime] = in_order(table, rows, moments)
+    rows_of_splits = [np.flatnonzero(flags) for flags in splits.values()]
+    val_devices, test_devices = devices_of_routes(table, len(routes), moments, rows_of_splits)
+
+    stored = {}
+    problems = Problems()
     for name in ("speed", *shard.systems):
         with problems.collect():
-            values = table.numbers(name).to_numpy()
-            table.refuse(np.abs(values) > MAX_SCORE, name, f"is beyond the limit of {MAX_SCORE:g}.")
-            stored[name] = {part: put_array(blobs, values[rows] + 0.0) for part, rows in parts.items()}
+            stored[name] = _store_column(table, name, parts, blobs)
     problems.raise_any()
-    streams: dict[str, dict[str, Stream]] = {split: {} for split in splits}
-    for split, regime in parts:
-        timeline = moments[parts[split, regime]]
+
+    streams: dict[str, dict[str, Stream]] = {"val": {}, "test": {}}
+    for part in parts:
+        split, regime = part
+        timeline = moments[parts[part]]
         streams[split][regime] = Stream(
             rows=len(timeline),
             usual_gap=_usual_gap(timeline),
             moments=put_array(blobs, timeline),
-            speed=stored["speed"][split, regime],
-            scores={system: stored[system][split, regime] for system in shard.systems},
+            speed=stored["speed"][part],
+            scores={system: stored[system][part] for system in shard.systems},
         )
-    return Scores(routes=routes, devices=dict(zip(splits, devices, strict=True)), streams=streams)
+    return Scores(
+        routes=routes,
+        devices={"val": val_devices, "test": test_devices},
+        streams=streams,
+    )
+
+
+def _store_column(table: Table, name: str, parts: dict[Part, Integers], blobs: Blobs) -> dict[Part, str]:
+    values = table.numbers(name).to_numpy()
+    is_too_large = np.abs(values) > MAX_SCORE
+    table.refuse(is_too_large, name, f"is beyond the limit of {MAX_SCORE:g}.")
+    digests = {}
+    for part, rows in parts.items():
+        digests[part] = put_array(blobs, values[rows] + 0.0)  # adding 0 gives −0 the bytes of 0
+    return digests
+
+
+def _usual_gap(moments: Moments) -> float | None:
+    is_same_route = np.diff(routes_of(moments)) == 0
+    gaps = np.diff(moments)[is_same_route]
+    if not len(gaps):
+        return None
+    return float(np.median(gaps)) / TICKS_A_SECOND
 
 
 READ_SCORES = Stage(
-    name="read-scores", version=1, arguments=ScoresFile, result=Scores, compute=read_scores, checks_input=True
+    name="read-scores",
+    version=1,
+    arguments=ScoresFile,
+    result=Scores,
+    compute=read_scores,
+    checks_input=True,
 )

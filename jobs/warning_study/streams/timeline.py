@@ -15,7 +15,8 @@ Moments = NDArray[np.int64]
 TICKS_A_SECOND = 1000
 TIME_BITS = 45
 MAX_ROUTES = 250_000
-_TIME_ZERO = 1 << (TIME_BITS - 1)
+_TIME_MASK = (1 << TIME_BITS) - 1
+_TIME_ZERO = 1 << (TIME_BITS - 1)  # halfway, so that a time may be negative
 NEVER = np.iinfo(np.int64).max
 
 
@@ -25,7 +26,8 @@ def ticks(seconds: float) -> int:
 
 def moments_of(routes: ArrayLike, seconds: ArrayLike) -> Moments:
     times = np.rint(np.asarray(seconds, dtype=float) * TICKS_A_SECOND).astype(np.int64)
-    moments: Moments = (np.asarray(routes, dtype=np.int64) << TIME_BITS) + _TIME_ZERO + times
+    route_starts = np.asarray(routes, dtype=np.int64) << TIME_BITS
+    moments: Moments = route_starts + _TIME_ZERO + times
     return moments
 
 
@@ -34,12 +36,14 @@ def routes_of(moments: Moments) -> Moments:
 
 
 def seconds_of(moments: Moments) -> Floats:
-    return ((moments & ((1 << TIME_BITS) - 1)) - _TIME_ZERO) / TICKS_A_SECOND
+    times = (moments & _TIME_MASK) - _TIME_ZERO
+    return times / TICKS_A_SECOND
 
 
 def first_between(marks: Moments, starts: Moments, ends: Moments) -> Moments:
     """The first of the sorted marks in each closed window, or NEVER."""
-    first = np.append(marks, NEVER)[np.searchsorted(marks, starts)]
+    places = np.searchsorted(marks, starts)
+    first = np.append(marks, NEVER)[places]
     return np.where(first <= ends, first, NEVER)
 
 
@@ -55,11 +59,14 @@ def spaced(moments: Moments, gap: int) -> Moments:
         return moments
     # Whatever follows a pause of `gap` is taken for certain, so the stretches between such pauses are
     # independent, and all of them advance together.
-    places = np.concatenate([[0], np.flatnonzero(np.diff(moments) >= gap) + 1])
-    ends = np.append(places[1:], len(moments))
+    after_pauses = np.flatnonzero(np.diff(moments) >= gap) + 1
+    places = np.append(0, after_pauses)
+    ends = np.append(after_pauses, len(moments))
     taken = []
     while len(places):
         taken.append(moments[places])
         places = np.searchsorted(moments, taken[-1] + gap)
-        places, ends = places[places < ends], ends[places < ends]
+        goes_on = places < ends
+        places = places[goes_on]
+        ends = ends[goes_on]
     return np.sort(np.concatenate(taken))
