@@ -97,7 +97,8 @@ class Columns:
         if not numbers.has_nulls():
             rows_by_code = self._suspect_rows.setdefault(column, {})
             for code in suspect_codes(numbers):
-                rows_by_code[code] = is_among(text, distinct.filter(numbers == code)).to_numpy()
+                spellings = distinct.filter(numbers == code)
+                rows_by_code[code] = is_among(text, spellings).to_numpy()
         elif form != "text-with-codes" and (code_among_words := _code_among_words(distinct)):
             self._codes_among_words[column] = code_among_words
 
@@ -108,7 +109,8 @@ class Columns:
         repeated = plain.filter(plain.is_duplicated())
         if repeated.is_empty():
             return
-        first, second = distinct.filter(plain == repeated[0]).head(2)
+        alike = distinct.filter(plain == repeated[0])
+        first, second = alike.head(2)
         note = wordings.ALIKE_VALUES(column=column, first=first[:80], second=second[:80])
         self._alike_values.add(note)
 
@@ -129,7 +131,8 @@ def _code_among_words(distinct: pl.Series) -> str | None:
     """A value such as `.a` or `-9`, unless others start as it does: beside `.txt`, `.c` is a suffix."""
     for first_character, pattern in ((".", DOT_CODE), ("-", NEGATIVE_CODE)):
         alike = distinct.filter(distinct.str.starts_with(first_character))
-        if 0 < len(alike) < len(distinct) and alike.str.contains(pattern).all():
+        stands_apart = 0 < len(alike) < len(distinct)
+        if stands_apart and alike.str.contains(pattern).all():
             return str(alike[0])
     return None
 

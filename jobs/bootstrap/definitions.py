@@ -112,8 +112,11 @@ class Definition(Document, frozen=True):
     @property
     def expressions(self) -> dict[str, str]:
         """Its values' SQL, by key."""
-        keys = [key for key in KEYS[self.kind] if key not in ("q", "of")]
-        return {key: getattr(self, key) for key in keys}
+        sql = {}
+        for key in KEYS[self.kind]:
+            if key not in ("q", "of"):
+                sql[key] = getattr(self, key)
+        return sql
 
 
 NamedDefinitions = list[tuple[str, Definition]]  # a list, because a spec does not keep the order of keys

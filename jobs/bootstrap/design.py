@@ -55,6 +55,14 @@ def ranks(values: pl.Series) -> Integers:
     return values.replace_strict(distinct, places).to_numpy()
 
 
+def side_by_side(columns: list[pl.Series]) -> pl.DataFrame:
+    """A frame whose columns are named by position, since one column of the table may come twice."""
+    by_position = {}
+    for place, column in enumerate(columns):
+        by_position[str(place)] = column
+    return pl.DataFrame(by_position)
+
+
 def _ranks_of_pairs(first: Integers, second: Integers) -> Integers:
     """Each rank is below the number of rows, so one number can stand for a pair of them."""
     pairs = first * len(first) + second
@@ -84,13 +92,21 @@ def _probabilities(table: Table, name: str) -> Floats:
 
 def _row_contents(columns: Columns, question: Question, used_columns: Sequence[Token]) -> list[pl.Series]:
     """Every column that is looked at, in an order that does not depend on the file's."""
-    wanted: list[tuple[str, Form]] = [(name, "text") for name in question.by]
-    wanted += [(token.text, form_of(token)) for token in used_columns]
+    wanted: list[tuple[str, Form]] = []
+    for name in question.by:
+        wanted.append((name, "text"))
+    for token in used_columns:
+        wanted.append((token.text, form_of(token)))
+
     readings = set()
     for name, form in wanted:
         spelled = columns.table.find(name)
         readings.add((folded(spelled), spelled, form))
-    return [columns.read(name, form) for _, name, form in sorted(readings)]
+
+    contents = []
+    for _, name, form in sorted(readings):
+        contents.append(columns.read(name, form))
+    return contents
 
 
 def _number_by_contents(contents: list[pl.Series]) -> Integers:
@@ -98,7 +114,7 @@ def _number_by_contents(contents: list[pl.Series]) -> Integers:
 
     Rows that tie agree in everything that is looked at, so their order cannot matter either.
     """
-    frame = pl.DataFrame({str(place): column for place, column in enumerate(contents)})
+    frame = side_by_side(contents)
     order = frame.select(pl.arg_sort_by(frame.columns)).to_series()
     numbers = np.empty(len(frame), dtype=np.intp)
     numbers[order.to_numpy()] = np.arange(len(frame))
@@ -132,7 +148,8 @@ def _check_nesting(table: Table, question: Question, clusters: Integers, strata:
         return
 
     row = int(is_astray.argmax())
-    cluster = " ".join(table.text(name)[row] for name in question.cluster)
+    ids = [table.text(name)[row] for name in question.cluster]
+    cluster = " ".join(ids)
     other_row = table.row_numbers[first_rows[row]]
     raise InputError(
         f"{table.place(row)}: cluster {cluster!r} is in another stratum in row {other_row}. "

@@ -26,8 +26,11 @@ def definitions_of_flag(kind: str, text: str, known: dict[str, Definition]) -> N
         keys = dict(zip(KEYS[kind], values, strict=True))
         tables[name] = {"kind": kind, **keys}
 
-    definitions = definitions_from(tables, f"--{kind}")
-    return [(name, definition) for name, definition in definitions if known.get(name) != definition]
+    new_definitions = []
+    for name, definition in definitions_from(tables, f"--{kind}"):
+        if known.get(name) != definition:
+            new_definitions.append((name, definition))
+    return new_definitions
 
 
 def _values(kind: str, text: str) -> list[str]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import polars as pl
 
 from jobs.bootstrap.columns import Columns
+from jobs.bootstrap.design import side_by_side
 from jobs.bootstrap.spec import MAX_RESULTS, Question
 from jobs.stats import Sample
 from jobs.stats.arrays import Integers
@@ -35,15 +36,18 @@ def read_parts(columns: Columns, question: Question, whole: Sample) -> list[Part
     if not question.by:
         return parts
 
-    values = {str(place): columns.read(name, "text") for place, name in enumerate(question.by)}
-    frame = pl.DataFrame(values)
+    values = [columns.read(name, "text") for name in question.by]
+    frame = side_by_side(values)
     _check_count(frame.n_unique(), question, columns.table.where)
 
     groups = frame.with_row_index().group_by(frame.columns).agg("index")
     groups = groups.sort(_numbers_first(frame.columns), nulls_last=True)
-    for group, indices in zip(groups.drop("index").rows(), groups["index"], strict=True):
+    group_values = groups.drop("index").rows()
+    for group, indices in zip(group_values, groups["index"], strict=True):
         rows = indices.to_numpy()
-        sample = Sample.numbered(whole.design, whole.clusters[rows], whole.weights[rows])
+        clusters = whole.clusters[rows]
+        weights = whole.weights[rows]
+        sample = Sample.numbered(whole.design, clusters, weights)
         parts.append(Part(list(group), rows, sample))
     return parts
 
@@ -51,8 +55,9 @@ def read_parts(columns: Columns, question: Question, whole: Sample) -> list[Part
 def _check_count(groups: int, question: Question, where: str) -> None:
     results = (groups + 1) * len(question.estimates)
     if results > MAX_RESULTS:
+        by = ", ".join(question.by)
         raise InputError(
-            f"{where}: {groups:,} groups by {', '.join(question.by)} make over {MAX_RESULTS:,} results. "
+            f"{where}: {groups:,} groups by {by} make over {MAX_RESULTS:,} results. "
             "Group by a column with fewer values."
         )
 

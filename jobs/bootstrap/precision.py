@@ -123,5 +123,7 @@ def _with_stored_values(literals: list[float], kind: pl.DataType) -> Iterator[tu
 
 
 def _equal_to_column(cells: pl.Series, exact: pl.Series, kind: pl.DataType, other: pl.Series) -> pl.Series:
-    is_same = (rounded_to(other, kind) == exact) & (exact != 0) & exact.is_finite()
+    rounds_to_cell = rounded_to(other, kind) == exact
+    is_in_range = (exact != 0) & exact.is_finite()
+    is_same = rounds_to_cell & is_in_range
     return other.zip_with(is_same.fill_null(False), cells)

@@ -7,8 +7,6 @@ import re
 
 import polars as pl
 
-from jobs.formats.tables.cells import is_among
-
 # 99, 999 and so on, their neighbours 97 and 98, and 77 and 88.
 _LONG_CODE = re.compile(r"9+[5-9]|6{2,}|7{2,}|8{2,}")
 SMALL_CODES = {7, 8, 9}
@@ -20,7 +18,9 @@ FAR_ABOVE = 5  # times the largest other value
 
 def suspect_codes(numbers: pl.Series) -> list[int]:
     """The column's values that stand out as codes, in order."""
-    extremes = pl.Series([numbers.min(), numbers.max()], dtype=pl.Float64).drop_nulls()
+    if numbers.count() == 0:
+        return []
+    extremes = pl.Series([numbers.min(), numbers.max()])
     if not any(map(_could_be_code, extremes)):  # most columns are spared a closer look
         return []
 
@@ -31,9 +31,10 @@ def suspect_codes(numbers: pl.Series) -> list[int]:
         return []
 
     distinct = _distinct(numbers)
-    outside = distinct.filter((distinct != 0) & (distinct != 1))
+    outside = distinct.filter(~distinct.is_in([0.0, 1.0]))
     has_answers = len(outside) < len(distinct)
-    if has_answers and len(outside) <= MAX_CODES and all(map(_could_be_code, outside)):
+    are_few = len(outside) <= MAX_CODES
+    if has_answers and are_few and all(map(_could_be_code, outside)):
         return [int(code) for code in outside]
     return _among_amounts(distinct)
 
@@ -57,7 +58,7 @@ def _among_amounts(distinct: pl.Series) -> list[int]:
     """-9 among values that are never negative, -9999 among temperatures, or 99 on a scale from 1 to 5."""
     outermost = {*distinct.head(MAX_CODES), *distinct.tail(MAX_CODES)}
     candidates = sorted(filter(_is_usual_code, outermost))
-    others = distinct.filter(~is_among(distinct, pl.Series(candidates, dtype=pl.Float64)))
+    others = distinct.filter(~distinct.is_in(candidates))
     if others.is_empty():
         return []
     lowest = others[0]

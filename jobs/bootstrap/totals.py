@@ -50,7 +50,10 @@ class Outline(BaseModel, frozen=True):
 
     def annotate(self, estimates: Mapping[str, Estimate]) -> dict[str, Estimate]:
         """The estimates in the order asked, with what was noticed in the rows among their warnings."""
-        return {line.key: line.annotate(estimates[line.key]) for line in self.lines}
+        annotated = {}
+        for line in self.lines:
+            annotated[line.key] = line.annotate(estimates[line.key])
+        return annotated
 
 
 class Totals(BaseModel, frozen=True):

@@ -62,4 +62,4 @@ def test_the_report_says_which_interval_each_estimate_got(jobs, flags, methods):
     assert [row["interval_method"] for row in rows] == methods
     page = (jobs.folder / "o/report.html").read_text()
     for method in methods:
-        assert page.count(f">{method}</td>") == done.out.count(method) == methods.count(method)
+        assert page.count(f">{method}</small>") == done.out.count(method) == methods.count(method)

@@ -48,9 +48,12 @@ def results_csv(results: Results) -> bytes:
 
 
 def _csv_row(results: Results, line: Line) -> dict[str, object]:
-    row: dict[str, object] = {"name": line.key, "kind": results.definitions[line.name].kind}
-    for place, column in enumerate(results.question.by):
-        row[f"by_{column}"] = line.group[place] if line.group else None
+    definition = results.definitions[line.name]
+    row: dict[str, object] = {"name": line.key, "kind": definition.kind}
+    by = results.question.by
+    values = line.group or [None] * len(by)
+    for column, value in zip(by, values, strict=True):
+        row[f"by_{column}"] = value
 
     estimate = results.estimates[line.key]
     low, high = estimate.ci or (None, None)

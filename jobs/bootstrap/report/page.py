@@ -24,14 +24,22 @@ def page_context(results: Results) -> dict[str, object]:
         estimate = estimates[key]
         distributions[key] = distribution(estimate.resampled, estimate.estimate, estimate.ci)
 
+    figures = {}
+    methods = {}
+    readings = {}
+    for key, estimate in estimates.items():
+        figures[key] = shown(estimate)
+        methods[key] = results.interval_method(estimate)
+        readings[key] = reading(estimate)
+
     return {
         "description": results.description(),
         "question": results.question,
         "interval_name": results.interval_name,
         "estimates": estimates,
-        "shown": {key: shown(estimate) for key, estimate in estimates.items()},
-        "methods": {key: results.interval_method(estimate) for key, estimate in estimates.items()},
-        "readings": {key: reading(estimate) for key, estimate in estimates.items()},
+        "shown": figures,
+        "methods": methods,
+        "readings": readings,
         "warnings": results.keys_by_warning(),
         "forests": _forests(results),
         "distributions": distributions,

@@ -41,18 +41,24 @@ class _Neighbours:
         self.second_before, self.before = earlier[-2:]
         self.after, self.second_after = later[:2]
         # The test that follows, such as IN, whether or not it is negated.
-        self.test = later[1:4] if self.after == "NOT" else later[:3]
+        if self.after == "NOT":
+            later = later[1:]
+        self.test = later[:3]
 
     def want_text(self) -> bool:
-        return (
-            (self.after in EQUALITIES and self.second_after == "string")
-            or (self.before in EQUALITIES and self.second_before == "string")
-            or self.test == ["IN", "(", "string"]
-            or self.test[0] in ("LIKE", "ILIKE")
-            or (self.second_before in TEXT_FUNCTIONS and self.before == "(")
-        )
+        """As in `x = 'a'`, `'a' = x`, `x IN ('a')`, `x LIKE 'a%'` and `lower(x)`."""
+        if self.after in EQUALITIES and self.second_after == "string":
+            return True
+        if self.before in EQUALITIES and self.second_before == "string":
+            return True
+        if self.test == ["IN", "(", "string"]:
+            return True
+        if self.test[0] in ("LIKE", "ILIKE"):
+            return True
+        return self.second_before in TEXT_FUNCTIONS and self.before == "("
 
     def want_truth(self) -> bool:
+        """As in `x AND y`, `CASE WHEN x THEN` and `if(x, …)`."""
         if self.before in CONNECTIVES:
             return self.after in ("", ")", ",", "THEN", *CONNECTIVES)
         if self.after in CONNECTIVES:
@@ -62,9 +68,11 @@ class _Neighbours:
         return self.second_before == "IF" and self.before == "(" and self.after == ","
 
     def only_match(self) -> bool:
+        """As in `x = y` and `x IS NULL`, for which the order of values does not matter."""
         return self.before in EQUALITIES or self.test[0] in (*EQUALITIES, "IS", "IN")
 
     def make_a_limit(self) -> bool:
+        """As for the date in `day < '2024-06-01'`."""
         return self.after in ORDERINGS or self.before in BEFORE_A_LIMIT
 
 

@@ -93,7 +93,9 @@ def _word(text: str, before: str, after: str, place: str) -> Token:
     word = text.upper()
     is_called = after == "("
     is_cast_to = before.upper() in ("AS", "::")
-    if word in KEYWORDS or (is_called and word in FUNCTIONS) or (is_cast_to and word in TYPES):
+    is_function = is_called and word in FUNCTIONS
+    is_type = is_cast_to and word in TYPES
+    if word in KEYWORDS or is_function or is_type:
         return Token("syntax", word)
     if not is_called and not is_cast_to:
         return Token("column", text)

@@ -100,7 +100,10 @@ def _layout(text: str, line_end: str, separator: str, expected: Collection[str])
 
     index = header_index(rows, expected)
     header = rows[index]
-    widths = [len(row) for row in rows[index:] if filled(row)]
+    widths = []
+    for row in rows[index:]:
+        if filled(row):
+            widths.append(len(row))
     share_as_wide = widths.count(len(header)) / max(len(widths), 1)
     return Layout(
         separator,

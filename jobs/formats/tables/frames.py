@@ -25,7 +25,8 @@ def table_in_memory(data: Any, where: str, expected: Collection[str] = ()) -> Ta
         return Table.of_frame(data.lazy(), where, expected)
     try:
         if _is_of_pandas(data):
-            return _of_columns(sys.modules["pandas"].DataFrame(data).items(), where, expected)
+            pandas_frame = sys.modules["pandas"].DataFrame(data)  # a series is a table of one column
+            return _of_columns(pandas_frame.items(), where, expected)
         if isinstance(data, Mapping):
             _check_row_order(data, where)
             return _of_columns(data.items(), where, expected)
@@ -78,12 +79,15 @@ def _of_columns(named_columns: NamedColumns, where: str, expected: Collection[st
     marks = {}
     for place, (name, cells) in enumerate(_with_nested_fields(named_columns, expected)):
         names.append(name)
-        if isinstance(cells, list):
-            objects = cells
-            cells = pl.Series(objects, strict=False)
-            if cells.dtype == pl.String and has_local_numbers(cells):
-                marks[number_marks(str(place))] = [isinstance(each, float) for each in objects]
-        columns[str(place)] = cells
+        position = str(place)
+        if not isinstance(cells, list):
+            columns[position] = cells
+            continue
+        series = pl.Series(cells, strict=False)
+        columns[position] = series
+        if series.dtype == pl.String and has_local_numbers(series):
+            is_number = [isinstance(cell, float) for cell in cells]
+            marks[number_marks(position)] = is_number
     frame = pl.DataFrame(columns | marks, strict=False)
     return Table.of_positions(frame.lazy(), names, where, expected)
 

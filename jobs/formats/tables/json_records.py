@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
 from typing import IO, Any
@@ -63,7 +64,10 @@ def _read(read_records: ReadRecords, stream: IO[bytes], where: str, expected: Co
 
     frame, places = _as_frame(records(_decode_as_text), where)
     # Few tables have text such as "2,5", and only they are read again to tell their numbers from it.
-    mixed = {key: place for key, place in places.items() if has_local_numbers(frame[place])}
+    mixed = {}
+    for key, place in places.items():
+        if has_local_numbers(frame[place]):
+            mixed[key] = place
     if mixed:
         frame = frame.with_columns(_number_marks(records(_decode_with_floats), mixed))
     return Table(frame.lazy(), column_names(list(places), where), where)
@@ -110,11 +114,13 @@ def _refuse_wrapped_table(frame: pl.DataFrame, where: str) -> None:
 
 
 def _number_marks(records: NumberedRecords, places: dict[str, str]) -> list[pl.Series]:
-    marks: dict[str, list[bool]] = {key: [] for key in places}
+    """For the column of each key, which of its cells are fractions in the JSON, and not text."""
+    marks = defaultdict(list)
     for _, record in records:
-        for key, column in marks.items():
-            column.append(isinstance(record.get(key), float))
-    return [pl.Series(number_marks(place), marks[key]) for key, place in places.items()]
+        for key, place in places.items():
+            is_number = isinstance(record.get(key), float)
+            marks[number_marks(place)].append(is_number)
+    return pl.DataFrame(marks).get_columns()
 
 
 def _records_of_lines(stream: IO[bytes], decode: Decode, where: str) -> NumberedRecords:

@@ -216,7 +216,8 @@ class Table:
         """The forgiving reading. It is slow, so it is done once for each spelling."""
         spellings = text.unique()
         parsed, is_unclear = as_numbers(spellings, self._decimal_mark)
-        others = spellings.filter(parsed.is_null() & ~missing.is_missing(spellings))
+        is_other = parsed.is_null() & ~missing.is_missing(spellings)
+        others = spellings.filter(is_other)
         if others.is_empty():
             unclear = spellings.filter(is_unclear)
             self.refuse(is_among(text, unclear), name, f"could have decimals or thousands. {fix}")
@@ -228,11 +229,13 @@ class Table:
 
     def _cells(self, name: str) -> pl.Series:
         cells = self._stored_cells(name)
-        codes = self._missing_codes[None] + self._missing_codes[self._place(name)]
+        place = self._place(name)
+        codes = self._missing_codes[None] + self._missing_codes[place]
         if not codes:
             return cells
         is_code = missing.holds_code(cells, codes, self._decimal_mark)
-        return pl.select(pl.when(~is_code).then(cells)).to_series()
+        without_codes = pl.when(~is_code).then(cells)
+        return pl.select(without_codes).to_series()
 
     def _stored_cells(self, name: str) -> pl.Series:
         cells = self._collect(str(self._place(name)))
