@@ -1,6 +1,6 @@
 """How often the 95% interval of a share holds the truth, under `korn-graubard` and under `rao-wu`. Seeded.
 
-Usage: share_coverage.py [--samples N] [FOLDER]
+Usage: share_coverage.py [FOLDER] [--samples N] [--clusters N ...] [--only TEXT]
 
 FOLDER holds real populations: CSV files with a row for each cluster, and the columns `hit` and `labelled`.
 """
@@ -69,13 +69,13 @@ def measure(population: Population, clusters: int, samples: int) -> Cell:
     )
 
 
-def print_table(title: str, populations: list[Population], samples: int) -> None:
-    print("", title, *CLUSTERS, "", sep=" | ")
-    print("|---" * (1 + len(CLUSTERS)) + "|")
+def print_table(title: str, populations: list[Population], sizes: list[int], samples: int) -> None:
+    print_row(title, *sizes)
+    print("|---" * (1 + len(sizes)) + "|")
     cells = []
     for population in populations:
-        row = [measure(population, clusters, samples) for clusters in CLUSTERS]
-        print("", population.name, *map(shown, row), "", sep=" | ", flush=True)
+        row = [measure(population, clusters, samples) for clusters in sizes]
+        print_row(population.name, *map(shown, row))
         cells += row
 
     coverage = fmean(cell.coverage for cell in cells)
@@ -87,6 +87,10 @@ def print_table(title: str, populations: list[Population], samples: int) -> None
     print()
 
 
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
 def shown(cell: Cell) -> str:
     return f"{100 * cell.coverage:.1f} ({100 * cell.rao_wu_coverage:.0f}) ×{cell.relative_width:.1f}"
 
@@ -95,7 +99,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--samples", type=int, default=2_000)
+    parser.add_argument("--clusters", type=int, nargs="+", default=CLUSTERS)
+    parser.add_argument("--only", default="", help="the populations whose names hold this text")
     arguments = parser.parse_args()
+    if any(clusters < 4 or clusters % 2 for clusters in arguments.clusters):
+        parser.error("Give even numbers of clusters, from 4, so that they split into two strata.")
     if arguments.samples < 100:
         parser.error("Give 100 samples or more.")
 
@@ -106,9 +114,15 @@ def main() -> None:
         if not real:
             parser.error(f"{arguments.folder} holds no CSV file.")
 
-    print_table("Share", share_populations.shares() + real, arguments.samples)
-    print_table("Difference", share_populations.differences(), arguments.samples)
-    print_table("Later check", share_populations.later_checks(), arguments.samples)
+    tables = {
+        "Share": share_populations.shares() + real,
+        "Difference": share_populations.differences(),
+        "Later check": share_populations.later_checks(),
+    }
+    for title, populations in tables.items():
+        chosen = [each for each in populations if arguments.only in each.name]
+        if chosen:
+            print_table(title, chosen, arguments.clusters, arguments.samples)
 
 
 if __name__ == "__main__":
