@@ -68,7 +68,7 @@ class Predictor:
         if not np.isfinite(values).all():
             raise JobsError(f"{place} gives values that are not finite. Its weights may hold NaN.")
         if self._model.reading.output == "probabilities" and not lies_within_zero_to_one(values):
-            raise InputError(f"{place} gives values outside 0..1. Register its output as logits.")
+            raise InputError(f"{place} gives values outside 0..1. Register it with --onnx-output logits.")
 
 
 _kept: dict[tuple[str, Device], Predictor] = {}  # oldest first

@@ -48,6 +48,10 @@ def save(study, dtype, target, background=0, gap=None, kind="tif", tag=None):
         ({"dtype": "uint8", "target": 1, "gap": 255, "tag": 255}, []),
         ({"dtype": "uint8", "target": 1, "gap": 255, "tag": 255, "kind": "png"}, []),
         ({"dtype": "uint8", "target": 255, "gap": 0, "kind": "masked-tif"}, []),
+        (
+            {"dtype": "uint8", "target": 255, "gap": 0, "tag": 255, "kind": "masked-tif"},
+            ["--prediction-nodata=none"],
+        ),
         ({"dtype": "int16", "target": 1, "gap": -9999, "tag": -9999}, []),
         ({"dtype": "float32", "target": 0.9, "background": 0.1, "gap": np.nan, "tag": np.nan}, []),
         (

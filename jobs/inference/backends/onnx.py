@@ -42,7 +42,8 @@ def load(file: ModelFile) -> Network:
     step = _probability_step(_read_graph(data, file.where))
     if step and file.description and file.description.output == "logits":
         raise InputError(
-            f"{file.where}: ends in {step}, so it gives no logits. Register its output as probabilities."
+            f"{file.where}: ends in {step}, so it gives no logits. Register its output as probabilities, "
+            "with --onnx-output."
         )
 
     onnxruntime = import_runtime()

@@ -44,7 +44,7 @@ def _cuda_complaint() -> str | None:
     # torch warns only once in a process, but starting CUDA fails with the same words each time.
     with warnings.catch_warnings(action="ignore"):
         try:
-            torch.cuda.init()
+            torch.cuda.init()  # type: ignore[no-untyped-call]
         except (RuntimeError, AssertionError) as error:  # the second is from a build with no CUDA
             if "too old" in str(error) or torch.cuda.device_count():
                 return one_line(error)

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobs.formats.crops import IGNORED, Pixels, Size
-from jobs.formats.maps import Values, open_map
+from jobs.formats.maps import Map, Values, open_map
 from jobs.formats.maps.base import equal_to
 from jobs.inference.spec import NoData, PredictionValues
 from services.errors import InputError
@@ -45,15 +45,23 @@ def read_raster(path: Path, where: str, size: Size, nodata: NoData) -> Raster:
             raise InputError(f"{where}: is {image.width}×{image.height} pixels, not {size[0]}×{size[1]}.")
         values = np.array(image.read(0, image.height))
         marked = image.missing(0, image.height)
-        is_by_value = image.nodata is not None or image.has_colour_key
+        tagged = marked & _has_tagged_value(image, values)
 
-    nowhere = np.zeros(values.shape, bool)
-    tagged, masked = (marked, nowhere) if is_by_value else (nowhere, marked)
+    masked = marked & ~tagged
     if nodata == "none":
-        tagged = nowhere
+        tagged = np.zeros_like(tagged)
     elif nodata is not None:
         masked = masked | equal_to(values, float(nodata))
     return Raster(where, values, tagged, masked)
+
+
+def _has_tagged_value(image: Map, values: Values) -> Flags | bool:
+    """Tells the pixels that a file marks by their value from those that its mask band hides."""
+    if image.nodata is None:
+        return image.has_colour_key
+    if image.conversions:  # the tag names a stored value, and these are the values that a viewer shows
+        return True
+    return equal_to(values, image.nodata)
 
 
 def to_mask(raster: Raster, meaning: PredictionValues, threshold: float, role: str) -> Pixels:
