@@ -3,8 +3,8 @@ import shutil
 
 import pytest
 
-from tests.support.program import WITH_TEST_HOOKS, Program, clean_environment
-from tests.support.studies import Study
+from tests.support.program import Program, clean_environment
+from tests.support.studies import Study, opened_files
 
 UNSELECTED = "south-01-1"
 
@@ -23,9 +23,11 @@ def study(tmp_path):
 
 
 def test_a_separate_dataset_passes_and_no_raster_is_opened(jobs, study, frozen, tmp_path):
-    watched = jobs.using(PYTHONPATH=WITH_TEST_HOOKS, TEST_OPEN_LOG=tmp_path / "opened")
-    assert "clear of all 18 reserved crops" in watched("guard", "training", "--reserved", frozen, frozen).out
-    assert ".png" not in (tmp_path / "opened").read_text()
+    with opened_files() as opened:
+        done = jobs.here("guard", "training", "--reserved", frozen, frozen)
+    assert "clear of all 18 reserved crops" in done.out
+    assert str(tmp_path / "training/manifest.jsonl") in opened
+    assert not any(path.endswith(".png") for path in opened)
 
 
 @pytest.mark.parametrize("field", ["id", "image_sha256", "building_ids", "spatial_group", "georeference"])

@@ -12,8 +12,8 @@ from PIL import Image
 
 from jobs.demo.positive_holdout import SMALL_UNET
 from jobs.positive_holdout import plan
-from tests.support.program import WITH_TEST_HOOKS, Program, clean_environment, result_files
-from tests.support.studies import DEFERRED, Study, trained_checkpoints
+from tests.support.program import Program, clean_environment, result_files
+from tests.support.studies import DEFERRED, Study, opened_files, trained_checkpoints
 
 REPORT = "positive-evaluation-report.json"
 RECALL = "pixel_recall_on_consensus_pv"
@@ -100,13 +100,12 @@ def test_running_it_again_computes_nothing(jobs, copy, tmp_path):
 
 
 def test_an_evaluation_opens_no_deferred_crop_and_matches_the_combined_job(jobs, copy, tmp_path):
-    watched = jobs.using(
-        PYTHONPATH=WITH_TEST_HOOKS, TEST_OPEN_LOG=tmp_path / "opened", JOBS_STORE=tmp_path / "other"
-    )
     (tmp_path / "jobs.toml").unlink()
     models = "models/reference.safetensors", "models/candidate.safetensors"
-    watched("submit", "evaluate-positive-holdout", "out/frozen", *models, "alone", "--workers", "1")
-    opened = (tmp_path / "opened").read_text()
+    with opened_files() as paths:
+        afresh = jobs.using(JOBS_STORE=tmp_path / "other")
+        afresh.here("submit", "evaluate-positive-holdout", "out/frozen", *models, "alone")
+    opened = "\n".join(paths)
     digest = hashlib.sha256((tmp_path / f"out/frozen/images/{DEFERRED}.png").read_bytes()).hexdigest()
     assert "frozen/images/south-02-1.png" in opened
     assert DEFERRED not in opened and digest not in opened
@@ -120,7 +119,7 @@ def test_a_protocol_that_adds_a_model_infers_only_that_one(jobs, copy, tmp_path)
         protocol["checkpoint_sha256"]["third"] = hashlib.sha256(trained_checkpoints()["third"]).hexdigest()
         protocol["models"]["third"] = protocol["models"]["candidate"]
     models = [f"--model={role}=models/{role}.safetensors" for role in ("reference", "candidate")]
-    command = "submit", "positive-holdout", *models, "--model=third=third", "--json", "--workers", "1"
+    command = "submit", "positive-holdout", *models, "--model=third=third", "--json"
     forecast = {
         each["stage"]: (each["shards"], each["cached"])
         for each in jobs.here(*command, "--dry-run").json()["stages"]

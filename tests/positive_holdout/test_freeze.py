@@ -10,8 +10,7 @@ from PIL import Image
 
 from jobs.positive_holdout.labels.consensus import Marks, consensus_mask, rasterise
 from jobs.positive_holdout.labels.shape_checks import polygon_fault
-from tests.support.program import WITH_TEST_HOOKS
-from tests.support.studies import DEFERRED, Study
+from tests.support.studies import DEFERRED, Study, opened_files
 
 FREEZE = ("submit", "freeze-positive-holdout")
 corner = st.integers(0, 19)
@@ -96,9 +95,9 @@ def test_the_gate_passes_the_minimum_and_defers_one_pixel_less(jobs, study, tmp_
 def test_reference_rasters_and_earlier_negatives_are_never_opened(jobs, study, tmp_path):
     study.add_prior(used=("south-01-1", "south-03-2"))
     shutil.copytree(tmp_path / "candidates/images", tmp_path / "prior/images")
-    watched = jobs.using(PYTHONPATH=WITH_TEST_HOOKS, TEST_OPEN_LOG=tmp_path / "opened")
-    selected = watched(*FREEZE, "--prior", "prior", "--json").json()["selected_ids"]
-    opened = {line for line in (tmp_path / "opened").read_text().splitlines() if line.endswith(".png")}
+    with opened_files() as paths:
+        selected = jobs.here(*FREEZE, "--prior", "prior", "--json").json()["selected_ids"]
+    opened = {path for path in paths if path.endswith(".png")}
     of_the_user = {line for line in opened if line.startswith(tuple(f"{tmp_path}/{each}" for each in "cpt"))}
     assert len(selected) == 7
     assert of_the_user == {str(tmp_path / f"candidates/images/{crop}.png") for crop in selected}

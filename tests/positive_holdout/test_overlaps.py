@@ -12,9 +12,10 @@ from PIL import Image
 from jobs.formats import ground
 from jobs.formats.snapshot import Georeference
 from jobs.positive_holdout.freeze.offering import open_snapshot
+from jobs.positive_holdout.separation.footprints import Footprint
 from jobs.positive_holdout.separation.identity import identity_of
 from jobs.positive_holdout.separation.leakage import check_separation
-from jobs.positive_holdout.separation.overlaps import Footprint, HeldOutGround
+from jobs.positive_holdout.separation.overlaps import HeldOutGround
 from services.errors import GateError
 from tests.support.studies import Study, import_review, noise, write_raster
 

@@ -1,6 +1,8 @@
 """A small synthetic positive holdout that a test can edit."""
 
 import json
+import os
+import sys
 import tomllib
 from contextlib import contextmanager
 from functools import cache
@@ -132,6 +134,31 @@ class Study:
         for letter in "ab":
             with self.edit(f"review-{letter}.json") as review:
                 review["samples"] = [sample for sample in review["samples"] if sample["id"] != crop]
+
+
+@cache
+def _watchers():
+    """An audit hook cannot be removed, so there is one, which writes to whichever sets are in this list."""
+    watchers = []
+
+    def note_open(event, arguments):
+        if event == "open" and not isinstance(arguments[0], int):
+            for opened in watchers:
+                opened.add(os.path.realpath(os.fsdecode(arguments[0])))
+
+    sys.addaudithook(note_open)
+    return watchers
+
+
+@contextmanager
+def opened_files():
+    """The paths that this process opens meanwhile. `jobs.here` computes its shards here too."""
+    opened = set()
+    _watchers().append(opened)
+    try:
+        yield opened
+    finally:
+        _watchers().pop()
 
 
 def write_raster(path, bands, east=420_000, north=5_600_000, crs="EPSG:25832", pixel=0.1, **profile):

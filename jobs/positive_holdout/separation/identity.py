@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from jobs.formats import ground
 from jobs.formats.snapshot import CENTRES, MANIFEST, Georeference, Record, Snapshot
+from jobs.positive_holdout.separation.footprints import Footprint, footprint_of
 from jobs.positive_holdout.separation.larger_images import Cut, cut_of
-from jobs.positive_holdout.separation.overlaps import Footprint, footprint_of
 from services.errors import InputError
 
 CENTRE_TOLERANCE_METRES = 0.2

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from jobs.formats import ground
 from jobs.formats.snapshot import Record
-from jobs.positive_holdout.separation.overlaps import diagonal_metres
+from jobs.positive_holdout.separation.footprints import diagonal_metres
 
 
 class Cut(BaseModel, frozen=True):

@@ -12,9 +12,10 @@ from pydantic import BaseModel
 
 from jobs.formats import ground
 from jobs.formats.snapshot import CENTRES, MANIFEST, Record, Snapshot, name_key
+from jobs.positive_holdout.separation.footprints import footprint_of
 from jobs.positive_holdout.separation.identity import Degrees, Identity, centres_of, footprints_of
 from jobs.positive_holdout.separation.larger_images import SharedGround, SharedPixels
-from jobs.positive_holdout.separation.overlaps import HeldOutGround, Overlap, footprint_of
+from jobs.positive_holdout.separation.overlaps import HeldOutGround, Overlap
 from services.errors import GateError, InputError, Problems
 
 Mark = tuple[str, str]  # a kind of name, and the name: ("spatial group", "bozen")

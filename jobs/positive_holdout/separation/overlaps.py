@@ -11,23 +11,15 @@ from dataclasses import dataclass
 import shapely
 from pydantic import BaseModel
 from shapely.affinity import affine_transform, translate
+from shapely.geometry.base import BaseGeometry
 
-from jobs.formats import ground
 from jobs.formats.crops import Size
 from jobs.formats.snapshot import Georeference, Record
 from jobs.notes import Note
 from jobs.positive_holdout import wordings
+from jobs.positive_holdout.separation.footprints import Footprint, diagonal_metres, georeferences_in
 
 SHARE_DECIMALS = 6
-_SMALL_STEP_DEGREES = 1e-5
-
-
-class Footprint(BaseModel, frozen=True):
-    """The ground that an image shows."""
-
-    georeference: Georeference
-    size: Size
-    diagonal_metres: float
 
 
 class Overlap(BaseModel, frozen=True):
@@ -43,29 +35,6 @@ def overlap_note(overlaps: Sequence[Overlap]) -> Note:
     return wordings.OVERLAPS_REFERENCE(
         crops=len(crops), crop=largest.id, share=largest.share, record=largest.reference_id
     )
-
-
-def diagonal_metres(record: Record) -> float:
-    return record.gsd_m * math.hypot(record.width, record.height)
-
-
-def footprint_of(record: Record, centre: tuple[float, float]) -> Footprint:
-    """An image that is known only by its centre, in degrees, is taken to have north at its top."""
-    georeference = record.georeference or _north_up(record, *centre)
-    return Footprint(georeference=georeference, size=record.size, diagonal_metres=diagonal_metres(record))
-
-
-def _north_up(record: Record, longitude: float, latitude: float) -> Georeference:
-    centre = longitude, latitude
-    step = _SMALL_STEP_DEGREES
-    nearer_equator = latitude - math.copysign(step, latitude)
-    step_metres_east = ground.metres_between((longitude, nearer_equator), (longitude + step, nearer_equator))
-    step_metres_north = ground.metres_between(centre, (longitude, nearer_equator))
-    pixel_width = step * record.gsd_m / step_metres_east
-    pixel_height = step * record.gsd_m / step_metres_north
-    west = longitude - pixel_width * record.width / 2
-    north = latitude + pixel_height * record.height / 2
-    return Georeference(crs=ground.DEGREES, transform=(pixel_width, 0, west, 0, -pixel_height, north))
 
 
 @dataclass(frozen=True)
@@ -85,7 +54,7 @@ class HeldOutGround:
         self._footprints = footprints
         self._maps: dict[str, _Map] = {}
         # By crop and then by image: the part of the crop that the image shows, in the crop's pixels.
-        self._parts: dict[str, dict[str, shapely.Geometry]] = {}
+        self._parts: dict[str, dict[str, BaseGeometry]] = {}
         diagonals = [footprint.diagonal_metres for footprint in footprints.values()]
         self._largest_diagonal = max(diagonals, default=0.0)
 
@@ -147,7 +116,7 @@ def _map_of(footprints: Mapping[str, Footprint], crs: str) -> _Map:
     outlines = []
     georeferences = []
     for crop, footprint in footprints.items():
-        for georeference in _georeferences_in(crs, footprint):
+        for georeference in georeferences_in(crs, footprint):
             crops.append(crop)
             outlines.append(_through_outer_pixels(georeference, footprint.size))
             georeferences.append(georeference)
@@ -161,41 +130,7 @@ def _through_outer_pixels(georeference: Georeference, size: Size) -> shapely.Pol
     return shapely.Polygon(georeference.moved(0.5, 0.5).corners(inner_size))
 
 
-def _georeferences_in(crs: str, footprint: Footprint) -> list[Georeference]:
-    """Where the crop lies in this CRS. That may be nowhere, and a map in degrees repeats every 360."""
-    georeference = _reprojected(footprint, crs)
-    if georeference is None:
-        return []
-    if not ground.parse_crs(crs).is_geographic:
-        return [georeference]
-    a, b, x, d, e, y = georeference.transform
-    return [Georeference(crs=crs, transform=(a, b, x + turn, d, e, y)) for turn in (0, 360, -360)]
-
-
-def _reprojected(footprint: Footprint, crs: str) -> Georeference | None:
-    """A crop is small, so the steps of one pixel from its centre give its transform in any other CRS."""
-    own = footprint.georeference
-    if own.crs == crs:
-        return own
-    column = footprint.size[0] / 2
-    row = footprint.size[1] / 2
-
-    def located(column: float, row: float) -> tuple[float, float]:
-        degrees = ground.to_degrees(own.crs).transform(*own.locate(column, row))
-        x, y = ground.to_degrees(crs).transform(*degrees, direction="INVERSE")
-        return x, y
-
-    x, y = located(column, row)
-    right_x, right_y = located(column + 1, row)
-    below_x, below_y = located(column, row + 1)
-    transform = right_x - x, below_x - x, x, right_y - y, below_y - y, y
-    if not all(map(math.isfinite, transform)):  # the CRS does not reach this far
-        return None
-    from_centre = Georeference(crs=crs, transform=transform)
-    return from_centre.moved(-column, -row)
-
-
-def _in_pixels(part: shapely.Geometry, georeference: Georeference) -> shapely.Geometry:
+def _in_pixels(part: BaseGeometry, georeference: Georeference) -> BaseGeometry:
     """Undoes `Georeference.locate`."""
     a, b, x, d, e, y = georeference.transform
     determinant = a * e - b * d
