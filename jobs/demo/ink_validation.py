@@ -11,9 +11,15 @@ from scipy.special import expit
 from jobs.stats.arrays import Flags, Floats
 from services.digests import digest_bytes
 
-HEIGHT, WIDTH = 640, 1280
-LETTER, PITCH, LINE_SPACING, STROKE = 44, 62, 78, 8
-TRAINING_COLUMNS, FIRST_HELD_OUT_COLUMN = 256, 304
+# In pixels.
+HEIGHT = 640
+WIDTH = 1280
+LETTER = 44
+PITCH = 62  # from one letter to the next
+LINE_SPACING = 78
+STROKE = 8
+TRAINING_COLUMNS = 256
+FIRST_HELD_OUT_COLUMN = 304
 
 OPTIONS = """\
 # Every file here is synthetic, and the checkpoint's digest is that of no real model.
@@ -45,9 +51,11 @@ def _writing(random: np.random.Generator) -> Floats:
     pen = ImageDraw.Draw(page)
     for top in range(24, HEIGHT - LETTER, LINE_SPACING):
         for left in range(20, WIDTH - LETTER, PITCH):
-            rows, columns = np.divmod(random.choice(9, size=4, replace=False), 3)
+            points = random.choice(9, size=4, replace=False)
+            rows, columns = np.divmod(points, 3)
             corners = np.column_stack([left + columns * LETTER / 2, top + rows * LETTER / 2])
-            pen.line((corners + random.normal(0, 2, corners.shape)).ravel().tolist(), 255, STROKE, "curve")
+            corners += random.normal(0, 2, corners.shape)  # an unsteady hand
+            pen.line(corners.ravel().tolist(), fill=255, width=STROKE, joint="curve")
     ink: Floats = gaussian_filter(np.asarray(page) / 255, 1)
     return ink
 
@@ -65,7 +73,8 @@ def _model_output(random: np.random.Generator, ink: Floats, strength: Floats) ->
 
 def demo(folder: Path) -> Iterator[list[str]]:
     random = np.random.default_rng(5)
-    ink, next_winding = _writing(random), _writing(random)
+    ink = _writing(random)
+    next_winding = _writing(random)
     strength = np.clip(4.5 + 1.5 * _noise(random, 30), 0, None)  # some patches are damaged
     columns = np.broadcast_to(np.arange(WIDTH), ink.shape)
     maps: dict[str, Floats | Flags] = {
@@ -78,7 +87,8 @@ def demo(folder: Path) -> Iterator[list[str]]:
         "adjacent_winding": _model_output(random, next_winding, strength),
     }
     for name, values in maps.items():
-        Image.fromarray(np.rint(255 * values.astype(float)).astype(np.uint8)).save(folder / f"{name}.png")
+        shades = np.rint(255 * values.astype(float)).astype(np.uint8)
+        Image.fromarray(shades).save(folder / f"{name}.png")
     options = OPTIONS.format(checkpoint=digest_bytes(b"synthetic"))
     (folder / "jobs.toml").write_text(options, encoding="utf-8")
     yield ["ink-validation", "--out", "results"]

@@ -7,8 +7,8 @@ from pydantic import BaseModel
 
 from jobs.formats.maps import UPRIGHT, equal_to, strips
 from jobs.ink_validation.inputs import placements
+from jobs.ink_validation.inputs.contest import Contest, compare
 from jobs.ink_validation.inputs.ground_truth import GroundTruth
-from jobs.ink_validation.inputs.placements import Contest
 from jobs.ink_validation.inputs.shapes import RESIZE, looks_rescaled, looks_transposed
 from jobs.ink_validation.inputs.sources import Source, open_source
 from jobs.ink_validation.inputs.survey import Survey
@@ -41,11 +41,11 @@ def check_fit(shard: FitShard, blobs: Blobs) -> Fit:
     contests = [] if source.name in DRAWN_INPUTS else _contests(shard, blobs)
     is_cropped = source.shape != shard.labels.shape
 
-    winners = [each for each in contests if each[1].favours_other]
-    if winners:
-        description, best = max(winners, key=lambda each: each[1].other)
+    for description, contest in contests:
+        if not contest.favours_other:
+            continue
         if is_cropped or shard.is_turned:
-            raise InputError(_misplaced(shard, description, best))
+            raise InputError(_misplaced(shard, description, contest))
         return Fit(better=description)
 
     # The scores of a control or a weak model show nothing either way, and a mask has none.
@@ -106,7 +106,7 @@ def check_fits(
 
 
 def _contests(shard: FitShard, blobs: Blobs) -> list[tuple[Note, Contest]]:
-    """Each other placement of the scores against the given one."""
+    """Each other placement of the scores against the given one, with the best fit first."""
     label_shape = shard.labels.shape
     score_shape = shard.source.shape
     others = []
@@ -127,10 +127,10 @@ def _contests(shard: FitShard, blobs: Blobs) -> list[tuple[Note, Contest]]:
 
     contests = []
     for placement, grid in zip(others, grids, strict=True):
-        contest = placements.compare(labels, mask, given, grid)
+        contest = compare(labels, mask, given, grid)
         if contest:
             contests.append((placement.description, contest))
-    return contests
+    return sorted(contests, key=lambda each: -each[1].other)
 
 
 def _misplaced(shard: FitShard, description: Note, contest: Contest) -> str:

@@ -1,24 +1,19 @@
-"""The ways in which a map of scores could lie on the labels, and how well each fits them.
+"""The ways in which a map of scores could lie on the labels.
 
 The job lays every map on the labels pixel for pixel, from the top-left corner. A map at another scale, or one
 that was transposed or cropped on all sides, then gives figures that look like a poor model's. Such a map
 follows the labels far better when it is laid on them its own way.
 """
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from jobs.formats.maps import Map, Values, strips
+from jobs.formats.maps import Map, Rows, Values, strips
 from jobs.ink_validation import wordings
 from jobs.ink_validation.spec import FULL_SCALE, Shape
 from jobs.notes import Note
-from jobs.stats.arrays import Flags, Floats, Integers
-
-FEWEST_POINTS = 100
-BLOCKS_A_SIDE = 8
-FEWEST_BLOCKS = 8
+from jobs.stats.arrays import Floats, Integers
 
 
 @dataclass(frozen=True)
@@ -30,7 +25,8 @@ class Axis:
 
     def pixels(self, of_labels: range) -> Integers:
         centres = np.array(of_labels) + 0.5
-        return np.floor(self.scale * centres + self.offset).astype(np.intp)
+        places: Floats = self.scale * centres + self.offset
+        return np.floor(places).astype(np.intp)
 
 
 @dataclass(frozen=True)
@@ -108,77 +104,21 @@ def sample_scores(scores: Map, placements: list[Placement], rows: range, columns
         for grid, (map_rows, map_columns) in zip(grids, wanted, strict=True):
             has_row = (top <= map_rows) & (map_rows < bottom)
             has_column = (map_columns >= 0) & (map_columns < scores.width)
-            in_strip = np.ix_(map_rows[has_row] - top, map_columns[has_column])
-            values = strip.values[in_strip].astype(np.float64)
-            # Beyond the evaluated area no value has been checked.
-            values[(values < 0) | (values > FULL_SCALE["uint16"])] = np.nan
-            if strip.missing is not None:
-                values[strip.missing[in_strip]] = np.nan
-            grid[np.ix_(has_row, has_column)] = values
+            found = _scores_at(strip, map_rows[has_row] - top, map_columns[has_column])
+            grid[np.ix_(has_row, has_column)] = found
 
-    return [grid.T if each.swaps_axes else grid for grid, each in zip(grids, placements, strict=True)]
+    for index, placement in enumerate(placements):
+        if placement.swaps_axes:
+            grids[index] = grids[index].T
+    return grids
 
 
-@dataclass(frozen=True)
-class Contest:
-    """Two placements' correlations with the labels, at the masked points where both have a score."""
-
-    given: float
-    other: float
-    error: float  # the standard error of their difference
-
-    @property
-    def favours_other(self) -> bool:
-        return _is_clearly_better(self.other, self.given, self.error)
-
-    @property
-    def favours_given(self) -> bool:
-        return _is_clearly_better(self.given, self.other, self.error)
-
-
-def _is_clearly_better(better: float, worse: float, error: float) -> bool:
-    """The gain must be large as well as sure: labels that were drawn a pixel to one side are no mistake."""
-    gain = better - worse
-    halves_the_misfit = better >= 0.8 and gain >= max(0.02, 1 - better)
-    is_beyond_chance = better >= 0.15 and gain >= max(0.2 * better, 3 * error)
-    return halves_the_misfit or is_beyond_chance
-
-
-def compare(labels: Flags, mask: Flags, given: Values, other: Values) -> Contest | None:
-    """None if too little of the mask has both scores, or only one class does."""
-    is_used = mask & ~np.isnan(given) & ~np.isnan(other)
-    points = np.count_nonzero(is_used)
-    if points < max(FEWEST_POINTS, np.count_nonzero(mask) / 2):
-        return None
-
-    ink = _standardised(labels[is_used])
-    if not ink.any():
-        return None
-    given_products = ink * _standardised(given[is_used])
-    other_products = ink * _standardised(other[is_used])
-    return Contest(
-        given=float(given_products.mean()),
-        other=float(other_products.mean()),
-        error=_error_of_mean(other_products - given_products, is_used),
-    )
-
-
-def _standardised(values: Values) -> Floats:
-    deviations: Floats = values - values.mean(dtype=np.float64)
-    spread = float(deviations.std())
-    if spread == 0:
-        return np.zeros(len(values))
-    return deviations / spread
-
-
-def _error_of_mean(values: Floats, is_used: Flags) -> float:
-    """From blocks of the grid, since neighbouring points are not independent."""
-    height, width = is_used.shape
-    rows, columns = np.nonzero(is_used)
-    block_rows = rows * BLOCKS_A_SIDE // height
-    block_columns = columns * BLOCKS_A_SIDE // width
-    blocks = block_rows * BLOCKS_A_SIDE + block_columns
-    if np.count_nonzero(np.bincount(blocks)) < FEWEST_BLOCKS:
-        return math.inf
-    deviations = np.bincount(blocks, values - values.mean())
-    return math.sqrt(np.square(deviations).sum()) / len(values)
+def _scores_at(strip: Rows, rows: Integers, columns: Integers) -> Floats:
+    points = np.ix_(rows, columns)
+    scores = strip.values[points].astype(np.float64)
+    # Beyond the evaluated area no value has been checked.
+    is_no_score = (scores < 0) | (scores > FULL_SCALE["uint16"])
+    if strip.missing is not None:
+        is_no_score |= strip.missing[points]
+    scores[is_no_score] = np.nan
+    return scores

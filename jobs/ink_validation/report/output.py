@@ -14,6 +14,8 @@ from services.errors import InputError, JobsError
 
 Format = Literal["text", "json", "github"]
 
+GITHUB_ESCAPES = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
+
 
 def arrange_output(submission: Submission, output_format: Format, paths: dict[str, str]) -> None:
     """`paths` gives each input's path as it was typed."""
@@ -22,17 +24,20 @@ def arrange_output(submission: Submission, output_format: Format, paths: dict[st
     submission.as_json = submission.as_json or output_format == "json"
     target = None
     if submission.out and submission.out.suffix.lower() == ".json":
-        target, submission.out = submission.out, None
+        target = submission.out
+        submission.out = None  # no bundle is copied
         _check_target(target, paths)
 
     def present(published: Published) -> bytes:
         report = _with_paths(published.main_report(), paths)
         if target:
             _replace(target, report)
+        if submission.as_json:
+            return report
         lines = published.run_file.summary.lines
         if output_format == "github":
             lines = _annotations(lines, published.run_file.unmet_gates)
-        return report if submission.as_json else "\n".join([*lines, ""]).encode()
+        return "\n".join([*lines, ""]).encode()
 
     if target or submission.as_json or output_format == "github":
         submission.present = present
@@ -41,8 +46,9 @@ def arrange_output(submission: Submission, output_format: Format, paths: dict[st
 def _check_target(target: Path, paths: dict[str, str]) -> None:
     if target.exists() and not target.is_file():
         raise InputError(f"{target}: is not a regular file, so the report cannot replace it. Choose another.")
-    if any(target.resolve() == Path(path).expanduser().resolve() for path in paths.values()):
-        raise InputError(f"{target}: is one of the inputs. Choose another --out.")
+    for path in paths.values():
+        if target.resolve() == Path(path).expanduser().resolve():
+            raise InputError(f"{target}: is one of the inputs. Choose another --out.")
     folder = next(parent for parent in target.absolute().parents if parent.exists())
     if not folder.is_dir():
         raise InputError(f"{target}: {folder} is not a folder. Choose another --out.")
@@ -51,8 +57,10 @@ def _check_target(target: Path, paths: dict[str, str]) -> None:
 def _with_paths(published: bytes, paths: dict[str, str]) -> bytes:
     report = json.loads(published)
     entries = dict(report["inputs"])
-    entries |= {control_input(name): entry for name, entry in report["inputs"]["controls"].items()}
+    for name, entry in report["inputs"]["controls"].items():
+        entries[control_input(name)] = entry
     for name, path in paths.items():
+        # A file's name need not be valid UTF-8, and JSON must be.
         entries[name]["path"] = path.encode(errors="backslashreplace").decode()
     return dump_json(report)
 
@@ -76,6 +84,11 @@ def _replace(target: Path, report: bytes) -> None:
 
 def _annotations(lines: list[str], reasons: list[str]) -> list[str]:
     """Workflow commands for GitHub Actions. Escaping keeps a user's text from starting one of its own."""
-    messages = [("notice", "\n".join(lines)), *(("error", reason) for reason in reasons)]
-    escapes = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
-    return [f"::{level} title=Ink validation::{text.translate(escapes)}" for level, text in messages]
+    annotations = [_annotation("notice", "\n".join(lines))]
+    for reason in reasons:
+        annotations.append(_annotation("error", reason))
+    return annotations
+
+
+def _annotation(level: str, text: str) -> str:
+    return f"::{level} title=Ink validation::{text.translate(GITHUB_ESCAPES)}"
