@@ -139,7 +139,7 @@ CANDIDATES_RESERVED = Wording(
 # How the intervals were made, by the protocol's method.
 KORN_GRAUBARD = Wording(
     "rate-intervals-korn-graubard",
-    "The method is korn-graubard, which holds its level near 0% and 100%. A rate's limits are beta quantiles "
+    "The method is korn-graubard, which is made for rates near 0% and 100%. Their limits are beta quantiles "
     "at the effective sample size that a jackknife over the clusters gives. Each limit allows for one more "
     "small cluster at its own end, since a few clusters often hold most of the errors. A difference is "
     "paired on the same clusters. No limit depends on the seed.",
