@@ -20,7 +20,7 @@ x-program: &program
   build: {context: ., target: cpu}
   environment: *settings
   init: true
-  restart: unless-stopped
+  restart: unless-stopped # a worker that takes no more work exits with 1, and counts on this
   stop_grace_period: 2m # a worker finishes its message
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
@@ -99,7 +99,12 @@ services:
     entrypoint: [holdout-jobs]
     command: [--help]
     user: ${HOST_USER:-10001} # so that you own what it writes
-    volumes: ["${STUDY:-.}:/study"]
+    volumes:
+      # In the short form, a relative path with no ./ before it would be taken for a volume's name.
+      - type: bind
+        source: ${STUDY:-.}
+        target: /study
+        bind: {create_host_path: false} # a mistyped path is an error, and not a new empty folder
     restart: "no"
     healthcheck: {disable: true}
 

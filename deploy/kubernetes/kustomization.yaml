@@ -6,9 +6,9 @@ resources: [redis.yaml, workers.yaml, monitoring.yaml, scaling.yaml]
 labels:
   - pairs: {app.kubernetes.io/part-of: holdout-jobs}
     includeTemplates: true
-images: # point newName at your registry
-  - {name: holdout-jobs-cpu, newName: holdout-jobs-cpu, newTag: 0.1.0}
-  - {name: holdout-jobs-inference, newName: holdout-jobs-inference, newTag: 0.1.0}
+images: # point newName at your registry. The tag is the package's version
+  - {name: holdout-jobs-cpu, newName: holdout-jobs-cpu, newTag: 0.2.0.dev0}
+  - {name: holdout-jobs-inference, newName: holdout-jobs-inference, newTag: 0.2.0.dev0}
 configMapGenerator:
   - name: settings
     literals:
@@ -17,3 +17,5 @@ configMapGenerator:
 patches:
   - path: program.yaml
     target: {kind: Deployment, name: cpu|gpu|reduce|beat|flower}
+  - path: probes.yaml
+    target: {kind: Deployment, name: cpu|gpu|reduce}

@@ -12,7 +12,11 @@ spec:
       labels: {app: redis}
     spec:
       automountServiceAccountToken: false
-      securityContext: {runAsNonRoot: true, runAsUser: 999, fsGroup: 999}
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 999
+        fsGroup: 999
+        seccompProfile: {type: RuntimeDefault}
       volumes:
         - {name: data, emptyDir: {}}
       containers:
@@ -23,6 +27,9 @@ spec:
             - name: REDIS_PASSWORD
               valueFrom:
                 secretKeyRef: {name: holdout-jobs, key: REDIS_PASSWORD}
+          securityContext:
+            allowPrivilegeEscalation: false
+            capabilities: {drop: [ALL]}
           resources:
             requests: {cpu: 200m, memory: 256Mi}
           readinessProbe:

@@ -15,10 +15,6 @@ spec:
           command: [python, -m, worker, cpu, --concurrency=2]
           resources:
             requests: {cpu: "2", memory: 4Gi}
-          readinessProbe:
-            exec: {command: [python, -m, worker, health]}
-            periodSeconds: 30
-            timeoutSeconds: 15
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -41,10 +37,6 @@ spec:
           resources:
             requests: {cpu: "2", memory: 8Gi}
             limits: {nvidia.com/gpu: 1}
-          readinessProbe:
-            exec: {command: [python, -m, worker, health]}
-            periodSeconds: 30
-            timeoutSeconds: 15
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -63,7 +55,3 @@ spec:
           command: [python, -m, worker, reduce]
           resources:
             requests: {cpu: 500m, memory: 2Gi}
-          readinessProbe:
-            exec: {command: [python, -m, worker, health]}
-            periodSeconds: 30
-            timeoutSeconds: 15

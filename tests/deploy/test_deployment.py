@@ -1,8 +1,6 @@
 """The compose file and the manifests, as their own tools read them. No container runs here."""
 
-import json
 import re
-import shutil
 import subprocess
 import sys
 import tomllib
@@ -10,6 +8,7 @@ import tomllib
 import pytest
 import yaml
 
+from services import VERSION
 from services.broker import QUEUES
 from services.settings import Settings, variable_for
 from tests.support.program import ROOT, clean_environment
@@ -27,26 +26,6 @@ def assert_is_the_programs(command, environment):
     ours = {name: value for name, value in environment.items() if name.startswith("JOBS_")}
     assert ours.keys() <= VARIABLES.keys()
     assert Settings.model_validate({VARIABLES[name]: value for name, value in ours.items() if value}).broker
-
-
-@pytest.fixture(scope="module")
-def compose(require_program, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("compose")
-    for name in ("compose.yaml", "compose.gpu.yaml", "compose.signing.yaml", "Makefile"):
-        shutil.copy(ROOT / name, folder)
-    output("make", ".env", cwd=folder)
-    assert (folder / ".env").stat().st_mode & 0o077 == 0
-
-    def services(*files):
-        command = [
-            require_program("docker-compose"),
-            *(f"--file={name}" for name in files),
-            "--profile=*",
-            "config",
-        ]
-        return json.loads(output(*command, "--format=json", cwd=folder, env=clean_environment()))["services"]
-
-    return services
 
 
 def test_compose_names_only_the_programs_roles_and_settings(compose):
@@ -68,6 +47,29 @@ def test_compose_binds_to_loopback_has_fresh_secrets_and_can_scale(compose):
     assert len(password) == 48 and password in services["cpu"]["environment"]["JOBS_BROKER"]
     assert password != services["store"]["environment"]["MINIO_ROOT_PASSWORD"]
     assert not any({"ports", "container_name"} & services[queue].keys() for queue in QUEUES)
+
+
+@pytest.mark.parametrize("typed", ["path/to/study", "./path/to/study", "study", "my study", "../study", "."])
+def test_a_relative_study_is_mounted_as_a_folder(compose, compose_folder, typed):
+    (mount,) = compose("compose.yaml", STUDY=typed)["jobs"]["volumes"]
+    assert (mount["type"], mount["target"]) == ("bind", "/study")
+    assert mount["source"] == str((compose_folder / typed).resolve())
+
+
+def test_a_worker_that_exits_or_is_stuck_is_started_again(compose, require_program):
+    services = compose("compose.yaml")
+    built = yaml.safe_load_all(output(require_program("kustomize"), "build", ROOT / "deploy/kubernetes"))
+    deployments = {each["metadata"]["name"]: each for each in built if each["kind"] == "Deployment"}
+    for queue in QUEUES:
+        assert services[queue]["restart"] == "unless-stopped"
+        (container,) = deployments[queue]["spec"]["template"]["spec"]["containers"]
+        for probe in ("readinessProbe", "livenessProbe"):
+            assert container[probe]["exec"]["command"] == ["python", "-m", "worker", "health"]
+
+
+def test_the_images_are_tagged_with_the_packages_version():
+    images = yaml.safe_load((ROOT / "deploy/kubernetes/kustomization.yaml").read_text())["images"]
+    assert {image["newTag"] for image in images} == {VERSION}
 
 
 def test_a_gpu_is_reserved_only_by_the_override(compose):

@@ -27,6 +27,11 @@ if open_log := os.environ.get("TEST_OPEN_LOG"):
 for absent in os.environ.get("TEST_ABSENT_MODULES", "").split():
     sys.modules[absent] = None  # importing it now fails, as if it were not installed
 
+if host_name := os.environ.get("TEST_HOST_NAME"):  # as if the process had a container of its own
+    import socket
+
+    socket.gethostname = lambda: host_name
+
 if os.environ.get("TEST_TRAPS"):
     from tests.support import traps
 
