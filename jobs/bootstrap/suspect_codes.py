@@ -5,33 +5,36 @@ Such a number may also be a real value, so it is only ever pointed out.
 
 import re
 
+import numpy as np
 import polars as pl
 
 # 99, 999 and so on, their neighbours 97 and 98, and 77 and 88.
 _LONG_CODE = re.compile(r"9+[5-9]|6{2,}|7{2,}|8{2,}")
 SMALL_CODES = {7, 8, 9}
+SMALL_NEGATIVES = set(range(-9, 0))
 IGNORED_PIXEL = 255
 MAX_CODES = 9  # a column with more unusual values than this is a measurement
 FIRST_ROWS = 1_000
 FAR_ABOVE = 5  # times the largest other value
 
 
-def suspect_codes(numbers: pl.Series) -> list[int]:
-    """The column's values that stand out as codes, in order."""
-    if numbers.count() == 0:
+def suspect_codes(cells: pl.Series) -> list[int]:
+    """The values that stand out as codes in a column of floats, in order."""
+    numbers = cells.drop_nulls().to_numpy()
+    if len(numbers) == 0:
         return []
-    extremes = pl.Series([numbers.min(), numbers.max()])
+    extremes = [numbers.min(), numbers.max()]
     if not any(map(_could_be_code, extremes)):  # most columns are spared a closer look
         return []
 
     # So is a scale from 1 to 9, whose first rows already show that its ends do not stand out.
-    glimpse = pl.concat([extremes, numbers.head(FIRST_ROWS)])
-    ordinary = [number for number in _distinct(glimpse) if not _could_be_code(number)]
-    if len(ordinary) > 2 and not _among_amounts(_distinct(glimpse)):
+    glimpse = np.union1d(extremes, numbers[:FIRST_ROWS]).tolist()
+    ordinary = [number for number in glimpse if not _could_be_code(number)]
+    if len(ordinary) > 2 and not _among_amounts(glimpse):
         return []
 
-    distinct = _distinct(numbers)
-    outside = distinct.filter(~distinct.is_in([0.0, 1.0]))
+    distinct = np.unique(numbers).tolist()
+    outside = [number for number in distinct if number not in (0, 1)]
     has_answers = len(outside) < len(distinct)
     are_few = len(outside) <= MAX_CODES
     if has_answers and are_few and all(map(_could_be_code, outside)):
@@ -39,12 +42,8 @@ def suspect_codes(numbers: pl.Series) -> list[int]:
     return _among_amounts(distinct)
 
 
-def _distinct(numbers: pl.Series) -> pl.Series:
-    return numbers.unique().drop_nulls().sort()
-
-
 def _could_be_code(number: float) -> bool:
-    return _is_usual_code(number) or number == IGNORED_PIXEL or number in range(-9, 0)
+    return _is_usual_code(number) or number == IGNORED_PIXEL or number in SMALL_NEGATIVES
 
 
 def _is_usual_code(number: float) -> bool:
@@ -54,12 +53,12 @@ def _is_usual_code(number: float) -> bool:
     return size in SMALL_CODES or _LONG_CODE.fullmatch(str(size)) is not None
 
 
-def _among_amounts(distinct: pl.Series) -> list[int]:
+def _among_amounts(distinct: list[float]) -> list[int]:
     """-9 among values that are never negative, -9999 among temperatures, or 99 on a scale from 1 to 5."""
-    outermost = {*distinct.head(MAX_CODES), *distinct.tail(MAX_CODES)}
+    outermost = {*distinct[:MAX_CODES], *distinct[-MAX_CODES:]}
     candidates = sorted(filter(_is_usual_code, outermost))
-    others = distinct.filter(~distinct.is_in(candidates))
-    if others.is_empty():
+    others = [number for number in distinct if number not in candidates]
+    if not others:
         return []
     lowest = others[0]
     largest = max(abs(lowest), abs(others[-1]))
@@ -68,7 +67,7 @@ def _among_amounts(distinct: pl.Series) -> list[int]:
     for candidate in candidates:
         is_alone_below_zero = candidate < 0 <= lowest
         is_far_out = abs(candidate) > FAR_ABOVE * largest
-        is_ninth_answer = candidate == 9 and others.to_list() == [1, 2]
+        is_ninth_answer = candidate == 9 and others == [1, 2]
         if is_alone_below_zero or is_far_out or is_ninth_answer:
             codes.append(int(candidate))
     return codes

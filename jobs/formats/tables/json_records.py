@@ -5,6 +5,7 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator
 from itertools import islice
+from types import NoneType
 from typing import IO, Any
 
 import polars as pl
@@ -87,7 +88,9 @@ def _as_frame(records: NumberedRecords, where: str) -> tuple[pl.DataFrame, dict[
 
         columns = [pl.Series(ROW, list(batch), pl.UInt32)]
         for key in keys:
-            cells = [_as_text(record.get(key)) for record in batch.values()]
+            cells = [record.get(key) for record in batch.values()]
+            if not set(map(type, cells)) <= {str, NoneType}:  # most columns need no look at each cell
+                cells = [_as_text(cell) for cell in cells]
             columns.append(pl.Series(places[key], cells, pl.String))
         frames.append(pl.DataFrame(columns))
 
@@ -146,7 +149,7 @@ def _records_of_array(stream: IO[bytes], decode: Decode, where: str) -> Numbered
 
 
 def _load(data: bytes, decode: Decode) -> Any:
-    text = data.decode("utf-8-sig")
+    text = data.decode().removeprefix("\ufeff")  # the utf-8-sig codec costs much more a line
     value = decode(text)
     check_storable(value, text)
     return value

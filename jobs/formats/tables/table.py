@@ -43,6 +43,7 @@ class Table:
         self.where = where
         self._frame = frame
         self._decimal_mark = decimal_mark
+        self._known_places: dict[str, int] = {}
         self._temporary_files: list[object] = []
         self._missing_codes: dict[int | None, list[str]] = defaultdict(list)  # by place; None is everywhere
         # By column, a cell such as `1.125` that was read as 1125 only because others have decimal commas.
@@ -267,4 +268,6 @@ class Table:
         return frame.to_series()
 
     def _place(self, name: str) -> int:
-        return place_of(name, self.columns, self.where)
+        if name not in self._known_places:
+            self._known_places[name] = place_of(name, self.columns, self.where)
+        return self._known_places[name]
