@@ -1,14 +1,14 @@
 """Files named by their SHA-256. Every read is checked against the name."""
 
 import shutil
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
 
 from services.digests import digest_bytes, digest_file
 from services.errors import JobsError, MismatchError
-from services.store import DirectoryStore, Store
+from services.scratch import Scratch, ScratchFullError, is_disk_full, open_scratch, writing_scratch
+from services.store import DirectoryStore, Store, StoreWriteError
 
 
 class LostBlobError(JobsError):
@@ -28,7 +28,7 @@ class Blobs:
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._scratch: tempfile.TemporaryDirectory[str] | None = None
+        self._scratch: Scratch | None = None
         self._checked: dict[str, Path] = {}
         self.written: list[str] = []
 
@@ -37,7 +37,7 @@ class Blobs:
 
     def __exit__(self, *_: object) -> None:
         if self._scratch:
-            self._scratch.cleanup()
+            self._scratch.close()
 
     def put(self, content: bytes | Path) -> str:
         digest = digest_file(content) if isinstance(content, Path) else digest_bytes(content)
@@ -55,9 +55,10 @@ class Blobs:
         if digest not in self._checked:
             path = self._store.local_path(blob_key(digest))
             if path is None:
-                self._scratch = self._scratch or tempfile.TemporaryDirectory(prefix="holdout-blobs-")
-                path = Path(self._scratch.name, digest)
-                self._store.download(blob_key(digest), path)
+                self._scratch = self._scratch or open_scratch("blobs")
+                path = self._scratch.path / digest
+                with writing_scratch():
+                    self._store.download(blob_key(digest), path)
             self._require(digest, digest_file(path) if path.exists() else None)
             self._checked[digest] = path
         return self._checked[digest]
@@ -98,6 +99,14 @@ class ScratchBlobs(Blobs):
         self._folder = folder
         self._files = files
         self._fallback = fallback
+
+    def put(self, content: bytes | Path) -> str:
+        try:
+            return super().put(content)
+        except StoreWriteError as error:
+            if error.__cause__ and is_disk_full(error.__cause__):  # the user's store is not at fault
+                raise ScratchFullError from error
+            raise
 
     def path(self, digest: str) -> Path:
         if digest in self._files and digest not in self._checked:

@@ -6,12 +6,12 @@ import os
 import socket
 import subprocess
 import sys
-import tempfile
 
 from jobs.runtime.pool import ONE_THREAD, cores
 from services.bundles.signature import load_signer
 from services.errors import InputError, JobsError
 from services.logging import configure_logging
+from services.scratch import scratch_folder
 from worker import timer
 from worker.app import GPUS_VARIABLE, app, cluster, settings
 from worker.metrics import serve_metrics
@@ -30,9 +30,8 @@ def _start_worker(queue: str, arguments: list[str]) -> None:
         load_signer(settings.signing_key)
     gpus = _find_gpus() if queue == "gpu" else []
     if gpus:
-        os.environ[GPUS_VARIABLE] = os.environ.get("CUDA_VISIBLE_DEVICES") or ",".join(
-            map(str, range(len(gpus)))
-        )
+        every_gpu = ",".join(str(number) for number in range(len(gpus)))
+        os.environ[GPUS_VARIABLE] = os.environ.get("CUDA_VISIBLE_DEVICES") or every_gpu
     # One process a GPU, or else one a core. With two reducers, a long publication holds up no other run.
     processes = 2 if queue == "reduce" else len(gpus) or cores()
     os.environ.update(ONE_THREAD)
@@ -55,7 +54,7 @@ def _start_worker(queue: str, arguments: list[str]) -> None:
 def _start_beat(arguments: list[str]) -> None:
     serve_metrics(settings)
     # What is due is read from the store, so beat's own file need not outlive it.
-    with tempfile.TemporaryDirectory(prefix="holdout-beat-") as scratch:
+    with scratch_folder("beat") as scratch:
         app.start(["--quiet", "beat", f"--schedule={scratch}/schedule", "--loglevel=WARNING", *arguments])
 
 

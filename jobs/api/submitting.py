@@ -16,6 +16,7 @@ from jobs.runtime import Job
 from jobs.runtime.job import find_job
 from services.errors import InputError, Problems
 from services.logging import redact
+from services.signals import leaving_nothing_behind
 
 # The keywords of `submit` that are not options of the command.
 _OWN_KEYWORDS = ["config", "store", "broker", "verbose"]
@@ -64,7 +65,8 @@ def submit(
     given = _as_typed(found, options)
     order = parse_order(found, _from_file(config, found) | given)
     settings = settings_with(store, broker)
-    outcome = run_order(order, settings, _say if verbose else None)
+    with leaving_nothing_behind():
+        outcome = run_order(order, settings, _say if verbose else None)
     return outcome.result
 
 

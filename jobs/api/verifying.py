@@ -10,6 +10,7 @@ from jobs.evidence.request import checked_request
 from jobs.evidence.targets import verify_target
 from jobs.formats.documents import nearest
 from services.errors import InputError
+from services.signals import leaving_nothing_behind
 
 
 def verify(
@@ -57,7 +58,8 @@ def verify(
         require_page=require_page,
     )
     overrides = {} if store is None else {"store": store_setting(store)}
-    found = verify_target(str(as_path("target", target)), request, **overrides)
+    with leaving_nothing_behind():
+        found = verify_target(str(as_path("target", target)), request, **overrides)
     return Verdict(**dict(found))
 
 

@@ -89,12 +89,14 @@ def _load_and_run(context: typer.Context) -> None:
     import logging
 
     from services.logging import configure_logging
+    from services.signals import leaving_nothing_behind
 
     configure_logging(logging.WARNING, as_json=False)
     name = context.info_name
     module = "imports" if name == "import" else name  # no module can be called `import`
     command = pkgutil.resolve_name(f"jobs.cli.{module}:command")
-    run_command(command, context)
+    with leaving_nothing_behind():
+        run_command(command, context)
 
 
 def main() -> None:

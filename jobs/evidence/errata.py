@@ -13,6 +13,7 @@ from jobs.evidence.methods.erratum import Erratum
 from jobs.evidence.verdict import CorrectedFigure
 from jobs.runtime.job import Run
 from services.errors import JobsError
+from services.scratch import ScratchFullError
 
 
 def _applies(erratum: Erratum, run: Run) -> bool:
@@ -21,6 +22,8 @@ def _applies(erratum: Erratum, run: Run) -> bool:
         return False
     try:
         return bool(pkgutil.resolve_name(erratum.touches)(run))
+    except ScratchFullError:
+        raise
     except (JobsError, ValueError):  # inputs that cannot be read are reported by the plan
         return False
 

@@ -1,6 +1,5 @@
 """Runs a bundle's plan again from its inputs, with this release's code and no cached shard."""
 
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,6 +17,7 @@ from jobs.runtime.job import Report, Rerun
 from jobs.runtime.published import RUN_FILE, RunFile
 from services.blobs import LostBlobError
 from services.errors import JobsError, MismatchError, UnreachableError
+from services.scratch import ScratchFullError, scratch_folder
 from services.store import Store, StoreWriteError
 
 MISSING_INPUTS_SHOWN = 20
@@ -50,8 +50,8 @@ def recompute(
 
     files = {digest: folder / name for name, digest in sums.items()}
     files |= find_inputs(run_file.spec, inputs, files)
-    with tempfile.TemporaryDirectory(prefix="holdout-recompute-") as scratch:
-        blobs = EvidenceBlobs(Path(scratch), files, run_file.spec, store)
+    with scratch_folder("recompute") as scratch:
+        blobs = EvidenceBlobs(scratch, files, run_file.spec, store)
         run = FreshRun(run_file, sums, blobs, rerun=rerun)
         with _blaming_the_bundle(found.faults):
             try:
@@ -82,7 +82,7 @@ def _blaming_the_bundle(faults: list[str]) -> Iterator[None]:
     """A plan that fails is a fault of the bundle, unless the trouble lies with this machine."""
     try:
         yield
-    except (CannotCheckError, UnreachableError, StoreWriteError, OSError, MemoryError):
+    except (CannotCheckError, UnreachableError, StoreWriteError, ScratchFullError, OSError, MemoryError):
         raise
     except ImportError as error:
         raise CannotCheckError(f"A library cannot be loaded here: {error}. Install it again.") from error

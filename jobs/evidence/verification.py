@@ -1,6 +1,5 @@
 """Verifying a bundle, in a folder or in the store, at one of three depths."""
 
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +13,7 @@ from services.bundles.stored import StoredBundle
 from services.bundles.sums import SIGNATURE, SUMS, Check
 from services.digests import digest_bytes
 from services.errors import JobsError, MismatchError
+from services.scratch import scratch_folder
 from services.store import Store
 
 MAX_PROBLEMS = 1000
@@ -152,7 +152,7 @@ def verify_run(store: Store, run: str, request: Request) -> Verdict:
         run_file = parse_run_file(bundle.read(RUN_FILE))
         _check_run(verdict, run_file)
         if request.depth != "hashes":
-            with tempfile.TemporaryDirectory(prefix="holdout-verify-") as scratch:
-                bundle.download(Path(scratch))
-                _check_figures(verdict, Path(scratch), check, run_file, request, store)
+            with scratch_folder("verify") as scratch:
+                bundle.download(scratch)
+                _check_figures(verdict, scratch, check, run_file, request, store)
     return verdict

@@ -1,13 +1,12 @@
 """Writes the files and folders that a user asked for: all or nothing, and never over what is there."""
 
 import os
-import shutil
-import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from services.errors import InputError
+from services.scratch import staging_folder
 
 
 def _taken(target: Path) -> InputError:
@@ -16,16 +15,11 @@ def _taken(target: Path) -> InputError:
 
 @contextmanager
 def _staging(target: Path) -> Iterator[Path]:
-    """A temporary folder beside the target, since a rename or a link cannot cross file systems."""
-    suffix = uuid.uuid4().hex[:12]
-    staged = target.absolute().parent / f".partial-{suffix}"
     try:
-        staged.mkdir(parents=True)
-        yield staged
+        with staging_folder(target) as staged:
+            yield staged
     except OSError as error:
         raise InputError(f"{target}: cannot be written: {error.strerror}. Choose another place.") from error
-    finally:
-        shutil.rmtree(staged, ignore_errors=True)
 
 
 @contextmanager

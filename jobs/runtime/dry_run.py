@@ -1,10 +1,8 @@
 """Works out which shards of a run are cached and which would be computed, without writing to the store."""
 
-import tempfile
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Any
 
 from jobs.runtime.job import A, Job, R, Run, Stage
@@ -14,6 +12,7 @@ from jobs.runtime.submission import Submission
 from services.blobs import Blobs, LostBlobError, ScratchBlobs
 from services.errors import Problems
 from services.records import CorruptRecordError, read_record
+from services.scratch import scratch_folder
 from services.store import Store
 
 
@@ -32,8 +31,8 @@ def dry_run(
 ) -> tuple[list[Forecast], bool]:
     """The stages that can be foreseen, and whether those are all of them."""
     input_files = submission.inputs.paths_by_digest()
-    with tempfile.TemporaryDirectory(prefix="holdout-dry-run-") as scratch:
-        blobs = ScratchBlobs(Path(scratch), input_files, fallback=store)
+    with scratch_folder("dry-run") as scratch:
+        blobs = ScratchBlobs(scratch, input_files, fallback=store)
         run = _DryRun(spec, blobs, store, is_local)
         try:
             job.report(run)

@@ -22,9 +22,12 @@ from typing import Any, Self
 
 from jobs.runtime.job import Stage
 from jobs.runtime.shards import Fault, Shard
+from services.scratch import remove_abandoned
 from services.settings import Settings
+from services.signals import is_stopped
 
 GRACE_SECONDS = 0.5
+LONGEST_LOOK_SECONDS = 5.0  # a longer gap between two looks is Ctrl-Z or a closed lid, and no shard's fault
 
 # There is a process for each core, so a library's own threads would only compete.
 ONE_THREAD = {
@@ -82,6 +85,8 @@ class _Child:
             self.process = _start_process(far_end.fileno(), quiet)
         # The shards that it was given and has not reported. The first is the one that is running.
         self.shards: deque[Shard] = deque()
+        self.shard_seconds = 0.0  # how long it has been on the running shard
+        self.stopped_seconds = 0.0  # how long SIGSTOP has held it
         self._send((settings, run))
 
     def give(self, stage: Stage[Any, Any], shards: list[Shard]) -> None:
@@ -111,6 +116,7 @@ class Pool:
         self._run = run
         self._quiet = quiet
         self._children: list[_Child] = []
+        self._last_look = time.monotonic()
         self.size = size
 
     def __enter__(self) -> Self:
@@ -129,6 +135,9 @@ class Pool:
 
     def feed(self, stage: Stage[Any, Any], batches: Batches, processes: int) -> None:
         """Give a batch to each of the first `processes` children that is idle."""
+        for child in list(self._children):
+            if not child.shards and is_stopped(child.process.pid):  # it would never read its batch
+                self._dismiss(child)
         for position in range(processes):
             if not batches:
                 return
@@ -136,6 +145,8 @@ class Pool:
                 new_child = _Child(self._settings, self._run, self._quiet)
                 self._children.append(new_child)
             child = self._children[position]
+            if not self.running:
+                self._last_look = time.monotonic()  # the time between stages is no shard's
             if not child.shards:
                 child.give(stage, batches.popleft())
 
@@ -146,10 +157,16 @@ class Pool:
         """
         busy = self._busy()
         ready = wait([child.pipe for child in busy], timeout)
+        seconds = self._seconds_since_last_look()
         for child in busy:
-            if child.pipe not in ready:
-                continue
-            fault = self._receive(child)
+            if child.pipe in ready:
+                fault = self._receive(child)
+            else:
+                fault = self._end_if_stuck(child, seconds)
+                if fault is None:
+                    continue
+            child.shard_seconds = 0
+            child.stopped_seconds = 0
             shard = child.shards.popleft()
             if fault and child.shards:
                 batches.appendleft(list(child.shards))
@@ -160,10 +177,36 @@ class Pool:
         try:
             fault: Fault | None = child.pipe.recv()
         except (EOFError, ConnectionError):
-            how = child.stop()
-            self._children.remove(child)
+            how = self._dismiss(child)
             return Fault("crashed", f"its process {how}. It may have run out of memory.")
         return fault
+
+    def _seconds_since_last_look(self) -> float:
+        previous = self._last_look
+        self._last_look = time.monotonic()
+        return min(self._last_look - previous, LONGEST_LOOK_SECONDS)
+
+    def _end_if_stuck(self, child: _Child, seconds: float) -> Fault | None:
+        """Count `seconds` against a child that has not answered, and kill it if that is too long."""
+        child.shard_seconds += seconds
+        if is_stopped(child.process.pid):
+            child.stopped_seconds += seconds
+        else:
+            child.stopped_seconds = 0
+
+        if child.shard_seconds > self._settings.shard_seconds:
+            self._dismiss(child)
+            return Fault.timeout(self._settings.shard_seconds)
+        if child.stopped_seconds > self._settings.lease_seconds:
+            self._dismiss(child)
+            return Fault("crashed", "its process was suspended for a whole lease, and was killed.")
+        return None
+
+    def _dismiss(self, child: _Child) -> str:
+        self._children.remove(child)
+        how = child.stop()
+        remove_abandoned()
+        return how
 
     def stop(self) -> None:
         """End every child, even if a second Ctrl-C cuts the wait short."""
@@ -171,7 +214,7 @@ class Pool:
             self._let_shards_end()
         finally:
             while self._children:
-                self._children.pop().stop()
+                self._dismiss(self._children[-1])
 
     def _let_shards_end(self) -> None:
         """Give the busy children a moment. One that is killed while it writes leaves a staged file."""

@@ -5,8 +5,11 @@ answers for each shard: None if its result is stored, or else a `Fault`.
 """
 
 import logging
+import os
 import signal
 import sys
+import threading
+import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
@@ -15,12 +18,14 @@ import structlog
 from jobs.runtime.shards import compute_shard
 from services.blobs import Blobs
 from services.logging import configure_logging
+from services.scratch import close_all_scratch
 from services.store import Store, open_store
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     configure_logging(logging.WARNING, as_json=False)
+    threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
     pipe = Connection(int(sys.argv[1]))
     with suppress(EOFError, ConnectionError):  # the parent has gone
         settings, run = pipe.recv()
@@ -28,6 +33,14 @@ def main() -> None:
         store = open_store(settings)
         while True:
             _compute_next_batch(pipe, store)
+
+
+def _exit_with_parent(parent_pid: int) -> None:
+    """If the parent is killed, nobody is left to stop a shard that hangs."""
+    while os.getppid() == parent_pid:
+        time.sleep(1)
+    close_all_scratch()
+    os._exit(1)
 
 
 def _compute_next_batch(pipe: Connection, store: Store) -> None:

@@ -20,6 +20,7 @@ from services.bundles.sums import Check
 from services.digests import digest_file
 from services.errors import InputError, MismatchError
 from services.names import is_relative_path
+from services.scratch import staging_folder
 from services.store import Store
 
 RUN_FILE = "run.json"
@@ -183,14 +184,13 @@ def _export_input(blobs: Blobs, name: str, digest: str, folder: Path) -> None:
     target = folder / name
     if not is_relative_path(name) or _holds_other_bytes(target, digest):
         raise InputError(f"{target}: cannot be written without replacing something. Choose a new folder.")
-    partial = target.with_name(f".partial-{digest[:12]}")
     try:
-        blobs.copy(digest, partial)
-        partial.replace(target)
+        with staging_folder(target) as staged:
+            partial = staged / digest
+            blobs.copy(digest, partial)
+            partial.replace(target)
     except LostBlobError:
         raise MismatchError(f"The store has lost the input {name}, whose SHA-256 is {digest}.") from None
-    finally:
-        partial.unlink(missing_ok=True)
 
 
 def _holds_other_bytes(path: Path, digest: str) -> bool:

@@ -5,7 +5,6 @@ are in the store. So any process can take over from one that died.
 """
 
 import platform
-import tempfile
 from collections.abc import Callable
 from importlib import metadata
 from pathlib import Path
@@ -36,6 +35,7 @@ from services.bundles.stored import StoredBundle
 from services.bundles.sums import SIGNATURE
 from services.digests import digest_file
 from services.records import create_record
+from services.scratch import scratch_folder
 from services.settings import Settings
 
 # Their versions go into `run.json`, because they can change a result's bytes.
@@ -114,8 +114,7 @@ def _publish(run: StoredRun, report: Report, settings: Settings) -> Ending:
 def _upload_bundle(run: StoredRun, report: Report, signing_key: Path | None) -> Commit:
     """Write, seal, sign and upload the bundle. Return the commit that would publish it."""
     run_file = _run_file(run, report)
-    with tempfile.TemporaryDirectory(prefix="holdout-bundle-") as scratch:
-        folder = Path(scratch)
+    with scratch_folder("bundle") as folder:
         write_bundle(folder, run, report, run_file)
         bundle_id = seal_folder(folder)
         signature = None

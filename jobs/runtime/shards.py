@@ -21,6 +21,7 @@ from services.digests import Digest, digest_bytes, digest_json
 from services.errors import JobsError, UnreachableError, error_for
 from services.logging import log, redact
 from services.records import create_record
+from services.scratch import ScratchFullError, is_disk_full
 from services.store import Store
 
 
@@ -92,7 +93,7 @@ class Fault:
 
     Its kind decides what follows:
 
-    refused       the shard found bad input, so the run fails at once
+    refused       the shard found bad input or a full disk, so the run fails at once
     crashed       a bug, or a dead process: the shard is tried again, up to a limit
     lost_blob     a blob is missing or corrupt: the shard that made it is computed again
     unsuitable    this worker must not compute it; no attempt is counted
@@ -107,6 +108,8 @@ class Fault:
 
     @classmethod
     def of(cls, error: Exception) -> Self:
+        if is_disk_full(error):  # the store names its own faults, and work writes nowhere else
+            return cls("refused", str(ScratchFullError()))
         message = redact(str(error))
         if isinstance(error, LostBlobError):
             return cls("lost_blob", message)

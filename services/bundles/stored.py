@@ -1,7 +1,5 @@
 """A bundle in the store, under its id. It owns its copies, and is never repaired."""
 
-import shutil
-import uuid
 from functools import cached_property
 from pathlib import Path
 
@@ -9,6 +7,7 @@ from services.bundles.folder import check_folder, list_folder
 from services.bundles.sums import SIGNATURE, SUMS, Check, compare, parse_sums
 from services.digests import digest_bytes
 from services.errors import InputError, MismatchError
+from services.scratch import staging_folder
 from services.store import Store
 from services.store.directory import flush_to_disk
 
@@ -66,15 +65,12 @@ class StoredBundle:
 
     def export(self, target: Path) -> None:
         """Put a complete, checked copy at `target`, or leave nothing there."""
-        staged = target.absolute().parent / f".partial-{uuid.uuid4().hex[:12]}"
         try:
-            staged.mkdir(parents=True)
-            self.download(staged)
-            self.store.each(lambda name: flush_to_disk(staged / name), list_folder(staged))
-            staged.rename(target)  # a directory cannot be renamed over a file or a folder with contents
+            with staging_folder(target) as staged:
+                self.download(staged)
+                self.store.each(lambda name: flush_to_disk(staged / name), list_folder(staged))
+                staged.rename(target)  # a directory cannot be renamed over a file or a folder with contents
         except OSError as error:
             raise InputError(
                 f"{target}: cannot be written: {error.strerror}. Choose another place."
             ) from error
-        finally:
-            shutil.rmtree(staged, ignore_errors=True)

@@ -2,7 +2,6 @@
 
 import hashlib
 import shutil
-import tempfile
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
@@ -15,6 +14,7 @@ from typing import IO, TypeVar
 from services.errors import JobsError
 from services.logging import log
 from services.names import is_relative_path
+from services.scratch import scratch_folder
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -112,7 +112,7 @@ class Store(ABC):
     def set_aside(self, key: str) -> None:
         """Move a corrupt object to `quarantine/`, so that it can be written again and still be examined."""
         kept = f"quarantine/{key}.{uuid.uuid4().hex[:8]}"
-        with tempfile.TemporaryDirectory() as scratch:
+        with scratch_folder("corrupt") as scratch:
             copy = Path(scratch, "object")
             if self.download(key, copy):
                 self.create(kept, copy)

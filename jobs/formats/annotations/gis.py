@@ -11,7 +11,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import shapely
@@ -22,6 +21,7 @@ from jobs.formats.annotations.shapes import LINES, POINTS, Ring
 from jobs.formats.documents import nearest
 from jobs.formats.snapshot import name_key
 from services.errors import InputError
+from services.scratch import scratch_folder
 
 FORMATS = {".gpkg": "GeoPackage", ".shp": "Shapefile", ".fgb": "FlatGeobuf"}
 
@@ -96,7 +96,7 @@ def _private_copy(path: Path) -> Iterator[Path]:
     suffix = path.suffix.lower()
     parts = parts_of(path)
     _check_parts(path, parts)
-    with TemporaryDirectory() as folder:
+    with scratch_folder("labels") as folder:
         for part, original in parts.items():
             shutil.copyfile(original, Path(folder, f"labels{part}"))
         copy = Path(folder, f"labels{suffix}")

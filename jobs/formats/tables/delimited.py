@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import tempfile
 from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import chain, islice
@@ -17,6 +16,7 @@ from jobs.formats.tables.header import HEADER_WITHIN_ROWS, column_names, filled,
 from jobs.formats.tables.rows import data_rows
 from jobs.formats.tables.table import ROW, Table
 from services.errors import InputError
+from services.scratch import open_scratch, writing_scratch
 
 SEPARATORS = ",;\t|"
 HEAD_BYTES = 1 << 20
@@ -61,9 +61,11 @@ def read_delimited(
         if size <= IN_MEMORY_BYTES:
             cells = cells.collect().lazy()
         else:
-            columnar_copy = tempfile.NamedTemporaryFile(prefix="holdout-table-")  # noqa: SIM115
-            cells.sink_parquet(columnar_copy.name, compression="lz4", statistics=False)
-            cells = pl.scan_parquet(columnar_copy.name, glob=False)
+            columnar_copy = open_scratch("table")
+            parquet = columnar_copy.path / "cells"
+            with writing_scratch():
+                cells.sink_parquet(parquet, compression="lz4", statistics=False)
+            cells = pl.scan_parquet(parquet, glob=False)
         _refuse_surplus_cells(cells, layout, where)
     except pl.exceptions.PolarsError:
         raise InputError(_first_fault(source, layout, where)) from None

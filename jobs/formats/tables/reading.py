@@ -3,7 +3,6 @@
 import codecs
 import gzip
 import re
-import tempfile
 import zlib
 from collections.abc import Collection
 from pathlib import Path
@@ -15,6 +14,7 @@ from jobs.formats.tables import json_records
 from jobs.formats.tables.delimited import HEAD_BYTES, open_source, read_delimited
 from jobs.formats.tables.table import READING_ERRORS, Table, first_line
 from services.errors import InputError
+from services.scratch import open_scratch, writing_scratch
 
 MAX_ROWS = 50_000_000
 MAX_BYTES = 16 << 30
@@ -44,14 +44,16 @@ def read_table(source: Path | bytes, where: str, expected: Collection[str] = ())
 
 
 def _read_gzipped(source: Path | bytes, where: str, expected: Collection[str]) -> Table:
-    unpacked = tempfile.NamedTemporaryFile(prefix="holdout-table-")  # noqa: SIM115 (the table keeps it)
+    scratch = open_scratch("table")
+    unpacked = scratch.path / "unpacked"
     try:
-        _unpack(source, unpacked, where)
-        table = _read_unpacked(Path(unpacked.name), where, expected)
+        with writing_scratch(), unpacked.open("wb") as target:
+            _unpack(source, target, where)
+        table = _read_unpacked(unpacked, where, expected)
     except BaseException:
-        unpacked.close()
+        scratch.close()
         raise
-    table.keep_open(unpacked)
+    table.keep_open(scratch)
     return table
 
 

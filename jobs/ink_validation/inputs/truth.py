@@ -2,10 +2,8 @@
 
 import io
 import math
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +14,7 @@ from jobs.ink_validation.spec import Shape
 from jobs.stats.arrays import Flags
 from services.blobs import Blobs
 from services.digests import Digest
+from services.scratch import scratch_folder
 
 Bits = NDArray[np.uint8]
 
@@ -68,8 +67,8 @@ def open_truth(truth: Truth, blobs: Blobs) -> Iterator[TruthReader]:
 
 def store_truth(rows: Iterator[tuple[Flags, Flags]], shape: Shape, blobs: Blobs) -> Truth:
     """`rows` yields strips of the labels and the mask, from the top."""
-    with tempfile.TemporaryDirectory(prefix="holdout-ink-") as scratch:
-        path = Path(scratch, "truth")
+    with scratch_folder("ink") as scratch:
+        path = scratch / "truth"
         with path.open("wb") as stream:
             stream.write(HEADER)
             for labels, mask in rows:

@@ -14,6 +14,7 @@ from jobs.ink_validation.inputs.scales import Scores
 from jobs.ink_validation.inputs.tiles import Piece
 from jobs.ink_validation.scoring.spool import KEY_OF_ONE, KEYS_IN_BUCKET, Keys, Spool, keys_of
 from jobs.ink_validation.scoring.tally import Counts, Moments, Tally, bin_starts, twice_wins
+from services.scratch import scratch_root, writing_scratch
 
 FEW_KEYS = 2**17  # up to here, sorting a bucket is quicker than counting it
 SAMPLES = 2**17
@@ -26,8 +27,9 @@ def tally_floats(pieces: Iterator[Piece], pixels: int, tiles: int, threshold: fl
     tile_sums = np.zeros((2, tiles))
     step = max(1, pixels // SAMPLES)
     with (
-        tempfile.TemporaryFile() as background_file,
-        tempfile.TemporaryFile() as ink_file,
+        writing_scratch(),
+        tempfile.TemporaryFile(dir=scratch_root()) as background_file,
+        tempfile.TemporaryFile(dir=scratch_root()) as ink_file,
     ):
         background = Spool(background_file, step)
         ink = Spool(ink_file, step)

@@ -1,6 +1,5 @@
 """Pins the models that a user names, writes their entries for the protocol, and tries each one."""
 
-import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -28,6 +27,7 @@ from jobs.runtime import NamedPath
 from jobs.runtime.inputs import LocalInputs
 from services.blobs import ScratchBlobs
 from services.errors import InputError, Problems
+from services.scratch import scratch_folder
 
 
 @dataclass(frozen=True)
@@ -124,8 +124,8 @@ def try_models(inputs: LocalInputs, protocol: Protocol) -> list[str]:
     files = {taken.sha256: inputs.location(name) for name, taken in inputs.taken.items()}
     problems = Problems()
     untried = []
-    with tempfile.TemporaryDirectory(prefix="holdout-register-") as scratch:
-        blobs = ScratchBlobs(Path(scratch), files)
+    with scratch_folder("register") as scratch:
+        blobs = ScratchBlobs(scratch, files)
         for role in protocol.roles:
             source = source_of(inputs, protocol, role, protocol.selected_ids)
             where = inputs.where(checkpoint_name(role))
