@@ -8,6 +8,7 @@ An empty board always gets the reducer's ticket, and the reducer fills the board
 run, a finished stage and a wiped Redis are all the same case.
 """
 
+import uuid
 from collections.abc import Sequence
 from dataclasses import astuple, dataclass
 from typing import Any, Self
@@ -46,6 +47,16 @@ local function is_free(ticket, owner)
     local holder = redis.call('GET', hold(ticket))
     return not holder or holder == 'sent' or holder == owner
 end
+"""
+# A request is repeated when its answer is lost. For a step that must not be taken twice, Redis keeps the
+# answer under a name that the repeat also carries.
+_ONCE = """
+local kept = redis.call('GET', KEYS[2])
+if kept then return cjson.decode(kept) end
+local function step() {body} end
+local answer = step() or {{}}
+redis.call('SET', KEYS[2], cjson.encode(answer), 'PX', 4 * lease)  -- a request is repeated for three leases
+return answer
 """
 _FILL = """
 local sent = {}
@@ -126,14 +137,22 @@ class Board:
         self._prefix = f"jobs:run:{run}:{generation}:"
 
     def _script(self, body: str, *arguments: object) -> Any:
-        values = [int(self._broker.settings.lease_seconds * 1000), *map(str, arguments)]
-        return self._broker.call(
-            lambda client: client.register_script(_PRELUDE + body)([self._prefix], values)
-        )
+        lease = int(self._broker.settings.lease_seconds * 1000)
+        keys = [self._prefix, f"{self._prefix}answer:{uuid.uuid4().hex}"]
+        values = [lease, *map(str, arguments)]
+
+        def request(client: Any) -> Any:
+            script = client.register_script(_PRELUDE + body)  # it loads itself when Redis says NOSCRIPT
+            return script(keys, values)
+
+        return self._broker.call(request)
+
+    def _script_once(self, body: str, *arguments: object) -> Any:
+        return self._script(_ONCE.format(body=body), *arguments)
 
     def fill(self, window: int) -> list[Ticket]:
         """Move waiting tickets into flight, and return those for which a message must be sent."""
-        return [Ticket.parse(text) for text in self._script(_FILL, window, REDUCE)]
+        return [Ticket.parse(text) for text in self._script_once(_FILL, window, REDUCE)]
 
     def claim(self, ticket: Ticket, owner: str) -> bool:
         """Take the lease. A duplicate message finds it taken, or its ticket finished."""
@@ -144,7 +163,7 @@ class Board:
         return bool(self._script(_RENEW, ticket, owner, position))
 
     def finish(self, ticket: Ticket, done: int = 0, then: Sequence[Ticket] = ()) -> None:
-        self._script(_FINISH, ticket, done, *then)
+        self._script_once(_FINISH, ticket, done, *then)
 
     def hand_back(self, ticket: Ticket, reason: str) -> None:
         """Let the reconciler send the ticket again shortly, with no attempt counted."""
@@ -152,7 +171,11 @@ class Board:
 
     def take_lost(self) -> list[tuple[Ticket, int | None]]:
         """Each ticket with no hold, and the shard that it had reached if it ever started."""
-        return [(Ticket.parse(text), int(at) if at else None) for text, at in self._script(_TAKE_LOST)]
+        lost = []
+        for text, started_at in self._script_once(_TAKE_LOST):
+            position = int(started_at) if started_at else None
+            lost.append((Ticket.parse(text), position))
+        return lost
 
     def position_of(self, ticket: Ticket) -> int | None:
         """The shard at hand in a running ticket. None if the board does not know that it is running."""
@@ -172,8 +195,11 @@ class Board:
         audit, waiting = self._prefix + "audit", self._prefix + "waiting"
         self._broker.call(lambda client: client.pipeline().set(audit, 1).delete(waiting).execute())
 
-    def take_audit_request(self) -> bool:
-        return bool(self._broker.call(lambda client: client.delete(self._prefix + "audit")))
+    def wants_audit(self) -> bool:
+        return bool(self._broker.call(lambda client: client.exists(self._prefix + "audit")))
+
+    def end_audit(self) -> None:
+        self._broker.call(lambda client: client.delete(self._prefix + "audit"))
 
     def clear(self) -> None:
         names = [self._prefix + name for name in (*_WORK_KEYS, "progress", "ended")]
@@ -182,27 +208,26 @@ class Board:
     def close(self, ending: str) -> None:
         """Stop the run's messages, and keep its ending where a client sees it even if the store is full."""
         names = [self._prefix + name for name in _WORK_KEYS]
-        self._broker.call(
-            lambda client: (
-                client.pipeline()
-                .set(self._prefix + "ended", ending, nx=True, ex=ENDED_SECONDS)
-                .expire(self._prefix + "progress", ENDED_SECONDS)
-                .delete(*names)
-                .execute()
-            )
-        )
+
+        def request(client: Any) -> None:
+            together = client.pipeline()
+            together.set(self._prefix + "ended", ending, nx=True, ex=ENDED_SECONDS)
+            together.expire(self._prefix + "progress", ENDED_SECONDS)
+            together.delete(*names)
+            together.execute()
+
+        self._broker.call(request)
 
     def glance(self) -> Glance:
-        progress, notice, ending, ticket = self._broker.call(
-            lambda client: (
-                client.pipeline()
-                .hgetall(self._prefix + "progress")
-                .get(self._prefix + "notice")
-                .get(self._prefix + "ended")
-                .srandmember(self._prefix + "flight")
-                .execute()
-            )
-        )
+        def request(client: Any) -> Any:
+            together = client.pipeline()
+            together.hgetall(self._prefix + "progress")
+            together.get(self._prefix + "notice")
+            together.get(self._prefix + "ended")
+            together.srandmember(self._prefix + "flight")
+            return together.execute()
+
+        progress, notice, ending, ticket = self._broker.call(request)
         total = int(progress.get("total", 0))
         return Glance(
             stage=progress.get("stage", ""),

@@ -11,11 +11,9 @@ from celery import Celery
 from celery.loaders.app import AppLoader
 from redis.connection import parse_url
 
+from services.broker import CONNECT_SECONDS
 from services.errors import InputError
 from services.settings import Settings
-
-CONNECT_SECONDS = 3
-ANSWER_SECONDS = 10
 
 
 class _NoConfigModule(AppLoader):  # type: ignore[misc]
@@ -70,7 +68,7 @@ def celery_app(settings: Settings) -> Celery:
         task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
         broker_transport_options={
             "socket_connect_timeout": CONNECT_SECONDS,
-            "socket_timeout": ANSWER_SECONDS,
+            "socket_timeout": settings.answer_seconds,
             "max_retries": 1,
             # Leases bring a lost message back, so kombu need not list unacknowledged ones in Redis. If its
             # request to strike one off that list fails, it counts the message against the worker for ever.

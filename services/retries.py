@@ -3,7 +3,14 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from tenacity import RetryCallState, Retrying, retry_if_exception, stop_after_delay, wait_random_exponential
+from tenacity import (
+    RetryCallState,
+    Retrying,
+    retry_if_exception,
+    stop_after_attempt,
+    stop_after_delay,
+    wait_random_exponential,
+)
 
 from services.errors import UnreachableError
 from services.logging import log
@@ -31,9 +38,11 @@ class Patience:
             log.warning("server_away", retrying_for_seconds=self._seconds, advice=self._advice)
 
     def call(self, request: Callable[[], T]) -> T:
+        seconds = self._seconds if self._has_answered else FIRST_CONTACT_SECONDS
         retrying = Retrying(
             retry=retry_if_exception(self._is_transient),
-            stop=stop_after_delay(self._seconds if self._has_answered else FIRST_CONTACT_SECONDS),
+            # One silent connection can use up all the time, and says nothing of a new one.
+            stop=stop_after_delay(seconds) & stop_after_attempt(2),
             wait=wait_random_exponential(multiplier=0.1, max=2),
             before_sleep=self._warn,
             reraise=True,

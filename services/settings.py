@@ -30,6 +30,11 @@ class Settings(BaseModel, frozen=True):
         return self.lease_seconds / 4
 
     @property
+    def answer_seconds(self) -> float:
+        """How long a silent link to Redis is waited on: short enough to renew a lease on a new one."""
+        return min(10.0, max(2.0, self.lease_seconds / 2))
+
+    @property
     def patience_seconds(self) -> float:
         """How long one request is retried while a server that has answered before is away."""
         return self.lease_seconds * 3

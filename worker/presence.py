@@ -4,12 +4,10 @@
 """
 
 import os
-import signal
 import socket
 from contextlib import suppress
 from typing import Any, NoReturn
 
-from billiard import active_children
 from celery.worker import state
 from redis import RedisError
 
@@ -65,14 +63,12 @@ class Presence:
             cluster().broker.withdraw(self.worker.name)
 
     def _is_busy(self) -> bool:
-        """A task whose process was stopped, and which Celery still counts, keeps nobody busy."""
-        return len(state.active_requests) - self._supervisor.stopped_tasks >= self.worker.slots
+        """A task whose process was killed, and which Celery still counts, keeps nobody busy."""
+        return len(state.active_requests) - self._supervisor.killed_tasks >= self.worker.slots
 
     def _give_up(self, deaf_seconds: float) -> NoReturn:
         """An orderly shutdown needs the very loop that is stuck. Leases bring the running shards back."""
         log.error("worker_takes_no_work", seconds=deaf_seconds, advice="It exits. Start it again.")
         self.withdraw()
-        for child in active_children():
-            with suppress(ProcessLookupError):
-                os.kill(child.pid, signal.SIGKILL)
+        self._supervisor.kill_all()
         os._exit(1)

@@ -8,7 +8,7 @@ import uuid
 from typing import Any
 
 from celery import bootsteps
-from kombu import Consumer, Queue
+from kombu.entity import Queue
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
@@ -20,11 +20,11 @@ KEPT_LEASES = 10  # so a killed worker leaves no queue behind
 
 class Probe:
     def __init__(self) -> None:
-        self._queue = Queue(f"jobs:probe:{uuid.uuid4().hex}", no_declare=True)
+        self._name = f"jobs:probe:{uuid.uuid4().hex}"
         self.unanswered = 0  # probes that Redis has taken since one last arrived
 
     def send(self) -> None:
-        name = self._queue.name
+        name = self._name
         broker = cluster().broker
         self.unanswered += 1  # first, since the answer may come before `publish` returns
         try:
@@ -48,6 +48,8 @@ class Probe:
 
             def start(self, consumer: Any) -> None:
                 channel = consumer.task_consumer.channel
-                Consumer(channel, [probe._queue], on_message=probe.forget, no_ack=True).consume()
+                queue = Queue(probe._name, no_declare=True)  # type: ignore[no-untyped-call]
+                listener = app.amqp.Consumer(channel, [queue], on_message=probe.forget, no_ack=True)
+                listener.consume()
 
         app.steps["consumer"].add(ListenForProbes)

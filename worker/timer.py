@@ -3,6 +3,7 @@
 These are threads and not tasks, because a task would wait on a queue behind the very shards it tends.
 """
 
+import signal
 import threading
 import time
 from collections.abc import Callable
@@ -12,6 +13,7 @@ from celery import signals
 
 from services.errors import UnreachableError
 from services.logging import log
+from services.scratch import remove_abandoned
 from worker.app import cluster, settings
 from worker.presence import Presence
 from worker.probe import Probe
@@ -37,9 +39,10 @@ def _every_tick(action: Callable[[], None]) -> None:
 def install(gpus: list[str]) -> None:
     probe = Probe()
     probe.listen()
+    ignores_hangup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN  # as under `nohup`
 
     def on_ready(sender: Any, **_: object) -> None:
-        supervisor = Supervisor()
+        supervisor = Supervisor(sender.pool)
         presence = Presence(sender, gpus, probe, supervisor)
 
         def on_signal(**_: object) -> None:
@@ -48,11 +51,17 @@ def install(gpus: list[str]) -> None:
         def on_exit(**_: object) -> None:
             presence.leave()
             presence.withdraw()
+            remove_abandoned()
 
+        # On SIGHUP Celery would start the worker anew, or on a terminal die in the middle of a shard.
+        on_hangup = signal.SIG_IGN if ignores_hangup else signal.getsignal(signal.SIGTERM)
+        signal.signal(signal.SIGHUP, on_hangup)
         signals.worker_shutting_down.connect(on_signal, weak=False)
         signals.worker_shutdown.connect(on_exit, weak=False)
         _every_tick(presence.tick)
-        _every_tick(supervisor.tick)
+        _every_tick(supervisor.check_shards)
+        _every_tick(supervisor.check_processes)
+        _every_tick(remove_abandoned)
         _every_tick(cluster().reconcile_all)
         log.info("worker_ready", **presence.worker.model_dump())
 

@@ -33,7 +33,7 @@ def worker(
     beat               Schedule re-verification, and serve the metrics. Run one.
     flower             Serve the read-only dashboard.
     bucket             Wait for the S3 server, and create the store's bucket if it is not there.
-    health             Exit 0 if a worker on this host is in touch with the broker.
+    health             Exit 0 if a worker on this host takes work.
     """
     python = [sys.executable]
     if str(Path.cwd()) not in sys.path:

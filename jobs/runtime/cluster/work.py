@@ -1,6 +1,7 @@
 """What a worker does with one message: take its lease, reduce or compute, and pass the run on."""
 
 import threading
+import time
 import uuid
 from collections.abc import Sequence
 from contextlib import suppress
@@ -20,22 +21,24 @@ from services.blobs import Blobs
 from services.board import REDUCE, Board, Ticket
 from services.errors import UnreachableError
 from services.logging import log
+from services.settings import Settings
 
 
 class _Lease:
     """A worker's claim on a ticket. If it lapses, the reconciler takes the worker for dead.
 
-    A thread renews it, so that a shard may take as long as it likes.
+    A thread renews it, so that a shard may take many leases.
     """
 
-    def __init__(self, board: Board, ticket: Ticket, tick_seconds: float) -> None:
+    def __init__(self, board: Board, ticket: Ticket, settings: Settings) -> None:
         self._board = board
         self._ticket = ticket
-        self._tick_seconds = tick_seconds
+        self._settings = settings
         self._owner = uuid.uuid4().hex
         self._stop = threading.Event()
         self._thread = threading.Thread(target=self._keep, daemon=True)
         self.position = ticket.start  # the shard at hand, which gets the blame if the worker dies
+        self._moved_at = time.monotonic()
 
     def claim(self) -> bool:
         return self._board.claim(self._ticket, self._owner)
@@ -43,10 +46,15 @@ class _Lease:
     def move_to(self, position: int) -> bool:
         """Go on to another shard. False if the ticket is no longer this worker's."""
         self.position = position
+        self._moved_at = time.monotonic()
         return self._board.renew(self._ticket, self._owner, position)
 
     def _keep(self) -> None:
-        while not self._stop.wait(self._tick_seconds):
+        # The worker's main process stops an overdue shard. Should that be stuck too, the lease must lapse.
+        longest = self._settings.shard_seconds + self._settings.lease_seconds
+        while not self._stop.wait(self._settings.tick_seconds):
+            if time.monotonic() - self._moved_at > longest:
+                continue
             with suppress(UnreachableError):
                 self._board.renew(self._ticket, self._owner, self.position)
 
@@ -62,7 +70,7 @@ class _Lease:
 def handle(cluster: Cluster, generation: Generation, ticket: Ticket) -> Fault | None:
     """Do the ticket's work. A fault is returned only for the record: it has been dealt with."""
     dispatcher = Dispatcher(cluster, generation)
-    lease = _Lease(dispatcher.board, ticket, cluster.settings.tick_seconds)
+    lease = _Lease(dispatcher.board, ticket, cluster.settings)
     with structlog.contextvars.bound_contextvars(run=generation.run, job=generation.job):
         if not lease.claim():
             log.info("duplicate_dropped", ticket=str(ticket))
@@ -107,7 +115,7 @@ def _reduce(dispatcher: Dispatcher) -> Sequence[Ticket]:
     """Replay the plan. Return the tickets of the next stage, or none if the run has ended."""
     generation = dispatcher.generation
     settings = dispatcher.cluster.settings
-    audit = dispatcher.board.take_audit_request()
+    audit = dispatcher.board.wants_audit()
     try:
         ending = generation.ending()
         if ending is None:
@@ -118,6 +126,8 @@ def _reduce(dispatcher: Dispatcher) -> Sequence[Ticket]:
         total = len(plan.shards)
         cached = total - sum(map(_size, tickets))
         dispatcher.board.begin_stage(plan.stage, total, cached)
+        if audit:  # only now, so that the request outlives a reducer that dies
+            dispatcher.board.end_audit()
         return tickets
     dispatcher.close(ending)
     return ()
