@@ -86,9 +86,13 @@ def _missing_grids(
     source: str, target: str, longitude: float, latitude: float, accuracy_m: float | None
 ) -> tuple[str, ...]:
     """The grids that would give a better accuracy than `accuracy_m` at this place."""
+    if accuracy_m == 0:
+        return ()
+    source_crs = ground.parse_crs(source)
+    target_crs = ground.parse_crs(target)
     area = AreaOfInterest(longitude, latitude, longitude, latitude)
     with warnings.catch_warnings(action="ignore"):  # pyproj warns of the very thing that is asked here
-        group = TransformerGroup(ground.parse_crs(source), ground.parse_crs(target), area_of_interest=area)
+        group = TransformerGroup(source_crs, target_crs, area_of_interest=area)
     better = []
     for operation in group.unavailable_operations:
         is_known = operation.accuracy >= 0
@@ -150,19 +154,26 @@ class Places:
 
     def transformations_from(self, source: str) -> list[Transformation]:
         """Each different way that leads from `source` to the crops."""
+        source_crs = ground.parse_crs(source)
         found = []
         for (crs, _, _), centre in self._centres.items():
-            if not ground.parse_crs(source).equals(ground.parse_crs(crs), ignore_axis_order=True):
-                transformer = ground.between(source, crs)
-                found.append(_describe(transformer, source, crs, *centre, self._finest_pixel_m[crs]))
+            if source_crs.equals(ground.parse_crs(crs), ignore_axis_order=True):
+                continue
+            pixel_m = self._finest_pixel_m[crs]
+            transformer = ground.between(source, crs)
+            found.append(_describe(transformer, source, crs, *centre, pixel_m))
         return list(dict.fromkeys(found))
 
     def transformations_of_centres(self) -> list[Transformation]:
         """Each way that led from the crops to their centres in degrees. No pixel moves, so none warns."""
-        found = []
+        found: dict[tuple[str, str], Transformation] = {}
         for (crs, _, _), centre in self._centres.items():
-            if crs != ground.DEGREES:
-                transformer = ground.to_degrees(crs)
-                described = _describe(transformer, crs, ground.DEGREES, *centre, self._finest_pixel_m[crs])
-                found.append(described.model_copy(update={"may_pass_a_pixel": False}))
-        return list(dict.fromkeys(found))
+            transformer = ground.to_degrees(crs)
+            operation = _operation_at(transformer, crs, *centre)
+            key = crs, operation.description
+            if crs == ground.DEGREES or key in found:
+                continue
+            pixel_m = self._finest_pixel_m[crs]
+            described = _describe(transformer, crs, ground.DEGREES, *centre, pixel_m)
+            found[key] = described.model_copy(update={"may_pass_a_pixel": False})
+        return list(found.values())

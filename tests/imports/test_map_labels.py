@@ -128,7 +128,7 @@ def test_a_geopackages_layers_are_chosen_by_name(review, write_layer):
     write_layer("labels.gpkg", [ROOF.centroid], layer="points")
     assert review("labels.gpkg").sum() == 320 and "other layers (1)" in review.out
     write_layer("labels.gpkg", [POOL], layer="pools")
-    assert "'roofs', 'points', 'pools'. Name each one" in review("labels.gpkg", code=2)
+    assert "'points', 'pools', 'roofs'. Name each one" in review("labels.gpkg", code=2)
     assert "Did you mean 'roofs'" in review("labels.gpkg", "--layer", "roof", code=2)
     assert review("labels.gpkg", "--layer", "Roofs").sum() == 320
     both = "labels.gpkg", "--layer", "roofs", "--layer", "pools"

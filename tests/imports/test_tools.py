@@ -117,6 +117,13 @@ def test_a_to_name_that_is_no_field_is_not_guessed(counts):
     assert counts(export, "--image-field", "img-right=image2", "--missing", "empty") == (0, 384)
 
 
+@pytest.mark.parametrize(
+    "data", [{"image1": "a1.tif", "image2": "/files/b1"}, {"filename1": "a1.tif", "filename2": "b1.tif"}]
+)
+def test_a_second_image_is_noticed_under_any_field(counts, data):
+    assert "--image-field" in counts(pair(data, {"to_name": "right"}), code=2)
+
+
 def test_a_list_of_images_goes_by_item_index(counts):
     export = pair({"pages": ["a1.tif", "b1.tif"]}, {"to_name": "pages", "item_index": 1})
     assert counts(export) == (0, 384)

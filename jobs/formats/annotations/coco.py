@@ -18,6 +18,7 @@ from jobs.formats.annotations.shapes import (
     Sheet,
     box,
     check_mask_size,
+    outlines_among,
     paired,
     turned,
 )
@@ -108,7 +109,9 @@ def _patch(segmentation: object, label: str, size: Size, place: str) -> Patch:
     check_mask_size(size, place)
     if mask.size[::-1] != size:
         raise InputError(f"{place}: its mask's size is {list(mask.size)}, not its image's height and width.")
-    counts = decompress(mask.counts) if isinstance(mask.counts, str) else mask.counts
+    counts = mask.counts
+    if isinstance(counts, str):
+        counts = decompress(counts)
     if min(counts, default=0) < 0:
         raise InputError(f"{place}: has a negative run. Export it again.")
     if fault := runs_fault(counts, size):
@@ -139,19 +142,24 @@ def _doubt(area: JsonValue, box_area: float, among_outlines: bool) -> str | None
     return None
 
 
+def _rotation(annotation: _Annotation, place: str) -> float:
+    if not isinstance(annotation.attributes, dict):
+        return 0
+    attributes = validate(annotation.attributes, _Attributes, f"{place}, attributes")
+    return attributes.rotation or 0
+
+
 def _rectangle(annotation: _Annotation, label: str, place: str, among_outlines: bool) -> Outline:
     if not annotation.bbox:
         raise InputError(f"{place}: has neither a segmentation nor a bbox.")
     if len(annotation.bbox) != 4:
         raise InputError(f"{place}, bbox: has {len(annotation.bbox)} numbers, not x, y, width and height.")
     left, top, width, height = annotation.bbox
-    corners = box(left, top, left + width, top + height)
-    degrees = 0.0
-    if isinstance(annotation.attributes, dict):
-        degrees = validate(annotation.attributes, _Attributes, f"{place}, attributes").rotation or 0
+    upright = box(left, top, left + width, top + height)
     centre = left + width / 2, top + height / 2
+    corners = turned(upright, _rotation(annotation, place), centre)
     doubt = _doubt(annotation.area, width * height, among_outlines)
-    return Outline(label, place, [turned(corners, degrees, centre)], is_box=True, doubt=doubt)
+    return Outline(label, place, [corners], is_box=True, doubt=doubt)
 
 
 class _Objects:
@@ -176,7 +184,7 @@ class _Objects:
 
 def _spare_drawn_rectangles(export: Export) -> None:
     """Where some boxes are in doubt, what the user says of those must not touch the others."""
-    outlines = [shape for shape in export.shapes() if isinstance(shape, Outline)]
+    outlines = outlines_among(export.shapes())
     if any(outline.doubt for outline in outlines):
         for outline in outlines:
             outline.is_box = outline.doubt is not None
@@ -188,9 +196,12 @@ def read_coco(document: object, where: str) -> Export:
     sheets = {}
     for image in coco.images:
         place = f"{where}, image {image.file_name}"
-        sheets[image.id] = Sheet([image.file_name], place, (image.width, image.height))
-    if len(sheets) < len(coco.images) or len(labels) < len(coco.categories):
-        raise InputError(f"{where}: two images, or two categories, have the same id. Export it again.")
+        size = image.width, image.height
+        sheets[image.id] = Sheet([image.file_name], place, size)
+    if len(sheets) < len(coco.images):
+        raise InputError(f"{where}: two images have the same id. Export it again.")
+    if len(labels) < len(coco.categories):
+        raise InputError(f"{where}: two categories have the same id. Export it again.")
 
     export = Export("coco", list(sheets.values()), declared_labels=set(labels.values()))
     objects = _Objects(coco)
@@ -200,8 +211,10 @@ def read_coco(document: object, where: str) -> Export:
         sheet = sheets.get(annotation.image_id)
         label = labels.get(annotation.category_id)
         with problems.collect():
-            if sheet is None or sheet.size is None or label is None:
-                raise InputError(f"{place}: its image_id or its category_id is not declared in the file.")
+            if sheet is None or sheet.size is None:
+                raise InputError(f"{place}: its image_id is not declared in the file.")
+            if label is None:
+                raise InputError(f"{place}: its category_id is not declared in the file.")
             if annotation.keypoints and not annotation.segmentation:
                 export.skipped[POINTS] += 1
             else:

@@ -5,11 +5,13 @@ property of another name, so any property that looks like a class is refused unt
 """
 
 import re
+import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jobs.formats import ground
+from jobs.formats.annotations.labels import listed
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import LINES, UNLABELLED, Export, Outline, Ring, Sheet
 from jobs.formats.documents import nearest
@@ -84,14 +86,19 @@ def _texts(feature: Feature) -> dict[str, str]:
     return texts
 
 
-def _label_property(rows: Sequence[Row], asked: str | None, where: str) -> str | None:
+def _label_property(features: Sequence[Feature], asked: str | None, where: str) -> str:
+    """Empty, if there is none."""
     present: dict[str, str] = {}
-    for row in rows:
-        present |= row
+    for feature in features:
+        present |= _texts(feature)
     if asked is None:
-        return next((name for name in LABEL_PROPERTIES if name in present), None)
+        for name in LABEL_PROPERTIES:
+            if name in present:
+                return name
+        return ""
     if asked.casefold() not in present:
-        hint = nearest(asked, present) or f" They have: {', '.join(present)[:200]}."
+        names = ", ".join(present)
+        hint = nearest(asked, present) or f" They have: {names[:200]}."
         raise InputError(f"{where}: no feature has the property {asked!r}.{hint}")
     return asked.casefold()
 
@@ -113,7 +120,8 @@ def _values_look_like_classes(values: Counter[str]) -> bool:
         if found is None:
             return False
         words.add(found["word"])
-    return 1 < len(words) <= _HANDFUL or 1 < len(words) <= len(given) / 2
+    most_words = max(_HANDFUL, len(given) / 2)
+    return 1 < len(words) <= most_words
 
 
 def _looks_like_classes(name: str, values: Counter[str]) -> bool:
@@ -158,65 +166,78 @@ def _rival_property(rows: Sequence[Row], *, by_name_alone: bool) -> tuple[str, l
     return None
 
 
-def _check_one_class(rows: Sequence[Row], label: str, chosen: str | None, where: str) -> None:
+def _check_one_class(rows: Sequence[Row], label: str, chosen: str, where: str) -> None:
     """Every feature has the same `label`, so all are about to become the target."""
     rival = _rival_property(rows, by_name_alone=label != UNLABELLED)
     if rival is None:
         return
     name, values = rival
-    shown = ", ".join(repr(value[:40]) for value in values[:8])
-    as_one = f"--positive '{UNLABELLED}'" if label == UNLABELLED else f"--label-field {chosen}"
+    shown = listed(values)
+    as_one = f"--label-field {chosen}"
+    if label == UNLABELLED:
+        as_one = f"--positive '{UNLABELLED}'"
     raise InputError(
         f"{where}: the property {name!r} has the values {shown}, which may be classes. If so, give "
-        f"--label-field {name} and name the target's with --positive. If every feature is the target, "
-        f"give {as_one}."
+        f"--label-field {shlex.quote(name)} and name the target's with --positive. If every feature is the "
+        f"target, give {as_one}."
     )
 
 
 def _check_no_stray_label(feature: Feature, row: Row, chosen: str, labels: set[str]) -> None:
     """Files that were merged may keep their classes under different names."""
     for name, value in row.items():
-        if name != chosen and name_key(value) in labels and not value.isdigit():
+        if name == chosen or value.isdigit():  # a number may be anything
+            continue
+        if name_key(value) in labels:
             raise InputError(
                 f"{feature.place}: has no {chosen!r}, but has {value[:40]!r} under {name[:40]!r}. Put every "
                 f"class under one property, or give '{UNLABELLED}' to --positive, --background or --ignore."
             )
 
 
-def _check_labels(areas: Sequence[Feature], chosen: str | None, how: Reading, where: str) -> None:
+def _check_labels(areas: Sequence[Feature], chosen: str, how: Reading, where: str) -> None:
     if how.kind_of(UNLABELLED):
         return
     rows = [_texts(feature) for feature in areas]
-    labels = [row.get(chosen or "", UNLABELLED) for row in rows]
-    distinct = set(labels)
-    if len(distinct) == 1 and not how.label_field and not how.positive:
-        _check_one_class(rows, labels[0], chosen, where)
-    if chosen and UNLABELLED in distinct:
-        known = {name_key(label) for label in (*distinct, *how.positive) if label != UNLABELLED}
-        for feature, row, label in zip(areas, rows, labels, strict=True):
-            if label == UNLABELLED:
-                _check_no_stray_label(feature, row, chosen, known)
+    labels = {row.get(chosen, UNLABELLED) for row in rows}
+    has_spoken = how.label_field or how.positive
+    if len(labels) == 1 and not has_spoken:
+        (label,) = labels
+        _check_one_class(rows, label, chosen, where)
+    if not chosen or UNLABELLED not in labels:
+        return
+
+    labels.remove(UNLABELLED)
+    labels.update(how.positive)
+    known = {name_key(label) for label in labels}
+    for feature, row in zip(areas, rows, strict=True):
+        if row.get(chosen, UNLABELLED) == UNLABELLED:
+            _check_no_stray_label(feature, row, chosen, known)
+
+
+def _sheet(layer: Layer, chosen: str) -> Sheet:
+    sheet = Sheet([layer.name], layer.place, crs=layer.crs)
+    for feature in layer.features:
+        label = _texts(feature).get(chosen, UNLABELLED)
+        if label == UNLABELLED:
+            label = layer.default_label
+        for rings in feature.polygons:
+            if rings:
+                sheet.shapes.append(Outline(label, feature.place, rings))
+    return sheet
 
 
 def export_of(layers: Sequence[Layer], format: str, how: Reading, where: str) -> Export:
     features = []
     for layer in layers:
         features += layer.features
-    chosen = _label_property([_texts(feature) for feature in features], how.label_field, where)
+    chosen = _label_property(features, how.label_field, where)
     areas = [feature for feature in features if feature.polygons]
     _check_labels(areas, chosen, how, where)
 
     export = Export(format)
     for layer in layers:
-        sheet = Sheet([layer.name], layer.place, crs=layer.crs)
-        for feature in layer.features:
-            label = _texts(feature).get(chosen or "", UNLABELLED)
-            if label == UNLABELLED:
-                label = layer.default_label
-            for rings in feature.polygons:
-                if rings:
-                    sheet.shapes.append(Outline(label, feature.place, rings))
-        export.sheets.append(sheet)
+        export.sheets.append(_sheet(layer, chosen))
         export.skipped += layer.skipped
     if export.skipped[LINES] and not areas:
         raise InputError(

@@ -1,5 +1,6 @@
 """How a sheet's coordinates lead to the pixels of each crop: on one image, or on a map."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -18,6 +19,7 @@ from services.errors import InputError
 
 Points = NDArray[np.float64]
 Move = Callable[[Points], Points]
+Crop = tuple[Record, Move]  # with the way from the plane to its own pixels
 
 _FAR = 1e12  # beyond any map or image
 
@@ -27,15 +29,17 @@ class Frame:
     """Crops that lie in one plane: an image's pixels, or one CRS."""
 
     to_plane: Move  # from the sheet's coordinates
-    crops: Sequence[tuple[Record, Move]]  # each with the way from the plane to its own pixels
+    crops: Sequence[Crop]
     index: shapely.STRtree  # of the crops' areas in the plane
 
-    def crops_near(self, outline: Outline) -> list[tuple[Record, Move]]:
+    def crops_near(self, outline: Outline) -> list[Crop]:
         """Those that the outline's convex hull touches, which even an invalid polygon has."""
-        if not outline.rings[0]:
+        ring = outline.rings[0]
+        if not ring:
             return []
-        corners = self.to_plane(np.array(outline.rings[0], dtype=float))
-        if not (np.abs(corners) < _FAR).all():  # infinite, where the crops' CRS does not reach
+        corners = self.to_plane(np.array(ring, dtype=float))
+        is_within_reach = np.abs(corners) < _FAR
+        if not is_within_reach.all():  # infinite, where the crops' CRS does not reach
             return []
         hull = shapely.MultiPoint(corners).convex_hull
         rows = self.index.query(hull, "intersects")
@@ -45,7 +49,9 @@ class Frame:
 def _affine(transform: Affine, points: Points) -> Points:
     a, b, c, d, e, f = transform[:6]
     x, y = points.T
-    return np.column_stack([c + a * x + b * y, f + d * x + e * y])
+    moved_x = c + a * x + b * y
+    moved_y = f + d * x + e * y
+    return np.column_stack([moved_x, moved_y])
 
 
 def _reproject(transformer: pyproj.Transformer, points: Points) -> Points:
@@ -67,26 +73,35 @@ def image_frame(picture: Picture, *, in_fractions: bool) -> Frame:
     for record, corner in picture.crops:
         left, top = corner
         crops.append((record, partial(_shift, corner)))
-        areas.append(shapely.box(left, top, left + record.width, top + record.height))
+        right = left + record.width
+        bottom = top + record.height
+        areas.append(shapely.box(left, top, right, bottom))
     factors = picture.size if in_fractions else (1, 1)
-    return Frame(partial(_scale, factors), crops, shapely.STRtree(areas))
+    to_plane = partial(_scale, factors)
+    return Frame(to_plane, crops, shapely.STRtree(areas))
+
+
+def _area_on_map(record: Record, to_map: Affine, margin: float) -> shapely.Polygon:
+    right = record.width - margin
+    bottom = record.height - margin
+    corners = np.array(box(margin, margin, right, bottom), float)
+    return shapely.Polygon(_affine(to_map, corners))
 
 
 class MapFrames:
     """The crops of a snapshot on the map. Each one's area is taken `margin` pixels inside its edge."""
 
     def __init__(self, records: Sequence[Record], where: str, margin: float = 0) -> None:
-        self._crops: dict[str, list[tuple[Record, Move]]] = {}
-        areas: dict[str, list[shapely.Polygon]] = {}
+        self._crops: dict[str, list[Crop]] = defaultdict(list)
+        areas: dict[str, list[shapely.Polygon]] = defaultdict(list)
         for record in records:
             if record.georeference is None:
                 raise InputError(f"{where}: is a map, and the crop {record.id} has no georeference.")
             crs = record.georeference.crs
             to_map = Affine(*record.georeference.transform)
-            corners = box(margin, margin, record.width - margin, record.height - margin)
-            area = shapely.Polygon(_affine(to_map, np.array(corners, float)))
-            self._crops.setdefault(crs, []).append((record, partial(_affine, ~to_map)))
-            areas.setdefault(crs, []).append(area)
+            to_pixels = partial(_affine, ~to_map)
+            self._crops[crs].append((record, to_pixels))
+            areas[crs].append(_area_on_map(record, to_map, margin))
         self._indexes = {crs: shapely.STRtree(each) for crs, each in areas.items()}
 
     def frames_from(self, source: str) -> list[Frame]:

@@ -16,9 +16,12 @@ from typing import Any
 import shapely
 
 from jobs.formats.annotations.features import Feature, Layer, checked_crs
+from jobs.formats.annotations.labels import listed
 from jobs.formats.annotations.options import Reading
-from jobs.formats.annotations.shapes import LINES, POINTS, Ring
+from jobs.formats.annotations.repair import rings_of
+from jobs.formats.annotations.shapes import LINES, POINTS
 from jobs.formats.documents import nearest
+from jobs.formats.regions import Rings
 from jobs.formats.snapshot import name_key
 from services.errors import InputError
 from services.scratch import scratch_folder
@@ -33,18 +36,21 @@ _SHAPEFILE_PARTS = (".shx", ".dbf", ".prj", ".cpg")
 _JOURNAL = "-wal"  # holds a GeoPackage's latest edits while a GIS has it open
 
 
-def parts_of(path: Path) -> dict[str, Path]:
-    """The files that make up one dataset, by their suffix in lower case."""
+def _possible_parts(path: Path) -> Iterator[tuple[str, Path]]:
     suffix = path.suffix.lower()
-    parts = {suffix: path}
-    candidates = []
     if suffix == ".gpkg":
-        candidates.append((suffix + _JOURNAL, path.with_name(path.name + _JOURNAL)))
+        journal = path.with_name(path.name + _JOURNAL)
+        yield suffix + _JOURNAL, journal
     if suffix == ".shp":
         for part in _SHAPEFILE_PARTS:
-            candidates.append((part, path.with_suffix(part)))
-            candidates.append((part, path.with_suffix(part.upper())))
-    for part, candidate in candidates:
+            yield part, path.with_suffix(part)
+            yield part, path.with_suffix(part.upper())
+
+
+def parts_of(path: Path) -> dict[str, Path]:
+    """The files that make up one dataset, by their suffix in lower case."""
+    parts = {path.suffix.lower(): path}
+    for part, candidate in _possible_parts(path):
         if candidate.is_file():
             parts.setdefault(part, candidate)
     return parts
@@ -61,12 +67,14 @@ def _check_parts(path: Path, parts: dict[str, Path]) -> None:
     with path.open("rb") as stream:
         header = stream.read(_HEADER_BYTES)
     # GDAL's drivers for text formats search a header for their own marks, up to its first zero byte.
-    if not header.startswith(_MAGICS[suffix]) or b"\0" not in header[:_TEXT_MARK_BYTES]:
+    may_pass_for_text = b"\0" not in header[:_TEXT_MARK_BYTES]
+    if may_pass_for_text or not header.startswith(_MAGICS[suffix]):
         raise InputError(f"{path}: is no {FORMATS[suffix]}, whatever its name. Export it again.")
     if suffix != ".shp":
         return
     # GDAL would give the features past the cut as having no geometry.
-    if path.stat().st_size < 2 * int.from_bytes(header[_SHAPEFILE_LENGTH]):
+    stated_bytes = 2 * int.from_bytes(header[_SHAPEFILE_LENGTH])
+    if path.stat().st_size < stated_bytes:
         raise _damaged(path)
     for part in (".shx", ".dbf"):  # without the second, every class would look alike
         if part not in parts:
@@ -116,36 +124,44 @@ def _pyogrio(path: Path) -> Any:
     return pyogrio
 
 
-def _chosen_layers(listed: Sequence[tuple[str, str | None]], asked: Sequence[str], where: str) -> list[str]:
-    """`listed` has each layer's name and its type of geometry, which is None for a plain table."""
-    geometry_types = {name: kind for name, kind in listed if kind}
-    if not geometry_types:
-        raise InputError(f"{where}: has no layer with geometry.")
-    shown = ", ".join(map(repr, geometry_types))[:400]
-    by_key = {name_key(name): name for name in geometry_types}
+def _named_layers(names: Sequence[str], asked: Sequence[str], where: str) -> list[str]:
+    by_key = {name_key(name): name for name in names}
+    chosen = []
     for name in asked:
-        if name_key(name) not in by_key:
-            hint = nearest(name, geometry_types) or f" It has {shown}."
+        layer = by_key.get(name_key(name))
+        if layer is None:
+            hint = nearest(name, names) or f" It has {listed(names)}."
             raise InputError(f"--layer {name}: {where} has no such layer.{hint}")
+        if layer not in chosen:
+            chosen.append(layer)
+    return chosen
+
+
+def _chosen_layers(geometry_types: dict[str, str], asked: Sequence[str], where: str) -> list[str]:
+    names = list(geometry_types)
     if asked:
-        return list(dict.fromkeys(by_key[name_key(name)] for name in asked))
-
-    with_areas = [name for name, kind in geometry_types.items() if "Point" not in kind and "Line" not in kind]
+        return _named_layers(names, asked, where)
+    with_areas = []
+    for name, kind in geometry_types.items():
+        if "Point" not in kind and "Line" not in kind:
+            with_areas.append(name)
     if len(with_areas) > 1:  # they may be two classes, two reviewers, or labels and a survey's boundary
-        raise InputError(f"{where}: has the layers {shown}. Name each one that holds labels with --layer.")
-    return with_areas or list(geometry_types)[:1]
+        raise InputError(
+            f"{where}: has the layers {listed(names)}. Name each one that holds labels with --layer."
+        )
+    return with_areas or names[:1]
 
 
-def _polygons(geometry: shapely.Geometry, layer: Layer) -> list[list[Ring]]:
+def _polygons(geometry: shapely.Geometry, layer: Layer) -> list[Rings]:
     if geometry.is_empty:
         return []
     if isinstance(geometry, shapely.Polygon):
-        rings: list[Ring] = []
-        for ring in (geometry.exterior, *geometry.interiors):
-            rings.append([(x, y) for x, y in ring.coords])
-        return [rings]
-    if isinstance(geometry, shapely.Point | shapely.LineString):
-        layer.skipped[POINTS if isinstance(geometry, shapely.Point) else LINES] += 1
+        return [rings_of(geometry)]
+    if isinstance(geometry, shapely.Point):
+        layer.skipped[POINTS] += 1
+        return []
+    if isinstance(geometry, shapely.LineString):
+        layer.skipped[LINES] += 1
         return []
     polygons = []
     for part in shapely.get_parts(geometry):
@@ -168,30 +184,43 @@ def _read_layer(pyogrio: Any, copy: Path, layer_name: str, name: str, where: str
     if not crs or "undefined" in crs[:40].lower():
         raise InputError(f"{where}: does not say in which CRS its coordinates are. Give it with --crs.")
     layer = Layer(name, where, checked_crs(crs, where))
-    cells = {field: column.tolist() for field, column in zip(about["fields"], columns, strict=True)}
+    cells = {}
+    for field, column in zip(about["fields"], columns, strict=True):
+        cells[field] = column.tolist()
     for row, geometry in enumerate(shapely.from_wkb(geometries, on_invalid="raise")):
         place = f"{where}, feature {ids[row]}"
         if geometry is None:
             layer.skipped["features with no geometry"] += 1
             continue
-        properties = {field: _value(values[row]) for field, values in cells.items()}
-        layer.features.append(Feature(place, properties, _polygons(geometry, layer)))
+        properties = {}
+        for field, values in cells.items():
+            properties[field] = _value(values[row])
+        polygons = _polygons(geometry, layer)
+        layer.features.append(Feature(place, properties, polygons))
     return layer
 
 
 def _read_layers(pyogrio: Any, copy: Path, path: Path, name: str, how: Reading) -> list[Layer]:
-    listed = pyogrio.list_layers(copy).tolist()
+    where = str(path)
+    geometry_types = {}
+    for layer_name, kind in pyogrio.list_layers(copy):
+        if kind:  # which a plain table, such as one of styles, has not
+            geometry_types[layer_name] = kind
+    if not geometry_types:
+        raise InputError(f"{where}: has no layer with geometry.")
     if copy.suffix != ".gpkg":
-        return [_read_layer(pyogrio, copy, listed[0][0], name, str(path), how.crs)]
-    chosen = _chosen_layers(listed, how.layers, str(path))
+        (only,) = geometry_types
+        return [_read_layer(pyogrio, copy, only, name, where, how.crs)]
+
+    chosen = _chosen_layers(geometry_types, how.layers, where)
     layers = []
     for layer_name in chosen:
-        layer = _read_layer(pyogrio, copy, layer_name, name, f"{path}, layer {layer_name}", how.crs)
+        place = f"{where}, layer {layer_name}"
+        layer = _read_layer(pyogrio, copy, layer_name, name, place, how.crs)
         if len(chosen) > 1:
             layer.default_label = layer_name
         layers.append(layer)
-    left_out = [layer_name for layer_name, kind in listed if kind and layer_name not in chosen]
-    layers[0].skipped["other layers"] += len(left_out)
+    layers[0].skipped["other layers"] += len(geometry_types) - len(chosen)
     return layers
 
 

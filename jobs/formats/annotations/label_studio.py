@@ -1,5 +1,6 @@
 """Reads Label Studio's full JSON export: whose annotation to take, and which image each shape lies on."""
 
+import re
 from collections.abc import Collection
 from urllib.parse import unquote
 
@@ -21,6 +22,8 @@ from jobs.formats.imagery.paths import has_image_suffix
 from services.errors import InputError, Problems
 
 ImageKey = tuple[str, int | None]  # a field of a task's data, and the position in it if it is a list
+
+_IMAGE_FIELD = re.compile("image|img|photo|picture", re.IGNORECASE)
 
 
 class _Annotation(Exported, frozen=True):
@@ -94,20 +97,40 @@ def _field_of(result: Result, how: Reading) -> str:
     return how.image_fields.get(name, name)
 
 
+def _links(task: _Task) -> dict[ImageKey, str]:
+    """Every text in the task's data."""
+    links: dict[ImageKey, str] = {}
+    for field, value in task.data.items():
+        if isinstance(value, str):
+            links[field, None] = value
+        elif isinstance(value, list):
+            for position, item in enumerate(value):
+                if isinstance(item, str):
+                    links[field, position] = item
+    return links
+
+
+def _looks_like_an_image(field: str, link: str) -> bool:
+    if has_image_suffix(_path_in(link)):
+        return True
+    return "/" in link and _IMAGE_FIELD.search(field) is not None
+
+
 def _images(task: _Task, labelled_fields: Collection[str]) -> dict[ImageKey, str]:
     """The links of the images that the task may show."""
-    images: dict[ImageKey, str] = {}
-    for field, value in task.data.items():
-        is_labelled = field in labelled_fields
-        if "name" in field.casefold() and not is_labelled:
-            continue  # such as `original_name`, which describes an image and is none
-        links: dict[int | None, JsonValue] = {None: value}
-        if isinstance(value, list):
-            links = dict(enumerate(value))
-        for position, link in links.items():
-            if isinstance(link, str) and (is_labelled or has_image_suffix(_path_in(link))):
-                images[field, position] = link
-    return images
+    images = {}
+    file_names = {}  # such as `original_name`, which describes an image and is none
+    for key, link in _links(task).items():
+        field, _ = key
+        if field in labelled_fields:
+            images[key] = link
+        elif not _looks_like_an_image(field, link):
+            continue
+        elif "name" in field.casefold():
+            file_names[key] = link
+        else:
+            images[key] = link
+    return images or file_names
 
 
 def _labels(result: Result, annotation: _Annotation) -> list[str]:
@@ -131,14 +154,15 @@ class _TaskSheets:
         self._by_image: dict[ImageKey, Sheet] = {}
         self.sheets: list[Sheet] = []
         if len(self._images) <= 1:
-            names = _names([task.file_upload, *self._images.values(), *task.data.values()])
-            self.sheets.append(Sheet(names, place))
+            links = [task.file_upload, *self._images.values(), *task.data.values()]
+            self.sheets.append(Sheet(_names(links), place))
             return
         for key, link in self._images.items():
             field, _ = key
             # An image that no task has a shape on may have been shown only for comparison.
             if field in labelled_fields:
-                self._by_image[key] = Sheet(_names([link]), f"{place}, {field}")
+                names = _names([link])
+                self._by_image[key] = Sheet(names, f"{place}, {field}")
         self.sheets += self._by_image.values()
 
     def sheet_of(self, result: Result, place: str) -> Sheet:

@@ -86,11 +86,12 @@ def decode_brush(rle: list[int], size: Size, place: str) -> Flags:
         while start < total:
             is_repeated = read(1)
             length = read(length_bits[read(2)]) + 1
+            end = start + length
             if is_repeated:
-                channels[start : start + length] = read(value_bits)
+                channels[start:end] = read(value_bits)
             else:
-                channels[start : start + length] = [read(value_bits) for _ in range(length)]
-            start += length
+                channels[start:end] = [read(value_bits) for _ in range(length)]
+            start = end
     except (ValueError, OverflowError):
         raise InputError(f"{place}, rle: is no brush mask of {width}×{height}. Export it again.") from None
     alpha = channels.reshape(height, width, _RGBA)[..., -1]
@@ -107,10 +108,12 @@ def _ring(tool: str, value: _Value, size: Size) -> Ring:
     anchor = in_pixels(value.x, value.y)
     if tool == "rectangle":
         opposite = in_pixels(value.x + value.width, value.y + value.height)
-        return turned(box(*anchor, *opposite), value.rotation, anchor)
+        upright = box(*anchor, *opposite)
+        return turned(upright, value.rotation, anchor)
     if tool == "ellipse":
         radii = in_pixels(value.across, value.down)
-        return turned(ellipse(anchor, *radii), value.rotation, anchor)
+        upright = ellipse(anchor, *radii)
+        return turned(upright, value.rotation, anchor)
     return [in_pixels(x, y) for x, y in value.points]
 
 
@@ -128,5 +131,7 @@ def shape_of(result: Result, label: str, place: str) -> Shape:
     value = validate(result.value, _Value, place)
     if result.tool == "brush":
         check_mask_size(size, place)
-        return Patch(label, place, partial(decode_brush, value.rle, size, place))
-    return Outline(label, place, [_ring(result.tool, value, size)])
+        decode = partial(decode_brush, value.rle, size, place)
+        return Patch(label, place, decode)
+    ring = _ring(result.tool, value, size)
+    return Outline(label, place, [ring])

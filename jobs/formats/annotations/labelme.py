@@ -56,25 +56,34 @@ def _decode(text: str, place: str) -> Flags:
         raise InputError(f"{place}, mask: is not a PNG in base 64. Save the file again.") from None
 
 
-def _shape(shape: _Shape, place: str) -> Shape:
-    kind = shape.shape_type or "polygon"
-    points = shape.points
+def _ring(kind: str, points: list[Point]) -> list[Point] | None:
+    """None, if that many points make no such shape."""
     if kind == "polygon":
-        return Outline(shape.label, place, [points])
+        return points
     if kind in _FOUR_CORNERED and len(points) == 4:
-        return Outline(shape.label, place, [points])
+        return points
     if kind == "rectangle" and len(points) == 2:
         first, opposite = points
-        return Outline(shape.label, place, [box(*first, *opposite)])
+        return box(*first, *opposite)
     if kind == "circle" and len(points) == 2:
         centre, on_rim = points
         radius = math.dist(centre, on_rim)
-        return Outline(shape.label, place, [ellipse(centre, radius, radius)])
+        return ellipse(centre, radius, radius)
+    return None
+
+
+def _shape(shape: _Shape, place: str) -> Shape:
+    kind = shape.shape_type or "polygon"
+    points = shape.points
     if kind == "mask" and points and shape.mask:
         left, top = points[0]
+        corner = int(left), int(top)
         decode = partial(_decode, shape.mask, place)
-        return Patch(shape.label, place, decode, at=(int(left), int(top)))
-    raise InputError(f"{place}: a {kind[:40]!r} with {len(points)} point(s) is no shape of LabelMe's.")
+        return Patch(shape.label, place, decode, corner)
+    ring = _ring(kind, points)
+    if ring is None:
+        raise InputError(f"{place}: a {kind[:40]!r} with {len(points)} point(s) is no shape of LabelMe's.")
+    return Outline(shape.label, place, [ring])
 
 
 def add_labelme(export: Export, document: object, where: str, own_name: str) -> None:

@@ -77,7 +77,8 @@ def _only_target(export: Export, unmapped: set[str], where: str) -> set[str]:
         is_clear = unmapped <= {"1"}
     else:
         keys = _keys(unmapped)
-        is_clear = len(keys) <= 1 and not any(_BACKGROUND.fullmatch(key) for key in keys)
+        is_background = any(_BACKGROUND.fullmatch(key) for key in keys)
+        is_clear = len(keys) <= 1 and not is_background
     if not is_clear:
         raise InputError(f"{where}: has the labels {listed(unmapped)}. Name the target's with --positive.")
     return unmapped
@@ -88,7 +89,8 @@ def map_labels(export: Export, how: Reading, where: str) -> dict[str, Kind]:
     by_key = _kinds_by_key(how)
     kinds: dict[str, Kind] = {}
     unmapped = set()
-    for label in dict.fromkeys(shape.label for shape in export.shapes()):
+    used = dict.fromkeys(shape.label for shape in export.shapes())
+    for label in used:
         if name_key(label) in by_key:
             kinds[label] = by_key[name_key(label)]
         else:
@@ -103,7 +105,7 @@ def map_labels(export: Export, how: Reading, where: str) -> dict[str, Kind]:
     if not how.positive:
         for label in _only_target(export, unmapped, where):
             kinds[label] = "positive"
-    elif unmapped and not _keys(how.positive) & _keys(known):
+    elif unmapped and _keys(known).isdisjoint(_keys(how.positive)):
         fix = ""
         if UNLABELLED in known and export.is_map:
             fix = " Name the property that holds them with --label-field."

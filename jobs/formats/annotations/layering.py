@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from jobs.formats.annotations.labels import may_be_a_hole
-from jobs.formats.annotations.options import KINDS, Kind, Overlap
+from jobs.formats.annotations.options import Kind, Overlap
 from jobs.formats.annotations.placing import Mark
 from jobs.formats.annotations.shapes import Shape
 from jobs.formats.crops import Size
@@ -28,6 +28,18 @@ class Area:
     runs: list[int] | None = None
 
 
+@dataclass
+class Layers:
+    """What one crop's marks come to."""
+
+    positive: Area
+    background: Area
+    ignore: Area
+
+    def scored_target(self) -> Flags:
+        return self.positive.pixels & ~self.ignore.pixels
+
+
 def area_of(marks: Sequence[Mark], size: Size) -> Area:
     polygons = []
     masked = flags_of(None, size)
@@ -37,6 +49,11 @@ def area_of(marks: Sequence[Mark], size: Size) -> Area:
             masked |= flags_of(mark.runs, size)
     runs = runs_of(masked)
     return Area(fill(polygons, runs, size), polygons, runs)
+
+
+def _area_of_kind(marks: Sequence[Mark], kind: Kind, size: Size) -> Area:
+    of_kind = [mark for mark in marks if mark.kind == kind]
+    return area_of(of_kind, size)
 
 
 def _without(area: Area, lost: Flags) -> Area:
@@ -69,46 +86,44 @@ class Layering:
         self._surviving: set[Shape] = set()
         self.target_under: Counter[str] = Counter()  # pixels of the target, by the unmapped label over them
 
-    def flatten(self, marks: Sequence[Mark], size: Size, crop: str) -> dict[Kind, Area]:
+    def flatten(self, marks: Sequence[Mark], size: Size, crop: str) -> Layers:
         place = f"{self._where}, crop {crop}"
-        areas: dict[Kind, Area] = {}
-        for kind in KINDS:
-            areas[kind] = area_of([mark for mark in marks if mark.kind == kind], size)
-        is_scored = ~areas["ignore"].pixels
-        both = areas["positive"].pixels & areas["background"].pixels & is_scored
+        layers = Layers(
+            positive=_area_of_kind(marks, "positive", size),
+            background=_area_of_kind(marks, "background", size),
+            ignore=_area_of_kind(marks, "ignore", size),
+        )
+        both = layers.scored_target() & layers.background.pixels
         if both.any():
-            self._settle(areas, both, marks, size, place)
+            self._settle(layers, both, marks, size, place)
         if self._overlap == "background":
-            self._note_erased(marks, areas["background"].pixels, size)
+            self._note_erased(marks, layers.background.pixels, size)
 
-        target = areas["positive"].pixels & ~areas["ignore"].pixels
+        target = layers.scored_target()
         if target.any():
             self._check_unmapped(marks, target, size, place)
-        return areas
+        return layers
 
-    def _settle(
-        self, areas: dict[Kind, Area], both: Flags, marks: Sequence[Mark], size: Size, place: str
-    ) -> None:
+    def _settle(self, layers: Layers, both: Flags, marks: Sequence[Mark], size: Size, place: str) -> None:
         if self._overlap == "refuse":
             y, x = np.argwhere(both)[0]
             raise InputError(
                 f"{place}: {np.count_nonzero(both):,} pixels, from [{x}, {y}], are both target and "
                 "background. Redraw them, or give --overlap background if the background cuts holes, "
-                "--overlap positive if the target lies on top, --overlap order if the later shape wins, or "
-                "--overlap ignore."
+                "--overlap positive if the target lies on top, --overlap order if the later shape wins, "
+                "or --overlap ignore."
             )
         if self._overlap == "ignore":
-            ignored = areas["ignore"].pixels | both
-            areas["ignore"] = Area(ignored, runs=runs_of(ignored))
+            ignored = layers.ignore.pixels | both
+            layers.ignore = Area(ignored, runs=runs_of(ignored))
             return
-        if self._overlap == "positive":
-            target = areas["positive"].pixels
-        elif self._overlap == "background":
-            target = areas["positive"].pixels & ~areas["background"].pixels
-        else:
+        target = layers.positive.pixels
+        if self._overlap == "background":
+            target = target & ~layers.background.pixels
+        elif self._overlap == "order":
             target = _target_drawn_last(marks, size)
-        areas["positive"] = _without(areas["positive"], ~target)
-        areas["background"] = _without(areas["background"], target)
+        layers.positive = _without(layers.positive, ~target)
+        layers.background = _without(layers.background, target)
 
     def _note_erased(self, marks: Sequence[Mark], background: Flags, size: Size) -> None:
         for mark in marks:

@@ -4,6 +4,7 @@ One map covers every crop. A folder may have a file for each image, for each spa
 class, and a crop whose file is absent must not pass for one with no target.
 """
 
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from itertools import combinations
 from pathlib import Path
@@ -16,7 +17,7 @@ from jobs.formats.annotations.matching import find_matches
 from jobs.formats.annotations.names import without_numbers
 from jobs.formats.annotations.pictures import Pictures
 from jobs.formats.annotations.placing import Mark
-from jobs.formats.annotations.shapes import UNLABELLED, Export, Outline, Sheet
+from jobs.formats.annotations.shapes import UNLABELLED, Export, Sheet, outlines_among
 from jobs.formats.imagery.paths import stem_key
 from jobs.formats.snapshot import Record, name_key
 from services.errors import InputError
@@ -29,16 +30,15 @@ def is_folder_of_maps(export: Export) -> bool:
     return len({sheet.name for sheet in export.sheets}) > 1
 
 
-def _stem(sheet: Sheet) -> str:
-    return stem_key(sheet.name)
-
-
 def crops_by_name(export: Export, records: Sequence[Record], table: Path | None) -> dict[Sheet, set[str]]:
     """The crops of each sheet that is named after an image or a spatial group."""
-    groups: dict[str, set[str]] = {}
+    groups: dict[str, set[str]] = defaultdict(set)
     for record in records:
-        groups.setdefault(name_key(record.spatial_group), set()).add(record.id)
-    named = {sheet: groups[_stem(sheet)] for sheet in export.sheets if _stem(sheet) in groups}
+        groups[name_key(record.spatial_group)].add(record.id)
+    named = {}
+    for sheet in export.sheets:
+        if crops := groups.get(stem_key(sheet.name)):
+            named[sheet] = crops
 
     for match in find_matches(export, Pictures(records), table):
         first = match.sheets[0]
@@ -48,7 +48,7 @@ def crops_by_name(export: Export, records: Sequence[Record], table: Path | None)
                     f"{sheet.place}: labels {match.picture.name}, as {first.place} does. "
                     "Name a folder that has one file for each image."
                 )
-            named[sheet] = {record.id for record, _ in match.picture.crops}
+            named[sheet] = match.picture.crop_ids
     return named
 
 
@@ -60,7 +60,7 @@ def crops_by_place(sheets: Sequence[Sheet], records: Sequence[Record]) -> dict[S
     entered: dict[Sheet, set[str]] = {}
     for sheet in sheets:
         crops = entered.setdefault(sheet, set())
-        outlines = [shape for shape in sheet.shapes if isinstance(shape, Outline)]
+        outlines = outlines_among(sheet.shapes)
         for frame in inner.frames_from(sheet.crs or ""):
             for outline in outlines:
                 crops.update(record.id for record, _ in frame.crops_near(outline))
@@ -72,12 +72,16 @@ def label_by_file_name(entered: Mapping[Sheet, set[str]], *, has_named_files: bo
 
     Numbered files that share a crop are no tiles, so they keep their numbers.
     """
-    total = sum(len(crops) for crops in entered.values())
-    share_a_crop = len(set().union(*entered.values())) < total
+    files_on_crop: Counter[str] = Counter()
+    for crops in entered.values():
+        files_on_crop.update(crops)
+    share_a_crop = max(files_on_crop.values(), default=0) > 1
     for sheet, crops in entered.items():
         if has_named_files and not crops:
             continue  # the file of an image that is not in the snapshot
-        label = _stem(sheet) if share_a_crop else without_numbers(_stem(sheet))
+        label = stem_key(sheet.name)
+        if not share_a_crop:
+            label = without_numbers(label)
         for shape in sheet.shapes:
             if shape.label == UNLABELLED and label:
                 shape.label = label

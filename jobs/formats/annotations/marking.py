@@ -34,7 +34,7 @@ def _mark_images(
     placer = Placer(kinds, repair=how.repair, boxes=how.boxes)
     covered = set()
     for match in matches:
-        covered |= {record.id for record, _ in match.picture.crops}
+        covered |= match.picture.crop_ids
         # The values of one mask never overlap.
         may_overlap = not export.is_masks or len(match.sheets) > 1
         for sheet in match.sheets:
@@ -67,7 +67,9 @@ def _mark_map(
         others = [sheet for sheet in export.sheets if sheet not in named]
         unnamed = map_folders.crops_by_place(others, records)
         map_folders.label_by_file_name(unnamed, has_named_files=bool(named))
-        covered = set().union(*named.values(), *unnamed.values())
+        covered = set()
+        for crops in (named | unnamed).values():
+            covered |= crops
     else:
         covered = {record.id for record in records}
     kinds = map_labels(export, how, where)
@@ -83,7 +85,8 @@ def _mark_map(
         _check_touches([sheet], marking)
     if unnamed:
         for record in records:
-            map_folders.check_one_version(placer.marks.get(record.id, []), record, unnamed)
+            marks = placer.marks.get(record.id, [])
+            map_folders.check_one_version(marks, record, unnamed)
     return marking
 
 

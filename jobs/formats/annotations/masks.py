@@ -114,10 +114,19 @@ def _sheet(path: Path, name: str, read: _Read, how: Reading, survey: _Survey) ->
     sheet = Sheet([name], where, (width, height), grid=grid_of_file(path))
     for value in present:
         label = label_of(value, how)
-        sheet.shapes.append(Patch(label, where, partial(_pixels_of_value, read, path, value)))
+        decode = partial(_pixels_of_value, read, path, value)
+        sheet.shapes.append(Patch(label, where, decode))
     if mask.no_data.any():
-        sheet.shapes.append(Patch(NO_DATA, where, partial(_pixels_without_data, read, path)))
+        decode = partial(_pixels_without_data, read, path)
+        sheet.shapes.append(Patch(NO_DATA, where, decode))
     return sheet
+
+
+def _is_another_persons(name: str, annotator: str | None) -> bool:
+    brush = brush_file(name)
+    if brush is None or annotator is None:
+        return False
+    return brush.annotator != annotator.casefold()
 
 
 def read_masks(files: dict[Path, str], how: Reading, where: str) -> Export:
@@ -127,8 +136,7 @@ def read_masks(files: dict[Path, str], how: Reading, where: str) -> Export:
     survey = _Survey(how)
     problems = Problems()
     for path, name in files.items():
-        brush = brush_file(name)
-        if brush and how.annotator and how.annotator.casefold() != brush.annotator:
+        if _is_another_persons(name, how.annotator):
             continue
         with problems.collect():
             export.sheets.append(_sheet(path, name, read, how, survey))

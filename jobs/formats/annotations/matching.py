@@ -32,7 +32,9 @@ def _read_table(path: Path | None, stems: Container[str]) -> dict[PathKey, str]:
     ids: dict[PathKey, str] = {}
     conflicts = []
     unknown = []
-    for file, crop in zip(table.text("file"), table.text("id"), strict=True):
+    files = table.text("file")
+    crops = table.text("id")
+    for file, crop in zip(files, crops, strict=True):
         first = ids.setdefault(path_key(file), crop)
         conflicts.append(path_key(first) != path_key(crop))
         unknown.append(stem_key(crop) not in stems)
@@ -77,7 +79,12 @@ def _without_namesakes(match: Match) -> list[Sheet]:
     if not near:
         return match.sheets
     near_stems = {stem_key(sheet.name) for sheet in near}
-    return [sheet for sheet in match.sheets if sheet in near or stem_key(sheet.name) not in near_stems]
+    kept = []
+    for sheet in match.sheets:
+        has_a_nearer_namesake = sheet not in near and stem_key(sheet.name) in near_stems
+        if not has_a_nearer_namesake:
+            kept.append(sheet)
+    return kept
 
 
 def find_matches(export: Export, pictures: Pictures, table: Path | None) -> list[Match]:
@@ -89,7 +96,8 @@ def find_matches(export: Export, pictures: Pictures, table: Path | None) -> list
     for sheet in export.sheets:
         with problems.collect():
             listed = _listed_id(sheet, ids)
-            picture = pictures.find([listed] if listed else sheet.names, sheet.place)
+            names = [listed] if listed else sheet.names
+            picture = pictures.find(names, sheet.place)
             if picture is None:
                 unmatched.append(sheet)
                 continue
@@ -103,7 +111,8 @@ def find_matches(export: Export, pictures: Pictures, table: Path | None) -> list
         with problems.collect():
             picture = _find_by_other_name(sheet, pictures, export.is_masks)
             if picture and picture not in named_outright:
-                matches.setdefault(picture, Match(picture)).sheets.append(sheet)
+                match = matches.setdefault(picture, Match(picture))
+                match.sheets.append(sheet)
     problems.raise_any()
 
     for match in matches.values():
@@ -122,7 +131,8 @@ def _check_fit(sheet: Sheet, picture: Picture) -> None:
     if sheet.grid:
         record, corner = picture.crops[0]
         size = record.width, record.height
-        check_same_grid(sheet.grid.moved(*corner), record.georeference, size, sheet.place)
+        at_first_crop = sheet.grid.moved(*corner)
+        check_same_grid(at_first_crop, record.georeference, size, sheet.place)
 
 
 def _labelled_twice(sheet: Sheet, first: Sheet, picture: Picture) -> InputError:

@@ -67,7 +67,11 @@ def other_names(name: str) -> list[str]:
         plain,
         _MASK_SUFFIX.sub("", plain),
     ]
-    return ["/".join([*folders, each]) for each in dict.fromkeys(stems) if each != stem]
+    names = []
+    for other in dict.fromkeys(stems):
+        if other != stem:
+            names.append("/".join([*folders, other]))
+    return names
 
 
 def enclosing_folders(name: str) -> list[str]:

@@ -1,5 +1,6 @@
 """Puts an export's shapes on the crops that they touch, in those crops' own pixels."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
@@ -41,18 +42,24 @@ def _on_crop(polygon: shapely.Polygon, record: Record) -> list[Rings]:
     return [rings_of(piece) for piece in pieces]
 
 
-def _runs_on_crop(flags: Flags, at: tuple[int, int], record: Record) -> list[int] | None:
-    """`at` is where the first pixel of `flags` lies on the crop, and may be outside it."""
-    left, top = at
-    rows = slice(max(0, -top), max(0, record.height - top))
-    columns = slice(max(0, -left), max(0, record.width - left))
+def _shared_span(start: int, length: int, crop_length: int) -> tuple[slice, slice]:
+    """Along one axis, what a patch that begins at `start` has in common with the crop, as each counts it."""
+    first = max(start, 0)
+    end = min(start + length, crop_length)
+    end = max(end, first)
+    return slice(first - start, end - start), slice(first, end)
+
+
+def _runs_on_crop(flags: Flags, left: int, top: int, record: Record) -> list[int] | None:
+    """`left` and `top` say where the first pixel of `flags` lies on the crop, and may be outside it."""
+    height, width = flags.shape
+    rows, crop_rows = _shared_span(top, height, record.height)
+    columns, crop_columns = _shared_span(left, width, record.width)
     part = flags[rows, columns]
     if not part.any():
         return None
     marked = np.zeros((record.height, record.width), dtype=bool)
-    from_corner = marked[max(0, top) :, max(0, left) :]
-    height, width = part.shape
-    from_corner[:height, :width] = part
+    marked[crop_rows, crop_columns] = part
     return runs_of(marked)
 
 
@@ -67,7 +74,7 @@ class Placer:
         self._kinds = kinds
         self._repair = repair
         self._boxes = boxes
-        self.marks: dict[str, list[Mark]] = {}
+        self.marks: dict[str, list[Mark]] = defaultdict(list)
         self.problems = Problems()
         self.placed: set[Shape] = set()  # the shapes that touch a crop
         self.repaired: list[str] = []
@@ -97,11 +104,13 @@ class Placer:
             if kind is None:
                 return
             raise
-        for record, (left, top) in picture.crops:
-            at = patch.at[0] - left, patch.at[1] - top
-            if runs := _runs_on_crop(flags, at, record):
+        left, top = patch.at
+        for record, (crop_left, crop_top) in picture.crops:
+            runs = _runs_on_crop(flags, left - crop_left, top - crop_top, record)
+            if runs:
                 self.placed.add(patch)
-                self.marks.setdefault(record.id, []).append(Mark(patch, sheet, kind, runs=runs))
+                mark = Mark(patch, sheet, kind, runs=runs)
+                self.marks[record.id].append(mark)
 
     def _add_outline(self, outline: Outline, sheet: Sheet, frames: Sequence[Frame]) -> None:
         near = [(frame, frame.crops_near(outline)) for frame in frames]
@@ -116,14 +125,15 @@ class Placer:
             if kind is None:
                 return
 
-        polygons = np.array(self._polygons(outline, is_mapped=kind is not None), dtype=object)
+        valid = self._polygons(outline, is_mapped=kind is not None)
+        polygons = np.array(valid, dtype=object)
         for frame, crops in near:
             for record, to_pixels in crops:
                 in_plane = shapely.transform(polygons, frame.to_plane)
                 mark = Mark(outline, sheet, kind)
                 for polygon in shapely.transform(in_plane, to_pixels):
                     mark.polygons.extend(_on_crop(polygon, record))
-                self.marks.setdefault(record.id, []).append(mark)
+                self.marks[record.id].append(mark)
 
     def _kind_of_box(self, outline: Outline, kind: Kind) -> Kind | None:
         """None for a box that is left out."""

@@ -22,11 +22,16 @@ def _load(path: Path) -> Any:
     if not path.is_file():
         raise InputError(f"{path}: not a regular file.")
     with path.open("rb") as stream:
-        return load_json(stream.read(MAX_DOCUMENT_BYTES + 1), str(path))
+        data = stream.read(MAX_DOCUMENT_BYTES + 1)  # enough to show that it is over the limit
+    return load_json(data, str(path))
+
+
+def _has_key(document: object, key: str) -> bool:
+    return isinstance(document, dict) and key in document
 
 
 def _is_labelme(document: object) -> bool:
-    return isinstance(document, dict) and "shapes" in document
+    return _has_key(document, "shapes")
 
 
 def _read_labelme(files: Files) -> Export:
@@ -48,8 +53,8 @@ def _read_maps(files: Files, how: Reading, where: str) -> Export:
     problems = Problems()
     for path, name in files.items():
         with problems.collect():
-            if path.suffix.lower() in gis.FORMATS:
-                formats.add(gis.FORMATS[path.suffix.lower()].lower())
+            if format := gis.FORMATS.get(path.suffix.lower()):
+                formats.add(format.lower())
                 layers += gis.read_gis(path, name, how)
                 continue
             document = _load(path)
@@ -71,10 +76,10 @@ def _read_json(files: Files, how: Reading, where: str) -> Export:
         return _read_maps(files, how, where)
     if _is_labelme(document) or len(files) > 1:
         return _read_labelme(files)
-    if isinstance(document, dict) and "images" in document:
+    if _has_key(document, "images"):
         return read_coco(document, str(first))
     tasks = document if isinstance(document, list) else [document]
-    if any(isinstance(task, dict) and "annotations" in task for task in tasks):
+    if any(_has_key(task, "annotations") for task in tasks):
         return read_label_studio(tasks, str(first), how)
     raise InputError(f"{first}: is no export that can be read. Give {FORMATS}.")
 

@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from jobs.formats.annotations.shapes import Outline
+from jobs.formats.annotations.shapes import Outline, Ring
 from jobs.formats.regions import Rings
 from services.errors import InputError
 
@@ -64,12 +64,17 @@ def _check_within_limits(polygon: shapely.Polygon, place: str) -> None:
         raise InputError(f"{place}: {excess}, which is the limit of --repair. Redraw it.")
 
 
+def _is_ring(ring: Ring) -> bool:
+    return len(set(ring)) >= 3
+
+
 def _as_drawn(outline: Outline) -> tuple[shapely.Polygon, bool]:
     """The polygon without any ring of fewer than three corners, and whether it had no such ring."""
-    rings = [ring for ring in outline.rings if len(set(ring)) >= 3]
-    if len(set(outline.rings[0])) < 3:
+    shell, *holes = outline.rings
+    if not _is_ring(shell):
         return shapely.Polygon(), False
-    return shapely.Polygon(rings[0], rings[1:]), len(rings) == len(outline.rings)
+    kept = [hole for hole in holes if _is_ring(hole)]
+    return shapely.Polygon(shell, kept), len(kept) == len(holes)
 
 
 def valid_polygons(outline: Outline, *, repair: bool) -> tuple[list[shapely.Polygon], bool]:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import BaseModel
@@ -98,6 +98,10 @@ class Export:
             yield from sheet.shapes
 
 
+def outlines_among(shapes: Iterable[Shape]) -> list[Outline]:
+    return [shape for shape in shapes if isinstance(shape, Outline)]
+
+
 def check_mask_size(size: Size, place: str) -> None:
     width, height = size
     if width * height > MAX_MASK_PIXELS:
@@ -117,7 +121,8 @@ def ellipse(centre: Point, across: float, down: float) -> list[Point]:
     """A polygon that stands for the ellipse with these two radii."""
     radius = abs(max(across, down))
     needed = math.pi * math.sqrt(radius / 2 / _ELLIPSE_ERROR)
-    corners = max(_FEWEST_CORNERS, math.ceil(min(needed, _MOST_CORNERS)))
+    corners = math.ceil(min(needed, _MOST_CORNERS))
+    corners = max(corners, _FEWEST_CORNERS)
     centre_x, centre_y = centre
     ring = []
     for corner in range(corners):
@@ -137,6 +142,7 @@ def turned(ring: Ring, degrees: float, pivot: Point) -> Ring:
     centre = complex(*pivot)
     moved = []
     for point in ring:
-        position = centre + (complex(*point) - centre) * rotation
+        offset = complex(*point) - centre
+        position = centre + offset * rotation
         moved.append((position.real, position.imag))
     return moved

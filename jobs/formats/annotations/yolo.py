@@ -37,7 +37,12 @@ def looks_like_labels(path: Path) -> bool:
 
 def label_files(texts: Sequence[Path]) -> list[Path]:
     """Without the lists and notes that lie beside them."""
-    return [path for path in texts if not _OTHER_TEXT.fullmatch(path.stem) or looks_like_labels(path)]
+    labels = []
+    for path in texts:
+        is_other_text = _OTHER_TEXT.fullmatch(path.stem) and not looks_like_labels(path)
+        if not is_other_text:
+            labels.append(path)
+    return labels
 
 
 def _text(path: Path, limit: int) -> str:

@@ -118,7 +118,9 @@ class Conversion:
         if not self._alpha:
             return False
         alpha = self._dataset.read(self._alpha, window=window)
-        opaque = np.iinfo(alpha.dtype).max if alpha.dtype.kind in "ui" else 1
+        opaque = 1
+        if alpha.dtype.kind in "ui":
+            opaque = np.iinfo(alpha.dtype).max
         is_clear: Flags = alpha == 0
         if (alpha[~is_clear] != opaque).any():  # GDAL calls any fourth band of bytes alpha
             raise InputError(
@@ -133,5 +135,6 @@ class Conversion:
         if MaskFlags.all_valid in flags or MaskFlags.alpha in flags:
             return False
         # One band at the nodata value is only a deep shadow or a pure colour.
-        has_data: Flags = self._dataset.read_masks(self._bands, window=window).any(axis=0)
+        masks = self._dataset.read_masks(self._bands, window=window)
+        has_data: Flags = masks.any(axis=0)
         return ~has_data

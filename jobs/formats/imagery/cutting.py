@@ -185,7 +185,8 @@ class _Cutter:
 
     def _file(self, pixels: Pixels, georeference: Georeference | None) -> tuple[bytes, str]:
         """The crop's bytes, and their suffix."""
-        if self._size == self._view.size and not self._rules and (data := self._untouched(pixels)):
+        is_unchanged = self._size == self._view.size and not self._rules
+        if is_unchanged and (data := self._untouched(pixels)):
             return data, self._image.path.suffix.lower()
         if georeference:
             return encode_geotiff(pixels, georeference), ".tif"
@@ -205,7 +206,8 @@ class _Cutter:
         except InputError:
             return None
         # No two JPEG decoders agree to the last bit.
-        is_jpeg = self._dataset.driver == "JPEG" or self._dataset.profile.get("compress") == "jpeg"
+        compression = self._dataset.profile.get("compress")
+        is_jpeg = self._dataset.driver == "JPEG" or compression == "jpeg"
         if is_jpeg or np.array_equal(decoded, pixels):
             return data
         return None

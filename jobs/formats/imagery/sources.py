@@ -85,11 +85,18 @@ def _as_web_tile(image: SourceImage, order: Order, block: int | None) -> SourceI
 
     # In 18/7/9.png the folders are numbers of the tile. They belong to its id, and are no spatial group.
     if path.stem.partition("@")[0].isdigit():
-        above, *numbers = ("images", *path.parts[1:])[-4:]
-        crop = "-".join([*numbers[:-1], path.stem])
-        placed = replace(placed, id=crop, name="/".join(numbers), group=above)
+        inner = path.parent
+        outer = inner.parent
+        placed = replace(
+            placed,
+            id=f"{outer.name}-{inner.name}-{path.stem}",
+            name=f"{outer.name}/{inner.name}/{path.name}",
+            group=outer.parent.name or "images",
+        )
     if block:
-        placed = replace(placed, group=f"block-{tile.zoom}-{tile.x // block}-{tile.y // block}")
+        across = tile.x // block
+        down = tile.y // block
+        placed = replace(placed, group=f"block-{tile.zoom}-{across}-{down}")
     return placed
 
 
@@ -143,7 +150,9 @@ def describe_by_table(images: Sequence[SourceImage], path: Path, crs: str | None
     rows_by_stem: dict[str, list[int]] = {}
     for row, file in enumerate(files):
         rows_by_stem.setdefault(file[-1], []).append(row)
-    groups = table.text("group").to_list() if table.has("group") else None
+    groups = None
+    if table.has("group"):
+        groups = table.text("group").to_list()
     centres = centres_in(table, crs) if has_centres(table) else None
     buildings = buildings_in(table)
 

@@ -23,7 +23,9 @@ class View:
         if self._orientation == UPRIGHT:
             return self._conversion.read(window)
         pixels, no_data = self._conversion.read(self._stored(window))
-        channels = [as_shown(channel, self._orientation) for channel in np.moveaxis(pixels, -1, 0)]
+        channels = []
+        for channel in np.moveaxis(pixels, -1, 0):
+            channels.append(as_shown(channel, self._orientation))
         return np.dstack(channels), as_shown(no_data, self._orientation)
 
     def _stored(self, shown: Window) -> Window:

@@ -63,6 +63,7 @@ def web_tile(path: Path, order: Order) -> WebTile:
     if zoom > MAX_ZOOM or max(numbers) >= 2**zoom:
         shown = "/".join(map(str, numbers))
         raise InputError(f"read as {order}, {shown} is no tile. Give --xyz the order of its numbers.")
-    tiles_across = 2**zoom
-    y = by_axis["y"] if "y" in by_axis else tiles_across - 1 - by_axis["-y"]
-    return WebTile(zoom, by_axis["x"], y)
+    if "-y" in by_axis:
+        last_row = 2**zoom - 1
+        by_axis["y"] = last_row - by_axis["-y"]
+    return WebTile(zoom, by_axis["x"], by_axis["y"])

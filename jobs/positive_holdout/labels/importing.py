@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
-from jobs.formats.annotations.layering import Area, Layering
+from jobs.formats.annotations.layering import Area, Layering, Layers
 from jobs.formats.annotations.marking import Marking, mark_crops
-from jobs.formats.annotations.options import Kind, Overlap, Reading
+from jobs.formats.annotations.options import Overlap, Reading
 from jobs.formats.annotations.reading import read_export
 from jobs.formats.annotations.shapes import UNPAINTED, Export
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, validate
@@ -48,14 +48,13 @@ def _count_skipped(export: Export, marking: Marking) -> list[str]:
     """Counts the shapes that mark nothing. Returns the labels that nobody mapped."""
     unmapped = set()
     for shape in export.shapes():
-        if export.is_masks and shape.label == UNPAINTED and shape.label not in marking.kinds:
-            continue
-        if shape.label not in marking.kinds:
-            unmapped.add(shape.label)
-            export.skipped[f"shapes labelled {shape.label[:60]!r}"] += 1
-        else:
+        label = shape.label
+        if label in marking.kinds:
             is_outside = shape not in marking.placer.placed
             export.skipped["shapes outside the snapshot"] += is_outside
+        elif label != UNPAINTED or not export.is_masks:
+            unmapped.add(label)
+            export.skipped[f"shapes labelled {label[:60]!r}"] += 1
     export.skipped["boxes"] += marking.placer.skipped_boxes
     export.skipped = +export.skipped  # without the counts of 0
     return sorted(unmapped)
@@ -65,15 +64,15 @@ def _region(area: Area) -> Region:
     return Region(polygons=area.polygons, mask=area.runs)
 
 
-def _labelled(record: Record, areas: dict[Kind, Area]) -> ExactSample:
+def _labelled(record: Record, layers: Layers) -> ExactSample:
     return ExactSample(
         id=record.id,
         image_sha256=record.image_sha256,
         full_image_inspected=True,
         decision="approve-positive",
-        positive=_region(areas["positive"]),
-        background=_region(areas["background"]),
-        ignore=_region(areas["ignore"]),
+        positive=_region(layers.positive),
+        background=_region(layers.background),
+        ignore=_region(layers.ignore),
     )
 
 
@@ -87,13 +86,13 @@ def _deferred(record: Record) -> ExactSample:
     )
 
 
-def _scored_target(record: Record, areas: dict[Kind, Area]) -> int:
+def _scored_target(record: Record, layers: Layers) -> int:
     """How many pixels the target has, where the image has data."""
     size = record.width, record.height
     if fault := runs_fault(record.no_data_runs, size):
         raise InputError(f"--dataset, sample {record.id}, no_data_runs: {fault} Import the images again.")
-    unscored = areas["ignore"].pixels | flags_of(record.no_data_runs, size)
-    return int(np.count_nonzero(areas["positive"].pixels & ~unscored))
+    has_data = ~flags_of(record.no_data_runs, size)
+    return int(np.count_nonzero(layers.scored_target() & has_data))
 
 
 def _samples(
@@ -109,9 +108,10 @@ def _samples(
             continue
         with problems.collect():
             marks = marking.placer.marks.get(record.id, [])
-            areas = layering.flatten(marks, (record.width, record.height), record.id)
-            target_pixels[record.id] = _scored_target(record, areas)
-            samples.append(_labelled(record, areas))
+            size = record.width, record.height
+            layers = layering.flatten(marks, size, record.id)
+            target_pixels[record.id] = _scored_target(record, layers)
+            samples.append(_labelled(record, layers))
     problems.raise_any()
     layering.check_nothing_erased()
     return samples, target_pixels
@@ -167,8 +167,19 @@ def import_labels(source: Path, records: Sequence[Record], rules: ReviewRules) -
         "mask_threshold": how.mask_threshold,
         "alpha": how.alpha,
     }
-    record |= {key: value for key, value in where_they_apply.items() if value}
-    return Imported(samples, record, export, marking, unmapped, layering.target_under, missing, target_pixels)
+    for key, value in where_they_apply.items():
+        if value:
+            record[key] = value
+    return Imported(
+        samples=samples,
+        record=record,
+        export=export,
+        marking=marking,
+        unmapped=unmapped,
+        target_under=layering.target_under,
+        missing=missing,
+        target_pixels=target_pixels,
+    )
 
 
 def review_bytes(imported: Imported, reviewer: str, reviewer_type: ReviewerType) -> bytes:
