@@ -5,7 +5,6 @@ from collections import defaultdict
 from jobs.runtime import Run
 from jobs.warning_study.consensus.ratings import Ratings, read_log
 from jobs.warning_study.consensus.vocabulary import Meaning, faults_of
-from jobs.warning_study.protocol import words
 from jobs.warning_study.protocol.manifest import read_manifest
 from jobs.warning_study.protocol.records import Record, plain, read_records
 from jobs.warning_study.protocol.registration import Registration, read_study
@@ -32,10 +31,10 @@ def has_none_or_unsure_as_event(run: Run) -> bool:
 
 def has_other_spellings(run: Run) -> bool:
     ratings = _ratings(run)
-    event_types: set[str] = set()
-    for rating in ratings.of_events:
-        event_types.update(rating.meanings)
-    if len(set(map(words.spelling, event_types))) < len(event_types):
+    events = [rating for rating in ratings.of_events if rating.is_event]
+    as_typed_types = {rating.record.event_type for rating in events}
+    as_read_types = {rating.event_types for rating in events}
+    if len(as_read_types) < len(as_typed_types):
         return True
 
     for rating in ratings.of_prefixes:

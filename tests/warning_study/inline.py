@@ -87,6 +87,11 @@ class Folder:
     def study(self, settings='systems = ["A", "B", "C"]\n', tables=""):
         write_study(self.path, "A study", settings, tables)
 
+    def shrink(self):
+        """A quarter of the results' rows, for a test that reads a few of them and no gate."""
+        self.study('systems = ["A", "C"]\nresamples = 2\n', "[alerts]\nrates = [20]\n")
+        return self
+
     def write(self, name, rows):
         (self / name).write_bytes(write_csv(list(rows[0]), [row.values() for row in rows]))
 

@@ -168,7 +168,7 @@ def test_a_cell_that_exclusion_empties_has_no_coverage_to_lack(study):
     clips.loc[is_s1, "N_set"] -= clips.loc[is_emptied, "N_cell"].iloc[0]
     clips[~is_emptied].to_csv(study / "manifest.csv", index=False)
     study.write("consensus.csv", [{"clip_id": "c0", "warranted": "", "event": "", "onset": ""}])
-    emptied = study.run("warning-study").table("cells.csv").iloc[0]
+    emptied = study.shrink().run("warning-study").table("cells.csv").iloc[0]
     assert (emptied["cell"], emptied["N_cell"]) == ("A", 0) and np.isnan(emptied["coverage"])
 
 
@@ -192,7 +192,7 @@ def test_a_label_from_elsewhere_whose_onset_lies_after_its_clip_is_named(study):
         for clip, after in zip(clips, (10, 10.2), strict=True)
     ]
     study.write("consensus.csv", labels)
-    cautions = cautions_of(study.run("warning-study"))
+    cautions = cautions_of(study.shrink().run("warning-study"))
     assert cautions["study-late-labels"] == {"clips": [clips[1]["clip_id"]], "seconds": 10}
 
 
@@ -200,7 +200,7 @@ def test_a_rate_with_no_labelled_clip_is_undefined_and_not_zero(study):
     clips = study.read("manifest.csv")
     silent = {clip["clip_id"] for clip in clips if (clip["set"], clip["regime"]) == ("S2", "engaged")}
     study.write("consensus.csv", [row for row in study.read("consensus.csv") if row["clip_id"] not in silent])
-    rates = results_of(study.run("warning-study")).loc["silent_warranted_per_hour", ""]["estimate"]
+    rates = results_of(study.shrink().run("warning-study")).loc["silent_warranted_per_hour", ""]["estimate"]
     assert rates["manual"].notna().all() and rates["engaged"].isna().all() and rates["pooled"].isna().all()
 
 

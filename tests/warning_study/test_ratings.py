@@ -18,6 +18,7 @@ def listed(text):
 
 NONE = listed(
     """
+    no crash | no events occured | nothing of interest | false alarm |
     none | nothing | none. | no | no event | no_event | no-events | non-event | not an event |
     nothing happened | nothing much | nothing to report | nothing of note | none observed |
     no hazard seen | (none) | nil | false | normal driving | all clear | ok | i didn't see anything |
@@ -26,6 +27,7 @@ NONE = listed(
 )
 UNSURE = listed(
     """
+    [] | -- select -- | don't remember | pas sûr |
     unsure | not sure | not_sure | i'm not really sure | unknown | unclear | uncertain | can't tell |
     can’t tell | cannot say | don't know | i do not know | hard to tell | no idea | idk | ? | ?? | n/a |
     na | - | null | skip | not visible | weiß nicht | brake? | maybe swerve | probably nothing |
@@ -34,6 +36,7 @@ UNSURE = listed(
 )
 AMBIGUOUS = listed(
     """
+    no reaction | kind of unsure | see notes |
     0 | -9 | noen | nothign | unsrue | unkown | missing | event unclear | nothing but a cyclist |
     no event, parked
     """
@@ -127,6 +130,8 @@ def test_a_study_names_its_own_words_for_none_and_unsure(folder):
 def test_a_separator_makes_no_other_answer(folder):
     records = [event("R3", "hard brake", 101), event("R4", "Hard-Brake", 102)]
     assert label_of(run(folder, records)) == ("", "1", "101.5")
+    records = [event("R3", "brake, swerve", 101), event("R4", ["swerve", "brake"], 102)]
+    assert label_of(run(folder, records)) == ("", "1", "101.5")
     records = [prefix("R1", "A", start=96, concern_persists="on-going"), prefix("R2", "A", start=98)]
     assert label_of(run(folder, records)) == ("1", "", "97.0")
 
@@ -173,6 +178,17 @@ def test_a_prefix_onset_after_the_clips_end_is_not_used(folder):
 def test_an_onset_that_its_rater_was_not_shown_is_named(folder):
     records = [prefix("R1", "A", start=103), event("R3", "brake", 70), outcome("R1", "brake", 97)]
     assert cautions_of(run(folder, records))["rating-unseen-onsets"] == {"lines": ["1", "2"]}
+
+
+def test_an_onset_that_is_lost_to_a_missing_or_shortened_key_is_named(folder):
+    interval = {"onset_interval_s": [96, 97], "compatibility": "sustained", "concern": "ongoing"}
+    records = [prefix("R1", "A", **interval), event("R3", "brake", 104, ongoing="yes", note="dark")]
+    cautions = cautions_of(run(folder, records))
+    assert cautions["rating-intervals-unused"] == {"lines": ["1"]}
+    assert [key["values"]["text"] for key in cautions["rating-keys-ignored"]["keys"]] == [
+        "concern",
+        "ongoing",
+    ]
 
 
 def test_a_prefix_answer_changed_after_the_outcome_keeps_the_blind_one(folder):

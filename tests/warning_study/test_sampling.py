@@ -2,12 +2,13 @@ from collections import Counter
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom, kruskal
 
-from jobs.formats.documents import dump_json_lines
+from jobs.formats.documents import dump_json, dump_json_lines
 from jobs.warning_study.protocol.study import Study
 from jobs.warning_study.sampling.allocation import Budget, allocate, stratify
 from jobs.warning_study.sampling.drawing import Fleet, draw
@@ -15,6 +16,7 @@ from jobs.warning_study.streams.guard import Guard
 from jobs.warning_study.streams.timeline import moments_of
 from services.errors import InputError
 from tests.warning_study import plain
+from tests.warning_study.records import cautions_of
 
 
 @pytest.fixture(scope="module")
@@ -199,7 +201,7 @@ def test_the_trigger_moves_phase_two_once_it_is_logged_and_changes_no_pi_or_rate
     assert after.query("set == 'S1'").groupby("device").size().max() <= 10
     for _, cell in after.query("set in ('S1', 'S2')").groupby(["regime", "cell"]):
         assert (1 / cell["pi"]).sum() == pytest.approx(cell["N_covered_cell"].iloc[0])
-    assert "no row for the setting phase2" in study.run("warning-study").gates
+    assert "no row for the setting phase2" in study.shrink().run("warning-study").gates
 
 
 def test_a_silent_clip_with_a_first_record_is_not_dropped(study):
@@ -215,3 +217,20 @@ def test_a_silent_clip_with_a_first_record_is_not_dropped(study):
     files = {"manifest": "manifest.csv", "labels": "consensus.csv", "decisions": study.decide("phase2,S2,S1")}
     trigger = study.run("sample", **files).json()["trigger"]
     assert trigger["fired"] and trigger["moved"] == 0
+
+
+def test_a_typed_threshold_that_float32_scores_just_miss_is_named_with_its_fix(folder):
+    place = {"split": "test", "regime": "manual", "device": "d", "route": "r", "speed": 5}
+    scores = np.array([0.1, 0.7, 0.1], dtype=np.float32)
+    pl.DataFrame({**place, "t": [0.0, 0.2, 0.4], "A": scores}).write_parquet(folder / "scores.parquet")
+    folder.study('systems = ["A"]\n', "[alerts]\nrates = [10]\n")
+
+    def sample_at(threshold):
+        points = {"val10": threshold, "test10": 0.9}
+        (folder / "thresholds.json").write_bytes(dump_json({"thresholds": {"A": {"manual": points}}}))
+        return folder.run("sample", exclude=None, candidates=None)
+
+    typed = sample_at(0.7)
+    mended = sample_at(cautions_of(typed)["study-float32-scores"]["stored"])
+    assert (typed.json()["frame"]["alerts"], mended.json()["frame"]["alerts"]) == (0, 1)
+    assert "study-float32-scores" not in cautions_of(mended)

@@ -11,7 +11,7 @@ ADDITIONS: Additions = {
         2: Addition(fields={"thresholds.json": _OF_EVERY_DOCUMENT}),
     },
     "sample": {
-        2: Addition(fields={"sample.json": _OF_EVERY_DOCUMENT}),
+        2: Addition(fields={"sample.json": _OF_EVERY_DOCUMENT}, codes=["study-float32-scores"]),
     },
     "consensus": {
         2: Addition(
@@ -36,6 +36,8 @@ ADDITIONS: Additions = {
                 "rating-late-events",
                 "rating-late-prefixes",
                 "rating-unseen-onsets",
+                "rating-intervals-unused",
+                "rating-keys-ignored",
                 "rating-negated-types",
                 "rating-outcomes-differ",
             ],
@@ -48,7 +50,7 @@ ADDITIONS: Additions = {
                 "results.json": [*_OF_RESULTS, "questions.*.question_code", "questions.*.answer_codes"],
                 "results.csv": ["warning_codes"],
             },
-            codes=["study-late-labels"],
+            codes=["study-late-labels", "study-float32-scores"],
         ),
     },
     "state-sample": {

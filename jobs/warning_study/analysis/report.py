@@ -64,6 +64,7 @@ def publication(
             *cautions.s2_weight(results, study, regimes),
             *cautions.silent_rate(results),
             *faults.floor_cautions(alerting),
+            *faults.float32_cautions(alerting),
             *faults.missed_cautions(missed),
             *faults.guard_cautions(clips.rows),
             *cautions.excluded(cells, frames),

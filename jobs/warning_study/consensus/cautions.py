@@ -54,6 +54,23 @@ def of_words(ratings: Ratings, settings: Labels) -> Iterator[Note]:
         yield wordings.NEGATED_TYPES(answers=with_lines(negated))
 
 
+def of_fields(ratings: Ratings) -> Iterator[Note]:
+    incomplete = []
+    for rating in ratings.of_prefixes:
+        record = rating.record
+        if record.onset_interval_s and not (record.compatibility and record.concern_persists):
+            incomplete.append(rating.line)
+    if incomplete:
+        yield wordings.INTERVALS_UNUSED(lines=_as_text(incomplete))
+
+    keys: dict[str, int] = {}
+    for rating in ratings.current:
+        for key in rating.record.short_keys():
+            keys.setdefault(key, rating.line)
+    if keys:
+        yield wordings.KEYS_IGNORED(keys=with_lines(keys))
+
+
 def of_onsets(ratings: Ratings, settings: Labels) -> Iterator[Note]:
     late_events = [rating.line for rating in ratings.of_events if rating.is_late]
     if late_events:

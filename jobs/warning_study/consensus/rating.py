@@ -1,5 +1,6 @@
 """What one record says about its clip, by the registered rules."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -9,6 +10,8 @@ from jobs.warning_study.protocol import words
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.study import Labels
 from jobs.warning_study.streams.timeline import ticks
+
+_LIST_SEPARATOR = re.compile(r"\s*[,;]\s*")
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,11 @@ class Rating:
     @cached_property
     def event_types(self) -> frozenset[str]:
         """The kinds of event, each in one spelling. It is empty if nothing happened."""
-        kinds = [answer for answer, meaning in self.meanings.items() if meaning == Meaning.EVENT]
-        return frozenset(map(words.spelling, kinds))
+        kinds = []
+        for answer, meaning in self.meanings.items():
+            if meaning == Meaning.EVENT:
+                kinds += _LIST_SEPARATOR.split(answer)  # `brake, swerve` is the list of those two
+        return frozenset(words.spelling(kind) for kind in kinds if kind)
 
     @property
     def is_unsure(self) -> bool:

@@ -13,6 +13,8 @@ from jobs.warning_study.protocol.records import Answer, Record, plain
 
 NO_EVENT = frozenset({"none"})
 WARRANTED = {"A": True, "S": True, "D": False, "Q": None}
+_OPTIONAL_OF_PREFIX = ("onset_interval_s", "concern_persists")
+_OPTIONAL_OF_EVENT = ("event_onset_s", "ongoing_at_anchor")
 
 
 def _upper(answer: object) -> object:
@@ -51,6 +53,17 @@ class RatingRecord(Record, frozen=True):
     event_type: EventTypes = None
     event_onset_s: float | None = None
     ongoing_at_anchor: Ongoing = None
+
+    def short_keys(self) -> list[str]:
+        """A tool's own keys that are part of the name of an optional field that this record lacks."""
+        fields = _OPTIONAL_OF_PREFIX if self.task == "prefix" else _OPTIONAL_OF_EVENT
+        lacking = [f"_{field}_" for field in fields if getattr(self, field) is None]
+        keys = []
+        for key in self.model_extra or ():
+            part = f"_{key.casefold()}_"
+            if any(part in field for field in lacking):
+                keys.append(key)
+        return keys
 
     @model_validator(mode="after")
     def _check_task(self) -> Self:

@@ -61,6 +61,7 @@ def publication(ratings: Ratings, registration: Registration) -> Publication:
             *cautions.of_labels(ratings, labels),
             *cautions.of_blindness(ratings),
             *cautions.of_words(ratings, settings),
+            *cautions.of_fields(ratings),
             *cautions.of_onsets(ratings, settings),
             *cautions.of_outcomes(differences),
             *cautions.of_gates(gates),

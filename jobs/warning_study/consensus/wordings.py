@@ -76,3 +76,13 @@ OUTCOMES_DIFFER = Wording(
     "An outcome rater differs from the event rater on these clips: {clips:some}. The event rater's label "
     "stands. See outcome-differences.csv.",
 )
+INTERVALS_UNUSED = Wording(
+    "rating-intervals-unused",
+    "These prefix records have an interval, but lack compatibility or concern_persists, so they give no "
+    "onset: lines {lines:some}.",
+)
+KEYS_IGNORED = Wording(
+    "rating-keys-ignored",
+    "These keys are ignored, though each looks like a short name for a field that its record lacks: "
+    "{keys:some}. Rename any that is meant as that field.",
+)

@@ -28,13 +28,13 @@ _NONE = _set_of(
 _ALL_IS_WELL = _set_of(
     """
     normal normaldriving ok okay fine safe safedriving clear allgood routine uneventful background
-    negative false absent
+    normaltraffic regulardriving benign nominal negative false absent falsealarm falsepositive zero
     """
 )
 _UNSURE = _set_of(
     """
     unsure notsure uncertain unknown undecided undetermined indeterminate inconclusive ambiguous
-    noidea noclue idk dk dunno
+    undecidable noidea noclue idk dk dunno keineahnung nichtsicher passur jesaispas
     unsicher unbekannt weissnicht incertain inconnu jenesaispas inseguro desconocido nolose incerto onzeker
     不确定 不明
     """
@@ -44,6 +44,7 @@ _NO_ANSWER = _set_of(
     na notapplicable notavailable null nan undefined unspecified skip skipped tbd todo q
     unrated notrated unratable unrateable unusable noanswer nodata novideo videoerror
     unclear notclear unklar notvisible notseen cantsee cannotsee couldntsee couldnotsee toodark
+    blackscreen videodidntload nocomment select selectone choose pleaseselect
     """
 )
 
@@ -58,17 +59,19 @@ _FILLER = _set_of(
 _NEGATED = _FILLER | _set_of(
     """
     event events type hazard hazards incident incidents issue issues problem risk danger concern
-    happen happens happened happening occurs occurred seen observed visible detected found present noted
+    accident crash collision conflict near miss activity interest
+    happen happens happened happening occurs occurred occured
+    seen observed visible detected found present noted
     note notable noteworthy unusual special relevant significant apparent obvious interesting ordinary report
     """
 )
 _CANNOT_TELL = re.compile(
     r"(unsure|(cant|cannot|can not|couldnt|could not|unable|hard|difficult|impossible|dont|not) "
-    r"(tell|say|know|known|judge|decide|determined?|sure|certain))\b"
+    r"(tell|say|know|known|judge|decide|remember|determined?|sure|certain))\b"
 )
 _HEDGES = _set_of("maybe perhaps possibly probably vielleicht")
 _NEGATIONS = _set_of("no not non without never unknown unclear uncertain unsure possible probable")
-_PLACEHOLDER = re.compile(r"0+(\.0+)?|-\d+(\.0+)?|missing|blank|empty|x")
+_PLACEHOLDER = re.compile(r"0+(\.0+)?|-\d+(\.0+)?|missing|blank|empty|x|same|ditto|see notes?")
 _OFTEN_MISSPELT = ("none", "nothing", "noevent", "unsure", "notsure", "unknown", "unclear")
 _CLAUSE_BREAK = re.compile(r"[,;:()/|]| [-–—] |\. ")
 _SEPARATOR = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])")
@@ -98,7 +101,7 @@ def says_unsure(answer: str) -> bool:
 
 def decides_nothing(answer: str) -> bool:
     """Unsure, or hedged as in `maybe brake` and `brake?`, or no answer at all, as in `n/a` and `-`."""
-    if not answer.strip("-–—_./* ") or _phrase(answer, _FILLER) in _NO_ANSWER:
+    if not answer.strip("-–—_./*[](){} ") or _phrase(answer, _FILLER) in _NO_ANSWER:
         return True
     if "?" in answer or _HEDGES.intersection(_words(answer)):
         return True
@@ -109,7 +112,9 @@ def may_say_none(answer: str) -> bool:
     """It could mean none or unsure, or an event: `0`, `noen`, `event unclear`, `nothing but a cyclist`."""
     if _PLACEHOLDER.fullmatch(answer) or is_misspelt(answer, _OFTEN_MISSPELT):
         return True
-    if {"none", "nothing"}.intersection(_words(answer)):
+    if {"none", "nothing", "unsure"}.intersection(_words(answer)):
+        return True
+    if answer.startswith(("no ", "not ")):  # a remark, whereas `no_response` is the name of a category
         return True
     if _phrase(answer, _NEGATED) in _UNSURE | _NO_ANSWER:
         return True

@@ -73,6 +73,7 @@ def publication(sampled: Sampled, registration: Registration) -> Publication:
             *_trigger_lines(sampled.trigger),
         ],
         cautions=[
+            *faults.float32_cautions(sampled.alerting),
             *faults.missed_cautions(missed),
             *_short_cells(sampled),
             *_exclusion_cautions(sampled),

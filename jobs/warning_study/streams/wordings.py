@@ -11,6 +11,11 @@ AT_FLOOR = Wording(
     "study-at-floor", "{system} cannot alert that seldom, and is at its floor: {points:join, }."
 )
 POINT_AT_FLOOR = Wording("study-point-at-floor", "{regime} {point} ({load:.1f} an hour on test)")
+FLOAT32_SCORES = Wording(
+    "study-float32-scores",
+    "The threshold {threshold} of {system} at {regime} {point} is just above {rows:,} scores that print the "
+    "same, but were stored as float32. They give no alert. If they should, write the threshold as {stored}.",
+)
 FRAME_MISSES_ALERTS = Wording(
     "study-frame-misses-alerts",
     "The frame misses some alerts, at worst {missed:,} of the {alerts:,} of {system} at {regime} {point}, "
