@@ -60,8 +60,12 @@ def test_a_dry_run_names_a_bad_score_by_the_users_path(jobs, study):
     assert f"{study / 'scores.parquet'}, row 2, column B" in done.err
 
 
-def test_celery_workers_give_the_same_bytes(cluster, finished):
-    for job, expected in (("sample", finished.sample), ("warning-study", finished.results)):
-        cluster(*finished.arguments(job), "--out", job)
+def test_celery_workers_give_the_same_bytes(cluster, study, fleet):
+    study.study('systems = ["A", "C"]\nresamples = 1000\n', "[alerts]\nrates = [10]\n")
+    study.run("operating-points", keep="thresholds.json")
+    sample = study.run("sample", keep="manifest.csv")
+    study.label_truly(fleet)
+    for job, expected in (("sample", sample), ("warning-study", study.run("warning-study"))):
+        cluster(*study.arguments(job), "--out", job)
         files = result_files(cluster.folder / job)
         assert {name: files[name] for name in expected.report.files} == expected.report.files
