@@ -6,8 +6,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Literal
 
+from jobs.api.explaining import explain
 from jobs.reports.page import render_page
 from jobs.runtime import Summary
+from jobs.runtime.changes.differences import Changes
 from jobs.runtime.dry_run import Forecast
 from jobs.runtime.published import PAGE_FILE
 from jobs.runtime.spec import short
@@ -21,6 +23,7 @@ class DryRun:
     published: bool  # the run is published already, so nothing would run
     stages: list[Forecast]
     complete: bool  # false if later stages are planned from the results of these
+    machine_unknown: bool = False  # the device and the library could not be compared with the earlier run's
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,6 +41,7 @@ class Result:
     path: Path | None = None  # the bundle's folder: `out`, or else its place in a directory store
     unmet_gates: list[str] = field(default_factory=list)
     dry_run: DryRun | None = None
+    changes: Changes | None = None  # what differs from the nearest earlier run, and so why work is repeated
     _summary: Summary | None = None
     _report: bytes | None = None
 
@@ -79,13 +83,14 @@ def headline(result: Result) -> Summary:
     """The lines and the table that sum a result up."""
     run = short(result.run)
     if result.dry_run:
-        return _dry_run_headline(run, result.dry_run)
+        return _dry_run_headline(result, result.dry_run)
     if result._summary is None:
         return Summary(lines=[f"Run {run} is with the workers. Submit it without detach to wait for it."])
     return result._summary
 
 
-def _dry_run_headline(run: str, dry_run: DryRun) -> Summary:
+def _dry_run_headline(result: Result, dry_run: DryRun) -> Summary:
+    run = short(result.run)
     if dry_run.published:
         return Summary(lines=[f"Run {run} is published already. Nothing would run."])
     rows = []
@@ -93,8 +98,12 @@ def _dry_run_headline(run: str, dry_run: DryRun) -> Summary:
         would_run = stage.shards - stage.cached
         cells = [stage.stage, stage.queue, stage.shards, stage.cached, would_run]
         rows.append([str(cell) for cell in cells])
+
+    lines = explain(result.changes, result.run) if result.changes else []
+    if dry_run.machine_unknown:
+        lines.append("The device and the library may differ too. They are known once a model is loaded.")
     return Summary(
-        lines=[f"No problem found. Run {run} would compute:"],
+        lines=[*lines, f"No problem found. Run {run} would compute:"],
         columns=["stage", "queue", "shards", "cached", "would run"],
         rows=rows,
     )

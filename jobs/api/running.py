@@ -6,14 +6,17 @@ from pathlib import Path
 
 from rfc8785 import CanonicalizationError
 
+from jobs.api.explaining import explain
 from jobs.api.order import Order
 from jobs.api.progress import Say, progress_display
 from jobs.api.result import DryRun, Result
 from jobs.runtime import Submission
+from jobs.runtime.changes.differences import Changes, Difference
+from jobs.runtime.changes.nearest import Comparison
 from jobs.runtime.dry_run import dry_run
 from jobs.runtime.launch import detach, run_to_end
 from jobs.runtime.pool import cores
-from jobs.runtime.progress import Watcher
+from jobs.runtime.progress import Progress, Watcher
 from jobs.runtime.published import PAGE_FILE, Published, check_destination, require_published
 from jobs.runtime.runs import Ending, is_published, read_commit
 from jobs.runtime.spec import Spec, short
@@ -84,6 +87,7 @@ class _Run:
         self._spec = spec
         self._store = store
         self._say = say
+        self._changes: Changes | None = None
         # A notebook may change its working folder while a thread waits for the run.
         self._out = submission.out.absolute() if submission.out else None
         if isinstance(store, DirectoryStore):
@@ -94,6 +98,17 @@ class _Run:
         if self._say:
             self._say(text)
 
+    def _compare(self) -> Comparison:
+        return Comparison(self._order.job, self._spec, self._submission, self._store)
+
+    def _tell_changes(self, comparison: Comparison, new: list[Difference] | None = None) -> None:
+        """Tell all that differs, or else only what is `new` since that was told."""
+        changes = self._changes = comparison.changes
+        if changes and new is not None:
+            changes = Changes(changes.run, new)
+        if changes and changes.differences:
+            self._tell("\n".join(explain(changes, self._spec.id)))
+
     def forecast(self) -> Outcome:
         spec = self._spec
         if read_commit(self._store, spec.id):
@@ -101,15 +116,21 @@ class _Run:
         else:
             is_local = not self._settings.broker
             job = self._order.job
-            stages, complete = dry_run(job, spec, self._submission, self._store, is_local=is_local)
-            found = DryRun(published=False, stages=stages, complete=complete)
-        result = Result(spec.job, spec.id, "dry-run", dry_run=found)
+            comparison = self._compare()
+            stages, complete, machines = dry_run(job, spec, self._submission, self._store, is_local=is_local)
+            comparison.compare_machines(machines)
+            self._changes = comparison.changes
+            is_unknown = comparison.awaits_machines and not machines and not complete
+            found = DryRun(published=False, stages=stages, complete=complete, machine_unknown=is_unknown)
+        result = Result(spec.job, spec.id, "dry-run", dry_run=found, changes=self._changes)
         return Outcome(result, self._submission)
 
     def detach(self) -> Outcome:
         spec = self._spec
+        if not read_commit(self._store, spec.id):
+            self._tell_changes(self._compare())
         detach(self._settings, self._store, spec, self._submission)
-        result = Result(spec.job, spec.id, "detached")
+        result = Result(spec.job, spec.id, "detached", changes=self._changes)
         return Outcome(result, self._submission)
 
     def compute(self) -> None:
@@ -119,10 +140,12 @@ class _Run:
             self._tell(f"Run {short(run)} is published already, so nothing is computed.")
             return
         self._tell(f"Run {short(run)} ({self._spec.job})")
+        comparison = self._compare()
+        self._tell_changes(comparison)
         try:
             if self._say:
                 with progress_display(self._say) as watch:
-                    ending = self._wait_for_end(watch)
+                    ending = self._wait_for_end(self._watching_machines(watch, comparison))
             else:
                 ending = self._wait_for_end(lambda progress: None)
         except KeyboardInterrupt:
@@ -130,6 +153,20 @@ class _Run:
             self._tell(f"Interrupted. {state}, and the same command resumes the run.")
             raise
         ending.raise_unless_published(run)
+        self._tell_changes(comparison, new=comparison.compare_stored_machines())
+
+    def _watching_machines(self, watch: Watcher, comparison: Comparison) -> Watcher:
+        """A stage chooses the device and the library. So look as each stage begins, until they are known."""
+        last_stage = ""
+
+        def watch_and_compare(progress: Progress) -> None:
+            nonlocal last_stage
+            watch(progress)
+            if progress.stage and progress.stage != last_stage:
+                last_stage = progress.stage
+                self._tell_changes(comparison, new=comparison.compare_stored_machines())
+
+        return watch_and_compare
 
     def _wait_for_end(self, watch: Watcher) -> Ending:
         return run_to_end(
@@ -163,6 +200,7 @@ class _Run:
             bundle=bundle_id,
             path=folder,
             unmet_gates=published.run_file.unmet_gates,
+            changes=self._changes,
             _summary=published.run_file.summary,
             _report=report,
         )

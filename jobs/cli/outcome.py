@@ -30,7 +30,7 @@ def raise_unmet_gates(reasons: list[str]) -> None:
 
 def _show_dry_run(result: Result, dry_run: DryRun, as_json: bool) -> None:
     if as_json:
-        show_json({"run": result.run, **vars(dry_run)})
+        show_json({"run": result.run, **vars(dry_run), "changes": result.changes})
         return
     summary = headline(result)
     show("\n".join(summary.lines))

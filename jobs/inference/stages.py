@@ -17,7 +17,7 @@ from jobs.inference.predictor import load_predictor
 from jobs.inference.spec import Device, DeviceChoice
 from jobs.inference.stored_forms import StoredForm, stage_name
 from jobs.runtime import Stage
-from jobs.runtime.job import Rerun
+from jobs.runtime.job import DEVICE, Rerun
 from services.blobs import Blobs
 from services.digests import Digest
 from services.logging import log
@@ -34,6 +34,11 @@ class Loaded(StoredForm, frozen=True):
     package_versions: dict[str, str]
     # Whether `auto` passed over a GPU that cannot be used. It is stored only where it is true.
     gpu_unusable: bool = Field(default=False, exclude_if=lambda is_unusable: not is_unusable)
+
+    def device_and_library(self) -> dict[str, str]:
+        """All that inference shards' keys hold of the machine. The library that computes is listed first."""
+        library = next(iter(self.package_versions), self.machine.backend)
+        return {DEVICE: self.machine.device, library: self.machine.runtime}
 
 
 def load(shard: Load, blobs: Blobs) -> Loaded:
@@ -61,6 +66,7 @@ def load_stage(backend: Backend[Any]) -> Stage[Load, Loaded]:
         label=lambda shard: shard.checkpoint_name,
         checks_input=True,
         once_per_run=True,
+        machine=Loaded.device_and_library,
         recorded=True,
     )
 

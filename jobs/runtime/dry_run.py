@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+from jobs.runtime.changes.stage_facts import Machines
 from jobs.runtime.job import A, Job, R, Run, Stage
 from jobs.runtime.shards import Result, StagePlan, result_key
 from jobs.runtime.spec import Spec
@@ -28,8 +29,8 @@ class Forecast:
 
 def dry_run(
     job: Job[Any], spec: Spec, submission: Submission, store: Store, *, is_local: bool
-) -> tuple[list[Forecast], bool]:
-    """The stages that can be foreseen, and whether those are all of them."""
+) -> tuple[list[Forecast], bool, Machines]:
+    """The stages that can be foreseen, whether those are all of them, and the machines that they chose."""
     input_files = submission.inputs.paths_by_digest()
     with scratch_folder("dry-run") as scratch:
         blobs = ScratchBlobs(scratch, input_files, fallback=store)
@@ -37,8 +38,8 @@ def dry_run(
         try:
             job.report(run)
         except (_NeedsResultsError, LostBlobError):
-            return run.forecasts, False
-    return run.forecasts, True
+            return run.forecasts, False, run.machines
+    return run.forecasts, True, run.machines
 
 
 class _NeedsResultsError(Exception):
@@ -53,6 +54,7 @@ class _DryRun(Run):
         self._store = store
         self._is_local = is_local
         self.forecasts: list[Forecast] = []
+        self.machines: Machines = {}
 
     def map(
         self, stage: Stage[A, R], arguments: Sequence[A], *, per_message: int = 1, one_process: bool = False
@@ -81,6 +83,8 @@ class _DryRun(Run):
                     result = stage.compute(shard_arguments, self.blobs)
                 results.append(result)
         problems.raise_any()
+        if stage.machine and results:
+            self.machines[stage.name] = stage.machine(results[0])
         return results
 
     def _may_compute(self, stage: Stage[Any, Any]) -> bool:

@@ -22,6 +22,7 @@ R = TypeVar("R", bound=BaseModel)  # a shard's result
 P = TypeVar("P", bound=BaseModel)  # a run's parameters
 
 Queue = Literal["cpu", "gpu", "reduce"]
+DEVICE = "device"  # its name in `Stage.machine`
 
 # Two threads that import different jobs at once can deadlock on the packages that the jobs share.
 _IMPORT_LOCK = threading.RLock()
@@ -44,6 +45,8 @@ class Stage(Generic[A, R]):
     label: Callable[[A], str] | None = None  # what messages call a shard, in place of its number
     checks_input: bool = False  # it can find bad input, so a dry run computes it too
     once_per_run: bool = False  # it asks about the machine, so no other run may reuse the answer
+    # The device and the libraries' versions in its result, by name, where later shards' keys hold them.
+    machine: Callable[[R], dict[str, str]] | None = None
     recorded: bool = False  # it needs a model: the bundle records its results for `verify --recompute`
     rerun: Callable[[A, R, Blobs], "Rerun"] | None = None  # repeats a recorded shard, for `verify --rerun`
 

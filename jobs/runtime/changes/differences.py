@@ -1,0 +1,81 @@
+"""Lists the differences between two runs of one job: in settings, files, versions, devices and libraries."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from pydantic import ValidationError
+
+from jobs.runtime.job import Job
+from jobs.runtime.spec import Spec
+
+Kind = Literal["setting", "file", "device", "library", "method version"]
+
+
+@dataclass(frozen=True)
+class Difference:
+    """One thing that differs. A file's values are SHA-256 digests. None means that a run has no such thing."""
+
+    kind: Kind
+    name: str
+    earlier: str | None
+    now: str | None
+    path: str | None = None  # the user's file that is, or holds, the thing
+
+
+@dataclass(frozen=True)
+class Changes:
+    """How a submission differs from the nearest earlier run."""
+
+    run: str  # the earlier run's id; the submission's own if it is being resumed
+    differences: list[Difference]
+
+
+def between_specs(job: Job[Any], earlier: Spec, now: Spec) -> list[Difference]:
+    found = between_settings(_parameters(job, earlier), _parameters(job, now))
+    found += between_values("file", digests_of(earlier), digests_of(now))
+    if earlier.method_version != now.method_version:
+        versions = str(earlier.method_version), str(now.method_version)
+        found.append(Difference("method version", job.name, *versions))
+    return found
+
+
+def digests_of(spec: Spec) -> dict[str, str]:
+    return {name: file.sha256 for name, file in spec.inputs.items()}
+
+
+def between_settings(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> list[Difference]:
+    return between_values("setting", _flatten(earlier), _flatten(now))
+
+
+def between_values(kind: Kind, earlier: Mapping[str, str], now: Mapping[str, str]) -> list[Difference]:
+    found = []
+    for name in {**now, **earlier}:
+        if earlier.get(name) != now.get(name):
+            found.append(Difference(kind, name, earlier.get(name), now.get(name)))
+    return found
+
+
+def _parameters(job: Job[Any], spec: Spec) -> dict[str, Any]:
+    """A parameter that a later release added gets its default, so that it does not count as changed."""
+    try:
+        parameters = job.parameters.model_validate(spec.parameters)
+    except ValidationError:
+        return spec.parameters
+    as_json: dict[str, Any] = parameters.model_dump(mode="json")
+    return as_json
+
+
+def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
+    """`{"bootstrap": {"seed": 1}}` becomes `{"bootstrap.seed": "1"}`."""
+    flat = {}
+    for name, value in settings.items():
+        if isinstance(value, dict):
+            flat |= _flatten(value, f"{prefix}{name}.")
+        elif isinstance(value, str):
+            flat[prefix + name] = value
+        elif value is not None:
+            # TOML has dates, which JSON lacks.
+            flat[prefix + name] = json.dumps(value, ensure_ascii=False, sort_keys=True, default=str)
+    return flat
