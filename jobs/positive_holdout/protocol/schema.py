@@ -1,4 +1,7 @@
-"""The registered protocol, schema 1.0: all that is fixed about a study before any model sees a crop."""
+"""The registered protocol: all that is fixed about a study before any model sees a crop.
+
+Schema 2.0 is 1.0 with more keys. Each of those is declared with `needs_schema_2`.
+"""
 
 import math
 from collections import Counter
@@ -10,6 +13,7 @@ from pydantic import AfterValidator, Field, JsonValue, StrictBool, field_validat
 from jobs.formats.crops import MAX_CROP_SIDE, Size
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, Document, nearest, parse_json
 from jobs.formats.regions import Whole
+from jobs.formats.schema_2 import keys_needing_schema_2
 from jobs.formats.snapshot import Name, Sha256
 from jobs.inference.model import ModelEntry
 from jobs.inference.spec import SAVED, TORCH, Description
@@ -91,7 +95,7 @@ class Bootstrap(Document, frozen=True):
 
 
 class Protocol(Document, frozen=True, extra="allow"):
-    schema_version: Literal["1.0"]
+    schema_version: Literal["1.0", "2.0"]
     purpose: Name
     dataset_version: Name
     target: Name | None = None
@@ -137,6 +141,13 @@ class Protocol(Document, frozen=True, extra="allow"):
     @classmethod
     def _one_limit_or_several(cls, value: object) -> object:
         return [value] if isinstance(value, str) else value
+
+    @model_validator(mode="after")
+    def _check_schema_version(self) -> Self:
+        newer_keys = list(keys_needing_schema_2(self))
+        if newer_keys and self.schema_version == "1.0":
+            raise ValueError(f'schema_version is "1.0", which has no {", ".join(newer_keys)}. Make it "2.0"')
+        return self
 
     @model_validator(mode="after")
     def _check_selection(self) -> Self:

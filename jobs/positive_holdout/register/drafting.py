@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from jobs.formats.documents import dump_json, parse_json
+from jobs.formats.schema_2 import is_marked, keys_needing_schema_2
 from jobs.formats.snapshot import Record, Snapshot
 from jobs.positive_holdout.freeze.offering import offer_study
 from jobs.positive_holdout.freeze.study import CANDIDATES, read_selection, snapshots_of
@@ -62,7 +63,6 @@ def draw_up(request: Request) -> Draft:
     models = pin_models(inputs, request.models, holdout, request.model_flags)
 
     fields = {
-        "schema_version": "1.0",
         "dataset_version": candidates.declaration.dataset_id,
         **request.settings,
         **asdict(geometry),
@@ -76,11 +76,25 @@ def draw_up(request: Request) -> Draft:
         pixels = area / geometry.gsd_m**2
         fields["minimum_positive_pixels"] = math.ceil(round(pixels, 6))
 
-    data = dump_json(fields)
+    data = _in_the_oldest_schema(fields)
     protocol = parse_json(data, Protocol, "The protocol")
     read_selection(inputs, protocol, reference_count)
     untried_roles = try_models(inputs, protocol)
     return Draft(data, protocol, selected, models, separations, buffer_metres, untried_roles)
+
+
+def _in_the_oldest_schema(fields: Mapping[str, object]) -> bytes:
+    """The protocol's file. It has schema 2.0 only if a setting needs that."""
+    stated = dict(fields)
+    for name, field in Protocol.model_fields.items():
+        if is_marked(field) and stated.get(name) == field.default:
+            stated.pop(name, None)
+
+    data = dump_json({"schema_version": "2.0", **stated})
+    protocol = parse_json(data, Protocol, "The protocol")
+    if any(keys_needing_schema_2(protocol)):
+        return data
+    return dump_json({"schema_version": "1.0", **stated})
 
 
 def _buffer_metres(request: Request, geometry: Geometry, candidates: Snapshot) -> float:
