@@ -240,3 +240,12 @@ def test_one_masks_blank_gives_way_to_the_paint_of_another(review, tmp_path):
         write_raster(tmp_path / f"tagged/a_mask_{number}.tif", values[None], nodata=255)
     assert (review("dark", "--positive", "0", "--background", "255") == TARGET | OTHER).all()
     assert (review("tagged", kind="ignore") == ~(TARGET | OTHER)).all()
+
+
+def test_a_slip_in_the_table_loses_no_mask(review, tmp_path):
+    save(tmp_path / "masks/x-1.png", 1 * TARGET)
+    save(tmp_path / "masks/x-2.png", 1 * OTHER)
+    (tmp_path / "pairs.csv").write_text("file,id\nx-1.png,a\nx_2.png,a\n")
+    assert "lists 'x_2' for a" in review("masks", "--match", "pairs.csv", code=2)
+    (tmp_path / "pairs.csv").write_text("file,id\nx-1.png,a\nx-2.png,a\n")
+    assert review("masks", "--match", "pairs.csv").sum() == 400

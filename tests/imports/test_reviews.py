@@ -205,8 +205,9 @@ def test_an_island_in_a_hole_needs_the_order_of_drawing(review):
     assert review(export, "--background", "_background_", "--overlap", "order").sum() == 320 - 80 + 4
 
 
-def test_background_alone_is_never_taken_for_the_target(review):
-    assert "--positive" in review(labelme(("_background_", corners(*HOLE))), code=2)
+@pytest.mark.parametrize("label", ["_background_", "no roof"])
+def test_background_alone_is_never_taken_for_the_target(review, label):
+    assert "--positive" in review(labelme((label, corners(*HOLE))), code=2)
 
 
 def test_another_class_on_the_target_stays_the_target_and_is_pointed_out(review):

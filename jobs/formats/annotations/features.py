@@ -31,7 +31,7 @@ _NUMBERED_WORD = re.compile(r"(?P<word>\D+?)[-_ ]?\d*")  # `pool`, or `pool 2`
 _CLASS_NAMES = re.compile(r"label|class|categor|klass|kategor|land.?(use|cover)")
 _TYPE_WORDS = {"type", "typ", "kind", "code", "gridcode", "cls", "cat", "lc", "dn", "value", "target"}
 # And these say that it tells which feature this is, how large it is, or where it came from.
-_ID_WORDS = {"id", "fid", "gid", "oid", "uid", "uuid", "objectid", "index", "number", "no", "nr"}
+_ID_WORDS = {"id", "fid", "gid", "oid", "uid", "uuid", "objectid", "index", "number", "nr"}
 _OTHER_WORDS = {
     *("area", "length", "leng", "perimeter", "height", "width", "score", "confidence"),
     *("date", "time", "year", "created", "updated", "timestamp", "version"),

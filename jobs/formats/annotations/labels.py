@@ -12,7 +12,7 @@ from services.errors import InputError
 
 LABELS_SHOWN = 20
 
-_BACKGROUND = re.compile(r"_*(background|bg)_*")
+_BACKGROUND = re.compile(r"_*(background|bg)_*|not?[_ ].+")
 _NOT_THE_TARGET = re.compile(
     r"_*(background|bg|holes?|cut.?out|eraser?|exclude|negative|none)_*|(no|not|non)[-_ ].+"
 )

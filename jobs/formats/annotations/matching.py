@@ -1,6 +1,6 @@
 """Pairs each sheet of an export with the image of the snapshot that it was drawn on."""
 
-from collections.abc import Container, Sequence
+from collections.abc import Collection, Container, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -43,20 +43,30 @@ def _read_table(path: Path | None, stems: Container[str]) -> dict[PathKey, str]:
     return ids
 
 
-def _listed_id(sheet: Sheet, ids: dict[PathKey, str]) -> str | None:
+def _listed_as(sheet: Sheet, ids: dict[PathKey, str]) -> PathKey | None:
     """The table may give any end of the path, down to the stem alone, or Label Studio's `task-7`."""
+    suffix = Path(sheet.place).suffix.lower()
     for name in sheet.names:
         *folders, stem = path_key(name)
-        suffix = Path(sheet.place).suffix.lower()
         for last in (stem, stem + suffix):  # a label file may be listed with its own suffix
             parts = (*folders, last)
             for start in range(len(parts)):
                 if parts[start:] in ids:
-                    return ids[parts[start:]]
+                    return parts[start:]
         brush = brush_file(name)
         if brush and (brush.task,) in ids:
-            return ids[(brush.task,)]
+            return (brush.task,)
     return None
+
+
+def _check_no_part_lost(unused: dict[PathKey, str], used: Collection[str], stray: Sheet, table: Path) -> None:
+    """An image that has one mask does not count as missing, so a slip in another's name would go unseen."""
+    for file, crop in unused.items():
+        if crop in used:
+            raise InputError(
+                f"{table}: lists {'/'.join(file)!r} for {crop}, which is not in the export, while "
+                f"{stray.place} is paired with nothing. Mend that row, or remove it."
+            )
 
 
 def _find_by_other_name(sheet: Sheet, pictures: Pictures, is_mask: bool) -> Picture | None:
@@ -93,10 +103,14 @@ def find_matches(export: Export, pictures: Pictures, table: Path | None) -> list
     problems = Problems()
     matches: dict[Picture, Match] = {}
     unmatched = []
+    unused = dict(ids)
     for sheet in export.sheets:
         with problems.collect():
-            listed = _listed_id(sheet, ids)
-            names = [listed] if listed else sheet.names
+            listed = _listed_as(sheet, ids)
+            names = sheet.names
+            if listed:
+                names = [ids[listed]]
+                unused.pop(listed, None)
             picture = pictures.find(names, sheet.place)
             if picture is None:
                 unmatched.append(sheet)
@@ -104,6 +118,10 @@ def find_matches(export: Export, pictures: Pictures, table: Path | None) -> list
             match = matches.setdefault(picture, Match(picture))
             match.sheets.append(sheet)
             match.is_from_table |= listed is not None
+
+    if table and unmatched and export.is_masks:
+        used = {crop for file, crop in ids.items() if file not in unused}
+        _check_no_part_lost(unused, used, unmatched[0], table)
 
     # Where `roof.png` is there, `roof_mask.png` is something else.
     named_outright = set(matches)

@@ -43,13 +43,22 @@ def _edges(polygon: shapely.Polygon) -> NDArray[np.object_]:
     return np.asarray(shapely.linestrings(np.concatenate(ends)))
 
 
+def _batches(edges: NDArray[np.object_]) -> Iterator[NDArray[np.object_]]:
+    """Small at first, since one edge of a long scribble is enough to pass the limit."""
+    start = 0
+    size = 1
+    while start < len(edges):
+        yield edges[start : start + size]
+        start += size
+        size = min(2 * size, _EDGES_AT_ONCE)
+
+
 def _check_within_limits(polygon: shapely.Polygon, place: str) -> None:
     edges = _edges(polygon)
     index = shapely.STRtree(edges)
     crossings = 0.0
     contacts = 0.0
-    for start in range(0, len(edges), _EDGES_AT_ONCE):  # a few at a time, so as to stop early
-        some = edges[start : start + _EDGES_AT_ONCE]
+    for some in _batches(edges):
         crossed, _ = index.query(some, "crosses")
         touched, _ = index.query(some, "intersects")
         # Each pair is found from both of its edges. An edge also touches itself and its two neighbours.
