@@ -60,6 +60,7 @@ def all_estimands(maps):
     tiles = Sample.of_clusters(maps[0].shape[1])
     own, control = (estimands_of(tiles, each, each @ SCORES, FIRST_INK_BIN, 0.0) for each in maps)
     estimands = {title: own[metric] for metric, title in TITLES.items()}
+    del estimands["IoU"]  # the job takes its limits from those of F1
     for metric in PAIRED:
         estimands[f"{TITLES[metric]}, paired"] = difference(own[metric], control[metric])
     return tiles.design, estimands

@@ -121,6 +121,8 @@ def test_a_share_gets_the_interval_of_its_tiles_counts(validate, scene):
     for name, whole in (("recall", labels), ("false_positive_rate", ~labels)):
         expected = share_interval(by_tile(predicted & whole), by_tile(whole), unit=1)
         assert estimates[name]["ci"] == pytest.approx(expected)
+    iou_limits = np.array(estimates["iou"]["ci"])
+    assert estimates["f1"]["ci"] == pytest.approx(2 * iou_limits / (1 + iou_limits))
 
 
 def test_a_perfect_map_has_intervals_with_width_except_under_rao_wu(validate, scene):

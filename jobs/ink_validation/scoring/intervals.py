@@ -44,9 +44,11 @@ def block_bootstrap(
     for index, scored in enumerate(maps):
         points = {metric: getattr(scored.metrics, metric) for metric in TITLES}
         differences = deltas(maps[0].metrics, scored.metrics) if index > 0 else {}
+        metrics = _with_exact_points(estimates, f"{index}", points)
+        metrics["iou"] = _with_limits_of_f1(metrics["iou"], metrics["f1"])
         intervals.append(
             MapIntervals(
-                metrics=_with_exact_points(estimates, f"{index}", points),
+                metrics=metrics,
                 primary_minus_control=_with_exact_points(estimates, f"{index} less", differences),
                 roc_auc_binning_error=binning_error(scored),
             )
@@ -61,6 +63,14 @@ def _with_exact_points(estimates: dict[str, Estimate], prefix: str, points: Poin
         estimate = estimates[f"{prefix} {metric}"]
         found[metric] = replace(estimate, estimate=point)
     return found
+
+
+def _with_limits_of_f1(iou: Estimate, f1: Estimate) -> Estimate:
+    """IoU is F1 / (2 − F1), so their intervals should agree. In simulation F1's held the truth more often."""
+    if iou.interval_method != "korn-graubard" or f1.ci is None:
+        return iou
+    low, high = f1.ci
+    return replace(iou, ci=(low / (2 - low), high / (2 - high)))
 
 
 def deltas(primary: Metrics, control: Metrics) -> Points:
