@@ -1,6 +1,7 @@
 """Files named by their SHA-256. Every read is checked against the name."""
 
 import shutil
+import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Self
@@ -9,6 +10,9 @@ from services.digests import digest_bytes, digest_file
 from services.errors import JobsError, MismatchError
 from services.scratch import Scratch, ScratchFullError, is_disk_full, open_scratch, writing_scratch
 from services.store import DirectoryStore, Store, StoreWriteError
+from services.store.notices import wait_for_gc
+
+CLAIMS = "claims/"
 
 
 class LostBlobError(JobsError):
@@ -41,9 +45,19 @@ class Blobs:
 
     def put(self, content: bytes | Path) -> str:
         digest = digest_file(content) if isinstance(content, Path) else digest_bytes(content)
-        self._store.create(blob_key(digest), content, durable=False)
+        is_new = self._store.create(blob_key(digest), content, durable=False)
+        if not is_new:
+            self._claim(digest, content)
         self.written.append(digest)
         return digest
+
+    def _claim(self, digest: str, content: bytes | Path) -> None:
+        """Tell `gc` that an old blob is wanted again. Nothing else does, until its shard has a result."""
+        store = self._store
+        store.create(f"{CLAIMS}{digest}.{uuid.uuid4().hex[:8]}", b"", durable=False)
+        wait_for_gc(store)
+        if not store.exists(blob_key(digest)):
+            store.create(blob_key(digest), content, durable=False)
 
     def read(self, digest: str) -> bytes:
         data = self._store.read(blob_key(digest))

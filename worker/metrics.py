@@ -1,22 +1,21 @@
 """Prometheus metrics. They are read from the store and the broker at each scrape, so none is ever lost."""
 
-from collections import Counter
+import threading
 from collections.abc import Callable, Iterator
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from prometheus_client import CollectorRegistry, start_http_server
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
-from jobs.evidence.checks import read_checks, standing
+from jobs.evidence.checks import Check, read_checks, standing
 from jobs.runtime.cluster.dispatch import Cluster, Dispatcher
 from jobs.runtime.cluster.waiting import why_stalled
-from jobs.runtime.runs import Ending, now
 from jobs.runtime.spec import short
+from jobs.runtime.survey import Row, survey
 from services.broker import QUEUES
 from services.errors import JobsError
 from services.logging import log
-from services.records import read_or_set_aside
 from services.settings import Settings
 from services.store import open_store
 
@@ -35,17 +34,21 @@ def _gauges(name: str, meaning: str, label: str, values: dict[str, int]) -> Gaug
 
 
 def _of_queues(cluster: Cluster) -> Iterator[GaugeMetricFamily]:
-    depths, slots = (
-        {queue: read(queue) for queue in QUEUES} for read in (cluster.broker.depth, cluster.broker.slots)
-    )
+    broker = cluster.broker
+    depths = {queue: broker.depth(queue) for queue in QUEUES}
+    slots = {queue: broker.slots(queue) for queue in QUEUES}
     yield _gauges("jobs_queue_depth", "Messages waiting.", "queue", depths)
     yield _gauges("jobs_worker_processes", "Live worker processes.", "queue", slots)
 
 
 def _of_runs(cluster: Cluster) -> Iterator[GaugeMetricFamily]:
-    glances = {short(each.run): Dispatcher(cluster, each).board.glance() for each in cluster.active()}
-    stalled = {run: int(bool(why_stalled(cluster.broker, glance))) for run, glance in glances.items()}
-    left = {run: glance.total - glance.done for run, glance in glances.items()}
+    stalled = {}
+    left = {}
+    for generation in cluster.active():
+        run = short(generation.run)
+        glance = Dispatcher(cluster, generation).board.glance()
+        stalled[run] = 1 if why_stalled(cluster.broker, glance) else 0
+        left[run] = glance.total - glance.done
     yield _gauges(
         "jobs_run_stalled", "1 if an unfinished run has no worker that will take it.", "run", stalled
     )
@@ -53,30 +56,42 @@ def _of_runs(cluster: Cluster) -> Iterator[GaugeMetricFamily]:
 
 
 def _of_store(cluster: Cluster) -> Iterator[GaugeMetricFamily]:
-    store, since = cluster.store, now() - RECENT
-    recent = [entry.key for entry in store.entries("runs/") if entry.modified > since]
-    endings = [read_or_set_aside(store, key, Ending) for key in recent if key.endswith("/end")]
-    failed = sum(1 for ending in endings if ending and ending.state == "failed")
-    yield _gauge(
-        "jobs_failed_shard_attempts", "In the last hour.", sum("/attempts/" in key for key in recent)
-    )
-    yield _gauge("jobs_failed_runs", "In the last hour.", failed)
-    yield _gauge(
-        "jobs_quarantined_objects", "Corrupt objects that were set aside.", len(store.keys("quarantine/"))
-    )
+    store = cluster.store
+    rows = survey(store)
+    now = store.now()
+    yield from _of_failures(rows, since=now - RECENT)
+    yield _gauge("jobs_quarantined_objects", "Corrupt objects that were set aside.", store.count_set_aside())
+    two_intervals = timedelta(seconds=2 * cluster.settings.verify_seconds)
+    yield from _of_bundles(rows, read_checks(store), overdue_before=now - two_intervals)
 
-    checks = read_checks(store)
-    seen = {entry.key.removeprefix("commits/"): entry.modified for entry in store.entries("commits/")}
-    outcomes = Counter(dict.fromkeys(("passed", "failed", "not-checked"), 0))
-    for run in {*seen, *checks}:
-        last = standing(checks.get(run, []))
+
+def _of_failures(rows: dict[str, Row], since: datetime) -> Iterator[GaugeMetricFamily]:
+    attempts = 0
+    failures = 0
+    for row in rows.values():
+        attempts += sum(time > since for time in row.failed_attempts)
+        failures += sum(time > since for time in row.failures)
+    yield _gauge("jobs_failed_shard_attempts", "In the last hour.", attempts)
+    yield _gauge("jobs_failed_runs", "In the last hour.", failures)
+
+
+def _of_bundles(
+    rows: dict[str, Row], checks: dict[str, list[Check]], overdue_before: datetime
+) -> Iterator[GaugeMetricFamily]:
+    published = {run: row.published for run, row in rows.items() if row.published}
+    outcomes = {"passed": 0, "failed": 0, "not-checked": 0}
+    overdue = 0
+    for run in published.keys() | checks.keys():
+        own_checks = checks.get(run, [])
+        last = standing(own_checks)
         outcomes[last.outcome if last else "not-checked"] += 1
-        if times := [entry.time for entry in checks.get(run, []) if entry.outcome != "not-checked"]:
-            seen[run] = max(times)
-    overdue = now() - timedelta(seconds=2 * cluster.settings.verify_seconds)
+
+        times = [check.time for check in own_checks if check.outcome != "not-checked"]
+        last_seen = max(times, default=published.get(run))
+        if last_seen and last_seen < overdue_before:
+            overdue += 1
     yield _gauges("jobs_bundles", "Published bundles, by their verification.", "outcome", outcomes)
-    late = sum(time < overdue for time in seen.values())
-    yield _gauge("jobs_bundles_overdue", "Bundles that have gone unchecked for two intervals.", late)
+    yield _gauge("jobs_bundles_overdue", "Bundles that have gone unchecked for two intervals.", overdue)
 
 
 class _Collector(Collector):
@@ -84,6 +99,7 @@ class _Collector(Collector):
         # The shortest lease makes a request give up in seconds, so a scrape can report an outage.
         quick = settings.model_copy(update={"lease_seconds": 1})
         self._cluster = Cluster(quick, open_store(quick))
+        self._one_at_a_time = threading.Lock()
 
     def _read(self, part: Callable[[Cluster], Iterator[GaugeMetricFamily]]) -> list[GaugeMetricFamily]:
         try:
@@ -93,8 +109,11 @@ class _Collector(Collector):
             return []
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        of_broker, of_store = self._read(_of_queues), self._read(_of_store)
-        yield from (*of_broker, *of_store, *(self._read(_of_runs) if of_broker and of_store else ()))
+        with self._one_at_a_time:  # the first scrape of an old store builds its index, which takes long
+            of_broker = self._read(_of_queues)
+            of_store = self._read(_of_store)
+            of_runs = self._read(_of_runs) if of_broker and of_store else []
+        yield from of_broker + of_store + of_runs
         up = {"broker": int(bool(of_broker)), "store": int(bool(of_store))}
         yield _gauges("jobs_up", "1 if the service answers.", "service", up)
 

@@ -5,10 +5,10 @@ which each check sends the next. So checks take turns with shards on the `cpu` q
 """
 
 from datetime import timedelta
+from typing import Any
 
 from jobs.evidence.checks import check_and_record, published_runs
 from jobs.evidence.request import Request
-from jobs.runtime.runs import now
 from services.errors import JobsError, MismatchError, UnreachableError
 from services.logging import log
 from worker.app import app, cluster, settings
@@ -34,18 +34,33 @@ def _send_next() -> None:
 
 @app.task(name=SWEEP_TASK, throws=(JobsError,), time_limit=settings.shard_seconds)  # type: ignore[untyped-decorator]
 def sweep() -> None:
-    stale = now() - timedelta(seconds=settings.verify_seconds * DUE_AFTER)
     try:
-        runs = published_runs(cluster().store, settings.verify_depth)
+        due = _due_runs()
     except UnreachableError as error:
         log.warning("bundles_not_checked", error=str(error))
         return
-    if due := [run for run, checked in runs if checked is None or checked < stale]:
-        cluster().broker.call(
-            lambda client: client.pipeline().delete(DUE_LIST).rpush(DUE_LIST, *due).execute()
-        )
-        if not cluster().queues.holds_task("cpu", VERIFY_TASK):
-            _send_next()
+    if not due:
+        return
+
+    def replace_list(client: Any) -> None:
+        pipeline = client.pipeline()
+        pipeline.delete(DUE_LIST)
+        pipeline.rpush(DUE_LIST, *due)
+        pipeline.execute()
+
+    cluster().broker.call(replace_list)
+    if not cluster().queues.holds_task("cpu", VERIFY_TASK):
+        _send_next()
+
+
+def _due_runs() -> list[str]:
+    store = cluster().store
+    stale = store.now() - timedelta(seconds=settings.verify_seconds * DUE_AFTER)
+    due = []
+    for run, checked in published_runs(store, settings.verify_depth):
+        if checked is None or checked < stale:
+            due.append(run)
+    return due
 
 
 @app.task(name=VERIFY_TASK, throws=(JobsError,), time_limit=settings.shard_seconds)  # type: ignore[untyped-decorator]

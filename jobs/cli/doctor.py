@@ -13,6 +13,7 @@ from jobs.cli.options import JsonFlag
 from jobs.cli.terminal import show_json, show_table
 from jobs.inference.extras import require_extra
 from jobs.inference.gpus import gpu_names
+from jobs.runtime.runs import commit_entries
 from services import VERSION
 from services.broker import QUEUES, Broker
 from services.errors import JobsError, UnreachableError
@@ -42,7 +43,7 @@ def _failure(check: str, error: JobsError) -> Finding:
 def _check_store(store: Store) -> Iterator[Finding]:
     check = "store"
     try:
-        published = len(store.keys("commits/"))
+        published = len(commit_entries(store))
         yield Finding(check, "ok", f"{store.url}, with {published:,} published runs")
         check = "conditional writes"
         store.require_conditional_writes()
@@ -57,7 +58,7 @@ def _check_store(store: Store) -> Iterator[Finding]:
         state: State = "ok" if free > ENOUGH_FREE_BYTES else "warning"
         yield Finding("free space", state, f"{free / 1e9:,.1f} GB")
 
-    corrupt = len(store.keys("quarantine/"))
+    corrupt = store.count_set_aside()
     if corrupt:
         yield Finding("quarantine", "warning", f"{corrupt:,} corrupt objects were set aside; check the disk")
 

@@ -7,9 +7,9 @@ from typing import Annotated
 import typer
 
 from jobs.cli.terminal import show, show_table
-from jobs.runtime.garbage import find_garbage
+from jobs.runtime.garbage import Garbage
 from services.settings import load_settings
-from services.store import open_store
+from services.store import Entry, open_store
 
 
 def command(
@@ -28,19 +28,26 @@ def command(
 ) -> None:
     """Remove what no run or bundle needs. It is safe beside running jobs."""
     store = open_store(load_settings())
-    garbage = find_garbage(store, timedelta(hours=grace_hours), keep_shards=not shards)
-    objects, size = Counter[str](), Counter[str]()
-    for entry in garbage:
-        if dry_run:
+    garbage = Garbage(store, timedelta(hours=grace_hours), keep_shards=not shards)
+    if dry_run:
+        for entry in garbage.entries:
             show(entry.key)
-        else:
-            store.delete(entry.key)
+        _summarise("Would remove", garbage.entries)
+    else:
+        _summarise("Removed", list(garbage.remove()))
+
+
+def _summarise(verb: str, entries: list[Entry]) -> None:
+    objects: Counter[str] = Counter()
+    sizes: Counter[str] = Counter()
+    for entry in entries:
         kind = entry.key.partition("/")[0]
         objects[kind] += 1
-        size[kind] += entry.size
-    if garbage:
-        show_table(
-            ["kind", "objects", "bytes"],
-            [(kind, f"{objects[kind]:,}", f"{size[kind]:,}") for kind in objects],
-        )
-    show(f"{'Would remove' if dry_run else 'Removed'} {len(garbage):,} objects, {size.total():,} bytes.")
+        sizes[kind] += entry.size
+
+    rows = []
+    for kind, count in objects.items():
+        rows.append((kind, f"{count:,}", f"{sizes[kind]:,}"))
+    if rows:
+        show_table(["kind", "objects", "bytes"], rows)
+    show(f"{verb} {len(entries):,} objects, {sizes.total():,} bytes.")

@@ -10,15 +10,16 @@ from jobs.api.progress import progress_display
 from jobs.cli.options import JsonFlag
 from jobs.cli.outcome import raise_unmet_gates
 from jobs.cli.terminal import say, show, show_json, show_table
-from jobs.evidence.checks import Entry, read_checks, standing
+from jobs.evidence.checks import Check, problem_messages, read_checks, standing
 from jobs.runtime.cluster import connect
 from jobs.runtime.history import read_history
 from jobs.runtime.ledger import EarlierLook
 from jobs.runtime.published import require_published
-from jobs.runtime.runs import Generation, find_run, run_ids
+from jobs.runtime.runs import Generation, find_run
 from jobs.runtime.spec import short
 from jobs.runtime.status import RunStatus, run_status
-from services.errors import MAX_PROBLEMS_SHOWN, InputError, JobsError, UnreachableError
+from jobs.runtime.survey import survey
+from services.errors import InputError, JobsError, UnreachableError
 from services.settings import load_settings
 from services.store import Store, open_store
 
@@ -63,14 +64,10 @@ def command(
 def _report_all(
     store: Store, cluster: "Cluster | None", outage: UnreachableError | None, as_json: bool
 ) -> None:
-    def read_status(run: str) -> RunStatus:
-        return run_status(store, run, cluster)
-
-    statuses = store.each(read_status, run_ids(store))
+    statuses = [row.status for row in survey(store, cluster).values()]
     statuses.sort(key=_submission_time)
-    checks = read_checks(store, None)
+    _add_verifications(statuses, store, read_checks(store))
     for status in statuses:
-        _add_verification(status, store, checks)
         _add_outage(status, outage)
     if as_json:
         show_json(statuses)
@@ -84,7 +81,7 @@ def _report_one(
     store: Store, run: str, cluster: "Cluster | None", outage: UnreachableError | None, as_json: bool
 ) -> RunStatus:
     status = run_status(store, run, cluster, with_stages=True)
-    _add_verification(status, store, read_checks(store, run))
+    _add_verifications([status], store, read_checks(store, run))
     _add_outage(status, outage)
     status.other_looks = read_history(store, run).earlier_looks
     if as_json:
@@ -123,15 +120,20 @@ def _exit_as_the_run_did(store: Store, status: RunStatus) -> None:
     raise_unmet_gates(published.run_file.unmet_gates)
 
 
-def _add_verification(status: RunStatus, store: Store, checks: dict[str, list[Entry]]) -> None:
-    check = standing(checks.get(status.run, []))
-    if check is None:
-        return
-    status.verification = check.outcome
-    status.verified = check.time
-    if check.outcome != "passed":
-        problems = check.problems(store)
-        status.message = "\n".join(problems[:MAX_PROBLEMS_SHOWN])
+def _add_verifications(statuses: list[RunStatus], store: Store, checks: dict[str, list[Check]]) -> None:
+    troubled = []
+    for status in statuses:
+        check = standing(checks.get(status.run, []))
+        if check is None:
+            continue
+        status.verification = check.outcome
+        status.verified = check.time
+        if check.outcome != "passed":
+            troubled.append((status, check))
+
+    messages = problem_messages(store, [check for _, check in troubled])
+    for status, check in troubled:
+        status.message = messages[check.key]
 
 
 def _add_outage(status: RunStatus, outage: UnreachableError | None) -> None:

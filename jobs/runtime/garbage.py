@@ -1,154 +1,167 @@
-"""Finds the objects in a store that no run and no bundle needs, for `gc` to remove.
+"""Finds and removes the objects in a store that no run and no bundle needs.
 
-Only shard results, blobs, unpublished bundles and half-written files can be garbage. A run's records,
-its commit and the ledger never are.
+Only shard results, blobs, unpublished bundles and passing files can be garbage. A run's records, its
+commit, the ledger and the checks never are. Safety does not rest on the grace period:
+
+- A run records its spec and its plans before it uses what they name. `services/store/notices.py` settles
+  the race between that and a deletion.
+- A shard writes its blobs before its result. So a blob stays if it was written, or claimed, since the
+  oldest run that is still at work began.
+- A bundle is uploaded before its commit. So it stays until its run can no longer commit it.
 """
 
+import math
+import random
 import re
-from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+import time
+from collections import defaultdict, deque
+from collections.abc import Iterator
 from datetime import datetime, timedelta
+from functools import partial
 
-from jobs.runtime.published import RUN_FILE, Published, RunFile
-from jobs.runtime.runs import Ending, now, published_bundle, read_commit, spec_key
-from jobs.runtime.shards import Result, StagePlan, result_key
-from jobs.runtime.spec import Spec
-from services.blobs import blob_key
-from services.records import CorruptRecordError, read_record
-from services.store import Entry, Store
+from jobs.runtime.needs import PRESUMED_DEAD_AFTER, Needs
+from jobs.runtime.published import RUN_FILE, RunFile
+from jobs.runtime.runs import Generation, read_commit
+from services.blobs import CLAIMS
+from services.names import is_relative_path
+from services.store import Entry, Store, notices
+from services.store.base import THREADS
 
-# A file that a live process is still writing looks just like one that a dead process left.
-HALF_WRITTEN_GRACE = timedelta(hours=24)
+NOTICE_SECONDS = 10  # at least. A run waits no longer than a notice lasts, even if `gc` is killed.
+UNDO_BYTES = 32 << 20  # a blob up to this size is held in memory while it is deleted
 
-_DIGEST = re.compile(r"[0-9a-f]{64}")
+# Any other file under these prefixes is somebody else's, and is left alone.
+_RESULT = re.compile(r"results/[^/]+/[0-9a-f]{64}")
+_BLOB = re.compile(r"blobs/[0-9a-f]{2}/[0-9a-f]{64}")
+_BUNDLE_FILE = re.compile(r"bundles/([0-9a-f]{64})/.+")
 
 
-def find_garbage(store: Store, grace: timedelta, *, keep_shards: bool) -> list[Entry]:
-    """The unneeded objects that are older than `grace`.
+class Garbage:
+    """The unneeded objects that are older than `grace`, by the store's clock.
 
     With `keep_shards`, the shard results of published runs count as needed, since a later run may reuse them.
     """
-    old = now() - grace
-    abandoned = now() - max(grace, HALF_WRITTEN_GRACE)
 
-    # Candidates are listed before needs are read, so whatever is written meanwhile is safe.
-    # Results come before their blobs, so that an interrupted collection leaves no result without them.
-    candidates = _older_than(store, "results/", old) + _older_than(store, "blobs/", old)
-    bundles = _files_by_bundle(store)
-    garbage = _older_than(store, "tmp/", abandoned)
-
-    needs = _Needs(store, keep_shards)
-    needs.update()
-    for bundle, files in bundles.items():
-        newest = max(entry.modified for entry in files)
-        if bundle in needs.bundles or newest >= old:
-            continue
-        if _was_never_published(store, bundle, is_abandoned=newest < abandoned):
-            garbage += files
-
-    needs.update()  # a run that was submitted during the long first pass may reuse an old blob
-    for entry in candidates:
-        if entry.key not in needs.keys:
-            garbage.append(entry)
-    return garbage
-
-
-def _older_than(store: Store, prefix: str, time: datetime) -> list[Entry]:
-    entries = store.entries(prefix)
-    return [entry for entry in entries if entry.modified < time]
-
-
-def _files_by_bundle(store: Store) -> dict[str, list[Entry]]:
-    files = defaultdict(list)
-    for entry in store.entries("bundles/"):
-        bundle = entry.key.split("/")[1]
-        files[bundle].append(entry)
-    return files
-
-
-def _was_never_published(store: Store, bundle: str, is_abandoned: bool) -> bool:
-    """Whether a bundle that no record names lost a race to publish, or was left by a dead reducer."""
-    content = store.read(f"bundles/{bundle}/{RUN_FILE}")
-    try:
-        run = RunFile.model_validate_json(content or b"").run
-    except ValueError:
-        return is_abandoned
-    if commit := read_commit(store, run):
-        return commit.bundle != bundle
-    # Only what was published is ever checked, so a check means that the commit was lost.
-    return is_abandoned and not store.keys(f"checks/{run}/")
-
-
-class _Needs:
-    """The objects and bundles that the store's runs refer to."""
-
-    def __init__(self, store: Store, keep_shards: bool) -> None:
+    def __init__(self, store: Store, grace: timedelta, *, keep_shards: bool) -> None:
         self._store = store
-        self._keep_shards = keep_shards
-        self._seen_commits: set[str] = set()
-        self._seen_records: set[str] = set()
-        self.keys: set[str] = set()
-        self.bundles: set[str] = set()
+        self._grace = grace
+        self._now = store.now()
+        self._needs = Needs(store, keep_shards)
+        self.entries = self._find()
 
-    def update(self) -> None:
-        """Take in the commits and the records that are new since the last call."""
-        committed = set()
-        for key in self._store.keys("commits/"):
-            committed.add(key.removeprefix("commits/"))
-        for run in committed - self._seen_commits:
-            self._add_commit(run)
-        self._seen_commits |= committed
+    def _is_old(self, entry: Entry) -> bool:
+        return not self._grace or self._now - entry.modified > self._grace
 
-        records = set(self._store.keys("runs/"))
-        for key in records - self._seen_records:
-            run = key.split("/")[1]
-            self._add_record(key, is_published=run in committed)
-        self._seen_records |= records
+    def _is_abandoned(self, entry: Entry) -> bool:
+        """A file that a live process is still writing looks just like one that a dead process left."""
+        return self._is_old(entry) and self._now - entry.modified > PRESUMED_DEAD_AFTER
 
-    def _add_commit(self, run: str) -> None:
-        # A corrupt commit raises, and so stops the collection: nobody can tell which bundle it named.
-        bundle = published_bundle(self._store, run)
-        if bundle is None:
-            return
-        self.bundles.add(bundle.id)
-        if not self._store.exists(spec_key(run)):
-            self._add_inputs(Published(bundle).run_file.spec)
+    def _list(self, prefix: str, form: re.Pattern[str] | None = None) -> list[Entry]:
+        entries = []
+        for entry in self._store.entries(prefix):
+            if is_relative_path(entry.key) and (form is None or form.fullmatch(entry.key)):
+                entries.append(entry)
+        return entries
 
-    def _add_record(self, key: str, is_published: bool) -> None:
+    def _find(self) -> list[Entry]:
+        # Objects are listed before needs are read, so whatever is written meanwhile is safe.
+        blobs = self._list("blobs/", _BLOB)
+        results = self._list("results/", _RESULT)
+        claims = self._list(CLAIMS)
+        bundle_files = self._list("bundles/", _BUNDLE_FILE)
+        passing = self._list("tmp/") + self._list(notices.PREFIX)
+
+        needs = self._needs
+        needs.update()
+        needs.keep_results([entry.key for entry in results if not self._is_old(entry)])
+
+        # Results go before their blobs, so that an interrupted collection leaves no result without them.
+        candidates = list(filter(self._is_old, results + blobs + claims))
+        candidates += filter(self._is_abandoned, passing)
+        candidates += self._unpublished(bundle_files)
+        return [entry for entry in candidates if not needs.includes(entry)]
+
+    def _unpublished(self, bundle_files: list[Entry]) -> list[Entry]:
+        files_by_bundle = defaultdict(list)
+        for entry in bundle_files:
+            bundle = entry.key.split("/")[1]
+            files_by_bundle[bundle].append(entry)
+
+        unpublished = []
+        for bundle, files in files_by_bundle.items():
+            newest = max(files, key=_modified)
+            if bundle in self._needs.bundles or not self._is_old(newest):
+                continue
+            if self._will_never_be_published(bundle, self._is_abandoned(newest)):
+                unpublished += files
+        return unpublished
+
+    def _will_never_be_published(self, bundle: str, is_abandoned: bool) -> bool:
+        """Whether a bundle that no record names lost a race to publish, or was left by a dead reducer."""
         store = self._store
-        if key.endswith("/spec"):
-            if spec := read_record(store, key, Spec):
-                self._add_inputs(spec)
-        elif key.endswith("/end"):
-            ending = read_record(store, key, Ending)
-            if ending and ending.bundle:
-                self.bundles.add(ending.bundle)  # it is evidence, even if its commit has vanished
-        elif "/stages/" in key:
-            if is_published and not self._keep_shards:
+        content = store.read(f"bundles/{bundle}/{RUN_FILE}")
+        try:
+            run = RunFile.model_validate_json(content or b"").run
+        except ValueError:
+            return is_abandoned
+        if commit := read_commit(store, run):
+            return commit.bundle != bundle
+        generation = Generation.latest(store, run)
+        if generation and not generation.ending():  # its reducer may only be asleep
+            return False
+        # Only what was published is ever checked, so a check means that the commit was lost.
+        return is_abandoned and not store.keys(f"checks/{run}/")
+
+    def remove(self) -> Iterator[Entry]:
+        """Delete in short rounds, each under a notice, and yield what went."""
+        left = deque(self.entries)
+        seconds = NOTICE_SECONDS
+        while left:
+            notice = notices.Notice(self._store, seconds)
+            try:
+                is_posted = notice.post()
+                has_rival = bool(notices.standing_notices(self._store) - {notice.key})
+                if not has_rival:
+                    started = time.monotonic()
+                    self._needs.update()
+                    # Leave the next round time to delete, however long a large store takes to read.
+                    seconds = max(NOTICE_SECONDS, math.ceil(6 * (time.monotonic() - started)))
+                    yield from self._remove_some(left, notice, is_posted)
+            finally:
+                notice.take_down()
+            if has_rival:  # two at once could delete a blob twice, and a shard may write it in between
+                notices.wait_for_gc(self._store)
+                time.sleep(random.uniform(0, 0.5))
+
+    def _remove_some(self, left: deque[Entry], notice: notices.Notice, is_posted: bool) -> Iterator[Entry]:
+        delete = partial(self._delete, notice)
+        while left and notice.share_used < 0.5:
+            batch = [left.popleft() for _ in range(min(THREADS, len(left)))]
+            batch = [entry for entry in batch if not self._needs.includes(entry)]
+            outcomes = self._store.each(delete, batch)
+            removed = [entry for entry, is_gone in zip(batch, outcomes, strict=True) if is_gone]
+            yield from removed
+            if removed and not is_posted:  # a full store took no run either, but now it may have room
                 return
-            with suppress(CorruptRecordError):  # its shards would be planned and computed again
-                if plan := read_record(store, key, StagePlan):
-                    self._add_stage(plan)
 
-    def _add_inputs(self, spec: Spec) -> None:
-        self._add_blobs(file.sha256 for file in spec.inputs.values())
+    def _delete(self, notice: notices.Notice, entry: Entry) -> bool:
+        store = self._store
+        content = None
+        if _BLOB.fullmatch(entry.key):
+            current = store.entry(entry.key)
+            if current is None or current.modified > entry.modified:  # it was written again
+                return False
+            if entry.size <= UNDO_BYTES:
+                content = store.read(entry.key)
+        if notice.share_used > 0.8:
+            return False
+        store.delete(entry.key)
+        if content is not None and notice.share_used > 0.8:
+            # This process was held up for so long that a run may have stopped waiting, and taken the blob.
+            store.create(entry.key, content)
+            return False
+        return True
 
-    def _add_stage(self, plan: StagePlan) -> None:
-        # Only the job knows which arguments name blobs, so keep whatever looks like a digest.
-        self._add_blobs(_DIGEST.findall(plan.model_dump_json()))
 
-        result_keys = [result_key(plan.stage, shard) for shard in plan.shards]
-        self.keys.update(result_keys)
-        for digests in self._store.each(self._blobs_of_result, result_keys):
-            self._add_blobs(digests)
-
-    def _blobs_of_result(self, key: str) -> list[str]:
-        with suppress(CorruptRecordError):
-            if result := read_record(self._store, key, Result):
-                return result.blobs
-        return []
-
-    def _add_blobs(self, digests: Iterable[str]) -> None:
-        for digest in digests:
-            self.keys.add(blob_key(digest))
+def _modified(entry: Entry) -> datetime:
+    return entry.modified

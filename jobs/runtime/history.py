@@ -1,89 +1,95 @@
 """Reads a run's history from the ledger: when its protocol was registered, and who else saw its items."""
 
-import re
 from collections.abc import Iterator
+from datetime import datetime, timedelta
 from functools import partial
 
-from jobs.runtime.ledger import METHOD_VERSION, PREFIX, EarlierLook, History, Look, look_key
+from jobs.runtime.ledger import (
+    METHOD_VERSION,
+    EarlierLook,
+    History,
+    Look,
+    look_key,
+    read_look,
+    registration_key,
+)
+from jobs.runtime.ledger_index import ENTRIES_AT_ONCE, Ledger
 from jobs.runtime.runs import Generation, commit_key
 from jobs.runtime.shared_items import Items
 from jobs.runtime.stage_counts import count_stages
 from jobs.runtime.upgrades import changed_parameters, stored_spec
-from services.records import CorruptRecordError, read_record
-from services.store import Store
-
-ENTRIES_AT_ONCE = 64  # an entry can name a hundred thousand items
-
-# The keys that show that a run has started.
-_STARTED = re.compile(r"commits/([0-9a-f]{64})|runs/([0-9a-f]{64})/g\d+/start")
+from services.store import Entry, Store
 
 
 def read_history(store: Store, run: str) -> History:
-    own = _read_look(store, look_key("run", run))
+    own_entry = store.entry(look_key("run", run))
+    own = read_look(store, own_entry) if own_entry else None
     if own is None:  # every run writes an entry, so this one was lost
         return History(is_tracked=True, unreadable_entries=1)
     if not own.items:
         return History(is_tracked=False)
 
+    ledger = Ledger(store)
+    ledger.save()
+    unreadable = ledger.count_unreadable()
+    # The store's own times break a tie, since a bucket tells its time only to the second.
+    candidates = sorted(ledger.may_share_items(own), key=lambda entry: entry.modified)
+
     own_items = Items(own)
-    protocol = own.conditions.get("protocol")
-    registered = None
     earlier_looks = []
-    unreadable = 0
-    for look in _all_looks(store):
+    for look in _read_looks(store, candidates):
         if look is None:
             unreadable += 1
-            continue
-        if look.kind == "registration" and look.id == protocol:
-            registered = look.time
-        shared = own_items.count_shared(look)
-        if look.id == run or not shared:
-            continue
-        differences = _differences(store, look, own)
-        if not differences:
-            continue
-        earlier = EarlierLook(
-            kind=look.kind,
-            id=look.id,
-            job=look.job,
-            time=look.time,
-            outcome=_outcome(store, look),
-            shared=shared,
-            differences=differences,
-        )
-        earlier_looks.append(earlier)
-
+        elif earlier := _as_earlier_look(store, look, own, own_items):
+            earlier_looks.append(earlier)
     earlier_looks.sort(key=lambda look: look.time)
     return History(
         is_tracked=True,
         first_submitted=own.time,
-        registered=registered,
+        registered=_registered(ledger, own),
         earlier_looks=earlier_looks,
         unreadable_entries=unreadable,
     )
 
 
-def _read_look(store: Store, key: str) -> Look | None:
-    try:
-        return read_record(store, key, Look)
-    except CorruptRecordError:
-        return None
-
-
-def _all_looks(store: Store) -> Iterator[Look | None]:
-    """Every entry of the ledger, with None for one that is corrupt or has vanished."""
-    # A run writes its entry before it starts, so each started run must have one.
-    expected = set()
-    for key in store.keys("commits/") + store.keys("runs/"):
-        if started := _STARTED.fullmatch(key):
-            run = started[1] or started[2]
-            expected.add(look_key("run", run))
-    keys = sorted(expected.union(store.keys(PREFIX)))
-
-    read = partial(_read_look, store)
-    for start in range(0, len(keys), ENTRIES_AT_ONCE):
-        batch = keys[start : start + ENTRIES_AT_ONCE]
+def _read_looks(store: Store, entries: list[Entry]) -> Iterator[Look | None]:
+    read = partial(read_look, store)
+    for start in range(0, len(entries), ENTRIES_AT_ONCE):
+        batch = entries[start : start + ENTRIES_AT_ONCE]
         yield from store.each(read, batch)
+
+
+def _registered(ledger: Ledger, own: Look) -> datetime | None:
+    """When the run's protocol was registered: on that side of the submission on which the run found it."""
+    registration = ledger.outlines.get(registration_key(own) or "")
+    if registration is None:
+        return None
+    if own.follows_registration is None:
+        return registration.time
+    if own.follows_registration:
+        return min(registration.time, own.time)
+    return max(registration.time, own.time + timedelta(microseconds=1))
+
+
+def _as_earlier_look(store: Store, look: Look, own: Look, own_items: Items) -> EarlierLook | None:
+    """None if it shares no item with the run, or is a step of the same look."""
+    if look.id == own.id:
+        return None
+    shared = own_items.count_shared(look)
+    if not shared:
+        return None
+    differences = _differences(store, look, own)
+    if not differences:
+        return None
+    return EarlierLook(
+        kind=look.kind,
+        id=look.id,
+        job=look.job,
+        time=look.time,
+        outcome=_outcome(store, look),
+        shared=shared,
+        differences=differences,
+    )
 
 
 def _differences(store: Store, look: Look, own: Look) -> dict[str, str]:

@@ -1,17 +1,22 @@
 """Records a checked submission in the store as a run, and starts it on the local pool or on the cluster."""
 
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from jobs.runtime.cluster import connect
+from jobs.runtime.latest import note_submission
 from jobs.runtime.ledger import Look, record_look
 from jobs.runtime.local import LocalEngine
 from jobs.runtime.progress import Watcher
 from jobs.runtime.runs import Ending, Generation, is_published, now, record_spec
 from jobs.runtime.spec import Spec
 from jobs.runtime.submission import Submission
+from jobs.runtime.survey import index_run
 from services.blobs import Blobs
+from services.errors import JobsError
 from services.settings import Settings
 from services.store import Store
+from services.store.notices import wait_for_gc
 
 # Celery is slow to import, so its modules are imported only where a broker is in use.
 if TYPE_CHECKING:
@@ -57,6 +62,8 @@ def run_to_end(
         if not ending.resubmit:
             break
         ending = submit_once()
+    with suppress(JobsError):  # the next survey adds the row instead
+        index_run(store, spec.id)
     return ending
 
 
@@ -107,6 +114,8 @@ def _record(store: Store, spec: Spec, submission: Submission) -> Generation:
         footprints=submission.footprints,
     )
     record_look(store, look)
+    note_submission(store, spec.job, spec.id)
+    wait_for_gc(store)
 
     paths = submission.inputs.paths_by_digest()
     with Blobs(store) as blobs:

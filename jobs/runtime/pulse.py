@@ -7,28 +7,24 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from jobs.runtime.runs import Generation, now
+from jobs.runtime.runs import Generation
 from services.records import read_or_set_aside
 
 
 class Pulse(BaseModel, frozen=True):
-    time: datetime
+    time: datetime  # by its host's clock, so its age is taken from the store instead
     lease_seconds: float  # after this long with no new pulse, the submitter counts as dead
     running: int  # shards
-
-    @property
-    def is_fresh(self) -> bool:
-        age = now() - self.time
-        return age.total_seconds() < self.lease_seconds
 
 
 def running_locally(generation: Generation) -> int | None:
     """How many shards local pools are computing. None if no pool is alive."""
     store = generation.store
     counts = []
-    for key in generation.keys("pulses/"):
-        pulse = read_or_set_aside(store, key, Pulse)
-        if pulse and pulse.is_fresh:
+    for entry in generation.entries("pulses/"):
+        age = store.now() - entry.modified
+        pulse = read_or_set_aside(store, entry.key, Pulse)
+        if pulse and age.total_seconds() < pulse.lease_seconds:
             counts.append(pulse.running)
     if not counts:
         return None

@@ -24,7 +24,6 @@ from jobs.runtime.runs import (
     Generation,
     ResubmitError,
     commit_key,
-    now,
     read_spec,
 )
 from jobs.runtime.spec import Spec
@@ -99,7 +98,12 @@ def _publish(run: StoredRun, report: Report, settings: Settings) -> Ending:
     generation = run.generation
     store = generation.store
     store.require_conditional_writes()
-    commit = _upload_bundle(run, report, settings.signing_key)
+    try:
+        commit = _upload_bundle(run, report, settings.signing_key)
+    except OSError:
+        if ending := generation.ending():  # another reducer has won, so `gc` was free to take these files
+            return ending
+        raise
     if ending := generation.ending():  # it was cancelled meanwhile, or another reducer was quicker
         return ending
 
@@ -144,7 +148,7 @@ def _run_file(run: StoredRun, report: Report) -> RunFile:
         unmet_gates=list(report.unmet_gates),
         unmet_gate_codes=report.unmet_gate_codes,
         submitted=generation.started(),
-        published=now(),
+        published=generation.store.now(),
         environment=_environment(),
         stages=run.timings,
         recorded=run.recorded,

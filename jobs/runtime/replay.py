@@ -17,6 +17,7 @@ from jobs.runtime.shards import Result, Shard, StagePlan, result_key
 from jobs.runtime.spec import Spec
 from services.blobs import Blobs, LostBlobError
 from services.records import CorruptRecordError, create_record, read_record
+from services.store.notices import wait_for_gc
 
 
 @dataclass(frozen=True)
@@ -93,6 +94,7 @@ class StoredRun(Run):
         key = generation.key(f"stages/{plan.name}")
         if key not in self._recorded_plans:
             create_record(self._store, key, plan)
+        wait_for_gc(self._store)  # it may be deleting old results that this plan has just made wanted
         return plan
 
     def _note_for_run_file(self, stage: Stage[Any, Any], results: list[Result]) -> None:

@@ -14,6 +14,7 @@ commits/RUN               names the bundle; its creation is the moment of public
 """
 
 import re
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
@@ -27,7 +28,7 @@ from services.digests import Digest
 from services.errors import InputError, JobsError, MismatchError, error_for
 from services.logging import log, redact
 from services.records import create_record, read_or_set_aside, read_record
-from services.store import Store
+from services.store import Entry, Store
 
 ACTIVE = "active/"
 
@@ -35,8 +36,12 @@ ACTIVE = "active/"
 REDUCER_KEY = "reduce"
 REDUCER_LABEL = "The reducer"
 
+_RUN_ID = re.compile(r"[0-9a-f]{64}")
+_RECORD_KEY = re.compile(r"runs/[0-9a-f]{64}/(spec|receipt|g\d+/[a-z]+(/[0-9a-z-]+)?)")
+
 
 def now() -> datetime:
+    """This host's time. Whatever is ordered or compared across hosts takes `Store.now` instead."""
     return datetime.now(UTC)
 
 
@@ -129,14 +134,40 @@ def read_spec(store: Store, run: str) -> Spec:
     return spec
 
 
-def run_ids(store: Store) -> list[str]:
-    """Every run that has a record or a commit."""
-    ids = set()
-    for key in store.keys("runs/") + store.keys("commits/"):
-        name = key.split("/")[1]
-        if re.fullmatch(r"[0-9a-f]{64}", name):
-            ids.add(name)
-    return sorted(ids)
+def is_run_id(name: str) -> bool:
+    """People and their tools leave other files in a store, such as `.DS_Store`. Those are passed over."""
+    return bool(_RUN_ID.fullmatch(name))
+
+
+def commit_entries(store: Store) -> dict[str, Entry]:
+    """The commit object of each published run."""
+    found = {}
+    for entry in store.entries("commits/"):
+        run = entry.key.removeprefix("commits/")
+        if is_run_id(run):
+            found[run] = entry
+    return found
+
+
+def recorded_runs(store: Store) -> set[str]:
+    """The runs that have a folder of records, in one request for each thousand."""
+    return set(filter(is_run_id, store.names("runs/")))
+
+
+def _records_under(store: Store, prefix: str) -> list[Entry]:
+    return [entry for entry in store.entries(prefix) if _RECORD_KEY.fullmatch(entry.key)]
+
+
+def records_of(store: Store, run: str) -> list[Entry]:
+    return _records_under(store, f"runs/{run}/")
+
+
+def records_by_run(store: Store) -> dict[str, list[Entry]]:
+    found = defaultdict(list)
+    for entry in _records_under(store, "runs/"):
+        run = entry.key.split("/")[1]
+        found[run].append(entry)
+    return dict(found)
 
 
 def find_run(store: Store, typed: str) -> str:
@@ -144,7 +175,10 @@ def find_run(store: Store, typed: str) -> str:
     prefix = typed.strip().lower()
     if not re.fullmatch(r"[0-9a-f]{4,64}", prefix):
         raise InputError(f"{typed!r} is not a run id. `holdout-jobs status` lists the runs.")
-    matches = [run for run in run_ids(store) if run.startswith(prefix)]
+    matches = list(filter(is_run_id, store.names("commits/", starting=prefix)))
+    for run in filter(is_run_id, store.names("runs/", starting=prefix)):
+        if run not in matches and records_of(store, run):
+            matches.append(run)
     if not matches:
         raise InputError(f"The store {store.url} has no run {prefix}. `holdout-jobs status` lists its runs.")
     if len(matches) > 1:
@@ -157,7 +191,7 @@ def _read_start(store: Store, run: str, key: str) -> Start:
     if start is None:
         # It was corrupt. Write it again, with today's time, or its generation would drop out of sight.
         spec = read_spec(store, run)
-        start = Start(job=spec.job)
+        start = Start(job=spec.job, time=store.now())
         create_record(store, key, start)
     return start
 
@@ -200,7 +234,7 @@ class Generation:
         generation = cls(store, spec.id, number, spec.job)
         while generation.recorded_ending():
             generation = replace(generation, number=generation.number + 1)
-        start = Start(job=spec.job)
+        start = Start(job=spec.job, time=store.now())
         create_record(store, generation.key("start"), start)
         return generation
 
@@ -208,9 +242,12 @@ class Generation:
         """The store's key for one of this generation's records."""
         return f"runs/{self.run}/g{self.number:04}/{name}"
 
+    def entries(self, prefix: str) -> list[Entry]:
+        """This generation's records whose names start with `prefix`."""
+        return _records_under(self.store, self.key(prefix))
+
     def keys(self, prefix: str) -> list[str]:
-        """The keys of this generation's records whose names start with `prefix`."""
-        return self.store.keys(self.key(prefix))
+        return [entry.key for entry in self.entries(prefix)]
 
     @property
     def active_key(self) -> str:
@@ -241,6 +278,7 @@ class Generation:
 
     def record_attempt(self, shard_key: str, attempt: Attempt) -> int:
         """Record a try that went wrong, and return how many the shard has now had."""
+        attempt = attempt.model_copy(update={"time": self.store.now()})
         number = 0
         is_recorded = False
         while not is_recorded:  # a key is created only once, so no two processes get the same number
@@ -269,15 +307,18 @@ class Generation:
 
     def attempts(self) -> list[tuple[str, Attempt]]:
         """Each attempt with its shard's key, oldest first."""
+        listed = []
+        for entry in self.entries("attempts/"):
+            name = entry.key.rpartition("/")[2]
+            shard_key, _, number = name.rpartition("-")
+            if number.isdigit():
+                listed.append((entry.modified, int(number), shard_key, entry.key))
+
         found = []
-        for key in self.keys("attempts/"):
-            attempt = read_or_set_aside(self.store, key, Attempt)
-            if attempt is None:
-                continue
-            name = key.rpartition("/")[2]  # SHARD_KEY-NUMBER
-            shard_key = name.rpartition("-")[0]
-            found.append((shard_key, attempt))
-        return sorted(found, key=lambda pair: pair[1].time)
+        for _, _, shard_key, key in sorted(listed):
+            if attempt := read_or_set_aside(self.store, key, Attempt):
+                found.append((shard_key, attempt))
+        return found
 
 
 def receipts(store: Store, run: str) -> set[str]:

@@ -21,7 +21,7 @@ class StageCount:
 def stage_plans(generation: Generation) -> list[StagePlan]:
     """The latest plan at each position. A repair can make a stage be planned anew."""
     store = generation.store
-    entries = store.entries(generation.key("stages/"))
+    entries = generation.entries("stages/")
     latest = {}
     for entry in sorted(entries, key=lambda entry: entry.modified):
         plan = read_or_set_aside(store, entry.key, StagePlan)
@@ -40,11 +40,6 @@ def count_stages(generation: Generation, *, is_published: bool) -> list[StageCou
 
 
 def _missing_shards(store: Store, plan: StagePlan) -> list[str]:
-    # One listing for the stage, and not one request for each shard.
-    prefix = results_prefix(plan.stage)
-    stored = set(store.keys(prefix))
-    missing = []
-    for shard in plan.shards:
-        if prefix + shard.key not in stored:
-            missing.append(shard.key)
-    return missing
+    shard_keys = [shard.key for shard in plan.shards]
+    stored = store.present(results_prefix(plan.stage), shard_keys)
+    return [key for key in shard_keys if key not in stored]

@@ -9,7 +9,7 @@ from services.digests import digest_bytes
 from services.errors import InputError, MismatchError
 from services.scratch import staging_folder
 from services.store import Store
-from services.store.directory import flush_to_disk
+from services.system import flush_file
 
 
 class StoredBundle:
@@ -68,7 +68,7 @@ class StoredBundle:
         try:
             with staging_folder(target) as staged:
                 self.download(staged)
-                self.store.each(lambda name: flush_to_disk(staged / name), list_folder(staged))
+                self.store.each(lambda name: flush_file(staged / name), list_folder(staged))
                 staged.rename(target)  # a directory cannot be renamed over a file or a folder with contents
         except OSError as error:
             raise InputError(

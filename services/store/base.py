@@ -1,11 +1,13 @@
 """What every store back end provides, and what follows from it."""
 
 import hashlib
+import re
 import shutil
 import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
@@ -22,6 +24,8 @@ U = TypeVar("U")
 THREADS = 8
 CHUNK_BYTES = 1 << 18
 
+_SET_ASIDE = re.compile(r"quarantine/.+\.[0-9a-f]{8}")
+
 
 class StoreWriteError(JobsError):
     """The store answers, but will not take a write: it is full, or read-only."""
@@ -31,7 +35,8 @@ class StoreWriteError(JobsError):
 class Entry:
     key: str
     size: int
-    modified: datetime
+    modified: datetime  # by the store's clock
+    version: str  # changes when the content does
 
 
 def checked(key: str) -> str:
@@ -68,7 +73,16 @@ class Store(ABC):
         """Give the object's bytes to `consume`, which may be started again. None if it is absent."""
 
     @abstractmethod
-    def exists(self, key: str) -> bool: ...
+    def entry(self, key: str) -> Entry | None:
+        """None if the object is absent."""
+
+    @abstractmethod
+    def now(self) -> datetime:
+        """The time by the store's clock. Hosts' clocks differ, so only this one may order records."""
+
+    @abstractmethod
+    def names(self, prefix: str, starting: str = "") -> list[str]:
+        """The names of the objects and folders right below `prefix`, in order. A folder may be empty."""
 
     @abstractmethod
     def entries(self, prefix: str) -> list[Entry]:
@@ -90,6 +104,13 @@ class Store(ABC):
         with ThreadPoolExecutor(THREADS) as threads:
             return list(threads.map(request, items))
 
+    def exists(self, key: str) -> bool:
+        return self.entry(key) is not None
+
+    def present(self, prefix: str, names: list[str]) -> set[str]:
+        """Those of `names` that are objects right below `prefix`, however many others it holds."""
+        return {name for name in names if self.exists(prefix + name)}
+
     def keys(self, prefix: str) -> list[str]:
         return [entry.key for entry in self.entries(prefix)]
 
@@ -109,6 +130,16 @@ class Store(ABC):
 
         return bool(self.scan(key, save))
 
+    def move(self, key: str, target: str) -> None:
+        """Copy a small object, and then delete it. A crash may leave both, but never neither."""
+        content = self.read(key)
+        if content is not None:
+            self.create(target, content)
+            self.delete(key)
+
+    def count_set_aside(self) -> int:
+        return sum(bool(_SET_ASIDE.fullmatch(key)) for key in self.keys("quarantine/"))
+
     def set_aside(self, key: str) -> None:
         """Move a corrupt object to `quarantine/`, so that it can be written again and still be examined."""
         kept = f"quarantine/{key}.{uuid.uuid4().hex[:8]}"
@@ -125,7 +156,8 @@ class Store(ABC):
         self.create(key, b"first", durable=False)
         self.create(key, b"second", durable=False)
         kept = self.read(key)
-        self.delete(key)
+        with suppress(StoreWriteError):  # a store that refuses to delete can still publish
+            self.delete(key)
         if kept != b"first":
             raise JobsError(
                 f"The store {self.url} ignores conditional writes (If-None-Match), so it could publish a "

@@ -2,6 +2,7 @@
 
 kill-before@PATTERN, kill-after@PATTERN   SIGKILL around a write to a matching key; springs once
 wait-before@PATTERN                       pause before such a write, for as long as the file is there
+wait-delete@PATTERN                       pause before deleting a matching key, likewise
 full@PATTERN                              such a write finds the disk full
 count-requests                            each request to S3 adds a byte to this file
 send-twice                                every message is sent two times
@@ -49,6 +50,16 @@ def install(folder):
         return create_with_traps
 
     DirectoryStore.create = trapped(DirectoryStore.create)
+    delete = DirectoryStore.delete
+
+    def delete_with_traps(self, key):
+        if armed("wait-delete", key):
+            (folder / f"waiting-{os.getpid()}").touch()
+        while armed("wait-delete", key):
+            time.sleep(0.02)
+        delete(self, key)
+
+    DirectoryStore.delete = delete_with_traps
 
     link = os.link
 

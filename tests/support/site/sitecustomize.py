@@ -32,6 +32,13 @@ if host_name := os.environ.get("TEST_HOST_NAME"):  # as if the process had a con
 
     socket.gethostname = lambda: host_name
 
+if skew := os.environ.get("TEST_CLOCK_SKEW"):  # in seconds; S3 refuses more than 900 either way
+    import time
+
+    import time_machine
+
+    time_machine.travel(time.time() + float(skew), tick=True).start()
+
 if os.environ.get("TEST_TRAPS"):
     from tests.support import traps
 
