@@ -34,6 +34,10 @@ class _OwnBrokerOnly(Celery):  # type: ignore[misc]
     def connection_for_write(self, url: str | None = None, **options: Any) -> Any:
         return super().connection_for_write(url or self.conf.own_broker_url, **options)
 
+    def producer_or_acquire(self, producer: Any = None) -> Any:
+        """Always the pool's, which replaces a connection that fails. Beat would keep its own for ever."""
+        return super().producer_or_acquire()
+
 
 def broker_options(url: str) -> dict[str, Any]:
     """The arguments of a redis-py connection. With TLS, the server must prove its name unless told not to."""
@@ -65,11 +69,13 @@ def celery_app(settings: Settings) -> Celery:
         accept_content=["json"],
         task_ignore_result=True,
         task_default_queue="cpu",
-        task_publish_retry_policy={"max_retries": 1, "interval_start": 0},
+        # If the connection breaks while a queue is declared, kombu's retry goes on with a closed channel.
+        task_publish_retry=False,
         broker_transport_options={
             "socket_connect_timeout": CONNECT_SECONDS,
             "socket_timeout": settings.answer_seconds,
             "max_retries": 1,
+            "interval_start": 0,
             # Leases bring a lost message back, so kombu need not list unacknowledged ones in Redis. If its
             # request to strike one off that list fails, it counts the message against the worker for ever.
             "ack_emulation": False,

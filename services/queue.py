@@ -14,6 +14,7 @@ from services.celery_app import celery_app
 from services.logging import log
 
 WORK_TASK = "jobs.work"
+SEND_TRIES = 2  # the second has a new connection. A message that arrives twice is dropped.
 
 Address = tuple[str, int, str]  # a message's run, generation and ticket
 
@@ -27,19 +28,25 @@ class Queues:
         self._app.close()
 
     def send(self, job: str, run: str, generation: int, ticket: Ticket) -> None:
-        try:
-            self._app.send_task(
-                WORK_TASK,
-                kwargs={"job": job, "run": run, "generation": generation, "ticket": str(ticket)},
-                queue=ticket.queue,
-                shadow=f"{job}.{ticket.stage}",  # the name that Flower shows
-                kwargsrepr=f"run {run}"
-                + (f", shards {ticket.start + 1} to {ticket.stop}" if ticket.stop else ""),
-                headers={"ticket": [run, generation, str(ticket)]},
-            )
-        except (OperationalError, RedisError) as error:
-            # Its marker will expire, and the reconciler will send it again.
-            log.warning("message_not_sent", run=run, ticket=str(ticket), error=str(error))
+        summary = f"run {run}"
+        if ticket.stop:
+            summary += f", shards {ticket.start + 1} to {ticket.stop}"
+        for _ in range(SEND_TRIES):
+            try:
+                self._app.send_task(
+                    WORK_TASK,
+                    kwargs={"job": job, "run": run, "generation": generation, "ticket": str(ticket)},
+                    queue=ticket.queue,
+                    shadow=f"{job}.{ticket.stage}",  # the name that Flower shows
+                    kwargsrepr=summary,
+                    headers={"ticket": [run, generation, str(ticket)]},
+                )
+            except (OperationalError, RedisError) as error:
+                reason = str(error)
+            else:
+                return
+        # Its marker will expire, and the reconciler will send it again.
+        log.warning("message_not_sent", run=run, ticket=str(ticket), error=reason)
 
     def _headers(self, queue: str) -> Iterator[dict[str, Any]]:
         """Those of each message on the queue. Windows keep a queue short enough to read."""

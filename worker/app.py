@@ -4,6 +4,7 @@ import logging
 import os
 from functools import cache
 
+from billiard.util import get_logger
 from celery import signals
 from celery.utils.log import current_process_index
 
@@ -32,7 +33,9 @@ app.conf.update(
     worker_pool_start_method="spawn",  # forking after a torch operation hangs
     worker_proc_alive_timeout=60,
     worker_lost_wait=0.5,  # Celery keeps a killed process's place this long, for a result that nobody reads
-    worker_cancel_long_running_tasks_on_connection_loss=False,
+    # It cancels only unacknowledged tasks, so none of ours. Left off, it warns at every lost connection.
+    worker_cancel_long_running_tasks_on_connection_loss=True,
+    worker_enable_prefetch_count_reduction=False,  # nothing is prefetched
     worker_send_task_events=True,  # for Flower
     worker_redirect_stdouts=False,
     broker_connection_retry_on_startup=True,
@@ -51,6 +54,7 @@ def cluster() -> Cluster:
 def _set_up_logging(loglevel: int | None = None, **_: object) -> None:
     configure_logging(loglevel or logging.WARNING, as_json=True)
     logging.getLogger("jobs").setLevel(logging.INFO)  # Celery's own lines at this level only repeat ours
+    get_logger().propagate = True  # or else the pool reports a killed process in plain text
 
 
 @signals.worker_process_init.connect  # type: ignore[untyped-decorator]

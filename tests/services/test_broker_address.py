@@ -1,5 +1,6 @@
 """Which Redis is reached, and how: against a real server with TLS."""
 
+import asyncio
 import datetime
 import ipaddress
 from contextlib import closing
@@ -8,7 +9,9 @@ import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
+from flower.utils.broker import Broker as FlowerBroker
 from kombu.exceptions import OperationalError
+from redis import RedisError
 
 from services.board import REDUCE
 from services.broker import Broker
@@ -91,3 +94,19 @@ def test_another_applications_celery_settings_redirect_nothing(redis, monkeypatc
     assert messages_after_sending_one(redis.url) == 1
     with redis.client() as client:
         assert client.info("keyspace").keys() == {"db0"}
+
+
+@pytest.mark.parametrize("is_trusted", [True, False])
+def test_flowers_own_connection_uses_tls_and_checks_the_certificate(redis, is_trusted):
+    """Flower reads the queues' lengths with a third client, which it sets up as here."""
+    messages_after_sending_one(redis.url)
+    app = celery_app(Settings(broker=redis.tls_url + (redis.trusting if is_trusted else "")))
+    with app.connection() as connection:
+        url = connection.as_uri(include_password=True)
+    options = app.conf.broker_transport_options
+    client = FlowerBroker(url, broker_options=options, broker_use_ssl=app.conf.broker_use_ssl)
+    if is_trusted:
+        assert asyncio.run(client.queues(["reduce"])) == [{"name": "reduce", "messages": 1}]
+    else:
+        with pytest.raises(RedisError, match="certificate"):
+            asyncio.run(client.queues(["reduce"]))
