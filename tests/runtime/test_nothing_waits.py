@@ -36,24 +36,24 @@ def rig(lone_rig):
 
 def test_acknowledging_a_message_asks_nothing_of_redis_and_so_cannot_fail(rig):
     run = rig.new_run(count=2)
-    rig.link.reset_at(b"unacked")
+    trigger = rig.link.reset_at(b"unacked")
     run.submit()
-    assert run.is_right() and rig.link.resets == 0
+    assert run.is_right() and not trigger.has_struck
 
 
 @pytest.mark.parametrize(
     ("command", "delivered"), [(b"BRPOP", True), (b"EVALSHA", True), (b"PUBLISH", False)]
 )
 def test_a_worker_goes_on_after_its_connection_is_reset_at_a_command(rig, command, delivered):
-    resets = rig.link.resets
+
     run = rig.new_run(count=3)
     rig.notes.order("hold-0")
     submitted = run.start()
     wait_until(lambda: rig.notes.starts(0), "the first shard")
-    rig.link.reset_at(command, delivered=delivered)
+    trigger = rig.link.reset_at(command, delivered=delivered)
     rig.notes.lift("hold-0")
     Program.finish(submitted)
-    assert run.is_right() and rig.link.resets == resets + 1
+    assert run.is_right() and trigger.has_struck
 
 
 def test_a_shard_that_hangs_is_stopped_and_counted_as_an_attempt(rig):

@@ -6,6 +6,7 @@ from unittest import mock
 
 import psutil
 
+from jobs.registry import JOBS
 from jobs.runtime.runs import published_bundle
 from services.settings import Settings
 from services.store import open_store
@@ -24,6 +25,8 @@ class Rig:
         self.workers, self._processes, self._clients = [], [], []
         self.notes = toy.Notes(folder / "notes")
         self.traps = toy.Notes(folder / "traps")
+        self.scratch = folder / "tmp"
+        self.scratch.mkdir(exist_ok=True)
 
     def __enter__(self):
         try:
@@ -37,6 +40,7 @@ class Rig:
             "PYTHONPATH": WITH_TEST_HOOKS,
             "TEST_NOTES": self.notes.folder,
             "TEST_TRAPS": self.traps.folder,
+            "TMPDIR": self.scratch,
         }
         ours = {"JOBS_LEASE_SECONDS": LEASE, "JOBS_MAX_ATTEMPTS": 3, "JOBS_METRICS_PORT": free_port()}
         self.environment = clean_environment(
@@ -111,6 +115,11 @@ class ToyRun:
 
     def submit(self, *options, code=0, jobs=None):
         return Program.finish(self.start(*options, jobs=jobs), code)
+
+    def detach(self):
+        """In this process, which saves starting one."""
+        with mock.patch.dict(JOBS, toy=toy.ENTRY):
+            return self._rig.jobs.here(*self.command, "--detach")
 
     def status(self):
         return self._rig.jobs.here("status", self.id, "--json").json()

@@ -8,6 +8,7 @@ import hashlib
 import os
 import signal
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -15,9 +16,11 @@ import typer
 from pydantic import BaseModel
 
 from jobs.formats.documents import dump_json
+from jobs.registry import Entry
 from jobs.runtime import Job, Report, Stage, Submission, Summary
 from jobs.runtime.spec import Input, Spec
 from services.errors import InputError
+from services.scratch import scratch_folder
 
 VERSION = int(os.environ.get("TEST_METHOD_VERSION", 1))
 
@@ -60,8 +63,14 @@ def _obey(name):
         raise RuntimeError("a bug in the shard")
     if (notes / f"refuse-{name}").exists():
         raise InputError("salt.txt: the shard found bad input.")
+    if (notes / f"spill-{name}").exists():
+        with scratch_folder("toy") as folder:
+            (folder / "spilled").write_bytes(b"")
     while (notes / f"hold-{name}").exists():
         time.sleep(0.02)
+    with suppress(FileNotFoundError):  # this order is for one start of any shard
+        (notes / "hang").rename(notes / f"hung-{os.getpid()}")
+        time.sleep(1e6)
 
 
 def square(shard, blobs):
@@ -114,6 +123,7 @@ def plan(parameters, run):
 
 
 TOY = Job("toy", VERSION, Parameters, submit, plan, (SQUARE, ADD))
+ENTRY = Entry("tests.support.toy:TOY", "Squares, slowly.")
 
 
 def expected_files(salt, count):
@@ -145,6 +155,9 @@ class Notes:
 
     def order(self, what):
         (self.folder / what).touch()
+
+    def has(self, what):
+        return (self.folder / what).exists()
 
     def lift(self, what):
         (self.folder / what).unlink()

@@ -4,16 +4,19 @@ kill-before@PATTERN, kill-after@PATTERN   SIGKILL around a write to a matching k
 wait-before@PATTERN                       pause before such a write, for as long as the file is there
 wait-delete@PATTERN                       pause before deleting a matching key, likewise
 full@PATTERN                              such a write finds the disk full
+full-scratch@PATTERN                      so does a write in a temporary folder with a matching name
+wait-scratch@PATTERN                      pause before a write in such a folder
 count-requests                            each request to S3 adds a byte to this file
 send-twice                                every message is sent two times
 deaf                                      workers that started with TEST_DEAF_SECONDS take no message
 
-In a pattern, `+` stands for `/`.
+In a pattern, `+` stands for `/`. A trap that has struck leaves a file with `sprung-` before its name.
 """
 
 import errno
 import os
 import signal
+import sys
 import time
 from fnmatch import fnmatch
 from pathlib import Path
@@ -36,12 +39,30 @@ def install(folder):
                 continue
             os.kill(os.getpid(), signal.SIGKILL)
 
+    def wait(kind, key):
+        if armed(kind, key):
+            (folder / f"waiting-{os.getpid()}").touch()
+        while armed(kind, key):
+            time.sleep(0.02)
+
+    def find_disk_full(kind, key):
+        for trap in armed(kind, key):
+            (folder / f"sprung-{trap.name}").touch()
+            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    def watch_scratch(event, arguments):
+        if event != "open" or not arguments[2] & os.O_CREAT:
+            return
+        for part in str(arguments[0]).split("/"):
+            if "-scratch." in part:
+                wait("wait-scratch", part)
+                find_disk_full("full-scratch", part)
+
+    sys.addaudithook(watch_scratch)
+
     def trapped(create):
         def create_with_traps(self, key, content, **options):
-            if armed("wait-before", key):
-                (folder / f"waiting-{os.getpid()}").touch()
-            while armed("wait-before", key):
-                time.sleep(0.02)
+            wait("wait-before", key)
             spring("kill-before", key)
             created = create(self, key, content, **options)
             spring("kill-after", key)
@@ -64,20 +85,22 @@ def install(folder):
     link = os.link
 
     def link_unless_full(source, target, **options):
-        if any(armed("full", "/".join(Path(target).parts[-depth:])) for depth in range(2, 6)):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+        for depth in range(2, 6):
+            find_disk_full("full", "/".join(Path(target).parts[-depth:]))
         link(source, target, **options)
 
     os.link = link_unless_full
 
-    if os.environ.get("JOBS_BROKER"):  # a local pool need not pay for importing boto3 and Celery
-        _install_for_servers(folder, trapped)
+    # boto3 and Celery are slow to import, so only a process that needs them pays.
+    if os.environ.get("JOBS_STORE", "").startswith("s3://"):
+        _install_for_s3(folder, trapped)
+    if os.environ.get("JOBS_BROKER"):
+        _install_for_celery(folder)
 
 
-def _install_for_servers(folder, trapped):
+def _install_for_s3(folder, trapped):
     from botocore.client import BaseClient
 
-    from services.queue import Queues
     from services.store.s3 import S3Store
 
     S3Store.create = trapped(S3Store.create)
@@ -90,11 +113,18 @@ def _install_for_servers(folder, trapped):
         return call(*arguments)
 
     BaseClient._make_api_call = counted_call
+
+
+def _install_for_celery(folder):
+    from services.queue import Queues
+
     send = Queues.send
 
     def send_maybe_twice(*arguments):
-        for _ in range(2 if (folder / "send-twice").exists() else 1):
+        send(*arguments)
+        if (folder / "send-twice").exists():
             send(*arguments)
+            (folder / "sprung-send-twice").touch()
 
     Queues.send = send_maybe_twice
 
