@@ -36,13 +36,12 @@ class _Index(BaseModel):
 
 
 class Ledger:
-    """The ledger as it is at this moment. With `afresh`, it uses nothing of the stored index."""
+    """The ledger as it is at this moment."""
 
-    def __init__(self, store: Store, *, afresh: bool = False) -> None:
+    def __init__(self, store: Store) -> None:
         self._store = store
-        stored = None if afresh else read_index(store, "ledger", _Index)
-        self._index = stored or _Index()
-        self._has_changed = afresh
+        self._index = read_index(store, "ledger", _Index) or _Index()
+        self._has_changed = False
         self.entries = {entry.key: entry for entry in store.entries(PREFIX) if ENTRY_KEY.fullmatch(entry.key)}
         self._catch_up()
 

@@ -44,9 +44,9 @@ class _Part(BaseModel):
     rows: dict[str, Row] = {}
 
 
-def survey(store: Store, cluster: "Cluster | None" = None, *, afresh: bool = False) -> dict[str, Row]:
-    """A row for every run, by id. It brings the index up to date. With `afresh`, it uses none of it."""
-    parts = [_Part() for _ in PARTS] if afresh else store.each(partial(_read_part, store), PARTS)
+def survey(store: Store, cluster: "Cluster | None" = None) -> dict[str, Row]:
+    """A row for every run, by id. It brings the index up to date."""
+    parts = store.each(partial(_read_part, store), PARTS)
     indexed = {}
     for part in parts:
         indexed.update(part.rows)
@@ -66,7 +66,7 @@ def survey(store: Store, cluster: "Cluster | None" = None, *, afresh: bool = Fal
             if row:
                 found[run] = row
         at_rest = {run: row for run, row in found.items() if row.status.state in _AT_REST}
-        if at_rest != part.rows or afresh:  # part by part, so that an interrupted build is not lost
+        if at_rest != part.rows:  # part by part, so that an interrupted build is not lost
             save_index(store, f"runs-{digit}", _Part(rows=at_rest))
         rows.update(found)
     return rows
