@@ -108,6 +108,13 @@ def _submitter(round):
     return _pick(round, submitters)
 
 
+def _submit(round, **settings):
+    trial = _pick(round, round.unfinished())
+    trial.submit(**settings)
+    log = trial.submitters[-1].log
+    return lambda: "(toy)" in log.read_text()  # and not "published already"
+
+
 def _set_trap(round, name):
     traps = round.arena.traps
     sprung = traps.folder / f"sprung-{name}"
@@ -389,7 +396,40 @@ def hang_shard(round):
 
 # Clocks
 
-# CLOCKS
+
+def _skew(round):
+    """An hour ahead or behind. With S3 it is ten minutes, since S3 refuses a request that is 15 out."""
+    seconds = 600 if round.arena.minio else HOUR
+    return {"TEST_CLOCK_SKEW": str(round.choices.choice([seconds, -seconds]))}
+
+
+@fault(1.5, "redis", (why.ATTEMPTS_SPENT,))
+def skew_worker(round):
+    """A worker replaced by one with a wrong clock."""
+    worker = _worker(round)
+    if worker is None:
+        return None
+    worker.kill()
+    worker.environment = worker.environment | _skew(round)
+    earlier = len(worker.log())
+    worker.launch()
+    return lambda: any(event in worker.log()[earlier:] for event in ("shard_computed", "run_ended"))
+
+
+@fault(1.5)
+def skew_submitter(round):
+    """A submitter with a wrong clock."""
+    return _submit(round, **_skew(round))
+
+
+@fault(1.5)
+def skew_gc(round):
+    """`gc --grace-hours 0` with a wrong clock."""
+    if not _can_run_commands(round):
+        return None
+    round.arena.jobs.using(**_skew(round)).process("gc", "--grace-hours=0")
+    return certain
+
 
 # Disks
 
@@ -456,5 +496,4 @@ def cancel(round):
 @fault(1)
 def submit_twice(round):
     """The same run submitted again meanwhile."""
-    _pick(round, round.unfinished()).submit()
-    return certain
+    return _submit(round)
