@@ -11,6 +11,8 @@ from jobs.bootstrap import plan
 from jobs.inference import stages
 from jobs.registry import JOBS
 from jobs.runtime.job import find_job
+from jobs.runtime.latest import KEPT
+from services.store import DirectoryStore
 from tests.support.program import snapshot_of
 from tests.support.servers import free_port
 from tests.support.studies import Study
@@ -132,3 +134,19 @@ def test_a_run_that_is_resumed_on_another_machine_says_so(jobs, tmp_path):
         jobs(*HOLDOUT, code=130)
     told = jobs(*HOLDOUT).err
     assert "What differs from this run's last try" in told and told.count("device: was cuda, is cpu") == 1
+
+
+def test_the_comparison_makes_no_more_requests_in_an_older_store(jobs, first_run):
+    def requests():
+        with (
+            mock.patch.object(DirectoryStore, "scan", autospec=True, side_effect=DirectoryStore.scan) as read,
+            mock.patch.object(DirectoryStore, "entries", side_effect=AssertionError("a listing")),
+        ):
+            assert HEADING in jobs(*MEAN, "--seed", "99", "--dry-run").out
+        return read.call_count
+
+    counts = []
+    for seed in range(1, KEPT + 2):
+        jobs(*MEAN, "--seed", seed)
+        counts.append(requests())
+    assert counts[-3] == counts[-1]

@@ -15,7 +15,7 @@ Kind = Literal["setting", "file", "device", "library", "method version"]
 
 @dataclass(frozen=True)
 class Difference:
-    """One thing that differs. A file's values are SHA-256 digests. None means that a run has no such thing."""
+    """One thing that differs. A file's values are its SHA-256. None means that the run lacks the thing."""
 
     kind: Kind
     name: str

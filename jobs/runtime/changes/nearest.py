@@ -16,6 +16,7 @@ from jobs.runtime.changes.differences import (
 )
 from jobs.runtime.changes.stage_facts import Machines, StageFacts, read_stage_facts
 from jobs.runtime.job import DEVICE, Job
+from jobs.runtime.latest import latest_runs
 from jobs.runtime.runs import Generation
 from jobs.runtime.spec import Spec
 from jobs.runtime.submission import Submission
@@ -25,13 +26,7 @@ from services.digests import digest_bytes
 from services.errors import JobsError
 from services.store import Store
 
-RUNS_COMPARED = 8  # only the latest, so that a submission costs the same in a store of any age
 MAX_DOCUMENT_BYTES = 16 << 20
-
-
-def latest_runs(store: Store, job: str, count: int) -> list[str]:
-    entries = sorted(store.entries("ledger/"), key=lambda entry: entry.modified, reverse=True)
-    return [entry.key.removeprefix("ledger/run-") for entry in entries if "/run-" in entry.key][:count]
 
 
 class Comparison:
@@ -107,7 +102,7 @@ class Comparison:
         own = self._spec
         if self._store.exists(Generation(self._store, own.id, 1, own.job).key("start")):
             return own
-        runs = latest_runs(self._store, own.job, RUNS_COMPARED)
+        runs = latest_runs(self._store, own.job)  # a few, so that the cost is the same in a store of any age
         related = []
         for spec in self._store.each(partial(stored_spec, self._store), runs):
             if spec and spec.job == own.job and self._is_related(spec):
