@@ -2,10 +2,19 @@
 
 import errno
 import os
+import signal
+import subprocess
 import sys
-from pathlib import Path, PureWindowsPath
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from multiprocessing import connection
+from pathlib import Path
+from typing import Any
+
+from services.errors import InputError
 
 IS_WINDOWS = sys.platform == "win32"
+MAX_PIPES = 60 if IS_WINDOWS else sys.maxsize  # how many one call can wait for
 
 # How file systems say that they lack a feature. FAT and exFAT answer a hard link with EPERM.
 _UNSUPPORTED = (errno.EPERM, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
@@ -50,9 +59,61 @@ def reserved_name(relative_path: str) -> str | None:
     """The first part of the path that this system cannot use as a file's name, if there is one."""
     if not IS_WINDOWS:
         return None
-    for name in PureWindowsPath(relative_path).parts:
+    for name in relative_path.split("/"):
         stem = name.partition(".")[0].rstrip()
         is_device = stem.upper() in _WINDOWS_DEVICES
         if is_device or name.endswith((".", " ")) or _WINDOWS_CHARACTERS.intersection(name):
             return name
     return None
+
+
+def rename_folder(source: Path, target: Path) -> None:
+    """Give a folder a name that is free, or that an empty folder has. Anything else there is an OSError."""
+    with suppress(FileNotFoundError):
+        target.rmdir()  # Windows renames nothing over a folder, even an empty one
+    source.rename(target)
+
+
+def require_file_name(path: str) -> None:
+    """Ask before writing: Windows would send `aux.png` to a device, and hide `a:b` inside the file `a`."""
+    if reserved_name(path):
+        raise InputError(
+            f"The bundle has a file called {path}, which Windows does not allow. Rename what the file is "
+            "named after, or use Linux or macOS."
+        )
+
+
+def start_with_pipe(command: list[str], far_end: int, **options: Any) -> subprocess.Popen[bytes]:
+    """Start a child that inherits one end of a `multiprocessing` pipe, and that Ctrl-C does not reach.
+
+    `far_end` is that end's `fileno()`. The child gives it to `inherited_pipe`, and then ignores SIGINT.
+    """
+    if sys.platform == "win32":
+        os.set_handle_inheritable(far_end, True)
+        inherited = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [far_end]})
+        own_group = subprocess.CREATE_NEW_PROCESS_GROUP
+        return subprocess.Popen(command, startupinfo=inherited, creationflags=own_group, **options)
+    with _ctrl_c_held_back():
+        return subprocess.Popen(command, pass_fds=[far_end], **options)
+
+
+def inherited_pipe(far_end: int) -> Any:
+    if sys.platform == "win32":
+        return connection.PipeConnection(far_end)
+    return connection.Connection(far_end)
+
+
+@contextmanager
+def _ctrl_c_held_back() -> Iterator[None]:
+    """A process that is started in this block cannot be interrupted while Python starts up.
+
+    A signal mask is inherited, and unlike a handler it belongs to the calling thread alone.
+    """
+    if sys.platform == "win32" or not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    previous = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, previous)

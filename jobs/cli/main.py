@@ -1,5 +1,6 @@
 """The program. A command's module is imported only when it runs, so that `--help` is quick."""
 
+import io
 import pkgutil
 import sys
 from collections.abc import Callable
@@ -100,6 +101,9 @@ def _load_and_run(context: typer.Context) -> None:
 
 
 def main() -> None:
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Redirected output on Windows has a small alphabet, in which a user's names may not fit.
+        sys.stdout.reconfigure(errors="backslashreplace")
     app = new_app()
     app.callback()(_program)
     for name, summary in COMMANDS.items():

@@ -109,7 +109,7 @@ def write_study(
         "exclude": ["training"],
         "model": model_files,
     }
-    (folder / "jobs.toml").write_text(tomli_w.dumps({"positive-holdout": options}))
+    (folder / "jobs.toml").write_text(tomli_w.dumps({"positive-holdout": options}), encoding="utf-8")
 
 
 def write_snapshot(folder: Path, scenes: list[Scene], *, for_training: bool) -> Written:

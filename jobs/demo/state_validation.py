@@ -132,7 +132,7 @@ def demo(folder: Path) -> Iterator[list[str]]:
     frame.drop("act", "occlusion").write_parquet(folder / "frame.parquet")
     (folder / "truth.csv").write_bytes(write_csv(["estimand", "definition", "value"], truth(frame)))
     write_study(folder, "A gaze detector against raters")
-    (folder / "jobs.toml").write_text(CONFIG)
+    (folder / "jobs.toml").write_text(CONFIG, encoding="utf-8")
     yield ["state-sample", "--out", "sample"]
 
     random = np.random.default_rng(1)

@@ -11,7 +11,8 @@ def write_study(folder: Path, title: str, settings: str = "", tables: str = "") 
     text = f"# {title}\n\nThis study is synthetic. Its design is that of study.toml.\n".encode()
     (folder / "preregistration.md").write_bytes(text)
     registration = f'[preregistration]\npath = "preregistration.md"\nsha256 = "{digest_bytes(text)}"\n'
-    (folder / "study.toml").write_text("\n".join(filter(None, [settings, registration, tables])))
+    study = "\n".join(filter(None, [settings, registration, tables]))
+    (folder / "study.toml").write_bytes(study.encode())  # it is hashed, so its line ends must not vary
 
 
 def read_rows(path: Path) -> list[dict[str, str]]:

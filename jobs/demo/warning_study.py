@@ -152,7 +152,7 @@ def demo(folder: Path) -> Iterator[list[str]]:
     moment = f"[analysis]\nrows_per_moment = {round((SEEN_BEFORE + SEEN_AFTER) / STEP)}\n"
     write_study(folder, "Three warning systems", 'systems = ["A", "B", "C"]\n', moment)
     write_candidates(folder, fleet)
-    (folder / "jobs.toml").write_text(CONFIG)
+    (folder / "jobs.toml").write_text(CONFIG, encoding="utf-8")
     yield ["operating-points", "--out", "points"]
 
     thresholds = json.loads((folder / "points/thresholds.json").read_bytes())["thresholds"]

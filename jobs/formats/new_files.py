@@ -7,6 +7,7 @@ from pathlib import Path
 
 from services.errors import InputError
 from services.scratch import staging_folder
+from services.system import rename_folder
 
 
 def _taken(target: Path) -> InputError:
@@ -29,7 +30,7 @@ def new_folder(target: Path) -> Iterator[Path]:
         raise _taken(target)
     with _staging(target) as staged:
         yield staged
-        staged.rename(target)  # a directory cannot be renamed over a file or a folder with contents
+        rename_folder(staged, target)
 
 
 def _is_vacant(folder: Path) -> bool:

@@ -8,9 +8,12 @@ from jobs.runtime.job import Report, Run
 from jobs.runtime.published import PAGE_FILE, RUN_FILE, RunFile
 from jobs.runtime.spec import Spec
 from services import VERSION
+from services.bundles.folder import list_folder
 from services.bundles.sums import SIGNATURE, SUMS
 from services.digests import digest_bytes
+from services.errors import InputError
 from services.names import is_relative_path
+from services.system import require_file_name
 
 INPUTS_FOLDER = "inputs"
 CARRIED_FILE_BYTES = 32 << 20
@@ -30,6 +33,7 @@ def write_bundle(folder: Path, run: Run, report: Report, run_file: RunFile) -> N
         path = _make_room(folder, name)
         run.blobs.copy(digest, path)
 
+    _require_names_kept(folder, [*report.files, *copies])
     page = page_of(report, run_file)
     (folder / PAGE_FILE).write_bytes(page)
     (folder / RUN_FILE).write_bytes(dump_json(run_file))
@@ -84,6 +88,18 @@ def _make_room(folder: Path, name: str) -> Path:
     """Check a name that a job chose, create the folders above it, and return its path."""
     if not is_relative_path(name) or name in _RESERVED_NAMES:
         raise ValueError(f"A job may not write {name!r}")
+    require_file_name(name)
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
+
+
+def _require_names_kept(folder: Path, names: list[str]) -> None:
+    """A disk that ignores letter case writes `A.csv` over `a.csv` in silence. That must not be sealed."""
+    written = list_folder(folder)
+    for name in names:
+        if name not in written:
+            raise InputError(
+                f"The bundle needs a file called {name}, and this machine's disk does not keep that name. "
+                "Another may differ from it only in letter case. Rename what the file is named after."
+            )

@@ -15,7 +15,7 @@ import sys
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import replace
 from multiprocessing.connection import wait
 from typing import Any, Self
@@ -25,6 +25,7 @@ from jobs.runtime.shards import Fault, Shard
 from services.scratch import remove_abandoned
 from services.settings import Settings
 from services.signals import is_stopped
+from services.system import MAX_PIPES, start_with_pipe
 
 GRACE_SECONDS = 0.5
 LONGEST_LOOK_SECONDS = 5.0  # a longer gap between two looks is Ctrl-Z or a closed lid, and no shard's fault
@@ -46,34 +47,14 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-@contextmanager
-def _ctrl_c_held_back() -> Iterator[None]:
-    """A process that is started in this block cannot be interrupted while Python starts up.
-
-    A signal mask is inherited, and unlike a handler it belongs to the calling thread alone.
-    """
-    previous = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        yield
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, previous)
-
-
 def _start_process(descriptor: int, quiet: bool) -> subprocess.Popen[bytes]:
     """Start a child that talks through `descriptor`, and imports from the same places as this process."""
     import_path = os.pathsep.join(map(str, sys.path))
     environment = {**os.environ, **ONE_THREAD, "PYTHONPATH": import_path}
     command = [sys.executable, "-P", "-m", "jobs.runtime.pool_child", str(descriptor)]
     output = subprocess.DEVNULL if quiet else None
-    with _ctrl_c_held_back():
-        return subprocess.Popen(
-            command,
-            env=environment,
-            pass_fds=[descriptor],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-        )
+    streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
+    return start_with_pipe(command, descriptor, env=environment, **streams)
 
 
 class _Child:
@@ -117,7 +98,7 @@ class Pool:
         self._quiet = quiet
         self._children: list[_Child] = []
         self._last_look = time.monotonic()
-        self.size = size
+        self.size = min(size, MAX_PIPES)
 
     def __enter__(self) -> Self:
         return self

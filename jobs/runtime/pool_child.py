@@ -20,13 +20,14 @@ from services.blobs import Blobs
 from services.logging import configure_logging
 from services.scratch import close_all_scratch
 from services.store import Store, open_store
+from services.system import inherited_pipe
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     configure_logging(logging.WARNING, as_json=False)
     threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
-    pipe = Connection(int(sys.argv[1]))
+    pipe = inherited_pipe(int(sys.argv[1]))
     with suppress(EOFError, ConnectionError):  # the parent has gone
         settings, run = pipe.recv()
         structlog.contextvars.bind_contextvars(run=run)

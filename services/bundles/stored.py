@@ -9,7 +9,7 @@ from services.digests import digest_bytes
 from services.errors import InputError, MismatchError
 from services.scratch import staging_folder
 from services.store import Store
-from services.system import flush_file
+from services.system import flush_file, rename_folder, require_file_name
 
 
 class StoredBundle:
@@ -57,6 +57,8 @@ class StoredBundle:
 
     def download(self, folder: Path) -> None:
         names = [*self.sums, SUMS, SIGNATURE]
+        for name in names:
+            require_file_name(name)
         self.store.each(lambda name: self.store.download(self.prefix + name, folder / name), names)
         check = check_folder(folder)
         faults = check.faults if check.bundle == self.id else [f"{SUMS}: changed since it was published."]
@@ -69,7 +71,7 @@ class StoredBundle:
             with staging_folder(target) as staged:
                 self.download(staged)
                 self.store.each(lambda name: flush_file(staged / name), list_folder(staged))
-                staged.rename(target)  # a directory cannot be renamed over a file or a folder with contents
+                rename_folder(staged, target)
         except OSError as error:
             raise InputError(
                 f"{target}: cannot be written: {error.strerror}. Choose another place."

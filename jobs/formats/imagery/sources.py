@@ -57,6 +57,9 @@ def find_images(given: Sequence[Path]) -> list[SourceImage]:
     for each in given:
         for path in _images_in(each):
             paths[_absolute(path)] = path
+    drives = sorted({path.drive.upper() for path in paths})
+    if len(drives) > 1:
+        raise InputError(f"The images lie on the drives {' and '.join(drives)}. Put them on one.")
     root = Path(os.path.commonpath([path.parent for path in paths]))
     namesakes = Counter(name_key(path.stem) for path in paths)
 

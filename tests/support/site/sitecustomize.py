@@ -6,6 +6,11 @@ It is how tests add a job and watch or break real processes, with no hook in the
 import os
 import sys
 
+if os.environ.get("TEST_NO_POSIX"):  # before any of the program is imported
+    from tests.support import no_posix
+
+    no_posix.install()
+
 from jobs.registry import JOBS, Entry
 
 JOBS["toy"] = Entry("tests.support.toy:TOY", "Squares, slowly.")
