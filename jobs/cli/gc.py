@@ -62,9 +62,8 @@ def _reindex(store: Store) -> None:
     archived = 0
     for checks in read_checks(store).values():
         archived += archive_repeats(store, checks)
-    show(
-        f"Indexed {len(rows):,} runs and {len(ledger.outlines):,} looks. Archived {archived:,} repeated checks."
-    )
+    show(f"Indexed {len(rows):,} runs and {len(ledger.outlines):,} looks.")
+    show(f"Archived {archived:,} repeated checks.")
 
 
 def _summarise(verb: str, entries: list[Entry]) -> None:

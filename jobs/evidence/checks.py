@@ -154,8 +154,11 @@ def published_runs(store: Store, depth: Depth) -> list[tuple[str, datetime | Non
 
 def check_and_record(store: Store, run: str, request: Request) -> Verdict:
     # A pass is dated from its start, so that a slow one cannot clear a failure that was found meanwhile.
-    earlier = _checks_of(store, run)
-    stamp = _next_stamp(store, earlier)
+    earlier = []
+    stamp = None
+    with suppress(UnreachableError):  # the verdict says so
+        earlier = _checks_of(store, run)
+        stamp = _next_stamp(store, earlier)
     verdict = verify_run(store, run, request)
 
     has_demands = request.expect or request.key or request.page or request.require_page
@@ -166,7 +169,7 @@ def check_and_record(store: Store, run: str, request: Request) -> Verdict:
         return verdict
 
     try:
-        if verdict.outcome == "failed":
+        if stamp is None or verdict.outcome == "failed":
             stamp = _next_stamp(store, _checks_of(store, run))
         verdict.time = stamp
         name = f"{stamp:{_STAMP}}.{verdict.depth}.{verdict.outcome}.s{uuid.uuid4().hex[:8]}"

@@ -1,5 +1,6 @@
 """One contract for both back ends."""
 
+import errno
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,7 +11,7 @@ from services.blobs import Blobs, LostBlobError, blob_key
 from services.errors import InputError, JobsError, MismatchError, UnreachableError
 from services.records import CorruptRecordError, create_record, read_record
 from services.settings import Settings
-from services.store import DirectoryStore, open_store
+from services.store import DirectoryStore, StoreWriteError, open_store
 from tests.support.servers import free_port
 
 
@@ -76,6 +77,8 @@ def test_a_listing_goes_past_one_page_and_keeps_to_its_prefix(store):
     keys = [f"many/{number:04}" for number in range(1005)]
     store.each(lambda key: store.create(key, b"x", durable=False), [*keys, "many-more/1"])
     assert store.keys("many/") == keys
+    assert store.names("many/") == [key.removeprefix("many/") for key in keys]
+    assert store.present("many/", ["0000", "000x", "0999", "1004", "2000"]) == {"0000", "0999", "1004"}
 
 
 @pytest.mark.parametrize("key", ["../outside", "/absolute", "a//b", "a/./b", "a\\b", "a\nb", ""])
@@ -148,3 +151,39 @@ def test_a_wrong_setting_is_never_mistaken_for_an_empty_store(minio, monkeypatch
     with pytest.raises(UnreachableError, match="cannot be reached"):
         store.read("commits/any")
     store.close()
+
+
+def test_names_are_those_right_below_a_prefix(store):
+    for key in ("a/ab/1", "a/ab/2", "a/ac", "a/b/c/d"):
+        store.create(key, b"x")
+    assert store.names("a/") == ["ab", "ac", "b"]
+    assert store.names("a/", starting="a") == ["ab", "ac"]
+    assert store.names("none/") == []
+
+
+def test_an_objects_version_is_the_same_in_a_listing_and_changes_with_it(store):
+    store.create("a/b", b"one")
+    version = store.entry("a/b").version
+    assert [entry.version for entry in store.entries("a/")] == [version]
+    store.replace("a/b", b"other")
+    assert store.entry("a/b").version != version
+
+
+def test_a_disk_with_no_hard_links_is_named(tmp_path, monkeypatch):
+    def refuse(*_):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    monkeypatch.setattr("os.link", refuse)
+    with pytest.raises(StoreWriteError, match="no hard links") as refusal:
+        DirectoryStore(tmp_path).require_conditional_writes()
+    assert "Make room" not in str(refusal.value)
+
+
+@pytest.mark.parametrize("name", ["aux.png", "COM1", "a?b", "ab:c", "dot."])
+def test_a_name_that_windows_reserves_is_refused_only_there(tmp_path, monkeypatch, name):
+    store = DirectoryStore(tmp_path)
+    assert store.create(f"a/{name}", b"x")
+    monkeypatch.setattr("services.system.IS_WINDOWS", True)
+    with pytest.raises(StoreWriteError, match="reserves the name"):
+        store.create(f"b/{name}", b"x")
+    assert store.create("b/auxiliary.png", b"x")
