@@ -21,7 +21,7 @@ from jobs.positive_holdout.options import Excluded, Prior
 from jobs.positive_holdout.protocol.models import model_conditions
 from jobs.positive_holdout.protocol.schema import ReviewerType
 from jobs.positive_holdout.register.drafting import Draft, Request, draw_up
-from jobs.positive_holdout.register.flags import policies, read_model_flags
+from jobs.positive_holdout.register.flags import policies, read_model_flags, window_setting
 from jobs.positive_holdout.register.job_options import job_options
 from jobs.positive_holdout.separation.overlaps import Overlap, overlap_note
 from jobs.runtime import NamedPath
@@ -55,6 +55,9 @@ def _show_draft(draft: Draft, out: Path) -> None:
     _show_separation(draft)
     for role, model in draft.models.items():
         show(f"Model {role}: {_described(model.entry)}.")
+        channel = getattr(model.entry, "output_channel", None)
+        if channel is not None:
+            show(f"Its output channel {channel}, counted from 0, is the target.")
     for role in draft.untried_roles:
         say(f"The model {role} was pinned but not loaded, because its extra is not installed here.")
     show("The protocol declares that the labels are made blind to the models, and never used for training.")
@@ -189,6 +192,15 @@ def command(
     ] = None,
     std: Annotated[list[str] | None, _for_models("R,G,B", "The divisor. Default: ImageNet's.")] = None,
     onnx_output: Annotated[list[str] | None, _for_models("KIND", "logits or probabilities.")] = None,
+    output_channel: Annotated[
+        list[str] | None, _for_models("K", "The target's channel, from 0. Default: 1 of two.")
+    ] = None,
+    output_activation: Annotated[
+        list[str] | None, _for_models("KIND", "Of several channels: softmax (default), or sigmoid for each.")
+    ] = None,
+    weights_prefix: Annotated[
+        list[str] | None, _for_models("PREFIX", "Which of a checkpoint's networks, such as ema.")
+    ] = None,
     prediction_values: Annotated[
         list[str] | None,
         _for_models("KIND", "mask-1, mask-255, probabilities, probabilities-100 or probabilities-255."),
@@ -197,7 +209,9 @@ def command(
         list[str] | None,
         _for_models("VALUE", "Marks no data, and is not scored. none overrules a file's tag."),
     ] = None,
-    batch_size: Annotated[int, typer.Option(help="Crops in one forward pass.")] = 2,
+    batch_size: Annotated[int, typer.Option(help="Crops or windows in one forward pass.")] = 2,
+    window: Annotated[int | None, typer.Option(metavar="N", help="Run models on windows of N×N.")] = None,
+    stride: Annotated[int | None, typer.Option(metavar="M", help="Between windows. Default: N.")] = None,
     cluster: Annotated[
         Literal["spatial_group", "id"], typer.Option(help="What is resampled.")
     ] = "spatial_group",
@@ -234,6 +248,7 @@ def command(
         "minimum_reference_distance_m": minimum_reference_distance_m,
         "gsd_tolerance": gsd_tolerance,
         "batch_size": batch_size,
+        "window": window_setting(window, stride),
         "bootstrap": {"cluster": cluster, "resamples": resamples, "seed": seed, "method": method},
         "frozen_before_predictions": True,
         "model_predictions_used_for_labels": False,
@@ -249,6 +264,9 @@ def command(
         "mean": mean,
         "std": std,
         "output": onnx_output,
+        "output_channel": output_channel,
+        "activation": output_activation,
+        "weights_prefix": weights_prefix,
         "values": prediction_values,
         "nodata": prediction_nodata,
     }

@@ -1,4 +1,13 @@
-"""Decides from a model's outputs which pixels are the target, and compares that with an earlier record."""
+"""Decides from a model's outputs what each pixel is, and compares that with an earlier record.
+
+| The model            | A pixel is                                                      |
+|----------------------|-----------------------------------------------------------------|
+| has one channel      | the target where that channel's sigmoid reaches the threshold   |
+| has `output_channel` | the target where that channel of the softmax reaches it         |
+| has `class_values`   | the class of its highest channel. A tie goes to the first       |
+
+Only a process that runs a model should wait for SciPy, so it is imported where it is used.
+"""
 
 import math
 from collections.abc import Sequence
@@ -19,13 +28,29 @@ def lies_within_zero_to_one(values: Floats) -> bool:
     return bool(values.min() >= -_ROUNDING and values.max() <= 1 + _ROUNDING)
 
 
-def decide(model: Model, outputs: Floats) -> Pixels:
-    """From N×K×H×W outputs to N×H×W masks of 0 and 1."""
-    from scipy.special import expit  # only a process that runs a model should wait for SciPy
+def channel_probabilities(model: Model, outputs: Floats) -> Floats:
+    """From N×K×H×W outputs to probabilities of the same shape."""
+    from scipy.special import expit, softmax
 
-    values = outputs[:, 0]
-    probabilities = expit(values) if model.reading.output == "logits" else values
-    is_target = probabilities >= model.threshold
+    if model.reading.output == "probabilities":
+        return outputs
+    has_one_channel = outputs.shape[1] == 1
+    if has_one_channel or model.reading.activation == "sigmoid":
+        return np.asarray(expit(outputs))
+    return np.asarray(softmax(outputs, axis=1))
+
+
+def target_probabilities(model: Model, outputs: Floats) -> Floats:
+    """N×H×W, for a model with one target."""
+    return channel_probabilities(model, outputs)[:, model.target_channel]
+
+
+def decide(model: Model, outputs: Floats) -> Pixels:
+    """From N×K×H×W outputs to N×H×W masks of `model.mask_values`."""
+    if model.class_values:
+        values = np.array(model.class_values, np.uint8)
+        return np.asarray(values[outputs.argmax(axis=1)])
+    is_target = target_probabilities(model, outputs) >= model.threshold
     return np.asarray(is_target, np.uint8)
 
 
@@ -33,8 +58,14 @@ def compare_predictions(
     model: Model, names: Sequence[str], outputs: Floats, recorded: Sequence[Pixels]
 ) -> Rerun:
     """Tells a prediction that other hardware rounded differently from one that was changed."""
-    differs = decide(model, outputs) != np.stack(recorded)
-    is_close = _is_at_threshold(model, outputs)
+    masks = np.stack(recorded)
+    differs = decide(model, outputs) != masks
+    if model.class_values:
+        is_close = _is_near_the_highest(model, outputs, masks)
+        distance = "too far from a tie"
+    else:
+        is_close = _is_at_threshold(model, outputs)
+        distance = "too far from the threshold"
     unexplained = (differs & ~is_close).sum(axis=(1, 2))
 
     faults = []
@@ -42,7 +73,7 @@ def compare_predictions(
         if pixels:
             faults.append(
                 f"{name}: {pixels:,} pixels of the prediction differ from what the checkpoint "
-                f"{model.checkpoint[:12]} gives, too far from the threshold for hardware to explain."
+                f"{model.checkpoint[:12]} gives, {distance} for hardware to explain."
             )
     return Rerun(
         pixels=differs.size,
@@ -53,9 +84,26 @@ def compare_predictions(
 
 
 def _is_at_threshold(model: Model, outputs: Floats) -> NDArray[np.bool_]:
-    from scipy.special import logit
-
-    values = outputs[:, 0]
-    logits = values if model.reading.output == "logits" else logit(values.clip(0, 1))
     threshold_logit = math.log(model.threshold / (1 - model.threshold))
-    return np.asarray(np.abs(logits - threshold_logit) <= LOGIT_MARGIN)
+    distances = np.abs(_target_logits(model, outputs) - threshold_logit)
+    return np.asarray(distances <= LOGIT_MARGIN)
+
+
+def _target_logits(model: Model, outputs: Floats) -> Floats:
+    """The log odds of the target. They are not taken from rounded probabilities where there are logits."""
+    from scipy.special import logit, logsumexp
+
+    own = outputs[:, model.target_channel]
+    if model.reading.output == "probabilities":
+        return np.asarray(logit(own.clip(0, 1)))
+    if outputs.shape[1] == 1 or model.reading.activation == "sigmoid":
+        return own
+    others = np.delete(outputs, model.target_channel, axis=1)
+    return np.asarray(own - logsumexp(others, axis=1))
+
+
+def _is_near_the_highest(model: Model, outputs: Floats, masks: Pixels) -> NDArray[np.bool_]:
+    """Whether the recorded class's own channel all but wins. A tie of two others explains nothing."""
+    channels = np.searchsorted(model.mask_values, masks)
+    own = np.take_along_axis(outputs, channels[:, np.newaxis], axis=1)[:, 0]
+    return np.asarray(outputs.max(axis=1) - own <= LOGIT_MARGIN)

@@ -23,8 +23,9 @@ class ModelFile:
     where: str  # what messages call it
     description: Runnable | None  # None for a torch checkpoint that describes itself
     threshold: float
-    size: Size
+    size: Size  # of what the network is given: a window, or else a crop
     batch_size: int
+    bands: int = 3
 
 
 @dataclass(frozen=True)

@@ -4,11 +4,13 @@ from typing import Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, SerializeAsAny
 
-from jobs.formats.crops import Size
+from jobs.formats.crops import BACKGROUND, TARGET, Size
 from jobs.formats.documents import Document
+from jobs.formats.schema_2 import needs_schema_2
 from jobs.inference.backends import all_backends, backend_named
 from jobs.inference.interface import Backend
 from jobs.inference.spec import SAVED, TORCH, Architecture, Declared, Description, Entry, Runnable
+from jobs.inference.windows import Window
 from services.digests import Digest
 
 
@@ -40,8 +42,31 @@ class Model(BaseModel, frozen=True):
     checkpoint: Digest
     description: RunnableEntry | None  # None for a torch checkpoint that describes itself
     threshold: float
-    size: Size
+    size: Size  # of a crop
     batch_size: int
+    window: Window | None = needs_schema_2(None)
+    # With several classes, the value of each output channel's class, in rising order. The highest wins.
+    class_values: tuple[int, ...] | None = needs_schema_2(None)
+
+    @property
+    def input_size(self) -> Size:
+        if self.window:
+            return self.window.size, self.window.size
+        return self.size
+
+    @property
+    def crops_a_batch(self) -> int:
+        """As many as fill one batch with their windows, and at least one."""
+        windows = self.window.count(self.size) if self.window else 1
+        return max(1, self.batch_size // windows)
+
+    @property
+    def target_channel(self) -> int:
+        return self.reading.output_channel or 0
+
+    @property
+    def mask_values(self) -> tuple[int, ...]:
+        return self.class_values or (BACKGROUND, TARGET)
 
     @property
     def reading(self) -> Runnable:

@@ -129,7 +129,8 @@ def _infer(
 
 def _batches(model: Model, machine: Machine, crops: Sequence[Crop]) -> list[Batch]:
     batches = []
-    for start in range(0, len(crops), model.batch_size):
-        some_crops = list(crops[start : start + model.batch_size])
+    step = model.crops_a_batch
+    for start in range(0, len(crops), step):
+        some_crops = list(crops[start : start + step])
         batches.append(Batch(model=model, machine=machine, crops=some_crops))
     return batches

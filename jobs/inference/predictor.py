@@ -1,21 +1,22 @@
 """Loads a model of any backend, checks it, and runs it on crops. A process keeps its last few models."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from jobs.formats.crops import Pixels
+from jobs.formats.crops import Pixels, Size
 from jobs.inference.batches import normalise, pad_batch
+from jobs.inference.channels import check_channels
 from jobs.inference.decisions import lies_within_zero_to_one
 from jobs.inference.interface import Floats, ModelFile, one_line
 from jobs.inference.model import Model
 from jobs.inference.spec import Device
+from jobs.inference.windows import Box, Region, blend
 from services.blobs import Blobs
 from services.errors import InputError, JobsError
 from services.logging import log
 
 MODELS_KEPT = 4  # in each process
-CLASSES = 1  # one value a pixel, which is the target's
 
 
 class Predictor:
@@ -26,69 +27,124 @@ class Predictor:
         self._device = device
         self._network = self._backend.load(file)
         self._is_prepared = False
-        self._check_fit()
+        self.channels = self._count_channels()
 
     def outputs(self, images: Sequence[Pixels], names: Sequence[str]) -> Floats:
-        """N×K×H×W logits or probabilities, whichever the model gives, for one batch of crops."""
+        """N×K×H×W logits or probabilities, whichever the model gives, for crops of one size."""
+        batch = self._normalise(images)
+        if self._model.window:
+            regions = [_whole(values) for values in batch]
+            outputs = np.stack(self._blend(regions))
+        else:
+            outputs = self._forward(batch)
+        for name, values in zip(names, outputs, strict=True):
+            self._check_values(values, name)
+        return outputs
+
+    def region_outputs(self, read: Callable[[Box], Pixels], image_size: Size, box: Box, name: str) -> Floats:
+        """The K×H×W outputs of one box of a large image, for a model that has a window.
+
+        `read` gives the pixels of any box inside the image, in the form that `outputs` takes a crop.
+        """
+
+        def read_normalised(window: Box) -> Floats:
+            return np.asarray(self._normalise([read(window)])[0])
+
+        [outputs] = self._blend([Region(box, image_size, read_normalised)])
+        self._check_values(outputs, name)
+        return outputs
+
+    def _normalise(self, images: Sequence[Pixels]) -> Floats:
+        reading = self._model.reading
+        return normalise(images, reading.mean, reading.std)
+
+    def _blend(self, regions: Sequence[Region]) -> list[Floats]:
+        assert self._model.window
+        return blend(regions, self._model.window, self._forward_windows, self._model.batch_size)
+
+    def _forward_windows(self, batch: Floats) -> Floats:
+        """Every batch has its channels last in memory, as whole crops do, and meets the same kernels."""
+        channels_last = np.ascontiguousarray(batch.transpose(0, 2, 3, 1))
+        return self._forward(channels_last.transpose(0, 3, 1, 2))
+
+    def _forward(self, batch: Floats) -> Floats:
         if not self._is_prepared:  # this can take seconds, which merely checking a model should not
             self._network = self._backend.prepare(self._network, self._file, self._device)
             self._is_prepared = True
+        full_batch = pad_batch(batch, self._model.batch_size)
+        outputs = self._backend.forward(self._network, full_batch)
+        return np.asarray(outputs[: len(batch)], np.float32)
 
-        outputs = self._forward(images, self._model.batch_size)
-        for name, values in zip(names, outputs, strict=True):
-            self._check_values(values, f"{name}: the {self._model.short_name}")
-        return outputs
-
-    def _forward(self, images: Sequence[Pixels], batch_size: int) -> Floats:
-        reading = self._model.reading
-        batch = pad_batch(normalise(images, reading.mean, reading.std), batch_size)
-        outputs = self._backend.forward(self._network, batch)
-        return np.asarray(outputs[: len(images)], np.float32)
-
-    def _check_fit(self) -> None:
-        """Shows the model a black crop, so that a bad one is refused before it sees a crop."""
+    def _count_channels(self) -> int:
+        """Shows the model a blank input, so that a bad one is refused before it sees a crop."""
         where = self._file.where
-        width, height = self._model.size
-        black = np.zeros((height, width, 3), np.uint8)
+        width, height = self._file.size
+        bands = self._file.bands
+        piece = "window" if self._model.window else "crop"
+        blank = np.zeros((1, bands, height, width), np.float32)
         try:
-            shape = self._forward([black], batch_size=1).shape
-        except MemoryError:
+            shape = self._backend.forward(self._network, blank).shape
+        except (InputError, MemoryError):
             raise
         except Exception as error:  # each library has errors of its own
             raise InputError(
-                f"{where}: cannot take a {width}×{height} crop, as float32 of the shape "
-                f"(N, 3, {height}, {width}): {one_line(error)}"
+                f"{where}: cannot take a {width}×{height} {piece} of {bands} band(s), as float32 of the "
+                f"shape (N, {bands}, {height}, {width}): {one_line(error)} "
+                "If the size is at fault, register it with a --window that it can take."
             ) from None
-        if shape != (1, CLASSES, height, width):
+        if len(shape) != 4 or shape[0] != 1 or shape[2:] != (height, width):
             raise InputError(
-                f"{where}: gives the shape {shape[1:]} for a crop, not one value for each pixel."
+                f"{where}: gives the shape {shape[1:]} for a {width}×{height} {piece}, "
+                "not one value for each pixel in each channel."
             )
+        return int(shape[1])
 
-    def _check_values(self, values: Floats, place: str) -> None:
+    def _check_values(self, values: Floats, name: str) -> None:
+        place = f"{name}: the {self._model.short_name}"
         if not np.isfinite(values).all():
             raise JobsError(f"{place} gives values that are not finite. Its weights may hold NaN.")
         if self._model.reading.output == "probabilities" and not lies_within_zero_to_one(values):
             raise InputError(f"{place} gives values outside 0..1. Register it with --onnx-output logits.")
 
 
+def _whole(values: Floats) -> Region:
+    """All of one normalised crop."""
+    _, height, width = values.shape
+    return Region(
+        box=Box(0, 0, width, height),
+        image_size=(width, height),
+        read=lambda box: values[:, *box.slices],
+    )
+
+
+def open_predictor(model: Model, device: Device, blobs: Blobs, where: str) -> Predictor:
+    """Its channels are counted, and not yet checked against the protocol."""
+    file = ModelFile(
+        path=blobs.path(model.checkpoint),  # this hashes it
+        where=where,
+        description=model.description,
+        threshold=model.threshold,
+        size=model.input_size,
+        batch_size=model.batch_size,
+        bands=len(model.reading.mean),
+    )
+    predictor = Predictor(model, file, device)
+    log.info("model_loaded", checkpoint=model.checkpoint)
+    return predictor
+
+
 _kept: dict[tuple[str, Device], Predictor] = {}  # oldest first
 
 
 def load_predictor(model: Model, device: Device, blobs: Blobs, where: str | None = None) -> Predictor:
-    key = (model.model_dump_json(), device)
+    for_any_crop = model.model_copy(update={"size": model.input_size})
+    key = (for_any_crop.model_dump_json(), device)
     if key in _kept:
         return _kept[key]
 
-    file = ModelFile(
-        path=blobs.path(model.checkpoint),  # this hashes it
-        where=where or f"The {model.short_name}",
-        description=model.description,
-        threshold=model.threshold,
-        size=model.size,
-        batch_size=model.batch_size,
-    )
-    predictor = Predictor(model, file, device)
-    log.info("model_loaded", checkpoint=model.checkpoint)
+    where = where or f"The {model.short_name}"
+    predictor = open_predictor(model, device, blobs, where)
+    check_channels(model, predictor.channels, where)
 
     if len(_kept) >= MODELS_KEPT:
         oldest = next(iter(_kept))

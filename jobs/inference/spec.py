@@ -5,10 +5,12 @@ from typing import Annotated, ClassVar, Literal
 from pydantic import Field, JsonValue, field_validator
 
 from jobs.formats.documents import Document
+from jobs.formats.schema_2 import needs_schema_2
 
 Device = Literal["cpu", "cuda", "mps"]
 DeviceChoice = Literal["auto", "cpu", "cuda", "mps"]
 Output = Literal["logits", "probabilities"]
+Activation = Literal["softmax", "sigmoid"]  # what makes probabilities of several channels of logits
 PredictionValues = Literal["mask-1", "mask-255", "probabilities", "probabilities-100", "probabilities-255"]
 # A value that marks no data, beside any that a file tags. "none" overrules the tags, and None obeys them.
 NoData = float | Literal["nan", "none"] | None
@@ -31,6 +33,8 @@ class Description(Document, frozen=True):
     output: Output = "logits"
     mean: Mean = IMAGENET_MEAN
     std: Deviation = IMAGENET_STD
+    output_channel: int | None = needs_schema_2(None, ge=0)  # the target's, counted from 0
+    activation: Activation = needs_schema_2("softmax")
     # Whether the user said that the output is logits. It is written only where it is true.
     output_stated: bool = Field(default=False, exclude_if=lambda is_stated: not is_stated)
 
@@ -62,6 +66,9 @@ class Architecture(Document, frozen=True):
     options: dict[str, JsonValue] = {}
     mean: Mean = IMAGENET_MEAN
     std: Deviation = IMAGENET_STD
+    output_channel: int | None = needs_schema_2(None, ge=0)
+    activation: Activation = needs_schema_2("softmax")
+    weights_prefix: str | None = needs_schema_2(None)  # which of a checkpoint's networks is meant
 
     @property
     def summary(self) -> str:

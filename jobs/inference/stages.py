@@ -107,7 +107,7 @@ class Batch(StoredForm, frozen=True):
 
 
 class Predicted(BaseModel, frozen=True):
-    masks: list[Digest]  # PNGs of 0 and 1
+    masks: list[Digest]  # PNGs of 0 and 1, or of the classes' values
 
 
 def infer(shard: Batch, blobs: Blobs) -> Predicted:
@@ -119,7 +119,7 @@ def rerun(shard: Batch, recorded: Predicted, blobs: Blobs) -> Rerun:
     outputs = shard.outputs_here(blobs)
     masks = []
     for digest, name in zip(recorded.masks, shard.names, strict=True):
-        masks.append(decode_mask(blobs.read(digest), name, shard.model.size, (0, 1)))
+        masks.append(decode_mask(blobs.read(digest), name, shard.model.size, shard.model.mask_values))
     return compare_predictions(shard.model, shard.names, outputs, masks)
 
 

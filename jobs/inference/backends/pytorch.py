@@ -39,7 +39,7 @@ def prepare(network: Network, file: ModelFile, device: Device) -> Network:
 
     assert isinstance(network, torch.nn.Module)
     make_repeatable()
-    tuned = tune(network.to(device), file.batch_size, file.size, torch.device(device))
+    tuned = tune(network.to(device), file.batch_size, file.size, torch.device(device), file.bands)
     return lambda batch: tuned(batch.to(device))
 
 

@@ -5,7 +5,7 @@ import warnings
 import zipfile
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal, TypeGuard
 
 import safetensors
 import safetensors.torch
@@ -15,10 +15,13 @@ from torch.torch_version import TorchVersion
 
 from jobs.formats.documents import validate
 from jobs.inference.interface import ModelFile
+from jobs.inference.pytorch.state_dicts import Weights, network_weights
 from jobs.inference.spec import Architecture
 from services.errors import InputError
 
-Weights = dict[str, torch.Tensor]
+# Where trainers keep the weights, beside optimiser states and the like. Lightning uses the second.
+_WEIGHTS_KEYS = ("model_state_dict", "state_dict", "model")
+_LANDMARKS = ("encoder.", "segmentation_head.")  # every network of segmentation-models-pytorch has both
 
 _CONVERT = (
     "Where you trust it, load it, save its weights with `safetensors.torch.save_model(model, PATH)`, "
@@ -38,10 +41,9 @@ class _BaselineConfig(BaseModel):
 def read_checkpoint(file: ModelFile) -> tuple[Architecture, Weights]:
     content = _read(file.path, file.where)
     architecture = file.description
-    if isinstance(content, Mapping) and "model_state_dict" in content:
-        if _describes_itself(content.get("config"), file):
-            architecture = _BASELINE
-        content = content["model_state_dict"]
+    is_best_pt = isinstance(content, Mapping) and "model_state_dict" in content
+    if is_best_pt and _describes_itself(content.get("config"), file):
+        architecture = _BASELINE
 
     weights = _as_weights(content, file.where)
     if not isinstance(architecture, Architecture):
@@ -49,15 +51,25 @@ def read_checkpoint(file: ModelFile) -> tuple[Architecture, Weights]:
             f"{file.where}: holds weights alone. Describe its network under `models` in the protocol, "
             "which `register` does from --architecture and --encoder."
         )
-    return architecture, weights
+    return architecture, network_weights(weights, _LANDMARKS, architecture.weights_prefix, file.where)
 
 
 def _as_weights(content: object, where: str) -> Weights:
     if isinstance(content, Mapping):
-        weights = dict(content)
-        if all(isinstance(value, torch.Tensor) for value in weights.values()):
-            return weights
-    raise InputError(f"{where}: is not a state dict, nor a dict with `model_state_dict`. {_CONVERT}")
+        places = [content.get(key) for key in _WEIGHTS_KEYS]
+        for place in [*places, content]:
+            if _is_state_dict(place):
+                return dict(place)
+    raise InputError(
+        f"{where}: is not a state dict, nor a dict with one under {', '.join(_WEIGHTS_KEYS)}. {_CONVERT}"
+    )
+
+
+def _is_state_dict(content: object) -> TypeGuard[Weights]:
+    if not isinstance(content, Mapping):
+        return False
+    has_names = all(isinstance(key, str) for key in content)
+    return has_names and all(isinstance(value, torch.Tensor) for value in content.values())
 
 
 def _describes_itself(config: object, file: ModelFile) -> bool:
@@ -78,7 +90,7 @@ def _describes_itself(config: object, file: ModelFile) -> bool:
     return True
 
 
-def _read(path: Path, where: str) -> object:
+def _read(path: Path, where: str) -> Any:
     with path.open("rb") as stream:
         start = stream.read(9)
     is_safetensors = start[8:] == b"{"  # eight bytes of length, then a JSON header

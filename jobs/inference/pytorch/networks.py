@@ -6,42 +6,65 @@ import segmentation_models_pytorch as smp
 import torch
 
 from jobs.formats.documents import nearest
-from jobs.inference.pytorch.checkpoints import Weights
+from jobs.inference.pytorch.state_dicts import Weights, load_every_key
 from jobs.inference.spec import Architecture
 from services.errors import InputError
 
-# One logit a pixel from three bands, and no download.
+# Logits alone, and no download.
 _FIXED_OPTIONS = {
     "encoder_weights": None,
-    "in_channels": 3,
-    "classes": 1,
     "activation": None,
     "aux_params": None,
 }
 # An option that a network does not declare goes on to timm, where some name files or addresses, and
 # typing errors vanish. So only these may.
 _PASSED_ON = {"img_size", "dynamic_img_size", "decoder_use_batchnorm"}
+_HEAD = "segmentation_head."
 
 
 def assemble(architecture: Architecture, weights: Weights, where: str) -> torch.nn.Module:
-    network = build(architecture, where)
-    try:
-        network.load_state_dict(weights, strict=True)
-    except RuntimeError as error:
-        heading, *faults = str(error).splitlines()
-        first_fault = faults[0] if faults else heading
-        raise InputError(
-            f"{where}: the weights do not fit a {architecture.architecture} with the encoder "
-            f"{architecture.encoder}. Check `models` in the protocol. {first_fault.strip()[:200]}"
-        ) from None
+    network = build(architecture, where, _count_classes(weights))
+    _check_bands(network, weights, len(architecture.mean), where)
+    misfit = (
+        f"{where}: the weights do not fit a {architecture.architecture} with the encoder "
+        f"{architecture.encoder}. Check `models` in the protocol."
+    )
+    load_every_key(network, weights, misfit)
     return network.eval().requires_grad_(False)
 
 
-def build(architecture: Architecture, where: str) -> torch.nn.Module:
+def _count_classes(weights: Weights) -> int:
+    """The channels of the head's last convolution. Weights that have no head are refused later."""
+    kernels = [key for key, value in weights.items() if key.startswith(_HEAD) and value.ndim == 4]
+    if not kernels:
+        return 1
+    return len(weights[max(kernels)])
+
+
+def _check_bands(network: torch.nn.Module, weights: Weights, bands: int, where: str) -> None:
+    """Names the bands where they are all that keeps the weights from fitting."""
+    trained_bands = set()
+    for key, own in network.state_dict().items():
+        given = weights.get(key)
+        if given is None or given.shape == own.shape:
+            continue
+        are_kernels = given.ndim == own.ndim == 4
+        if not are_kernels or own.shape[1] != bands or len(given) != len(own):
+            return
+        trained_bands.add(given.shape[1])
+    if trained_bands:
+        raise InputError(
+            f"{where}: takes {min(trained_bands)} band(s), and the crops have {bands}. Import the bands "
+            "that it was trained on, with --keep-bands or --bands all."
+        )
+
+
+def build(architecture: Architecture, where: str, classes: int = 1) -> torch.nn.Module:
     place = f"{where}: its entry under `models`"
     network_class = _class_named(architecture.architecture, place)
-    _check_options(architecture, network_class, place)
-    options = architecture.options | _FIXED_OPTIONS
+    fixed = _FIXED_OPTIONS | {"in_channels": len(architecture.mean), "classes": classes}
+    _check_options(architecture, network_class, fixed, place)
+    options = architecture.options | fixed
     try:
         return network_class(encoder_name=architecture.encoder, **options)
     except (LookupError, ValueError, TypeError, RuntimeError, AssertionError) as error:
@@ -56,12 +79,14 @@ def _class_named(name: str, place: str) -> type[torch.nn.Module]:
     return classes[name.lower()]
 
 
-def _check_options(architecture: Architecture, network_class: type[torch.nn.Module], place: str) -> None:
+def _check_options(
+    architecture: Architecture, network_class: type[torch.nn.Module], fixed: dict[str, int | None], place: str
+) -> None:
     declared = set(inspect.signature(network_class.__init__).parameters)
     known = (declared | _PASSED_ON) - {"self", "kwargs", "encoder_name"}
     for option, value in architecture.options.items():
         if option not in known:
             raise InputError(f"{place} has an unknown option, {option!r}.{nearest(option, known)}")
-        required = _FIXED_OPTIONS.get(option, value)
+        required = fixed.get(option, value)
         if value != required:
             raise InputError(f"{place} sets {option} to {value!r}, and it must be {required}. Leave it out.")

@@ -10,20 +10,15 @@ from services.errors import InputError
 CONFIG = "config.json"
 _WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
-_ALLOWED: dict[str, list[object]] = {
-    "in_channels": [3],
-    "classes": [1],
-    # A sigmoid has no weights. It is left off the network, and applied at the threshold.
-    "activation": [None, "identity", "sigmoid"],
-    "aux_params": [None],
-}
+# An activation has no weights. It is left off the network, and applied before the threshold.
+_ACTIVATIONS = (None, "identity", "sigmoid", "softmax", "softmax2d", "logsoftmax")
 
 
 class _Config(BaseModel, frozen=True, extra="allow"):
     architecture: str = Field(alias="_model_class")
     encoder_name: str
     encoder_weights: object = None  # only where training began
-    in_channels: int = 3
+    in_channels: int = 3  # the weights say the same of these two
     classes: int = 1
     activation: str | None = None
     aux_params: object = None
@@ -43,15 +38,23 @@ def read_config(path: Path) -> dict[str, object]:
         data = stream.read(MAX_DOCUMENT_BYTES + 1)
     config = parse_json(data, _Config, str(path))
 
-    for key, allowed in _ALLOWED.items():
-        value = getattr(config, key)
-        if value not in allowed:
-            raise InputError(
-                f"{path}, {key}: is {value!r}, and only a model from RGB to one logit a pixel is run here. "
-                "Register a folder of its predictions instead."
-            )
-    return {
+    if config.activation not in _ACTIVATIONS:
+        raise _not_built_here(path, "activation", config.activation)
+    if config.aux_params is not None:
+        raise _not_built_here(path, "aux_params", config.aux_params)
+
+    entry: dict[str, object] = {
         "architecture": config.architecture,
         "encoder": config.encoder_name,
         "options": config.model_extra,
     }
+    if config.activation == "sigmoid" and config.classes > 1:
+        entry["activation"] = "sigmoid"
+    return entry
+
+
+def _not_built_here(path: Path, key: str, value: object) -> InputError:
+    return InputError(
+        f"{path}, {key}: is {value!r}, and only a network that ends in logits, a sigmoid or a softmax is "
+        "built here. Export it to ONNX, or register a folder of its predictions instead."
+    )

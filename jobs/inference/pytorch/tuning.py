@@ -17,15 +17,17 @@ TOLERANCE = 1e-4  # of the largest logit. Rounding moves them by about 1e-6; a w
 
 
 @torch.no_grad()
-def tune(network: torch.nn.Module, batch_size: int, size: Size, device: torch.device) -> Forward:
+def tune(
+    network: torch.nn.Module, batch_size: int, size: Size, device: torch.device, bands: int = 3
+) -> Forward:
     """The folded network if it agrees with the plain one on an input that it was not traced with."""
 
     def plain(batch: torch.Tensor) -> torch.Tensor:
         logits: torch.Tensor = network(batch.contiguous())
         return logits
 
-    example = _noise(batch_size, size, device, seed=0)
-    check = _noise(batch_size, size, device, seed=1)
+    example = _noise(batch_size, bands, size, device, seed=0)
+    check = _noise(batch_size, bands, size, device, seed=1)
     expected = plain(check)
     try:
         tuned = fold(network, example)
@@ -62,12 +64,12 @@ def fold(network: torch.nn.Module, example: torch.Tensor) -> Forward:
     return forward
 
 
-def _noise(batch_size: int, size: Size, device: torch.device, seed: int) -> torch.Tensor:
+def _noise(batch_size: int, bands: int, size: Size, device: torch.device, seed: int) -> torch.Tensor:
     """Noise at a coarse and a fine scale. It is fixed, so that every worker reaches the same verdict."""
     generator = torch.Generator().manual_seed(seed)
     width, height = size
-    coarse = torch.randn(batch_size, 3, 8, 8, generator=generator)
-    fine = torch.randn(batch_size, 3, height, width, generator=generator)
+    coarse = torch.randn(batch_size, bands, 8, 8, generator=generator)
+    fine = torch.randn(batch_size, bands, height, width, generator=generator)
     noise: torch.Tensor = interpolate(coarse, (height, width)) + 0.3 * fine
     return noise.to(device, memory_format=torch.channels_last)
 

@@ -43,6 +43,7 @@ def source_of(inputs: Inputs, protocol: Protocol, role: str, ids: Sequence[str])
         threshold=protocol.threshold,
         size=protocol.crop_size,
         batch_size=protocol.batch_size,
+        window=protocol.window,
     )
     return ModelToRun(model, assumes_logits=role in protocol.roles_assumed_to_give_logits)
 

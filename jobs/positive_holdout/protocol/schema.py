@@ -13,10 +13,11 @@ from pydantic import AfterValidator, Field, JsonValue, StrictBool, field_validat
 from jobs.formats.crops import MAX_CROP_SIDE, Size
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, Document, nearest, parse_json
 from jobs.formats.regions import Whole
-from jobs.formats.schema_2 import keys_needing_schema_2
+from jobs.formats.schema_2 import keys_needing_schema_2, needs_schema_2
 from jobs.formats.snapshot import Name, Sha256
 from jobs.inference.model import ModelEntry
 from jobs.inference.spec import SAVED, TORCH, Description
+from jobs.inference.windows import Window
 from jobs.runtime import Inputs
 from jobs.stats import BootstrapSettings, Method
 from jobs.stats.settings import MAX_RESAMPLES, MAX_SEED
@@ -119,6 +120,7 @@ class Protocol(Document, frozen=True, extra="allow"):
     crs: str | list[str] = "EPSG:25832"
     minimum_reference_distance_m: float | None = Field(default=None, ge=0)
     batch_size: int = Field(default=2, gt=0, le=256)
+    window: Window | None = needs_schema_2(None)
     bootstrap: Bootstrap = Bootstrap()
 
     annotation_schema: AnnotationSchema

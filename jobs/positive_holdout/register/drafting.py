@@ -79,8 +79,12 @@ def draw_up(request: Request) -> Draft:
     data = _in_the_oldest_schema(fields)
     protocol = parse_json(data, Protocol, "The protocol")
     read_selection(inputs, protocol, reference_count)
-    untried_roles = try_models(inputs, protocol)
-    return Draft(data, protocol, selected, models, separations, buffer_metres, untried_roles)
+    trial = try_models(inputs, protocol)
+
+    models = trial.completed(models)
+    data = _in_the_oldest_schema(fields | _model_pins(models))
+    protocol = parse_json(data, Protocol, "The protocol")
+    return Draft(data, protocol, selected, models, separations, buffer_metres, trial.untried_roles)
 
 
 def _in_the_oldest_schema(fields: Mapping[str, object]) -> bytes:

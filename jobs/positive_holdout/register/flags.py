@@ -8,8 +8,9 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from jobs.formats.documents import load_json, nearest
+from jobs.formats.documents import load_json, nearest, validate
 from jobs.formats.number_lists import numbers
+from jobs.inference.windows import Window
 from jobs.positive_holdout.protocol.schema import check_role
 from jobs.runtime import NamedPath
 from services.errors import InputError
@@ -22,6 +23,9 @@ FLAGS = {
     "mean": "--mean",
     "std": "--std",
     "output": "--onnx-output",
+    "output_channel": "--output-channel",
+    "activation": "--output-activation",
+    "weights_prefix": "--weights-prefix",
     "values": "--prediction-values",
     "nodata": "--prediction-nodata",
 }
@@ -97,6 +101,8 @@ def _parse(key: str, text: str) -> object:
         return mean
     if key == "nodata":
         return _nodata(text)
+    if key == "weights_prefix" and text:
+        return text.removesuffix(".") + "."
     return text
 
 
@@ -108,6 +114,17 @@ def _nodata(text: str) -> float | str:
         if math.isfinite(float(word)):
             return float(word)
     raise InputError(f"--prediction-nodata {text}: give one finite number, or nan, or none.")
+
+
+def window_setting(size: int | None, stride: int | None) -> dict[str, int] | None:
+    """The protocol's `window`. Without a stride, windows lie side by side."""
+    if size is None:
+        if stride is not None:
+            raise InputError(f"--stride {stride}: is the step between windows. Give --window too.")
+        return None
+    setting = {"size": size, "stride": size if stride is None else stride}
+    validate(setting, Window, f"--window {size}")
+    return setting
 
 
 def policies(given: Sequence[str]) -> dict[str, str]:

@@ -1,7 +1,7 @@
 """Pins the models that a user names, writes their entries for the protocol, and tries each one."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jobs.formats.crops import Size
@@ -9,9 +9,11 @@ from jobs.formats.documents import validate
 from jobs.formats.imagery.grids import check_same_grid, grid_of_file
 from jobs.formats.snapshot import Record
 from jobs.inference.backends import backend_for_file
+from jobs.inference.channels import check_channels, usual_output_channel
 from jobs.inference.extras import are_installed
 from jobs.inference.interface import Offer
-from jobs.inference.predictor import load_predictor
+from jobs.inference.model import Model
+from jobs.inference.predictor import open_predictor
 from jobs.inference.pytorch.pretrained import weights_file
 from jobs.inference.saved.files import folder_digest, prediction_files, raster_names
 from jobs.inference.saved.rasters import TARGET_VALUES, Raster, read_raster
@@ -115,15 +117,30 @@ def _rasters(inputs: LocalInputs, names: Iterable[str], size: Size, nodata: NoDa
         yield read_raster(inputs.path(name), inputs.where(name), size, nodata)
 
 
-def try_models(inputs: LocalInputs, protocol: Protocol) -> list[str]:
-    """Loads each model, so that no protocol is registered that cannot run. No model sees a crop.
+@dataclass
+class Trial:
+    """What loading the models showed."""
 
-    Returns the roles that this machine has no library for.
-    """
+    untried_roles: list[str] = field(default_factory=list)  # this machine has no library for them
+    output_channels: dict[str, int] = field(default_factory=dict)  # by role, where no flag named one
+
+    def completed(self, models: Mapping[str, Pinned]) -> dict[str, Pinned]:
+        """The models, with each target's channel in its entry."""
+        completed = dict(models)
+        for role, channel in self.output_channels.items():
+            entry = models[role].entry
+            assert entry, "no channel is chosen for a checkpoint that describes itself"
+            with_channel = entry.model_copy(update={"output_channel": channel})
+            completed[role] = replace(models[role], entry=with_channel)
+        return completed
+
+
+def try_models(inputs: LocalInputs, protocol: Protocol) -> Trial:
+    """Loads each model, so that no protocol is registered that cannot run. No model sees a crop."""
     check_checkpoints(inputs, protocol)
     files = {taken.sha256: inputs.location(name) for name, taken in inputs.taken.items()}
     problems = Problems()
-    untried = []
+    trial = Trial()
     with scratch_folder("register") as scratch:
         blobs = ScratchBlobs(scratch, files)
         for role in protocol.roles:
@@ -133,11 +150,21 @@ def try_models(inputs: LocalInputs, protocol: Protocol) -> list[str]:
                 if isinstance(source, SavedFolder):
                     _try_folder(source, inputs, blobs, where)
                 elif are_installed(source.model.backend.modules):
-                    load_predictor(source.model, "cpu", blobs, where)
+                    trial.output_channels |= _try_network(role, source.model, blobs, where)
                 else:
-                    untried.append(role)
+                    trial.untried_roles.append(role)
     problems.raise_any()
-    return untried
+    return trial
+
+
+def _try_network(role: str, model: Model, blobs: ScratchBlobs, where: str) -> dict[str, int]:
+    """Returns the role's output channel, if the protocol has yet to record it."""
+    channels = open_predictor(model, "cpu", blobs, where).channels
+    usual = usual_output_channel(model, channels)
+    if usual is not None:
+        return {role: usual}
+    check_channels(model, channels, where)
+    return {}
 
 
 def _try_folder(folder: SavedFolder, inputs: LocalInputs, blobs: ScratchBlobs, where: str) -> None:
