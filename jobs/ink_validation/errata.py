@@ -16,7 +16,8 @@ def _parameters(run: Run) -> Parameters:
 
 
 def _source(run: Run, name: str) -> Source:
-    return Source(name=name, sha256=run.inputs.digest(name), shape=_parameters(run).shapes[name])
+    shape = _parameters(run).shapes[name]
+    return Source(name=name, sha256=run.inputs.digest(name), shape=shape, is_surveyed=True)
 
 
 def scored_nodata(run: Run) -> bool:

@@ -88,6 +88,7 @@ class Parameters(BaseModel, frozen=True):
     method: Method = "rao-wu"
     mask_threshold: Share | None = None
     readings: dict[str, Reading] = {}  # by input
+    plain: list[str] = []  # the inputs with no nodata and no orientation tag, which need no survey
 
     @model_validator(mode="after")
     def _check_agreement(self) -> Self:

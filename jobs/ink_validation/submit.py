@@ -11,7 +11,7 @@ from jobs.ink_validation.inputs import options
 from jobs.ink_validation.inputs.drawn import Labels
 from jobs.ink_validation.inputs.scales import Scaled
 from jobs.ink_validation.inputs.shapes import evaluated_shape
-from jobs.ink_validation.inputs.sources import open_input
+from jobs.ink_validation.inputs.sources import needs_survey, open_input
 from jobs.ink_validation.report.output import Format, arrange_output
 from jobs.ink_validation.spec import LABELS, PREDICTION, TRAINING_MASK, VALIDATION_MASK, Parameters
 from jobs.runtime import NamedPath, Submission
@@ -121,11 +121,14 @@ def submit(
         readings = options.parse_readings(paths, nodata or [], paint_in_alpha or [], ignore_orientation)
 
     shapes = {}
+    plain = []
     for name, path in paths.items():
         with problems.collect():
             submission.inputs.add_file(name, Path(path).expanduser())
             reading = readings.get(name, spec.AS_TAGGED)
-            shapes[name] = _check_header(submission, name, reading, prediction_scale, label_scale)
+            shapes[name], is_tagged = _check_header(submission, name, reading, prediction_scale, label_scale)
+            if not is_tagged:
+                plain.append(name)
     if shapes:
         with problems.collect():
             evaluated_shape(shapes, align, submission.inputs.where)
@@ -159,6 +162,7 @@ def submit(
         method=method,
         mask_threshold=mask_threshold,
         readings=readings,
+        plain=sorted(plain),
     )
     _record_look(submission, parameters)
     return parameters
@@ -170,8 +174,11 @@ def _check_header(
     reading: spec.Reading,
     prediction_scale: spec.PredictionScale,
     label_scale: spec.LabelScale,
-) -> spec.Shape:
-    """This comes before hashing, so that a file past the limits is refused at once."""
+) -> tuple[spec.Shape, bool]:
+    """The map's shape, and whether it needs a survey.
+
+    This comes before hashing, so that a file past the limits is refused at once.
+    """
     path = submission.inputs.location(name)
     where = submission.inputs.where(name)
     with open_input(path, name, where, reading) as source:
@@ -179,7 +186,7 @@ def _check_header(
             Labels(source, label_scale, None)
         elif name not in spec.DRAWN_INPUTS:
             Scaled(source, prediction_scale)
-        return source.shape
+        return source.shape, needs_survey(source)
 
 
 def _record_look(submission: Submission, parameters: Parameters) -> None:

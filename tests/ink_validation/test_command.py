@@ -10,6 +10,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from services.digests import digest_json
+from tests.support.forgery import forge_document
 from tests.support.program import result_files
 
 FILES = [
@@ -139,6 +141,11 @@ def test_what_the_user_says_of_the_files_is_in_the_bundle_and_recomputes(jobs, m
 
     assert "Another 256 pixels" in (jobs.folder / "out" / "report.html").read_text()
     jobs("verify", "out", "--recompute")
+
+    bundle = jobs.folder / "out"
+    forge_document(bundle, "run.json", lambda run: run["spec"]["parameters"]["plain"].append("prediction"))
+    forge_document(bundle, "run.json", lambda run: run.update(run=digest_json(run["spec"])))
+    assert "the run records neither" in jobs("verify", "out", "--recompute", code=3).err
 
 
 def test_the_demo_meets_the_gate_and_beats_its_controls(jobs):

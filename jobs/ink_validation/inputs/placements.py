@@ -115,7 +115,7 @@ def sample_scores(scores: Map, placements: list[Placement], rows: range, columns
 
 def _scores_at(strip: Rows, rows: Integers, columns: Integers) -> Floats:
     points = np.ix_(rows, columns)
-    scores = strip.values[points].astype(np.float64)
+    scores: Floats = strip.values[points].astype(np.float64)
     # Beyond the evaluated area no value has been checked.
     is_no_score = (scores < 0) | (scores > FULL_SCALE["uint16"])
     if strip.missing is not None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from jobs.formats.maps import Map, Rows, Transparency, equal_to, open_map
+from jobs.formats.maps import UPRIGHT, Map, Rows, Transparency, equal_to, open_map
 from jobs.ink_validation.spec import (
     ALPHA,
     AS_TAGGED,
@@ -23,13 +23,14 @@ from services.errors import MismatchError
 
 
 class Source(BaseModel, frozen=True):
-    """An input as a shard gets it. The shard checks `shape` against the file."""
+    """An input as a shard gets it. The shard checks `shape` and `is_surveyed` against the file."""
 
     name: str
     sha256: Digest
     shape: Shape
-    # The usual reading is left out of a shard's key, so that results of release 0.1.0 are reused.
+    # The usual values of these are left out of a shard's key, so that results of release 0.1.0 are reused.
     reading: Reading = Field(AS_TAGGED, exclude_if=lambda reading: reading == AS_TAGGED)
+    is_surveyed: bool = Field(False, exclude_if=lambda is_surveyed: not is_surveyed)
 
 
 @contextmanager
@@ -41,7 +42,15 @@ def open_source(source: Source, blobs: Blobs) -> Iterator[Map]:
                 f"{source.name}: has {describe_shape(opened.shape)}, and the run records "
                 f"{describe_shape(source.shape)}. Submit again."
             )
+        if needs_survey(opened) and not source.is_surveyed:
+            raise MismatchError(
+                f"{source.name}: has nodata or an orientation tag, and the run records neither. Submit again."
+            )
         yield opened
+
+
+def needs_survey(opened: Map) -> bool:
+    return opened.has_nodata or opened.orientation != UPRIGHT
 
 
 @contextmanager

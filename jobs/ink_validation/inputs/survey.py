@@ -1,9 +1,9 @@
-"""The first stage: what each file's own tags say about nodata and orientation, if anything."""
+"""The first stage: what a file's tags say about nodata and orientation. Most files skip it."""
 
 import numpy as np
 from pydantic import BaseModel
 
-from jobs.formats.maps import Map, strips
+from jobs.formats.maps import UPRIGHT, Map, strips
 from jobs.ink_validation.inputs.sources import Source, open_source
 from jobs.ink_validation.spec import DRAWN_INPUTS, Parameters, typed_name
 from jobs.runtime import Run, Stage
@@ -63,13 +63,16 @@ def survey_inputs(parameters: Parameters, run: Run) -> tuple[dict[str, Source], 
             sha256=run.inputs.digest(name),
             shape=shape,
             reading=parameters.reading_of(name),
+            is_surveyed=name not in parameters.plain,
         )
-    results = run.map(SURVEY, list(sources.values()))
-    surveys = dict(zip(sources, results, strict=True))
 
-    for name, survey in surveys.items():
+    surveys = dict.fromkeys(sources, Survey(orientation=UPRIGHT))
+    tagged = [source for source in sources.values() if source.is_surveyed]
+    results = run.map(SURVEY, tagged) if tagged else []
+    for source, survey in zip(tagged, results, strict=True):
+        surveys[source.name] = survey
         if survey.tagged_mark is not None:
-            sources[name] = _with_tag_as_data(sources[name])
+            sources[source.name] = _with_tag_as_data(source)
     return sources, surveys
 
 
