@@ -17,6 +17,9 @@ from services.errors import InputError, JobsError, MismatchError, Problems
 
 MAX_REVIEWS = len(ascii_lowercase)
 
+# By the schema that a protocol registers: those that turn a polygon into the same pixels.
+_READ_AS = {"1.0": ("1.0",), "2.0": ("2.0", "2.1")}
+
 
 def review_file(index: int) -> str:
     """`review-a.json` for the first review, and so on."""
@@ -71,7 +74,7 @@ def _read_review(inputs: Inputs, name: str, protocol: Protocol) -> Review:
             "`holdout-jobs import review` makes one from an annotation tool's export."
         )
     expected = protocol.annotation_schema.review_schema_version
-    if version != expected:  # the two schemas turn a polygon into different pixels
+    if version not in _READ_AS[expected]:
         raise InputError(
             f"{where}, review_schema_version: is {str(version)[:40]!r}, "
             f"but the protocol registered the text {expected!r}."

@@ -1,13 +1,14 @@
 """The file format of a blind review.
 
 In schema 1.0 a polygon's vertices are pixel indices. Schema 2.0 rounds nothing: it has exact vertices, holes,
-masks, and areas to ignore.
+masks, and areas to ignore. Schema 2.1 is 2.0 with more keys, and turns a polygon into the same pixels.
 """
 
 from typing import Literal, Self
 
-from pydantic import JsonValue, StrictBool, model_validator
+from pydantic import Field, JsonValue, StrictBool, model_validator
 
+from jobs.formats.classes import Classes
 from jobs.formats.documents import Document
 from jobs.formats.regions import Rings, Runs, Whole
 from jobs.formats.snapshot import Name, Sha256
@@ -52,7 +53,9 @@ class ExactSample(Document, frozen=True):
     decision: Decision
     positive: Region = Region()
     background: Region = Region()
-    ignore: Region = Region()  # it wins over the other two
+    # By name, in place of those two. It is dumped only where it is used, so other shards keep their keys.
+    classes: dict[str, Region] = Field(default={}, exclude_if=lambda regions: not regions)
+    ignore: Region = Region()  # it wins over the others
     notes: str = ""
 
     @model_validator(mode="after")
@@ -62,7 +65,11 @@ class ExactSample(Document, frozen=True):
         return self
 
     def regions(self) -> dict[str, Region]:
-        return {"positive": self.positive, "background": self.background, "ignore": self.ignore}
+        """By their places in the sample."""
+        regions = {"positive": self.positive, "background": self.background, "ignore": self.ignore}
+        for name, region in self.classes.items():
+            regions[f"classes.{name}"] = region
+        return regions
 
     @property
     def vertices(self) -> int:
@@ -76,7 +83,7 @@ class ExactSample(Document, frozen=True):
 class _Attested(Document, frozen=True):
     """Who made a review, and that they saw no prediction."""
 
-    review_schema_version: Literal["1.0", "2.0"]
+    review_schema_version: Literal["1.0", "2.0", "2.1"]
     reviewer: Name
     reviewer_type: ReviewerType
     model_predictions_used: No
@@ -89,10 +96,24 @@ class PixelReview(_Attested, frozen=True):
 
 
 class ExactReview(_Attested, frozen=True):
-    """Schema 2.0."""
+    """Schemas 2.0 and 2.1."""
 
     imported_from: JsonValue = None
+    classes: Classes | None = None
     samples: list[ExactSample]
+
+    @model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        if self.classes and self.review_schema_version == "2.0":
+            raise ValueError('review_schema_version is "2.0", which has no classes. Make it "2.1"')
+        for sample in self.samples:
+            for name in sample.classes:
+                if name not in (self.classes or {}):
+                    raise ValueError(f"sample {sample.id} has the class {name[:100]!r}, which classes lacks")
+            has_one_target = sample.positive != Region() or sample.background != Region()
+            if self.classes and has_one_target:
+                raise ValueError(f"sample {sample.id} has positive or background. Put them under its classes")
+        return self
 
 
 Review = PixelReview | ExactReview
