@@ -10,16 +10,18 @@ import typer
 
 from jobs.api.config import DEFAULT_FILE
 from jobs.cli.terminal import say, show
+from jobs.formats.classes import class_flags, parse_classes
 from jobs.formats.documents import load_json
 from jobs.formats.new_files import still_to_write, write_new_files
 from jobs.formats.snapshot import name_key
 from jobs.inference.spec import Declared, Entry
 from jobs.positive_holdout.freeze.study import PROTOCOL
+from jobs.positive_holdout.labels.class_checks import check_classes_of_files
 from jobs.positive_holdout.labels.reviews import review_file
 from jobs.positive_holdout.looks import footprints_of, items_of
 from jobs.positive_holdout.options import Excluded, Prior
 from jobs.positive_holdout.protocol.models import model_conditions
-from jobs.positive_holdout.protocol.schema import ReviewerType
+from jobs.positive_holdout.protocol.schema import Consensus, ReviewerType
 from jobs.positive_holdout.register.drafting import Draft, Request, draw_up
 from jobs.positive_holdout.register.flags import policies, read_model_flags, window_setting
 from jobs.positive_holdout.register.job_options import job_options
@@ -101,6 +103,7 @@ def _show_next(request: Request, reviews: Sequence[Path], reviewer_type: str, ou
     absent = [path for path in reviews if not path.exists()]
     show("\nNext, with each reviewer's own EXPORT and NAME:" if absent else "\nNext:")
     reviewer = ["--reviewer", "NAME", "--reviewer-type", reviewer_type, "--attest-blind"]
+    reviewer += class_flags(request.settings.get("classes", {}))
     for path in absent:
         _show_command("import", "review", "EXPORT", "--dataset", request.snapshot, *reviewer, "--out", path)
     config = [] if out.samefile(Path.cwd()) else ["--config", out / DEFAULT_FILE]
@@ -166,6 +169,13 @@ def command(
     ] = None,
     out: Annotated[Path, typer.Option(metavar="DIR", help="Where the two files go.")] = Path(),
     target: Annotated[str | None, typer.Option(help="What is labelled, such as 'solar panels'.")] = None,
+    classes: Annotated[
+        list[str] | None,
+        typer.Option("--class", metavar="NAME=VALUE", help="A class, and its value in a mask. Repeat it."),
+    ] = None,
+    consensus: Annotated[
+        Consensus, typer.Option(help="Score a pixel where all reviewers agree, or more than half.")
+    ] = "unanimous",
     reviewer_type: Annotated[ReviewerType, typer.Option(help="Each review must say the same.")] = "human",
     single_reviewer: Annotated[bool, typer.Option("--single-reviewer", help="Allow one review.")] = False,
     complete_labels: Annotated[
@@ -231,12 +241,19 @@ def command(
     policy: Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="Prose to report.")] = None,
 ) -> None:
     """Check a holdout for leakage, pin it and its models in protocol.json, and record the registration."""
+    class_values = parse_classes(classes)
+    if class_values:
+        complete_labels = True
+        if threshold != 0.5:
+            raise InputError(f"--threshold {threshold:g}: with classes the highest wins. Leave it out.")
     if minimum_positive_pixels is None and minimum_positive_area_m2 is None:
         minimum_positive_pixels = 0 if complete_labels else MINIMUM_POSITIVE_PIXELS
     settings = {
         "purpose": purpose,
         "dataset_version": dataset_version,
         "target": target,
+        "classes": class_values,
+        "consensus": consensus,
         "complete_labels": complete_labels,
         "single_reviewer": single_reviewer,
         "annotation_schema": {"review_schema_version": review_schema, "reviewer_type": reviewer_type},
@@ -282,6 +299,7 @@ def command(
     draft = draw_up(request)
 
     reviews = _review_paths(review, single_reviewer, out)
+    check_classes_of_files(reviews, class_values)
     options = job_options(request, draft, reviews, out)
     files = still_to_write({out / PROTOCOL: draft.data, out / DEFAULT_FILE: options})
     _record(draft)  # first, so that no protocol is written and not recorded

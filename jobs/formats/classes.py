@@ -1,11 +1,12 @@
 """The classes of a study: each one's name, and the value that its pixels hold in a mask."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
+import numpy as np
 from pydantic import AfterValidator
 
-from jobs.formats.crops import IGNORED
+from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels
 from jobs.formats.regions import Whole
 from jobs.formats.snapshot import name_key
 from services.errors import InputError
@@ -72,6 +73,18 @@ def class_flags(classes: Mapping[str, int]) -> list[str]:
     for name, value in classes.items():
         words += ["--class", f"{name}={value}"]
     return words
+
+
+def mask_values(class_values: Iterable[int] | None) -> tuple[int, ...]:
+    """All that a mask may hold. With no classes, it is a mask of one target."""
+    if not class_values:
+        return BACKGROUND, TARGET, IGNORED
+    return *class_values, IGNORED
+
+
+def pixels_by_class(mask: Pixels, classes: Mapping[str, int]) -> dict[str, int]:
+    counts = np.bincount(mask.ravel(), minlength=IGNORED + 1)
+    return {name: int(counts[value]) for name, value in classes.items()}
 
 
 def class_named(name: str, classes: Mapping[str, int]) -> str | None:

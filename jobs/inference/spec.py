@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import Field, JsonValue, field_validator
+from pydantic import Field, JsonValue, ValidationInfo, field_validator
 
 from jobs.formats.documents import Document
 from jobs.formats.schema_2 import needs_schema_2
@@ -11,7 +11,9 @@ Device = Literal["cpu", "cuda", "mps"]
 DeviceChoice = Literal["auto", "cpu", "cuda", "mps"]
 Output = Literal["logits", "probabilities"]
 Activation = Literal["softmax", "sigmoid"]  # what makes probabilities of several channels of logits
-PredictionValues = Literal["mask-1", "mask-255", "probabilities", "probabilities-100", "probabilities-255"]
+PredictionValues = Literal[
+    "mask-1", "mask-255", "probabilities", "probabilities-100", "probabilities-255", "classes"
+]
 # A value that marks no data, beside any that a file tags. "none" overrules the tags, and None obeys them.
 NoData = float | Literal["nan", "none"] | None
 
@@ -84,8 +86,8 @@ class Declared(Document, frozen=True):
 
     @field_validator("nodata")
     @classmethod
-    def _refuse_zero(cls, value: NoData) -> NoData:
-        if value == 0:
+    def _refuse_zero(cls, value: NoData, info: ValidationInfo) -> NoData:
+        if value == 0 and info.data.get("values") != "classes":
             raise ValueError("0 is background, and cannot mark no data. Save such pixels with another value")
         return value
 

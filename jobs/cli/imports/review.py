@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option
 
+from jobs.cli.imports.classes import check_overlap, with_classes
 from jobs.cli.imports.summaries import show_review
 from jobs.formats.annotations.options import Alpha, Boxes, Overlap, Reading
 from jobs.formats.new_files import write_new_files
@@ -42,8 +43,21 @@ def review(
     positive: Labels = None,
     background: Labels = None,
     ignore: Labels = None,
+    classes: Annotated[
+        list[str] | None,
+        Option("--class", metavar="NAME=VALUE", help="A class, and its value in a mask. Repeat it."),
+    ] = None,
+    as_class: Annotated[
+        list[str] | None,
+        Option(metavar="LABEL=NAME", help="Classes: another label, value or colour of one. Repeat it."),
+    ] = None,
+    unlabelled: Annotated[
+        str | None, Option(metavar="NAME", help="Classes: that of the pixels with no shape, or `ignore`.")
+    ] = None,
     repair: Annotated[bool, Option("--repair", help="Mend invalid polygons.")] = False,
-    overlap: Annotated[Overlap, Option(help="For pixels marked as target and background.")] = "refuse",
+    overlap: Annotated[
+        Overlap, Option(help="For pixels marked as target and background, or as two classes.")
+    ] = "refuse",
     missing: Annotated[Missing, Option(help="For crops that the export does not mention.")] = "refuse",
     match: Annotated[
         Path | None,
@@ -87,6 +101,8 @@ def review(
         boxes=boxes,
         repair=repair,
     )
+    reading = with_classes(reading, classes, as_class, unlabelled)
+    check_overlap(overlap, reading)
     rules = ReviewRules(reading, match, missing, overlap)
     records = list(open_snapshot(dataset).stream())
     imported = import_labels(source, records, rules)

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from jobs.cli.imports.classes import show_classes
 from jobs.cli.terminal import say, show
 from jobs.formats.annotations.labels import listed
 from jobs.formats.annotations.options import KINDS
@@ -51,12 +52,18 @@ def show_snapshot(out: Path, tally: Tally, split: Split) -> None:
         say("One spatial group gives no interval. See --group-pattern, --group-tiles and --table.")
 
 
-def _show_reading(imported: Imported) -> None:
-    marking = imported.marking
+def _show_target(out: Path, imported: Imported, crops: int) -> None:
+    counts = imported.target_pixels.values()
+    with_target = sum(1 for count in counts if count)
+    show(f"Wrote {out}: {sum(counts):,} target pixels, on {with_target:,} of {crops:,} crops.")
     for kind in KINDS:
-        labels = [label for label, own_kind in marking.kinds.items() if own_kind == kind]
+        labels = [label for label, own_kind in imported.marking.kinds.items() if own_kind == kind]
         if labels:
             show(f"Read as {kind}: {listed(labels)}.")
+
+
+def _show_reading(imported: Imported) -> None:
+    marking = imported.marking
     if threshold := imported.record.get("mask_threshold"):
         show(f"Values from {threshold:g} up were read as paint, and lower ones as 0.")
     if imported.export.skipped:
@@ -68,7 +75,8 @@ def _show_reading(imported: Imported) -> None:
             f"Boxes with no segmentation, filled whole: {len(boxes):,}. The first is {boxes[0]}. See --boxes."
         )
     if missing := imported.missing:
-        fate = "Taken to have no target" if missing[0] in imported.target_pixels else "Deferred"
+        empty = "Taken to have no shape" if imported.of_classes else "Taken to have no target"
+        fate = "Deferred" if imported.record["missing"] == "defer" else empty
         show(f"{fate}, because the export does not cover them: {len(missing):,} crops, such as {missing[0]}.")
 
 
@@ -107,9 +115,10 @@ def _say_bare_groups(target_pixels: Mapping[str, int], records: Sequence[Record]
 
 
 def show_review(out: Path, imported: Imported, records: Sequence[Record]) -> None:
-    counts = imported.target_pixels.values()
-    with_target = sum(1 for count in counts if count)
-    show(f"Wrote {out}: {sum(counts):,} target pixels, on {with_target:,} of {len(records):,} crops.")
+    if imported.of_classes:
+        show_classes(out, imported.of_classes)
+    else:
+        _show_target(out, imported, len(records))
     _show_reading(imported)
     _say_doubts_of_labels(imported)
     for warning in warnings_of_import(imported.record, str(out)):

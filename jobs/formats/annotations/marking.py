@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from jobs.formats.annotations import map_folders
+from jobs.formats.annotations.class_labels import map_class_labels
 from jobs.formats.annotations.frames import MapFrames
 from jobs.formats.annotations.labels import map_labels
 from jobs.formats.annotations.mask_parts import join_masks
@@ -23,13 +24,19 @@ class Marking:
     covered: set[str]  # the crops that the export speaks for, with or without a mark
 
 
+def _kinds_of_labels(export: Export, how: Reading, where: str) -> dict[str, Kind]:
+    if how.classes:
+        return map_class_labels(export, how).kinds()
+    return map_labels(export, how, where)
+
+
 def _mark_images(
     export: Export, records: Sequence[Record], how: Reading, table: Path | None, where: str
 ) -> Marking:
     matches = match_sheets(export, records, table)
     if export.is_masks:
         join_masks(export, matches, how)
-    kinds = map_labels(export, how, where)
+    kinds = _kinds_of_labels(export, how, where)
 
     placer = Placer(kinds, repair=how.repair, boxes=how.boxes)
     covered = set()
@@ -72,7 +79,7 @@ def _mark_map(
             covered |= crops
     else:
         covered = {record.id for record in records}
-    kinds = map_labels(export, how, where)
+    kinds = _kinds_of_labels(export, how, where)
 
     placer = Placer(kinds, repair=how.repair, boxes=how.boxes)
     for sheet in export.sheets:

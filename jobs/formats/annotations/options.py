@@ -9,7 +9,7 @@ from jobs.formats.snapshot import name_key
 Kind = Literal["positive", "background", "ignore"]
 Alpha = Literal["paint", "background", "ignore", "drop"]
 Boxes = Literal["fill", "skip", "ignore"]
-Overlap = Literal["refuse", "positive", "background", "order", "ignore"]
+Overlap = Literal["refuse", "positive", "background", "order", "smaller", "ignore"]
 
 KINDS: tuple[Kind, ...] = ("positive", "background", "ignore")
 
@@ -21,6 +21,9 @@ class Reading:
     positive: Sequence[str] = ()
     background: Sequence[str] = ()
     ignore: Sequence[str] = ()
+    classes: Mapping[str, int] = field(default_factory=dict)  # --class
+    as_class: Mapping[str, str] = field(default_factory=dict)
+    unlabelled: str | None = None
     label_field: str | None = None
     layers: Sequence[str] = ()
     crs: str | None = None

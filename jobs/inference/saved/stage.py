@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pydantic import BaseModel
 
 from jobs.formats.crops import Size, encode_png
+from jobs.formats.schema_2 import needs_schema_2
+from jobs.inference.saved.classes import to_class_mask
 from jobs.inference.saved.rasters import read_raster, to_mask
 from jobs.inference.saved.scales import Levels, check_scale
 from jobs.inference.spec import NoData, PredictionValues
@@ -22,16 +24,20 @@ class DeclaredCrop(BaseModel, frozen=True):
     values: PredictionValues
     nodata: NoData
     threshold: float
+    class_values: tuple[int, ...] | None = needs_schema_2(None)
 
 
 class DeclaredMask(BaseModel, frozen=True):
-    mask: Digest  # a PNG of 0 and 1, with 255 for no data
+    mask: Digest  # a PNG of 0 and 1, or of the classes' values, with 255 for no data
     levels: Levels | None  # of whole numbers that were read as probabilities with white as 1
 
 
 def read_declared(shard: DeclaredCrop, blobs: Blobs) -> DeclaredMask:
     raster = read_raster(blobs.path(shard.raster), shard.name, shard.size, shard.nodata)
-    mask = to_mask(raster, shard.values, shard.threshold, shard.role)
+    if shard.class_values:
+        mask = to_class_mask(raster, shard.class_values, shard.role)
+    else:
+        mask = to_mask(raster, shard.values, shard.threshold, shard.role)
     levels = Levels.of(raster) if shard.values == "probabilities" else None
     return DeclaredMask(mask=blobs.put(encode_png(mask)), levels=levels)
 

@@ -6,7 +6,8 @@ A freeze report is only a claim. Dropping one hard crop from it would raise ever
 import numpy as np
 from pydantic import BaseModel
 
-from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, decode_mask
+from jobs.formats.classes import mask_values
+from jobs.formats.crops import decode_mask
 from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort
 from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT
 from jobs.positive_holdout.labels.crop_labels import Labels, labels_by_crop
@@ -58,7 +59,8 @@ def confirm_crop(shard: ClaimedCrop, blobs: Blobs) -> Confirmed:
         raise MismatchError(f"{place}: is marked as eligible, but its reviews defer it. {deferral}")
 
     png = blobs.read(shard.mask)
-    frozen = decode_mask(png, place, labels.size, (BACKGROUND, TARGET, IGNORED))
+    classes = labels.classes or {}
+    frozen = decode_mask(png, place, labels.size, mask_values(classes.values()))
     changed = np.count_nonzero(frozen != mask)
     if changed:
         raise MismatchError(f"{place}: {changed:,} pixels of its mask differ from what its reviews give.")

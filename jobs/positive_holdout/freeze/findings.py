@@ -84,6 +84,7 @@ def _decision(record: Record, crop: FrozenCrop, nearest_metres: float | None) ->
         reason_code=Code.of(crop.deferral) if crop.deferral else None,
         positive_agreement=crop.positive_agreement,
         background_agreement=crop.background_agreement,
+        class_pixels=crop.class_pixels,
     )
 
 

@@ -6,7 +6,7 @@ It is read from snapshots that this release, release 0.1.0 or another program fr
 from contextlib import suppress
 from typing import Self
 
-from pydantic import BaseModel, JsonValue, model_validator
+from pydantic import BaseModel, Field, JsonValue, model_validator
 
 from jobs.formats import transformations
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, parse_json
@@ -54,6 +54,7 @@ class CropDecision(BaseModel, frozen=True):
     reason_code: Code | None = None
     positive_agreement: float | None = None
     background_agreement: float | None = None
+    class_pixels: dict[str, int] | None = Field(default=None, exclude_if=lambda pixels: pixels is None)
 
 
 class ReferenceOverlap(Overlap, frozen=True):

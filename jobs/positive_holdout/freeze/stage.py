@@ -1,12 +1,13 @@
 """The stage `freeze`: checks one crop's image, and turns its reviews into a consensus mask."""
 
 import numpy as np
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from jobs.formats.crops import BACKGROUND, TARGET, decode_image, encode_png
+from jobs.formats.classes import pixels_by_class
+from jobs.formats.crops import BACKGROUND, TARGET, Pixels, decode_image, encode_png
 from jobs.notes import Note
 from jobs.positive_holdout.freeze.study import Study
-from jobs.positive_holdout.labels.consensus import agreement, rasteriser_of
+from jobs.positive_holdout.labels.consensus import Marks, agreement, class_agreement, rasteriser_of
 from jobs.positive_holdout.labels.crop_labels import Labels, labels_by_crop
 from jobs.runtime import Stage
 from services.blobs import Blobs
@@ -28,6 +29,8 @@ class FrozenCrop(BaseModel, frozen=True):
     positive_agreement: float | None
     background_agreement: float | None
     library: str  # that drew the polygons, with its version
+    # With classes, a positive pixel is one that has a class.
+    class_pixels: dict[str, int] | None = Field(default=None, exclude_if=lambda pixels: pixels is None)
 
     @property
     def eligible(self) -> bool:
@@ -58,6 +61,8 @@ def freeze_crop(shard: ReviewedCrop, blobs: Blobs) -> FrozenCrop:
     problems.raise_any()
 
     mask, deferral = labels.decide(marks)
+    if labels.classes:
+        return _frozen_classes(labels, marks, mask, deferral, blobs)
     return FrozenCrop(
         mask=blobs.put(encode_png(mask)),
         deferral=deferral,
@@ -66,6 +71,22 @@ def freeze_crop(shard: ReviewedCrop, blobs: Blobs) -> FrozenCrop:
         positive_agreement=agreement([marked.positive for marked in marks]),
         background_agreement=agreement([marked.background for marked in marks]),
         library=rasteriser_of(labels.opinions[0].sample),
+    )
+
+
+def _frozen_classes(
+    labels: Labels, marks: list[Marks], mask: Pixels, deferral: Note | None, blobs: Blobs
+) -> FrozenCrop:
+    class_pixels = pixels_by_class(mask, labels.classes or {})
+    return FrozenCrop(
+        mask=blobs.put(encode_png(mask)),
+        deferral=deferral,
+        positive_pixels=sum(class_pixels.values()),
+        background_pixels=0,
+        positive_agreement=class_agreement(marks),
+        background_agreement=None,
+        library=rasteriser_of(labels.opinions[0].sample),
+        class_pixels=class_pixels,
     )
 
 

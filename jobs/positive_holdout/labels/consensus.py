@@ -1,6 +1,6 @@
 """Turns each reviewer's polygons into pixels, and all the reviewers' pixels into one consensus mask."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +11,7 @@ from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels, Size
 from jobs.formats.regions import Flags, fill
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.labels.schemas import ExactSample, Polygon, ReviewedSample, Sample
+from jobs.positive_holdout.protocol.schema import Consensus
 from services.errors import InputError
 
 RULES = {"1.0": wordings.OUTLINE_RULE, "2.0": wordings.CENTRE_RULE}  # by review schema
@@ -22,6 +23,18 @@ class Marks:
 
     positive: Flags
     background: Flags
+    # With classes, `positive` is every pixel that has one, and this holds its value, or IGNORED.
+    class_values: Pixels | None = None
+
+    @property
+    def votes(self) -> Pixels:
+        """The mask that this reviewer alone would give."""
+        if self.class_values is not None:
+            return self.class_values
+        mask = np.full(self.positive.shape, IGNORED, dtype=np.uint8)
+        mask[self.positive] = TARGET
+        mask[self.background] = BACKGROUND
+        return mask
 
 
 def rasterise(polygons: Sequence[Polygon], size: Size) -> Flags:
@@ -80,6 +93,26 @@ def _marks_of_schema_2(sample: ExactSample, size: Size, place: str, complete: bo
     return Marks(positive & is_scored, background & is_scored)
 
 
+def class_marks_of(sample: Sample, size: Size, where: str, classes: Mapping[str, int]) -> Marks:
+    """A pixel to which the reviewer gave no class is ignored."""
+    assert isinstance(sample, ExactSample), "a protocol with classes takes no review of schema 1.0"
+    is_scored = ~fill(sample.ignore.polygons, sample.ignore.mask, size)
+    values = np.full(is_scored.shape, IGNORED, dtype=np.uint8)
+    names = {value: name for name, value in classes.items()}
+    for name, region in sample.classes.items():
+        pixels = fill(region.polygons, region.mask, size) & is_scored
+        both = pixels & (values != IGNORED)
+        if both.any():
+            y, x = np.argwhere(both)[0]
+            other = names[int(values[y, x])]
+            raise InputError(
+                f"{where}, sample {sample.id}: the class {name!r} overlaps {other!r} at [{x}, {y}]. "
+                "Give each pixel one class."
+            )
+        values[pixels] = classes[name]
+    return Marks(values != IGNORED, np.zeros_like(is_scored), values)
+
+
 def rasteriser_of(sample: Sample) -> str:
     """The library that draws this sample's polygons, with its version."""
     if isinstance(sample, ReviewedSample):
@@ -89,14 +122,28 @@ def rasteriser_of(sample: Sample) -> str:
     return f"rasterio {rasterio.__version__} with GDAL {rasterio.__gdal_version__}"
 
 
-def consensus_mask(reviewers: Sequence[Marks]) -> Pixels:
-    """A pixel has a label only where every reviewer gave it that label."""
-    positive = np.logical_and.reduce([marks.positive for marks in reviewers])
-    background = np.logical_and.reduce([marks.background for marks in reviewers])
-    mask = np.full(positive.shape, IGNORED, dtype=np.uint8)
-    mask[positive] = TARGET
-    mask[background] = BACKGROUND
+def consensus_mask(reviewers: Sequence[Marks], rule: Consensus = "unanimous") -> Pixels:
+    """A pixel has a label where every reviewer gave it that label, or more than half of them.
+
+    A reviewer who left the pixel ignored counts among the reviewers, and for no label.
+    """
+    votes = np.stack([marks.votes for marks in reviewers])
+    needed = len(votes) if rule == "unanimous" else len(votes) // 2 + 1
+    dissenters = len(votes) - needed
+    mask = np.full(votes[0].shape, IGNORED, dtype=np.uint8)
+    for proposal in votes[: dissenters + 1]:  # one of these reviewers gave the label that wins
+        support = np.sum(votes == proposal, axis=0, dtype=np.uint8)
+        np.copyto(mask, proposal, where=support >= needed)
     return mask
+
+
+def class_agreement(reviewers: Sequence[Marks]) -> float | None:
+    """Of the pixels to which any reviewer gave a class, the share to which all gave the same."""
+    by_any = np.count_nonzero(np.logical_or.reduce([marks.positive for marks in reviewers]))
+    if by_any == 0 or len(reviewers) == 1:
+        return None
+    by_all = np.count_nonzero(consensus_mask(reviewers) != IGNORED)
+    return float(by_all / by_any)
 
 
 def agreement(marked: Sequence[Flags]) -> float | None:

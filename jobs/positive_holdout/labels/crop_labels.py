@@ -7,12 +7,13 @@ from pydantic import BaseModel, Field
 
 from jobs.formats.crops import IGNORED, TARGET, Pixels, Size
 from jobs.formats.regions import flags_of
+from jobs.formats.schema_2 import needs_schema_2
 from jobs.formats.snapshot import Record
 from jobs.notes import Note
 from jobs.positive_holdout import wordings
-from jobs.positive_holdout.labels.consensus import Marks, consensus_mask, marks_of
+from jobs.positive_holdout.labels.consensus import Marks, class_marks_of, consensus_mask, marks_of
 from jobs.positive_holdout.labels.schemas import Review, Sample
-from jobs.positive_holdout.protocol.schema import Protocol
+from jobs.positive_holdout.protocol.schema import Consensus, Protocol
 from services.errors import Problems
 
 
@@ -32,6 +33,8 @@ class Labels(BaseModel, frozen=True):
     minimum_positive_pixels: int
     complete: bool
     no_data: list[int] | None  # as runs
+    classes: dict[str, int] | None = needs_schema_2(None)
+    consensus: Consensus = needs_schema_2("unanimous")
 
     def marks(self) -> list[Marks]:
         """Each reviewer's pixels."""
@@ -39,14 +42,18 @@ class Labels(BaseModel, frozen=True):
         marks = []
         for opinion in self.opinions:
             with problems.collect():
-                marked = marks_of(opinion.sample, self.size, opinion.review, complete=self.complete)
-                marks.append(marked)
+                marks.append(self._marks_of(opinion))
         problems.raise_any()
         return marks
 
+    def _marks_of(self, opinion: Opinion) -> Marks:
+        if self.classes:
+            return class_marks_of(opinion.sample, self.size, opinion.review, self.classes)
+        return marks_of(opinion.sample, self.size, opinion.review, complete=self.complete)
+
     def decide(self, marks: list[Marks]) -> tuple[Pixels, Note | None]:
         """The mask, and the reason if the crop is deferred. A deferred crop's mask is wholly ignored."""
-        mask = consensus_mask(marks)
+        mask = consensus_mask(marks, self.consensus)
         lacks_data = flags_of(self.no_data, self.size)
         mask[lacks_data] = IGNORED
         deferral = self._deferral(mask)
@@ -86,5 +93,7 @@ def labels_by_crop(
             minimum_positive_pixels=protocol.minimum_positive_pixels,
             complete=protocol.complete_labels,
             no_data=record.no_data_runs,
+            classes=protocol.classes,
+            consensus=protocol.consensus,
         )
     return labels

@@ -8,6 +8,8 @@ from typing import Literal
 
 import numpy as np
 
+from jobs.formats.annotations.class_labels import with_class_labels
+from jobs.formats.annotations.finding import find_export
 from jobs.formats.annotations.layering import Area, Layering, Layers
 from jobs.formats.annotations.marking import Marking, mark_crops
 from jobs.formats.annotations.options import Overlap, Reading
@@ -17,6 +19,7 @@ from jobs.formats.documents import MAX_DOCUMENT_BYTES, validate
 from jobs.formats.regions import flags_of, runs_fault
 from jobs.formats.snapshot import Record
 from jobs.formats.transformations import Places
+from jobs.positive_holdout.labels.class_importing import UNSCORED, ClassImport, import_classes
 from jobs.positive_holdout.labels.schemas import ExactReview, ExactSample, Region
 from jobs.positive_holdout.protocol.schema import ReviewerType
 from services.errors import InputError, Problems
@@ -42,6 +45,7 @@ class Imported:
     target_under: Counter[str]  # the target's pixels that lie under each of those
     missing: list[str]  # the crops that the export does not cover
     target_pixels: dict[str, int]  # by crop, without the deferred ones
+    of_classes: ClassImport | None = None
 
 
 def _count_skipped(export: Export, marking: Marking) -> list[str]:
@@ -134,6 +138,8 @@ def _transformations(export: Export, records: Sequence[Record]) -> list[object]:
 
 def import_labels(source: Path, records: Sequence[Record], rules: ReviewRules) -> Imported:
     how = rules.reading
+    if how.classes:
+        how = with_class_labels(how, of_masks=find_export(source).family == "masks")
     export, digests = read_export(source, how)
     marking = mark_crops(export, records, how, rules.match, str(source))
     unmapped = _count_skipped(export, marking)
@@ -147,7 +153,14 @@ def import_labels(source: Path, records: Sequence[Record], rules: ReviewRules) -
         )
     deferred = set(missing) if rules.missing == "defer" else set()
     layering = Layering(rules.overlap, str(source))
-    samples, target_pixels = _samples(records, marking, layering, deferred)
+    of_classes = None
+    if how.classes:
+        covered = [record for record in records if record.id not in deferred]
+        of_classes = import_classes(export, marking, covered, how, rules.overlap, str(source))
+        samples = [of_classes.samples.get(record.id) or _deferred(record) for record in records]
+        target_pixels: dict[str, int] = {}
+    else:
+        samples, target_pixels = _samples(records, marking, layering, deferred)
 
     record: dict[str, object] = {
         "format": export.format,
@@ -170,6 +183,10 @@ def import_labels(source: Path, records: Sequence[Record], rules: ReviewRules) -
     for key, value in where_they_apply.items():
         if value:
             record[key] = value
+    if of_classes:
+        record["labels"] = dict.fromkeys(of_classes.labels.ignored, "ignore")
+        record["class_labels"] = dict(sorted(of_classes.labels.classes.items()))
+        record["unlabelled"] = of_classes.unlabelled_class or UNSCORED
     return Imported(
         samples=samples,
         record=record,
@@ -179,6 +196,7 @@ def import_labels(source: Path, records: Sequence[Record], rules: ReviewRules) -
         target_under=layering.target_under,
         missing=missing,
         target_pixels=target_pixels,
+        of_classes=of_classes,
     )
 
 
@@ -192,6 +210,8 @@ def review_bytes(imported: Imported, reviewer: str, reviewer_type: ReviewerType)
         "imported_from": imported.record,
         "samples": imported.samples,
     }
+    if imported.of_classes:
+        fields |= {"review_schema_version": "2.1", "classes": imported.of_classes.classes}
     review = validate(fields, ExactReview, "The review")
     # With indentation, a mask would take a line for each run.
     data = review.model_dump_json(exclude_defaults=True).encode() + b"\n"

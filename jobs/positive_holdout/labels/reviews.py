@@ -8,6 +8,7 @@ from jobs.formats.documents import load_json, validate
 from jobs.formats.snapshot import name_key
 from jobs.formats.transformations import warnings_of_import
 from jobs.notes import Note
+from jobs.positive_holdout.labels.class_checks import class_faults
 from jobs.positive_holdout.labels.consensus import marks_of
 from jobs.positive_holdout.labels.schemas import ExactReview, PixelReview, Review, Sample
 from jobs.positive_holdout.labels.shape_checks import shape_faults
@@ -96,6 +97,9 @@ def _review_faults(review: Review, protocol: Protocol, where: str) -> Iterator[J
         yield InputError(
             f"{where}, reviewer_type: is {review.reviewer_type!r}, but the protocol says {expected!r}."
         )
+
+    classes = review.classes if isinstance(review, ExactReview) else None
+    yield from class_faults(classes, protocol.classes, where)
 
     appearances = Counter(sample.id for sample in review.samples)
     for crop in protocol.selected_ids:

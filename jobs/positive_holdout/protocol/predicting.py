@@ -44,8 +44,11 @@ def source_of(inputs: Inputs, protocol: Protocol, role: str, ids: Sequence[str])
         size=protocol.crop_size,
         batch_size=protocol.batch_size,
         window=protocol.window,
+        class_values=protocol.class_values,
     )
-    return ModelToRun(model, assumes_logits=role in protocol.roles_assumed_to_give_logits)
+    # The highest logit is the highest probability too, so with classes nothing rests on the assumption.
+    assumes_logits = role in protocol.roles_assumed_to_give_logits and not protocol.classes
+    return ModelToRun(model, assumes_logits=assumes_logits)
 
 
 def _saved_folder(
@@ -61,6 +64,7 @@ def _saved_folder(
             values=entry.values,
             nodata=entry.nodata,
             threshold=protocol.threshold,
+            class_values=protocol.class_values,
         )
         shards.append(shard)
     return SavedFolder(role, shards, protocol.threshold)

@@ -10,6 +10,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, StrictBool, field_validator, model_validator
 
+from jobs.formats.classes import Classes
 from jobs.formats.crops import MAX_CROP_SIDE, Size
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, Document, nearest, parse_json
 from jobs.formats.regions import Whole
@@ -18,6 +19,7 @@ from jobs.formats.snapshot import Name, Sha256
 from jobs.inference.model import ModelEntry
 from jobs.inference.spec import SAVED, TORCH, Description
 from jobs.inference.windows import Window
+from jobs.positive_holdout.protocol.classes import check_labels_fit_classes, check_predictions_fit
 from jobs.runtime import Inputs
 from jobs.stats import BootstrapSettings, Method
 from jobs.stats.settings import MAX_RESAMPLES, MAX_SEED
@@ -69,6 +71,7 @@ Role = Annotated[str, AfterValidator(check_role)]
 Side = Annotated[int, Field(gt=0, le=MAX_CROP_SIDE)]
 ReviewerType = Literal["ai", "human"]
 Decision = Literal["approve-positive", "defer"]
+Consensus = Literal["unanimous", "majority"]
 
 
 class AnnotationSchema(Document, frozen=True):
@@ -100,6 +103,7 @@ class Protocol(Document, frozen=True, extra="allow"):
     purpose: Name
     dataset_version: Name
     target: Name | None = None
+    classes: Classes | None = needs_schema_2(None)  # each one's value in a mask
 
     candidate_dataset_fingerprint: Sha256
     acquisition_protocol_sha256: Sha256 | None = None
@@ -126,6 +130,7 @@ class Protocol(Document, frozen=True, extra="allow"):
     annotation_schema: AnnotationSchema
     complete_labels: StrictBool = False
     single_reviewer: StrictBool = False
+    consensus: Consensus = needs_schema_2("unanimous")
     annotation_license: Name = "Apache-2.0"
     review_limits: ReviewLimits = ReviewLimits()
 
@@ -189,12 +194,25 @@ class Protocol(Document, frozen=True, extra="allow"):
         return self
 
     @model_validator(mode="after")
+    def _check_classes(self) -> Self:
+        if self.classes:
+            review_schema = self.annotation_schema.review_schema_version
+            check_labels_fit_classes(review_schema, self.complete_labels, self.minimum_positive_pixels)
+        check_predictions_fit(self.models, self.classes)
+        return self
+
+    @model_validator(mode="after")
     def _check_gate(self) -> Self:
         if self.complete_labels and self.minimum_positive_pixels:
             raise ValueError("with complete_labels every crop counts, so minimum_positive_pixels must be 0")
         if not self.complete_labels and not self.minimum_positive_pixels:
             raise ValueError("minimum_positive_pixels must be 1 or more, unless complete_labels is true")
         return self
+
+    @property
+    def class_values(self) -> tuple[int, ...] | None:
+        """In rising order."""
+        return tuple(self.classes.values()) if self.classes else None
 
     @property
     def systems(self) -> list[str]:

@@ -59,7 +59,8 @@ def draw_up(request: Request) -> Draft:
 
     tolerance = request.settings.get("gsd_tolerance", GSD_TOLERANCE)
     check_geometry(selected, geometry, tolerance, inputs.where(CANDIDATES))
-    holdout = Holdout(selected, geometry.crop_size, request.settings["threshold"])
+    has_classes = "classes" in request.settings
+    holdout = Holdout(selected, geometry.crop_size, request.settings["threshold"], has_classes)
     models = pin_models(inputs, request.models, holdout, request.model_flags)
 
     fields = {

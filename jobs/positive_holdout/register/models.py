@@ -39,6 +39,7 @@ class Holdout:
     crops: Sequence[Record]
     size: Size
     threshold: float
+    has_classes: bool = False
 
 
 @dataclass(frozen=True)
@@ -92,6 +93,8 @@ def _pin_predictions(inputs: LocalInputs, model: NamedPath, holdout: Holdout, fl
     files = prediction_files(inputs, folder, [crop.id for crop in holdout.crops])
 
     settings = flags.settings_for(role, Declared)
+    if holdout.has_classes:
+        settings.setdefault("values", "classes")
     # Until the values are known, any meaning will do to check the other keys.
     keys = {"format": SAVED, "values": "probabilities", **settings}
     entry = validate(keys, Declared, f"--model {role}")

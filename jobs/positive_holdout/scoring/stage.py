@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
-from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels, Size, decode_mask
+from jobs.formats.classes import mask_values
+from jobs.formats.crops import IGNORED, Pixels, Size, decode_mask
 from jobs.formats.geotiff import encode_geotiff
+from jobs.formats.schema_2 import needs_schema_2
 from jobs.formats.snapshot import Georeference
 from jobs.inference.predictions import Predictions
 from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort
@@ -25,18 +27,31 @@ class PredictedCrop(BaseModel, frozen=True):
     size: Size
     georeference: Georeference | None
     predictions: list[Digest]  # one for each model
+    class_values: tuple[int, ...] | None = needs_schema_2(None)
 
     def read_mask(self, blobs: Blobs) -> Pixels:
         png = blobs.read(self.mask)
-        return decode_mask(png, self.mask_name, self.size, (BACKGROUND, TARGET, IGNORED))
+        return decode_mask(png, self.mask_name, self.size, mask_values(self.class_values))
 
     def read_predictions(self, blobs: Blobs) -> list[Pixels]:
         where = f"A prediction for {self.id}"
         predictions = []
         for digest in self.predictions:
             png = blobs.read(digest)
-            predictions.append(decode_mask(png, where, self.size, (BACKGROUND, TARGET, IGNORED)))
+            predictions.append(decode_mask(png, where, self.size, mask_values(self.class_values)))
         return predictions
+
+    def put_geotiffs(self, predictions: Sequence[Pixels], blobs: Blobs) -> list[Digest]:
+        """None for a crop with no georeference."""
+        if not self.georeference:
+            return []
+        geotiffs = []
+        for prediction in predictions:
+            has_no_data = prediction == IGNORED
+            nodata = IGNORED if has_no_data.any() else None
+            geotiff = encode_geotiff(prediction, self.georeference, nodata)
+            geotiffs.append(blobs.put(geotiff))
+        return geotiffs
 
 
 def scored_mask(mask: Pixels, predictions: Sequence[Pixels]) -> Pixels:
@@ -68,6 +83,7 @@ def crops_to_score(cohort: Cohort, predictions: Predictions) -> list[PredictedCr
             size=protocol.crop_size,
             georeference=record.georeference,
             predictions=[masks[index] for masks in masks_by_model],
+            class_values=protocol.class_values,
         )
         shards.append(shard)
     return shards
@@ -78,19 +94,14 @@ def score_crop(shard: PredictedCrop, blobs: Blobs) -> Scored:
     predictions = shard.read_predictions(blobs)
     mask = scored_mask(labels, predictions)
     counts = []
-    geotiffs = []
     unpredicted_by_model = []
     for prediction in predictions:
         has_no_data = prediction == IGNORED
         counts.append(Counts.of(mask, prediction))
         unpredicted_by_model.append(Unpredicted.of(labels, has_no_data))
-        if shard.georeference:
-            nodata = IGNORED if has_no_data.any() else None
-            geotiff = encode_geotiff(prediction, shard.georeference, nodata)
-            geotiffs.append(blobs.put(geotiff))
     return Scored(
         counts=counts,
-        geotiffs=geotiffs,
+        geotiffs=shard.put_geotiffs(predictions, blobs),
         unpredicted=Unpredicted.of(labels, mask == IGNORED),
         unpredicted_by_model=unpredicted_by_model,
     )

@@ -1,0 +1,128 @@
+"""Makes the samples of a review with classes, and settles the pixels that no shape covers."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from jobs.formats.annotations.class_labels import ClassLabels, map_class_labels
+from jobs.formats.annotations.class_layering import ClassLayering, ClassLayers
+from jobs.formats.annotations.layering import Area
+from jobs.formats.annotations.marking import Marking
+from jobs.formats.annotations.options import Overlap, Reading
+from jobs.formats.annotations.shapes import Export
+from jobs.formats.classes import class_named
+from jobs.formats.documents import nearest
+from jobs.formats.regions import Flags, flags_of, runs_fault
+from jobs.formats.snapshot import Record, name_key
+from jobs.positive_holdout.labels.schemas import ExactSample, Region
+from services.errors import InputError, Problems
+
+UNSCORED = "ignore"  # as the value of --unlabelled
+
+_BACKGROUND = re.compile(r"_*(background|bg)_*")
+
+
+@dataclass
+class ClassImport:
+    """The counts leave out pixels on which the image has no data."""
+
+    classes: Mapping[str, int]
+    labels: ClassLabels
+    samples: dict[str, ExactSample] = field(default_factory=dict)  # by crop
+    pixels: Counter[str] = field(default_factory=Counter)  # by class
+    lost_pixels: Counter[str] = field(default_factory=Counter)  # by class, to another that overlaps it
+    unlabelled_pixels: int = 0
+    unlabelled_class: str | None = None  # None if they are unscored
+
+
+def import_classes(
+    export: Export, marking: Marking, records: Sequence[Record], how: Reading, overlap: Overlap, where: str
+) -> ClassImport:
+    _check_paint_flags(export, how)
+    labels = map_class_labels(export, how)
+    found = ClassImport(how.classes, labels, unlabelled_class=_unlabelled_class(how, labels))
+    layering = ClassLayering(labels.classes, overlap, where)
+
+    problems = Problems()
+    for record in records:
+        with problems.collect():
+            marks = marking.placer.marks.get(record.id, [])
+            layers = layering.flatten(marks, record.size, record.id)
+            _add_crop(found, record, layers)
+    problems.raise_any()
+    found.lost_pixels = layering.lost
+
+    is_settled = how.unlabelled or found.unlabelled_class
+    if found.unlabelled_pixels and not is_settled:
+        raise InputError(
+            f"{where}: gives no class to {found.unlabelled_pixels:,} pixels. If they are a class, such as "
+            f"the background, give --unlabelled NAME. If nobody labelled them, give --unlabelled {UNSCORED}."
+        )
+    return found
+
+
+def _check_paint_flags(export: Export, how: Reading) -> None:
+    """Both flags make one paint of all values, which would join the classes of a mask that has several."""
+    makes_paint = how.mask_threshold is not None or how.alpha == "paint"
+    has_a_mask_a_class = bool(export.declared_labels)
+    if makes_paint and len(how.classes) > 2 and not has_a_mask_a_class:
+        raise InputError(
+            "--mask-threshold and --alpha paint cannot tell the classes of one mask apart. Save it without "
+            "loss or smoothing, or save one mask for each class, named after it."
+        )
+
+
+def _unlabelled_class(how: Reading, labels: ClassLabels) -> str | None:
+    """Without the flag, it is a class called background that nobody drew, since it can be nothing else."""
+    if how.unlabelled is None:
+        backgrounds = [name for name in how.classes if _BACKGROUND.fullmatch(name_key(name))]
+        if len(backgrounds) == 1 and backgrounds[0] not in labels.classes.values():
+            return backgrounds[0]
+        return None
+
+    name = class_named(how.unlabelled, how.classes)
+    means_unscored = name_key(how.unlabelled) == UNSCORED
+    if name and means_unscored:
+        raise InputError(
+            f"--unlabelled {how.unlabelled}: may mean that class, or no class. Rename the class."
+        )
+    if not name and not means_unscored:
+        hint = nearest(how.unlabelled, how.classes)
+        raise InputError(f"--unlabelled {how.unlabelled}: is neither a --class nor `{UNSCORED}`.{hint}")
+    return name
+
+
+def _has_data(record: Record) -> Flags:
+    if fault := runs_fault(record.no_data_runs, record.size):
+        raise InputError(f"--dataset, sample {record.id}, no_data_runs: {fault} Import the images again.")
+    return ~flags_of(record.no_data_runs, record.size)
+
+
+def _region(area: Area) -> Region:
+    return Region(polygons=area.polygons, mask=area.runs)
+
+
+def _add_crop(found: ClassImport, record: Record, layers: ClassLayers) -> None:
+    has_data = _has_data(record)
+    unlabelled = layers.unlabelled() & has_data
+    found.unlabelled_pixels += int(np.count_nonzero(unlabelled))
+    if found.unlabelled_class and unlabelled.any():
+        layers.add(found.unlabelled_class, unlabelled)
+
+    is_scored = has_data & ~layers.ignore.pixels
+    regions = {}
+    for name in found.classes:
+        if area := layers.classes.get(name):
+            regions[name] = _region(area)
+            found.pixels[name] += int(np.count_nonzero(area.pixels & is_scored))
+    found.samples[record.id] = ExactSample(
+        id=record.id,
+        image_sha256=record.image_sha256,
+        full_image_inspected=True,
+        decision="approve-positive",
+        classes=regions,
+        ignore=_region(layers.ignore),
+    )
