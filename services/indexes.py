@@ -10,6 +10,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from services.errors import InputError, UnreachableError
+from services.names import is_relative_path
 from services.records import CorruptRecordError, read_record, replace_record
 from services.store import Store, StoreWriteError
 
@@ -30,3 +31,9 @@ def save_index(store: Store, name: str, index: BaseModel) -> None:
     """The last writer wins, and the next reader adds any row that was lost so."""
     with suppress(StoreWriteError, UnreachableError):  # a full or read-only store does without
         replace_record(store, PREFIX + name, index)
+
+
+def delete_indexes(store: Store) -> None:
+    for key in store.keys(PREFIX):
+        if is_relative_path(key):  # a stray file may have a name that no key can
+            store.delete(key)

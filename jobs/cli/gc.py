@@ -53,8 +53,7 @@ def command(
 
 def _reindex(store: Store) -> None:
     store.require_conditional_writes()  # saving an index never complains, so find a read-only store here
-    for key in store.keys(indexes.PREFIX):
-        store.delete(key)
+    indexes.delete_indexes(store)
     rows = survey(store)
     ledger = Ledger(store)
     ledger.save()

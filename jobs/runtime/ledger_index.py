@@ -88,7 +88,7 @@ class Ledger:
     def may_share_items(self, own: Look) -> list[Entry]:
         """The entries that may have an item or some ground in common with `own`."""
         # Kinds are not told apart, since one look's image may be another's source image.
-        own_items = set()
+        own_items: set[str] = set()
         for digests in own.items.values():
             own_items.update(digest[:DIGITS] for digest in digests)
         matching_lists = set()

@@ -136,8 +136,11 @@ def _work_out(store: Store, run: str, listing: _Listing, cluster: "Cluster | Non
     if not records and not commit:
         return None
 
-    status = run_status(store, run, cluster)
     published = commit.modified if commit else None
+    try:
+        status = run_status(store, run, cluster)
+    except runs.ResubmitError as error:  # it has lost both its start and its spec. The others still count.
+        status = RunStatus(run=run, state="damaged", message=str(error))
     failures = []
     for entry in records:
         if not entry.key.endswith(("/end", "/receipt")):

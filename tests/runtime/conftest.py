@@ -1,6 +1,13 @@
 import pytest
 
+from jobs.registry import JOBS, Entry
 from tests.support.rig import Rig
+
+
+@pytest.fixture
+def toy_in_process(monkeypatch):
+    """Lets `jobs.here` submit the toy job."""
+    monkeypatch.setitem(JOBS, "toy", Entry("tests.support.toy:TOY", "Squares, slowly."))
 
 
 @pytest.fixture(scope="module")
