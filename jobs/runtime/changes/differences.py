@@ -33,12 +33,17 @@ class Changes:
 
 
 def between_specs(job: Job[Any], earlier: Spec, now: Spec) -> list[Difference]:
-    found = between_settings(_parameters(job, earlier), _parameters(job, now))
+    earlier_settings = _parameters(job, earlier)
+    settings = _parameters(job, now)
+    found = between_settings(earlier_settings, settings)
     found += between_values("file", digests_of(earlier), digests_of(now))
     if earlier.method_version != now.method_version:
-        versions = str(earlier.method_version), str(now.method_version)
-        found.append(Difference("method version", job.name, *versions))
+        found.append(of_version(job.name, earlier.method_version, now.method_version))
     return found
+
+
+def of_version(name: str, earlier: int, now: int) -> Difference:
+    return Difference("method version", name, str(earlier), str(now))
 
 
 def digests_of(spec: Spec) -> dict[str, str]:
@@ -52,8 +57,10 @@ def between_settings(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> list
 def between_values(kind: Kind, earlier: Mapping[str, str], now: Mapping[str, str]) -> list[Difference]:
     found = []
     for name in {**now, **earlier}:
-        if earlier.get(name) != now.get(name):
-            found.append(Difference(kind, name, earlier.get(name), now.get(name)))
+        earlier_value = earlier.get(name)
+        value = now.get(name)
+        if earlier_value != value:
+            found.append(Difference(kind, name, earlier_value, value))
     return found
 
 
@@ -69,7 +76,7 @@ def _parameters(job: Job[Any], spec: Spec) -> dict[str, Any]:
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> dict[str, str]:
     """`{"bootstrap": {"seed": 1}}` becomes `{"bootstrap.seed": "1"}`."""
-    flat = {}
+    flat: dict[str, str] = {}
     for name, value in settings.items():
         if isinstance(value, dict):
             flat |= _flatten(value, f"{prefix}{name}.")

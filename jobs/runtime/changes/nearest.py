@@ -13,6 +13,7 @@ from jobs.runtime.changes.differences import (
     between_specs,
     between_values,
     digests_of,
+    of_version,
 )
 from jobs.runtime.changes.stage_facts import Machines, StageFacts, read_stage_facts
 from jobs.runtime.job import DEVICE, Job
@@ -100,14 +101,21 @@ class Comparison:
     def _nearest(self) -> Spec | None:
         """Of the latest runs that are related, that with the fewest differences. The later wins a tie."""
         own = self._spec
-        if self._store.exists(Generation(self._store, own.id, 1, own.job).key("start")):
+        store = self._store
+        first_try = Generation(store, own.id, 1, own.job)
+        if store.exists(first_try.key("start")):
             return own
-        runs = latest_runs(self._store, own.job)  # a few, so that the cost is the same in a store of any age
+
+        runs = latest_runs(store, own.job)  # a few, so that the cost is the same in a store of any age
+        specs = store.each(partial(stored_spec, store), runs)
         related = []
-        for spec in self._store.each(partial(stored_spec, self._store), runs):
-            if spec and spec.job == own.job and self._is_related(spec):
+        for spec in specs:
+            if spec and self._is_related(spec):
                 related.append(spec)
-        return min(related, key=lambda spec: len(between_specs(self._job, spec, own)), default=None)
+        return min(related, key=self._count_differences, default=None)
+
+    def _count_differences(self, other: Spec) -> int:
+        return len(between_specs(self._job, other, self._spec))
 
     def _is_related(self, other: Spec) -> bool:
         """It read some of the same bytes, or it asked the same of files with the same roles."""
@@ -146,6 +154,5 @@ class Comparison:
         for stage in self._job.stages:
             earlier = self._earlier_facts.versions.get(stage.name, stage.version)
             if earlier != stage.version:
-                name = f"the {stage.name} stage"
-                found.append(Difference("method version", name, str(earlier), str(stage.version)))
+                found.append(of_version(f"the {stage.name} stage", earlier, stage.version))
         return found
