@@ -10,6 +10,7 @@ import typer
 
 from jobs.api.config import DEFAULT_FILE
 from jobs.cli.terminal import say, show
+from jobs.formats.bands import KeptBands
 from jobs.formats.classes import class_flags, parse_classes
 from jobs.formats.documents import load_json
 from jobs.formats.new_files import still_to_write, write_new_files
@@ -43,12 +44,13 @@ def _for_models(metavar: str, text: str) -> object:
     return typer.Option(metavar=f"[ROLE=]{metavar}", help=text)
 
 
-def _described(entry: Entry | None) -> str:
+def _described(entry: Entry | None, bands: KeptBands | None) -> str:
     if entry is None:
         return "a checkpoint that describes itself"
     if isinstance(entry, Declared):
         return f"predictions made elsewhere ({entry.values}), which the report marks as declared"
-    return f"{entry.summary}; its input is RGB / 255 with the mean {entry.mean} and the std {entry.std}"
+    given = f"{bands.summary}," if bands else "RGB / 255"
+    return f"{entry.summary}; its input is {given} with the mean {entry.mean} and the std {entry.std}"
 
 
 def _show_draft(draft: Draft, out: Path) -> None:
@@ -56,7 +58,7 @@ def _show_draft(draft: Draft, out: Path) -> None:
     _show_holdout(draft)
     _show_separation(draft)
     for role, model in draft.models.items():
-        show(f"Model {role}: {_described(model.entry)}.")
+        show(f"Model {role}: {_described(model.entry, draft.protocol.bands)}.")
         channel = getattr(model.entry, "output_channel", None)
         if channel is not None:
             show(f"Its output channel {channel}, counted from 0, is the target.")
@@ -198,7 +200,8 @@ def command(
     encoder: Annotated[list[str] | None, _for_models("NAME", "Its encoder, such as resnet34.")] = None,
     model_options: Annotated[list[str] | None, _for_models("JSON", "Its other arguments.")] = None,
     mean: Annotated[
-        list[str] | None, _for_models("R,G,B", "Taken from RGB / 255. Default: ImageNet's.")
+        list[str] | None,
+        _for_models("R,G,B", "Taken from RGB / 255. Default: ImageNet's. Kept bands: one each."),
     ] = None,
     std: Annotated[list[str] | None, _for_models("R,G,B", "The divisor. Default: ImageNet's.")] = None,
     onnx_output: Annotated[list[str] | None, _for_models("KIND", "logits or probabilities.")] = None,

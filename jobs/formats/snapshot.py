@@ -1,4 +1,4 @@
-"""Reads a dataset snapshot, version 1.0. No raster is opened.
+"""Reads a dataset snapshot, version 1.0, or 2.0 if it keeps bands. No raster is opened.
 
 A snapshot is a folder of crops. Its declaration names the sources, its manifest has one record for each crop,
 and an optional file gives each crop's centre in degrees. docs/formats.md lists the fields.
@@ -10,12 +10,14 @@ import unicodedata
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Annotated, Literal, Protocol
+from typing import Annotated, Literal, Protocol, Self
 
-from pydantic import AfterValidator, BaseModel, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, Field, StringConstraints, model_validator
 
+from jobs.formats.bands import KeptBands
 from jobs.formats.documents import Document, parse_json_lines, parse_toml
 from jobs.formats.regions import Runs
+from jobs.formats.schema_2 import needs_schema_2
 from services.digests import digest_bytes
 from services.errors import InputError, Problems
 from services.names import is_relative_path
@@ -61,11 +63,18 @@ class Source(BaseModel, frozen=True, extra="allow"):
 
 
 class Declaration(Document, frozen=True):
-    schema_version: Literal["1.0"]
+    schema_version: Literal["1.0", "2.0"]
     dataset_id: Name
     dataset_version: Name
     derived_from: list[Sha256] = []
     sources: dict[str, Source]
+    bands: KeptBands | None = needs_schema_2(None)  # without it, the crops are 8-bit RGB
+
+    @model_validator(mode="after")
+    def _check_schema_version(self) -> Self:
+        if self.bands and self.schema_version == "1.0":
+            raise ValueError('schema_version is "1.0", which has no bands. Make it "2.0"')
+        return self
 
 
 class Georeference(BaseModel, frozen=True, allow_inf_nan=False):

@@ -4,12 +4,15 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from jobs.formats.crops import Pixels
+from jobs.formats.bands import Imagery
 from jobs.inference.interface import Floats
 
 
-def normalise(images: Sequence[Pixels], mean: Sequence[float], std: Sequence[float]) -> Floats:
-    """N×C×H×W in float32: each value over 255, less its channel's mean, over its channel's deviation.
+def normalise(images: Sequence[Imagery], mean: Sequence[float], std: Sequence[float]) -> Floats:
+    """N×C×H×W in float32: each value less its band's mean, over its band's deviation.
+
+    8-bit RGB is divided by 255 first. A gap in kept bands gets the mean, since NaN or -9999 would spread
+    through a network to the pixels around it.
 
     In memory the channels stay last, which is the order that torch's tuned networks want.
     """
@@ -19,9 +22,13 @@ def normalise(images: Sequence[Pixels], mean: Sequence[float], std: Sequence[flo
     row_of_means = np.tile(np.array(mean, np.float32), (width, 1))
     row_of_deviations = np.tile(np.array(std, np.float32), (width, 1))
 
-    pixels /= 255
+    is_rgb = images[0].dtype == np.uint8
+    if is_rgb:
+        pixels /= 255
     pixels -= row_of_means
     pixels /= row_of_deviations
+    if not is_rgb:
+        pixels[np.isnan(pixels)] = 0
     return pixels.transpose(0, 3, 1, 2)
 
 

@@ -47,6 +47,7 @@ class Model(BaseModel, frozen=True):
     window: Window | None = needs_schema_2(None)
     # With several classes, the value of each output channel's class, in rising order. The highest wins.
     class_values: tuple[int, ...] | None = needs_schema_2(None)
+    kept_bands: int | None = needs_schema_2(None)  # how many it takes in a raster's units. None for 8-bit RGB
 
     @property
     def input_size(self) -> Size:

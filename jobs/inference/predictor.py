@@ -4,7 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from jobs.formats.crops import Pixels, Size
+from jobs.formats.bands import Imagery
+from jobs.formats.crops import Size
 from jobs.inference.batches import normalise, pad_batch
 from jobs.inference.channels import check_channels
 from jobs.inference.decisions import lies_within_zero_to_one
@@ -29,7 +30,7 @@ class Predictor:
         self._is_prepared = False
         self.channels = self._count_channels()
 
-    def outputs(self, images: Sequence[Pixels], names: Sequence[str]) -> Floats:
+    def outputs(self, images: Sequence[Imagery], names: Sequence[str]) -> Floats:
         """N×K×H×W logits or probabilities, whichever the model gives, for crops of one size."""
         batch = self._normalise(images)
         if self._model.window:
@@ -41,7 +42,7 @@ class Predictor:
             self._check_values(values, name)
         return outputs
 
-    def region_outputs(self, read: Callable[[Box], Pixels], image_size: Size, box: Box, name: str) -> Floats:
+    def region_outputs(self, read: Callable[[Box], Imagery], image_size: Size, box: Box, name: str) -> Floats:
         """The K×H×W outputs of one box of a large image, for a model that has a window.
 
         `read` gives the pixels of any box inside the image, in the form that `outputs` takes a crop.
@@ -54,7 +55,7 @@ class Predictor:
         self._check_values(outputs, name)
         return outputs
 
-    def _normalise(self, images: Sequence[Pixels]) -> Floats:
+    def _normalise(self, images: Sequence[Imagery]) -> Floats:
         reading = self._model.reading
         return normalise(images, reading.mean, reading.std)
 

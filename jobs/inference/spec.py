@@ -18,8 +18,8 @@ PredictionValues = Literal[
 NoData = float | Literal["nan", "none"] | None
 
 Positive = Annotated[float, Field(gt=0)]
-Mean = tuple[float, float, float]
-Deviation = tuple[Positive, Positive, Positive]
+Mean = tuple[float, ...]  # one for each band
+Deviation = tuple[Positive, ...]
 
 IMAGENET_MEAN = (0.485, 0.456, 0.406)
 IMAGENET_STD = (0.229, 0.224, 0.225)

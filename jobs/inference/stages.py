@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from jobs.formats.crops import decode_image, decode_mask, encode_png
+from jobs.formats.bands import decode_crop
+from jobs.formats.crops import decode_mask, encode_png
 from jobs.inference.decisions import compare_predictions, decide
 from jobs.inference.interface import Backend, Floats
 from jobs.inference.machines import Machine, choose_machine, package_versions, require_machine
@@ -101,7 +102,8 @@ class Batch(StoredForm, frozen=True):
     def _outputs_on(self, device: Device, blobs: Blobs) -> Floats:
         images = []
         for crop in self.crops:
-            images.append(decode_image(blobs.read(crop.image), crop.name, self.model.size))
+            data = blobs.read(crop.image)
+            images.append(decode_crop(data, crop.name, self.model.size, self.model.kept_bands))
         predictor = load_predictor(self.model, device, blobs)
         return predictor.outputs(images, self.names)
 

@@ -10,33 +10,15 @@ from jobs.cli.imports.summaries import show_snapshot
 from jobs.formats import ground
 from jobs.formats.crops import MAX_CROP_SIDE
 from jobs.formats.imagery import sources
-from jobs.formats.imagery.conversion import NoData, PixelRules
+from jobs.formats.imagery.conversion import NoData
 from jobs.formats.imagery.coordinates import coordinate_records
 from jobs.formats.imagery.cutting import Cutting, Edge
+from jobs.formats.imagery.flags import BandsFlag, KeepBandsFlag, pixel_rules
 from jobs.formats.imagery.web_tiles import Order
 from jobs.formats.imagery.writing import SOURCE, Split, Tally, declaration_of, image_records, write_snapshot
 from jobs.formats.maps.meanings import Orientation
 from jobs.formats.new_files import new_folder
-from jobs.formats.number_lists import numbers
 from services.errors import InputError
-
-
-def _bands(text: str | None) -> tuple[int, ...] | None:
-    if not text:
-        return None
-    bands = numbers(text, 3, "--bands")
-    if not all(band >= 1 and band.is_integer() for band in bands):
-        raise InputError(f"--bands {text}: bands are counted from 1.")
-    return tuple(int(band) for band in bands)
-
-
-def _value_range(text: str | None) -> tuple[float, float] | None:
-    if not text:
-        return None
-    low, high = numbers(text, 2, "--range")
-    if low >= high:
-        raise InputError(f"--range {text}: the first value must be the lower.")
-    return low, high
 
 
 def images(
@@ -62,7 +44,8 @@ def images(
     xyz: Annotated[
         Order | None, Option(help="Place a web map's tiles by the numbers in their paths, in this order.")
     ] = None,
-    bands: Annotated[str | None, Option(metavar="R,G,B", help="The bands to use, from 1.")] = None,
+    bands: BandsFlag = None,
+    keep_bands: KeepBandsFlag = None,
     value_range: Annotated[
         str | None, Option("--range", metavar="LOW,HIGH", help="The values that become 0 and 255.")
     ] = None,
@@ -94,7 +77,7 @@ def images(
     name = name or out.resolve().name
     declaration = declaration_of(name, licence, attribution)
     how = Cutting(
-        pixels=PixelRules(_bands(bands), _value_range(value_range), nodata),
+        pixels=pixel_rules(bands, keep_bands, value_range, nodata),
         tile=tile,
         edge=edge,
         group_tiles=None if xyz else group_tiles,  # with --xyz, it counts the web map's tiles

@@ -44,6 +44,8 @@ def show_snapshot(out: Path, tally: Tally, split: Split) -> None:
         show(f"{rule} Crops: {count:,}.")
     if tally.skipped:
         show(f"Skipped: {_counted(tally.skipped)}.")
+    if bands := tally.kept.bands:
+        say(f"`register` needs --mean and --std, each with {bands.count} value(s) in the raster's own units.")
     if tally.unplaced:
         say(f"{tally.unplaced:,} crops have no place, so no distance can be checked. --table gives centres.")
     if split == "train":

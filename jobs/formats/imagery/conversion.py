@@ -9,6 +9,7 @@ from rasterio.enums import MaskFlags
 from rasterio.windows import Window
 
 from jobs.formats.crops import Pixels
+from jobs.formats.imagery.keeping import Keep, Keeping
 from jobs.formats.imagery.rasters import Dataset, palette_of
 from jobs.formats.regions import Flags
 from services.errors import InputError
@@ -17,7 +18,7 @@ NoData = Literal["ignore", "keep"]
 
 _COLOURS = ["red", "green", "blue"]
 _FIRST_THREE = [1, 2, 3]
-_NAME_THE_BANDS = "Name the red, green and blue bands, as in --bands 1,2,3."
+_NAME_THE_BANDS = "Name the red, green and blue bands, as in --bands 1,2,3, or keep them with --bands all."
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class PixelRules:
     bands: tuple[int, ...] | None = None
     value_range: tuple[float, ...] | None = None  # the values that become 0 and 255
     nodata: NoData = "ignore"
+    keep: Keep | None = None  # these bands are not converted at all
 
 
 def _scaled(values: NDArray[Any], low: float, high: float) -> NDArray[np.float64]:
@@ -64,7 +66,10 @@ class Conversion:
 
     def _evident_bands(self, kinds: list[str]) -> list[int]:
         if len(kinds) < 3:
-            raise InputError("is grey. To use its one band as red, green and blue, give --bands 1,1,1.")
+            raise InputError(
+                "is grey. To use its one band as red, green and blue, give --bands 1,1,1. "
+                "To keep its bands as they are, give --bands all."
+            )
         colours = kinds[:3]
         others = kinds[3:]
         if others == ["alpha"]:
@@ -92,7 +97,8 @@ class Conversion:
         if stored != "uint8" or bits != 8:
             raise InputError(
                 f"is {bits}-bit ({stored}), not 8-bit. Give the values that become 0 and 255, "
-                "as in the model's training: for example, --range 0,4095."
+                "as in the model's training: for example, --range 0,4095. "
+                "To keep the values as they are, give --bands all."
             )
 
     def read(self, window: Window) -> tuple[Pixels, Flags]:
@@ -138,3 +144,12 @@ class Conversion:
         masks = self._dataset.read_masks(self._bands, window=window)
         has_data: Flags = masks.any(axis=0)
         return ~has_data
+
+
+Reader = Conversion | Keeping
+
+
+def reader_of(dataset: Dataset, asked: PixelRules) -> Reader:
+    if asked.keep:
+        return Keeping(dataset, asked.keep, obey_nodata=asked.nodata == "ignore")
+    return Conversion(dataset, asked)

@@ -4,22 +4,24 @@ import math
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
+from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from jobs.formats import ground
 from jobs.formats.crops import MAX_CROP_BYTES, MAX_CROP_SIDE, Pixels, Size, decode_image, encode_png
-from jobs.formats.geotiff import encode_geotiff
-from jobs.formats.imagery.conversion import Conversion, PixelRules
+from jobs.formats.geotiff import encode_bands, encode_geotiff
+from jobs.formats.imagery.conversion import PixelRules, reader_of
+from jobs.formats.imagery.keeping import Keeping, SameBands
 from jobs.formats.imagery.rasters import Dataset, georeference_of, open_raster, orientation_of
 from jobs.formats.imagery.sources import SourceImage
 from jobs.formats.imagery.views import View
 from jobs.formats.imagery.web_tiles import numbers_in
 from jobs.formats.maps.meanings import Orientation
 from jobs.formats.maps.tags import UPRIGHT
-from jobs.formats.regions import runs_of
+from jobs.formats.regions import Flags, runs_of
 from jobs.formats.snapshot import Georeference, Origin
 from services.digests import digest_file
 from services.errors import InputError
@@ -27,6 +29,7 @@ from services.errors import InputError
 Edge = Literal["pad", "skip"]
 
 MAX_TILES = 1_000_000
+MAX_KEPT_BYTES = MAX_CROP_BYTES - (16 << 20)  # which leaves room for the mask, and for noise that grows
 PADDED = "Tiles that pass an image's edge were padded with black, which is never scored."
 NO_DATA = "Pixels that hold no data are never scored."
 TURNED = "Photographs were turned as their orientation tags say. Labels and predictions must be upright too."
@@ -91,10 +94,10 @@ class _Cutter:
         self._image = image
         self._dataset = dataset
         self._how = how
-        conversion = Conversion(dataset, how.pixels)
-        self._rules = list(conversion.rules)
+        self.reader = reader_of(dataset, how.pixels)
+        self._rules = list(self.reader.rules)
         self._georeference = _whole_georeference(image, dataset, how.crs)
-        self._view = View(dataset, conversion, self._orientation())
+        self._view = View(dataset, self.reader, self._orientation())
         self._size = (how.tile, how.tile) if how.tile else self._view.size
         self._sha256 = digest_file(image.path)
 
@@ -128,6 +131,7 @@ class _Cutter:
         corner = window.col_off, window.row_off
         georeference = self._georeference and self._georeference.moved(*corner)
         gsd_m = self._resolution(georeference)
+        self._check_bytes()
         pixels, no_data = self._view.read(window)
         if no_data.all():
             return None
@@ -145,7 +149,7 @@ class _Cutter:
         no_data = np.pad(no_data, padding, constant_values=True)
 
         crop_id, group = self._names(window)
-        data, suffix = self._file(pixels, georeference)
+        data, suffix = self._file(pixels, no_data, georeference)
         return Crop(
             id=crop_id,
             group=group,
@@ -158,6 +162,17 @@ class _Cutter:
             no_data=runs_of(no_data),
             rules=rules,
         )
+
+    def _check_bytes(self) -> None:
+        if not isinstance(self.reader, Keeping):
+            return
+        bands = self.reader.bands
+        size = math.prod(self._size) * bands.count * np.dtype(bands.type).itemsize
+        if size > MAX_KEPT_BYTES:
+            raise InputError(
+                f"a crop of {bands.summary}, would hold {size >> 20:,} MiB, over the limit of "
+                f"{MAX_KEPT_BYTES >> 20} MiB. Cut smaller ones with --tile, as in --tile 256."
+            )
 
     def _resolution(self, georeference: Georeference | None) -> float:
         if georeference:
@@ -183,8 +198,12 @@ class _Cutter:
             group = f"{image.id}-block-{row // block}-{column // block}"
         return f"{image.id}-r{row:03}-c{column:03}", group
 
-    def _file(self, pixels: Pixels, georeference: Georeference | None) -> tuple[bytes, str]:
+    def _file(
+        self, pixels: NDArray[Any], no_data: Flags, georeference: Georeference | None
+    ) -> tuple[bytes, str]:
         """The crop's bytes, and their suffix."""
+        if isinstance(self.reader, Keeping):
+            return encode_bands(pixels, no_data, georeference), ".tif"
         is_unchanged = self._size == self._view.size and not self._rules
         if is_unchanged and (data := self._untouched(pixels)):
             return data, self._image.path.suffix.lower()
@@ -213,10 +232,13 @@ class _Cutter:
         return None
 
 
-def crops_of(image: SourceImage, how: Cutting, skipped: Counter[str]) -> Iterator[Crop]:
+def crops_of(image: SourceImage, how: Cutting, skipped: Counter[str], same: SameBands) -> Iterator[Crop]:
     """What is left out is counted in `skipped`, by its reason."""
     with open_raster(image.path) as dataset:
         try:
-            yield from _Cutter(image, dataset, how).crops(skipped)
+            cutter = _Cutter(image, dataset, how)
+            if isinstance(cutter.reader, Keeping):
+                same.add(cutter.reader, str(image.path))
+            yield from cutter.crops(skipped)
         except InputError as error:
             raise InputError(f"{image.path}: {error}") from None

@@ -15,6 +15,7 @@ from jobs.formats.crops import IGNORED, Size, encode_png
 from jobs.formats.documents import dump_json, dump_json_lines, validate
 from jobs.formats.imagery.coordinates import Degrees
 from jobs.formats.imagery.cutting import Crop, Cutting, crops_of
+from jobs.formats.imagery.keeping import SameBands
 from jobs.formats.imagery.sources import SourceImage
 from jobs.formats.snapshot import CENTRES, DECLARATION, IMPORT_RECORD, MANIFEST, Declaration, Record, name_key
 from jobs.formats.transformations import Places
@@ -38,6 +39,7 @@ class Tally:
     rules: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
     places: Places = field(default_factory=Places)
+    kept: SameBands = field(default_factory=SameBands)
 
 
 @cache
@@ -109,7 +111,8 @@ def image_records(
     source_of_id: dict[str, Path] = {}
     for image in images:
         with problems.collect():
-            for crop in crops_of(image, how, tally.skipped):
+            kept = SameBands() if split == "train" else tally.kept  # no model is given a reference
+            for crop in crops_of(image, how, tally.skipped, kept):
                 record = _record(image, crop, split, prefix)
                 first = source_of_id.setdefault(name_key(record.id), image.path)
                 if first != image.path:
@@ -153,6 +156,8 @@ def write_snapshot(
     if not tally.groups:
         reasons = [f" Skipped {reason}: {count:,}." for reason, count in tally.skipped.items()]
         raise InputError(f"There is no crop to import.{''.join(reasons)}")
+    if tally.kept.bands:
+        declaration = declaration.model_copy(update={"schema_version": "2.0", "bands": tally.kept.bands})
     declared = tomli_w.dumps(declaration.model_dump(exclude_defaults=True))
     _write(folder / DECLARATION, declared.encode())
     _write(folder / IMPORT_RECORD, _import_record(tally))

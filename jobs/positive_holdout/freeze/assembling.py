@@ -117,11 +117,12 @@ def _declaration(study: Study) -> Declaration:
     if study.prior:
         ancestors.append(study.prior.fingerprint)
     return Declaration(
-        schema_version="1.0",
+        schema_version=parent.schema_version,
         dataset_id=f"{parent.dataset_id[:400]}-positive-holdout",
         dataset_version=study.protocol.dataset_version,
         derived_from=ancestors,
         sources=sources,
+        bands=parent.bands,
     )
 
 

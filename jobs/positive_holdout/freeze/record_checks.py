@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from jobs.formats import ground
 from jobs.formats.regions import runs_fault
-from jobs.formats.snapshot import Georeference, Record
+from jobs.formats.snapshot import DECLARATION, Georeference, Record, Snapshot
 from jobs.positive_holdout.protocol import pins
 from jobs.positive_holdout.protocol.schema import GSD_TOLERANCE, Protocol
 from services.errors import InputError, JobsError
@@ -34,6 +34,18 @@ def record_faults(record: Record, protocol: Protocol, where: str) -> Iterator[Jo
             _check_pixel_size(record, record.georeference)
         except InputError as error:
             yield InputError(f"{place}, georeference: {error}")
+
+
+def band_faults(snapshot: Snapshot, protocol: Protocol) -> Iterator[JobsError]:
+    """A mean for RGB / 255 must never meet a raster's own units, nor the other way round."""
+    own = snapshot.declaration.bands
+    if own != protocol.bands:
+        found = own.summary if own else "8-bit RGB"
+        pinned = protocol.bands.summary if protocol.bands else "8-bit RGB"
+        yield InputError(
+            f"{snapshot.where(DECLARATION)}, bands: differs from the protocol's. The crops hold {found}, "
+            f"and the protocol is for {pinned}. Register this snapshot again."
+        )
 
 
 def _check_crs(crs: str, systems: list[str]) -> None:

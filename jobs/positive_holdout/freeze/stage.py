@@ -3,8 +3,10 @@
 import numpy as np
 from pydantic import BaseModel, Field
 
+from jobs.formats.bands import band_count, decode_crop
 from jobs.formats.classes import pixels_by_class
-from jobs.formats.crops import BACKGROUND, TARGET, Pixels, decode_image, encode_png
+from jobs.formats.crops import BACKGROUND, TARGET, Pixels, encode_png
+from jobs.formats.schema_2 import needs_schema_2
 from jobs.notes import Note
 from jobs.positive_holdout.freeze.study import Study
 from jobs.positive_holdout.labels.consensus import Marks, agreement, class_agreement, rasteriser_of
@@ -19,6 +21,7 @@ class ReviewedCrop(BaseModel, frozen=True):
     image_name: str  # for messages
     image: Digest
     labels: Labels
+    kept_bands: int | None = needs_schema_2(None)
 
 
 class FrozenCrop(BaseModel, frozen=True):
@@ -45,6 +48,7 @@ def crops_to_freeze(study: Study) -> list[ReviewedCrop]:
             image_name=study.candidates.name(record.image),
             image=record.image_sha256,
             labels=labels[record.id],
+            kept_bands=band_count(study.protocol.bands),
         )
         shards.append(shard)
     return shards
@@ -55,7 +59,7 @@ def freeze_crop(shard: ReviewedCrop, blobs: Blobs) -> FrozenCrop:
     problems = Problems()
     with problems.collect():
         # Only a check: an image that no model could read must not be frozen.
-        decode_image(blobs.read(shard.image), shard.image_name, labels.size)
+        decode_crop(blobs.read(shard.image), shard.image_name, labels.size, shard.kept_bands)
     with problems.collect():
         marks = labels.marks()
     problems.raise_any()

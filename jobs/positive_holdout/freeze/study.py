@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from jobs.formats.snapshot import MANIFEST, Record, Snapshot
 from jobs.positive_holdout.freeze.evidence import KEPT_CANDIDATES, KEPT_PRIOR
-from jobs.positive_holdout.freeze.record_checks import record_faults
+from jobs.positive_holdout.freeze.record_checks import band_faults, record_faults
 from jobs.positive_holdout.labels.reviews import read_reviews
 from jobs.positive_holdout.labels.schemas import Review
 from jobs.positive_holdout.protocol import pins
@@ -77,6 +77,7 @@ def read_selection(inputs: Inputs, protocol: Protocol, reference_count: int) -> 
         records = candidates.records
         problems.extend(pins.fingerprint_faults(candidates, protocol.candidate_dataset_fingerprint))
         problems.extend(_selection_faults(candidates, protocol))
+        problems.extend(band_faults(candidates, protocol))
         problems.extend(prior_faults(prior, candidates, protocol))
         if not problems:  # a selection that is in doubt may name an image that must stay unopened
             selected = [records[crop] for crop in protocol.selected_ids]

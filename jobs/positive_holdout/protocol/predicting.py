@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from jobs.formats.bands import band_count
 from jobs.formats.snapshot import Record
 from jobs.inference.model import Model
 from jobs.inference.predictions import ModelToRun, Predictions, Source, predict
@@ -45,6 +46,7 @@ def source_of(inputs: Inputs, protocol: Protocol, role: str, ids: Sequence[str])
         batch_size=protocol.batch_size,
         window=protocol.window,
         class_values=protocol.class_values,
+        kept_bands=band_count(protocol.bands),
     )
     # The highest logit is the highest probability too, so with classes nothing rests on the assumption.
     assumes_logits = role in protocol.roles_assumed_to_give_logits and not protocol.classes

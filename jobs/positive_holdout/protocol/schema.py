@@ -10,6 +10,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, JsonValue, StrictBool, field_validator, model_validator
 
+from jobs.formats.bands import KeptBands
 from jobs.formats.classes import Classes
 from jobs.formats.crops import MAX_CROP_SIDE, Size
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, Document, nearest, parse_json
@@ -17,6 +18,7 @@ from jobs.formats.regions import Whole
 from jobs.formats.schema_2 import keys_needing_schema_2, needs_schema_2
 from jobs.formats.snapshot import Name, Sha256
 from jobs.inference.model import ModelEntry
+from jobs.inference.normalisation import entry_fault
 from jobs.inference.spec import SAVED, TORCH, Description
 from jobs.inference.windows import Window
 from jobs.positive_holdout.protocol.classes import check_labels_fit_classes, check_predictions_fit
@@ -125,6 +127,7 @@ class Protocol(Document, frozen=True, extra="allow"):
     minimum_reference_distance_m: float | None = Field(default=None, ge=0)
     batch_size: int = Field(default=2, gt=0, le=256)
     window: Window | None = needs_schema_2(None)
+    bands: KeptBands | None = needs_schema_2(None)  # as the snapshot declares them
     bootstrap: Bootstrap = Bootstrap()
 
     annotation_schema: AnnotationSchema
@@ -178,6 +181,13 @@ class Protocol(Document, frozen=True, extra="allow"):
                 raise ValueError(
                     f"models has {role!r}, which checkpoint_sha256 lacks.{nearest(role, self.roles)}"
                 )
+        return self
+
+    @model_validator(mode="after")
+    def _check_bands(self) -> Self:
+        for role in self.roles:
+            if fault := entry_fault(self.models.get(role), self.bands):
+                raise ValueError(f"models.{role} {fault}")
         return self
 
     @model_validator(mode="after")

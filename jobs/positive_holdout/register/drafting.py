@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,13 @@ from jobs.positive_holdout.protocol.pins import ACQUISITION_REPORT
 from jobs.positive_holdout.protocol.schema import GSD_TOLERANCE, Protocol, default_buffer
 from jobs.positive_holdout.register.flags import ModelFlags
 from jobs.positive_holdout.register.models import Holdout, Pinned, pin_models, try_models
-from jobs.positive_holdout.register.selection import Geometry, check_geometry, geometry_of, select_crops
+from jobs.positive_holdout.register.selection import (
+    Geometry,
+    buffer_for_oblong_pixels,
+    check_geometry,
+    geometry_of,
+    select_crops,
+)
 from jobs.positive_holdout.separation.identity import identity_of
 from jobs.positive_holdout.separation.leakage import Separation, check_references
 from jobs.runtime import NamedPath
@@ -51,6 +57,8 @@ def draw_up(request: Request) -> Draft:
     candidates, prior, references = snapshots_of(inputs, reference_count)
     selected = select_crops(candidates, prior, request.selection)
     geometry = geometry_of(selected)
+    if oblong := buffer_for_oblong_pixels(selected):
+        request = replace(request, settings={"minimum_reference_distance_m": oblong, **request.settings})
 
     # A leak comes first, since no other fault matters beside it.
     buffer_metres = _buffer_metres(request, geometry, candidates)
@@ -60,13 +68,15 @@ def draw_up(request: Request) -> Draft:
     tolerance = request.settings.get("gsd_tolerance", GSD_TOLERANCE)
     check_geometry(selected, geometry, tolerance, inputs.where(CANDIDATES))
     has_classes = "classes" in request.settings
-    holdout = Holdout(selected, geometry.crop_size, request.settings["threshold"], has_classes)
+    bands = candidates.declaration.bands
+    holdout = Holdout(selected, geometry.crop_size, request.settings["threshold"], has_classes, bands)
     models = pin_models(inputs, request.models, holdout, request.model_flags)
 
     fields = {
         "dataset_version": candidates.declaration.dataset_id,
         **request.settings,
         **asdict(geometry),
+        "bands": bands,
         **_snapshot_pins(inputs, candidates, prior, references),
         **_model_pins(models),
         "selected_ids": [record.id for record in selected],

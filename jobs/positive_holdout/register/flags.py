@@ -92,13 +92,8 @@ def _parse(key: str, text: str) -> object:
     flag = FLAGS[key]
     if key == "options":
         return load_json(text.encode(), flag)
-    if key == "std":
-        return numbers(text, 3, flag)
-    if key == "mean":
-        mean = numbers(text, 3, flag)
-        if max(mean) > 1:
-            raise InputError(f"--mean {text}: is taken from RGB / 255. Divide it, and --std, by 255.")
-        return mean
+    if key in ("mean", "std"):
+        return numbers(text, None, flag)
     if key == "nodata":
         return _nodata(text)
     if key == "weights_prefix" and text:

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from jobs.formats.bands import KeptBands
 from jobs.formats.crops import Size
 from jobs.formats.documents import validate
 from jobs.formats.imagery.grids import check_same_grid, grid_of_file
@@ -13,6 +14,7 @@ from jobs.inference.channels import check_channels, usual_output_channel
 from jobs.inference.extras import are_installed
 from jobs.inference.interface import Offer
 from jobs.inference.model import Model
+from jobs.inference.normalisation import check_flags
 from jobs.inference.predictor import open_predictor
 from jobs.inference.pytorch.pretrained import weights_file
 from jobs.inference.saved.files import folder_digest, prediction_files, raster_names
@@ -34,12 +36,13 @@ from services.scratch import scratch_folder
 
 @dataclass(frozen=True)
 class Holdout:
-    """What a folder of predictions must fit."""
+    """What a model, or a folder of predictions, must fit."""
 
     crops: Sequence[Record]
     size: Size
     threshold: float
     has_classes: bool = False
+    bands: KeptBands | None = None
 
 
 @dataclass(frozen=True)
@@ -59,12 +62,12 @@ def pin_models(
             if weights_file(model.path).is_dir():
                 pinned[model.name] = _pin_predictions(inputs, model, holdout, flags)
             else:
-                pinned[model.name] = _pin_file(inputs, model, flags)
+                pinned[model.name] = _pin_file(inputs, model, flags, holdout.bands)
     problems.raise_any()
     return pinned
 
 
-def _pin_file(inputs: LocalInputs, model: NamedPath, flags: ModelFlags) -> Pinned:
+def _pin_file(inputs: LocalInputs, model: NamedPath, flags: ModelFlags, bands: KeptBands | None) -> Pinned:
     role = model.name
     file = weights_file(model.path)
     offer_checkpoint(inputs, role, file)
@@ -72,6 +75,7 @@ def _pin_file(inputs: LocalInputs, model: NamedPath, flags: ModelFlags) -> Pinne
 
     backend = backend_for_file(file)
     settings = flags.settings_for(role, backend.description)
+    check_flags(settings, bands, role)
     keys = backend.describe(Offer(model.path, file, settings, flags.by_role[role]))
     if keys is None:
         return Pinned(file, digest, None)

@@ -8,9 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
-from jobs.formats import tables
+from jobs.formats import ground, tables
 from jobs.formats.crops import Size
 from jobs.formats.snapshot import MANIFEST, Record, Snapshot, name_key
+from jobs.positive_holdout.protocol.schema import BUFFER_METRES, GSD_TOLERANCE
+from jobs.positive_holdout.separation.footprints import diagonal_metres
 from services.errors import InputError, Problems
 
 
@@ -92,6 +94,22 @@ def check_geometry(selected: Sequence[Record], geometry: Geometry, tolerance: fl
         )
         problems.add(InputError(message))
     problems.raise_any()
+
+
+def buffer_for_oblong_pixels(selected: Sequence[Record]) -> float | None:
+    """The usual buffer, for crops whose diagonal is longer than square pixels of their area would make it.
+
+    A pixel in degrees is half as wide as high at 60° of latitude. None if the pixels are all but square.
+    """
+    longest = 0.0
+    for record in selected:
+        if record.georeference is None:
+            continue
+        across, down = ground.pixel_metres(record.georeference, *record.size)
+        diagonal = math.hypot(across * record.width, down * record.height)
+        if diagonal > (1 + GSD_TOLERANCE) * diagonal_metres(record):
+            longest = max(longest, diagonal)
+    return BUFFER_METRES + math.ceil(longest) if longest else None
 
 
 def _resolutions(selected: Sequence[Record]) -> tuple[float, float]:

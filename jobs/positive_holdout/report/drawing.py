@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 from pydantic import BaseModel
 
-from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels, decode_image
+from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels
 from jobs.positive_holdout.scoring.stage import PredictedCrop, scored_mask
 from jobs.runtime import Stage
 from services.blobs import Blobs
@@ -42,7 +42,7 @@ class Drawn(BaseModel, frozen=True):
 
 
 def draw_crop(shard: PredictedCrop, blobs: Blobs) -> Drawn:
-    image = decode_image(blobs.read(shard.image), shard.id, shard.size)
+    image = shard.read_photograph(blobs)
     predictions = shard.read_predictions(blobs)
     mask = scored_mask(shard.read_mask(blobs), predictions)
     overlays = []

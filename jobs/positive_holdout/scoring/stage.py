@@ -4,8 +4,10 @@ from collections.abc import Sequence
 
 from pydantic import BaseModel
 
+from jobs.formats.bands import KeptBands, decode_crop
 from jobs.formats.classes import mask_values
-from jobs.formats.crops import IGNORED, Pixels, Size, decode_mask
+from jobs.formats.crops import IGNORED, Pixels, Size, decode_image, decode_mask
+from jobs.formats.false_colour import picture_of
 from jobs.formats.geotiff import encode_geotiff
 from jobs.formats.schema_2 import needs_schema_2
 from jobs.formats.snapshot import Georeference
@@ -28,6 +30,14 @@ class PredictedCrop(BaseModel, frozen=True):
     georeference: Georeference | None
     predictions: list[Digest]  # one for each model
     class_values: tuple[int, ...] | None = needs_schema_2(None)
+    bands: KeptBands | None = needs_schema_2(None)  # of the image, for drawing it
+
+    def read_photograph(self, blobs: Blobs) -> Pixels:
+        data = blobs.read(self.image)
+        if self.bands is None:
+            return decode_image(data, self.id, self.size)
+        values = decode_crop(data, self.id, self.size, self.bands.count)
+        return picture_of(values, self.bands)
 
     def read_mask(self, blobs: Blobs) -> Pixels:
         png = blobs.read(self.mask)
@@ -82,6 +92,7 @@ def crops_to_score(cohort: Cohort, predictions: Predictions) -> list[PredictedCr
             mask=record.mask_sha256,
             size=protocol.crop_size,
             georeference=record.georeference,
+            bands=protocol.bands,
             predictions=[masks[index] for masks in masks_by_model],
             class_values=protocol.class_values,
         )
