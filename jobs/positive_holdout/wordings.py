@@ -123,6 +123,37 @@ DEPENDS_ON_PREVALENCE = Wording(
     "where it is rarer.",
 )
 
+# The limits of a majority's labels, and of classes.
+MAJORITY_LABELS = Wording(
+    "majority-labels",
+    "A pixel is scored where more than half of the reviewers agree. The others may have been right, and "
+    "pixels with no majority tend to be the hard ones, so every figure can be optimistic.",
+)
+UNSCORED_BY_CLASS = Wording(
+    "pixels-without-class-unscored",
+    "Pixels that are disputed, unlabelled, marked to be ignored or without data are unscored, and no "
+    "prediction on them counts against a model. So every figure can be optimistic.",
+)
+DEPENDS_ON_CLASSES = Wording(
+    "mean-iou-depends-on-classes",
+    "The mean IoU weighs each class alike, the background too, and leaves out a class that is neither "
+    "labelled nor predicted. A class's precision, IoU and Dice will be lower on ground where it is rarer.",
+)
+CLASSES_WITHOUT_DATA = Wording(
+    "class-predictions-without-data",
+    "The predictions of {role} have no data, or the value 255, on {pixels:,} labelled pixels. Those are "
+    "scored for no model. If they are the hard ones, the figures are optimistic.",
+)
+CLASSES_ONLY_PREDICTED = Wording(
+    "classes-only-predicted",
+    "No scored pixel is labelled {classes:join or }, yet {role} predicts some. Each such class enters its "
+    "mean IoU with 0, and is left out for a model that never predicts it.",
+)
+RARE_CLASSES = Wording(
+    "mean-iou-of-rare-classes",
+    "Descriptive: these classes of the mean rest on fewer than {needed} clusters: {classes:join, }.",
+)
+
 # The limits of the method.
 PIXELS_NOT_OBJECTS = Wording(
     "pixels-not-objects", "Counts are of pixels. A crop with no hit says nothing of recall for whole objects."
@@ -165,5 +196,10 @@ NO_TARGET_OR_PREDICTION = Wording(
     "no-target-or-predicted-pixel", "No scored pixel is the target, or is predicted to be."
 )
 EMPTY_DENOMINATOR = Wording("no-pixel-in-denominator", "No scored pixel counts towards its denominator.")
+NOTHING_SCORED = Wording("no-scored-pixel", "No pixel is scored.")
+NOTHING_MARKED = Wording("no-marked-pixel", "No reviewer marked a pixel.")
+UNDEFINED_EITHER_WAY = Wording("undefined-either-way", "It is undefined, however the disputed pixels go.")
+HIGHEST_CLASS_WINS = Wording("highest-class-wins", "With classes, a pixel has that of the highest channel.")
+ONE_REVIEW = Wording("one-review", "There is one review, so nothing is disputed.")
 ONE_MODEL = Wording("one-model", "There is one model.")
 NO_MODEL_RUN = Wording("no-model-run", "No model was run here.")

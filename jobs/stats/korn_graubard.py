@@ -31,7 +31,13 @@ MAX_EFFECTIVE_SIZE = 1e10  # keeps the beta quantiles' arguments in a range wher
 
 
 def degrees_of_freedom(design: Design, shares: Sequence[Share]) -> int:
-    """Those of the weakest share. A cluster with nothing in its whole, such as no event, earns none."""
+    """Those of the weakest share. A cluster with nothing in its whole, such as no event, earns none.
+
+    A mean of shares has those of all their clusters, since each share makes only a part of its variance.
+    """
+    if all(share.is_averaged for share in shares):
+        has_any_whole = np.logical_or.reduce([share.wholes > 0 for share in shares])
+        return max(1, design.degrees_of_freedom(has_any_whole))
     freedoms = []
     for share in shares:
         has_whole = share.wholes > 0

@@ -4,7 +4,7 @@ A share is a mean of 0s and 1s, or a ratio whose part lies within its whole in e
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 
 import numpy as np
@@ -25,6 +25,7 @@ class Share:
     # The rows or pixels in the whole, or fewer if their weights differ. Infinite for continuous amounts.
     trials: float
     coefficient: float = 1.0
+    is_averaged: bool = field(default=False, metadata={"packed": False})  # by `average_of_defined`
 
 
 def common_unit(parts: Floats, wholes: Floats) -> float:

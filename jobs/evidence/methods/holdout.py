@@ -17,6 +17,7 @@ _OF_A_FREEZE = {
         "decisions.*.reason_code",
         "rasterisation.rule_code",
         "reference_overlaps",
+        "decisions.*.class_pixels",
     ],
 }
 
@@ -34,6 +35,21 @@ _OF_AN_EVALUATION = {
             "intervals.results.*.*.warning_codes",
             "intervals.delta.*.warning_codes",
             "intervals.differences.*.*.warning_codes",
+            "disputes",
+            "disputes.undefined_codes",
+            "disputes.intervals.*.warning_codes",
+            "disputes.ranges.*.undefined_codes",
+            # Only a protocol with classes has the rest.
+            "classes",
+            "results.*.classes",
+            "results.*.confusion_matrix",
+            "results.*.classes.*.undefined_codes",
+            "intervals.results.*.classes.*.*.warning_codes",
+            "intervals.delta.classes.*.*.warning_codes",
+            "intervals.differences.*.classes.*.*.warning_codes",
+            "disputes.classes.*.undefined_codes",
+            "disputes.classes.*.intervals.*.warning_codes",
+            "disputes.ranges.*.classes.*.undefined_codes",
         ],
         "samples.json": ["*.undefined_codes", "*.*.undefined_codes"],
     },
@@ -51,8 +67,35 @@ _CODES: dict[int, list[str]] = {
         "rate-intervals-korn-graubard",
         "rate-intervals-rao-wu",
         "rate-intervals-percentile",
+        "one-review",
+        "no-marked-pixel",
+        "undefined-either-way",
+        "majority-labels",
+        "pixels-without-class-unscored",
+        "mean-iou-depends-on-classes",
+        "class-predictions-without-data",
+        "classes-only-predicted",
+        "mean-iou-of-rare-classes",
+        "no-scored-pixel",
+        "highest-class-wins",
     ],
 }
+
+
+def _fields_by_class(name: str) -> list[str]:
+    holders = [
+        "results.*",
+        "delta",
+        "differences.*",
+        "intervals.results.*",
+        "intervals.delta",
+        "intervals.differences.*",
+        "disputes.ranges.*",
+    ]
+    paths = []
+    for holder in holders:
+        paths += [f"{holder}.classes.*.{name}", f"{holder}.classes.*.undefined_codes.{name}"]
+    return paths
 
 
 def _fields_of_a_rate(name: str) -> dict[str, list[str]]:
@@ -69,6 +112,10 @@ def _fields_of_a_rate(name: str) -> dict[str, list[str]]:
             f"intervals.results.*.{name}",
             f"intervals.delta.{name}",
             f"intervals.differences.*.{name}",
+            f"disputes.ranges.*.{name}",
+            f"disputes.ranges.*.undefined_codes.{name}",
+            *_fields_by_class(name),
+            *_fields_by_class(points),
         ],
         "samples.json": [f"*.*.{name}", f"*.*.undefined_codes.{name}"],
         "groups.csv": [name],

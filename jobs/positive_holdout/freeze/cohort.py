@@ -7,6 +7,7 @@ from jobs.formats.snapshot import MANIFEST, Declaration, Record, Snapshot
 from jobs.positive_holdout.freeze.evidence import KEPT_CANDIDATES, evidence_faults
 from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT, FreezeReport, read_freeze_report
 from jobs.positive_holdout.freeze.record_checks import record_faults
+from jobs.positive_holdout.labels.crop_labels import Labels, labels_by_crop
 from jobs.positive_holdout.labels.reviews import MAX_REVIEWS, read_reviews, review_file
 from jobs.positive_holdout.labels.schemas import Review
 from jobs.positive_holdout.protocol import pins
@@ -41,6 +42,13 @@ class Cohort:
     @property
     def eligible(self) -> list[Record]:
         return [self.records[crop] for crop in _eligible_ids(self.report)]
+
+    def labels(self) -> dict[str, Labels]:
+        """What the reviews say of each crop, the deferred ones too."""
+        reviews = {}
+        for index, review in enumerate(self.reviews):
+            reviews[f"{FROZEN}/provenance/{review_file(index)}"] = review
+        return labels_by_crop(list(self.records.values()), reviews, self.protocol)
 
 
 def read_cohort(inputs: Inputs) -> Cohort:

@@ -10,8 +10,7 @@ from jobs.formats.classes import mask_values
 from jobs.formats.crops import decode_mask
 from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort
 from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT
-from jobs.positive_holdout.labels.crop_labels import Labels, labels_by_crop
-from jobs.positive_holdout.labels.reviews import review_file
+from jobs.positive_holdout.labels.crop_labels import Labels
 from jobs.runtime import Stage
 from services.blobs import Blobs
 from services.digests import Digest
@@ -29,15 +28,11 @@ class Confirmed(BaseModel, frozen=True):
 
 
 def crops_to_confirm(cohort: Cohort) -> list[ClaimedCrop]:
-    reviews = {}
-    for index, review in enumerate(cohort.reviews):
-        reviews[f"{FROZEN}/provenance/{review_file(index)}"] = review
-    records = list(cohort.records.values())
-    labels = labels_by_crop(records, reviews, cohort.protocol)
+    labels = cohort.labels()
     masks = {record.id: record.mask_sha256 for record in cohort.eligible}
 
     shards = []
-    for record in records:
+    for record in cohort.records.values():
         shard = ClaimedCrop(
             place=f"{FROZEN}/{FREEZE_REPORT}, sample {record.id}",
             mask=masks.get(record.id),

@@ -8,6 +8,7 @@ from PIL import Image
 from pydantic import BaseModel
 
 from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels
+from jobs.positive_holdout.report.class_drawing import class_layers
 from jobs.positive_holdout.scoring.stage import PredictedCrop, scored_mask
 from jobs.runtime import Stage
 from services.blobs import Blobs
@@ -38,16 +39,18 @@ LEGEND = (
 
 class Drawn(BaseModel, frozen=True):
     photograph: Digest
-    overlays: list[Digest]  # one for each model
+    overlays: list[Digest]  # one for each model. With classes, one of the labels comes first
 
 
 def draw_crop(shard: PredictedCrop, blobs: Blobs) -> Drawn:
     image = shard.read_photograph(blobs)
     predictions = shard.read_predictions(blobs)
     mask = scored_mask(shard.read_mask(blobs), predictions)
-    overlays = []
-    for prediction in predictions:
-        overlays.append(blobs.put(_overlay(mask, prediction)))
+    if shard.class_values:
+        layers = class_layers(mask, predictions, shard.class_values)
+    else:
+        layers = [_layer(mask, prediction) for prediction in predictions]
+    overlays = [blobs.put(_overlay(indices, palette)) for indices, palette in layers]
     return Drawn(photograph=blobs.put(_photograph(image)), overlays=overlays)
 
 
@@ -65,8 +68,8 @@ def _photograph(image: Pixels) -> bytes:
     return stream.getvalue()
 
 
-def _overlay(mask: Pixels, prediction: Pixels) -> bytes:
-    """A PNG whose palette is the legend."""
+def _layer(mask: Pixels, prediction: Pixels) -> tuple[Pixels, list[int]]:
+    """Each pixel's place in the legend, and the legend as a palette."""
     indices = np.zeros(mask.shape, dtype=np.uint8)
     is_predicted = prediction == TARGET
     palette: list[int] = []
@@ -74,7 +77,10 @@ def _overlay(mask: Pixels, prediction: Pixels) -> bytes:
         is_painted = (mask == paint.label) & (is_predicted == paint.predicted)
         indices[is_painted] = index
         palette += paint.colour
+    return indices, palette
 
+
+def _overlay(indices: Pixels, palette: list[int]) -> bytes:
     picture = _shrunk(indices, Image.Resampling.NEAREST)
     picture.putpalette(palette, "RGBA")
     stream = io.BytesIO()

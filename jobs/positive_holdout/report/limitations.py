@@ -1,10 +1,12 @@
 """What a result does not show. Every report carries these."""
 
-from jobs.notes import Note
+from jobs.notes import Note, Wording
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.freeze.cohort import Cohort
 from jobs.positive_holdout.labels.reviews import import_warnings
 from jobs.positive_holdout.labels.schemas import Review
+from jobs.positive_holdout.protocol.schema import Protocol
+from jobs.positive_holdout.scoring.class_evaluation import ClassEvaluation
 from jobs.positive_holdout.scoring.evaluation import Evaluation
 from jobs.positive_holdout.separation.overlaps import overlap_note
 from services.digests import digest_json
@@ -12,6 +14,7 @@ from services.digests import digest_json
 _OF_REVIEWERS = {"ai": wordings.AI_REVIEWERS, "human": wordings.HUMAN_REVIEWERS}
 _OF_PARTIAL_LABELS = (wordings.CONSENSUS_IS_EASY, wordings.PARTIAL_LABELS, wordings.SCREENED_CROPS)
 _OF_COMPLETE_LABELS = (wordings.COMPLETE_LABELS, wordings.UNSCORED_PIXELS, wordings.DEPENDS_ON_PREVALENCE)
+_OF_CLASSES = (wordings.UNSCORED_BY_CLASS, wordings.DEPENDS_ON_CLASSES)
 _OF_METHOD = (wordings.PIXELS_NOT_OBJECTS, wordings.SAMPLING_ERROR_ONLY, wordings.CANDIDATES_RESERVED)
 
 
@@ -24,13 +27,25 @@ def limitations(cohort: Cohort) -> list[Note]:
         notes.append(wordings.PROTOCOL_LIMIT(text=text))
 
     of_reviewers = _OF_REVIEWERS[protocol.annotation_schema.reviewer_type]
-    of_labels = _OF_COMPLETE_LABELS if protocol.complete_labels else _OF_PARTIAL_LABELS
-    for wording in (of_reviewers, *of_labels, *_OF_METHOD):
+    for wording in (of_reviewers, *_of_labels(protocol), *_OF_METHOD):
         notes.append(wording())
 
     # The freeze gives the reviews' warnings too.
     of_freeze = [note for note in cohort.report.limitation_notes() if note not in of_reviews]
     return notes + of_freeze
+
+
+def _of_labels(protocol: Protocol) -> list[Wording]:
+    if protocol.classes:
+        of_labels = list(_OF_CLASSES)
+    elif protocol.complete_labels:
+        of_labels = list(_OF_COMPLETE_LABELS)
+    else:
+        of_labels = list(_OF_PARTIAL_LABELS)
+    if protocol.consensus == "majority":
+        of_any_rule = [wording for wording in of_labels if wording != wordings.CONSENSUS_IS_EASY]
+        return [wordings.MAJORITY_LABELS, *of_any_rule]
+    return of_labels
 
 
 def caveats(cohort: Cohort) -> list[Note]:
@@ -53,6 +68,19 @@ def model_caveats(evaluation: Evaluation) -> list[Note]:
         unpredicted = evaluation.unpredicted_by(role)
         if unpredicted.positive_pixels or unpredicted.background_pixels:
             notes.append(wordings.PREDICTIONS_WITHOUT_DATA(role=role, **unpredicted.model_dump()))
+    return notes
+
+
+def class_caveats(evaluation: ClassEvaluation) -> list[Note]:
+    notes = []
+    for role, matrix in evaluation.matrices.items():
+        if pixels := evaluation.unpredicted_by(role):
+            notes.append(wordings.CLASSES_WITHOUT_DATA(role=role, pixels=pixels))
+        # Such a class is in this model's mean, with an IoU of 0, and not in that of a model without it.
+        by_class = matrix.by_class()
+        unlabelled = [name for name in matrix.ious if by_class[name].tp + by_class[name].fn == 0]
+        if unlabelled:
+            notes.append(wordings.CLASSES_ONLY_PREDICTED(role=role, classes=unlabelled))
     return notes
 
 

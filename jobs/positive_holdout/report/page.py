@@ -6,6 +6,7 @@ from jobs.positive_holdout.freeze.assembling import Frozen
 from jobs.positive_holdout.freeze.cohort import Cohort
 from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT
 from jobs.positive_holdout.report import phrases
+from jobs.positive_holdout.report.disputes import dispute_lines, from_to
 from jobs.positive_holdout.report.drawing import LEGEND, Drawn
 from jobs.positive_holdout.report.files import REPORT_FILE, raster_files, text_files
 from jobs.positive_holdout.report.limitations import caveats, limitations, model_caveats
@@ -22,7 +23,7 @@ def freeze_report(frozen: Frozen) -> Report:
         main=FREEZE_REPORT,
         summary=freeze_summary(frozen.cohort),
         template="jobs.positive_holdout.report:positive_freeze.html",
-        context=_cohort_context(frozen.cohort),
+        context=cohort_context(frozen.cohort),
         files=frozen.files,
         blob_files=frozen.blob_files,
     )
@@ -37,7 +38,7 @@ def evaluation_report(
 ) -> Report:
     """`drawn` has the pictures of the first of the `ranked` crops. `frozen` is published too, if given."""
     files = text_files(run, evaluation)
-    blob_files = raster_files(evaluation)
+    blob_files = raster_files(evaluation.crops)
     if frozen:
         files |= frozen.files
         blob_files |= frozen.blob_files
@@ -50,7 +51,7 @@ def evaluation_report(
 
     cohort = evaluation.cohort
     context = {
-        **_cohort_context(cohort),
+        **cohort_context(cohort),
         "caveats": caveats(cohort) + model_caveats(evaluation),
         "evaluation": evaluation,
         "pictures": pictures,
@@ -61,6 +62,8 @@ def evaluation_report(
         "verdicts": phrases.VERDICTS,
         "headline_warnings": phrases.headline_warnings(evaluation),
         "other_warnings": phrases.other_warnings(evaluation),
+        "dispute_lines": dispute_lines(evaluation.disputes, cohort.protocol),
+        "from_to": from_to,
         "main": rates.main_rate(cohort.protocol.complete_labels),
         "RECALL": rates.RECALL,
         "IOU": rates.IOU,
@@ -77,8 +80,8 @@ def evaluation_report(
     )
 
 
-def _cohort_context(cohort: Cohort) -> dict[str, object]:
-    """What both pages show."""
+def cohort_context(cohort: Cohort) -> dict[str, object]:
+    """What every page shows."""
     return {
         "cohort": cohort,
         "protocol": cohort.protocol,

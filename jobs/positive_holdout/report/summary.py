@@ -2,6 +2,7 @@
 
 from jobs.notes.numbers import count, percent
 from jobs.positive_holdout.freeze.cohort import Cohort
+from jobs.positive_holdout.report.disputes import dispute_lines
 from jobs.positive_holdout.report.limitations import caveats, model_caveats
 from jobs.positive_holdout.report.phrases import VERDICTS, headline_warnings, other_warnings, with_interval
 from jobs.positive_holdout.scoring.evaluation import Evaluation
@@ -16,7 +17,7 @@ GPU_UNUSABLE = (
 
 def freeze_summary(cohort: Cohort) -> Summary:
     report = cohort.report
-    lines = [*caveats(cohort), _eligible_line(cohort)]
+    lines = [*caveats(cohort), eligible_line(cohort)]
     observed = report.minimum_reference_distance_observed_m
     required = report.minimum_reference_distance_required_m
     if observed is not None:
@@ -41,10 +42,11 @@ def evaluation_summary(evaluation: Evaluation) -> Summary:
     return Summary(lines=lines, columns=turned[0], rows=turned[1:])
 
 
-def _eligible_line(cohort: Cohort) -> str:
+def eligible_line(cohort: Cohort) -> str:
     kind = "AI" if cohort.protocol.annotation_schema.reviewer_type == "ai" else "human"
     reviews = len(cohort.reviews)
-    source = f"the consensus of {reviews} {kind} reviews" if reviews > 1 else f"one {kind} review"
+    rule = "majority" if cohort.protocol.consensus == "majority" else "consensus"
+    source = f"the {rule} of {reviews} {kind} reviews" if reviews > 1 else f"one {kind} review"
     return f"{len(cohort.eligible):,} of {len(cohort.records):,} selected crops are eligible, by {source}."
 
 
@@ -63,8 +65,9 @@ def _evaluation_lines(evaluation: Evaluation) -> list[str]:
     lines = [
         *caveats(evaluation.cohort),
         *model_caveats(evaluation),
-        _eligible_line(evaluation.cohort),
+        eligible_line(evaluation.cohort),
         _scored_line(evaluation),
+        *dispute_lines(evaluation.disputes, evaluation.protocol),
         *headline_warnings(evaluation),
     ]
     if evaluation.predictions.gpu_unusable:

@@ -7,8 +7,8 @@ from jobs.formats.snapshot import Record
 from jobs.positive_holdout.freeze.cohort import Cohort
 from jobs.positive_holdout.freeze.freeze_report import CropDecision
 from jobs.positive_holdout.protocol.schema import Protocol
-from jobs.positive_holdout.scoring.counts import Counts
-from jobs.positive_holdout.scoring.rates import main_rate
+from jobs.positive_holdout.scoring.counts import Counts, add_up
+from jobs.positive_holdout.scoring.rates import Confusion, main_rate
 from jobs.positive_holdout.scoring.stage import PredictedCrop, Scored
 from jobs.positive_holdout.scoring.unpredicted import Unpredicted
 from services.errors import MismatchError, Problems
@@ -60,6 +60,10 @@ def _check_labelled_pixels(result: Scored, frozen: CropDecision, mask_name: str)
             f"{mask_name}: has {positive:,} positive and {background:,} background pixels; "
             f"its freeze had {frozen.positive_pixels:,} and {frozen.background_pixels:,}."
         )
+
+
+def summed_pixels(crops: Sequence[ScoredCrop], role: str) -> Confusion:
+    return add_up([crop.counts[role] for crop in crops]).confusion
 
 
 def worst_first(crops: Sequence[ScoredCrop], protocol: Protocol) -> list[ScoredCrop]:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 from jobs.formats.snapshot import name_key
 from jobs.inference.predictions import Predictions
+from jobs.positive_holdout.disputes.figures import Disputes
 from jobs.positive_holdout.freeze.cohort import Cohort
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.counts import Counts, Figures, add_up, totals
@@ -29,6 +30,7 @@ class Evaluation:
     crops: list[ScoredCrop]
     predictions: Predictions
     estimates: Mapping[str, Estimate]
+    disputes: Disputes | None  # None where there is one review
 
     @property
     def protocol(self) -> Protocol:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jobs.formats.snapshot import name_key
+from jobs.formats.snapshot import Record, name_key
 from jobs.notes import Note
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.protocol.schema import Protocol
@@ -21,13 +21,13 @@ def change_key(role: str, rate: Rate) -> str:
 
 def estimands_of(crops: Sequence[ScoredCrop], protocol: Protocol) -> tuple[Design, dict[str, Estimand]]:
     """The clusters, and the estimands by `rate_key` and `change_key`."""
-    sample = Sample.of([_cluster_of(crop, protocol) for crop in crops])
+    sample = sample_of([crop.record for crop in crops], protocol)
     baseline = protocol.roles[0]
     estimands = {}
     for role in protocol.roles:
         pixels = [crop.counts[role].confusion for crop in crops]
         for rate in rates_with_intervals(protocol.complete_labels):
-            estimand = _pooled_rate(sample, rate, pixels)
+            estimand = pooled_rate(sample, rate, pixels)
             estimands[rate_key(role, rate)] = estimand
             if role != baseline:
                 of_baseline = estimands[rate_key(baseline, rate)]
@@ -44,12 +44,13 @@ def interval_rule(protocol: Protocol) -> Note:
     return wording(resamples=bootstrap.resamples, seed=bootstrap.seed)
 
 
-def _cluster_of(crop: ScoredCrop, protocol: Protocol) -> str:
+def sample_of(records: Sequence[Record], protocol: Protocol) -> Sample:
+    """A row for each crop, in the protocol's clusters."""
     field = protocol.bootstrap.cluster
-    return name_key(getattr(crop.record, field))
+    return Sample.of([name_key(getattr(record, field)) for record in records])
 
 
-def _pooled_rate(sample: Sample, rate: Rate, pixels: Sequence[Confusion]) -> Estimand:
+def pooled_rate(sample: Sample, rate: Rate, pixels: Sequence[Confusion]) -> Estimand:
     parts = [rate.numerator(crop) for crop in pixels]
     wholes = [rate.denominator(crop) for crop in pixels]
     # A crop with no denominator says nothing of the rate, so it earns no degree of freedom.
