@@ -79,11 +79,11 @@ class Report:
     context: Mapping[str, object]
     files: Mapping[str, bytes]
     blob_files: Mapping[str, str] = field(default_factory=dict)  # files copied from blobs, by digest
-    unmet_gates: Sequence[str] = ()  # if there are any, the report is published and the exit code is 4
+    unmet_gates: Sequence[Note] = ()  # with any, the report is published and the exit code is 4
 
     @property
     def unmet_gate_codes(self) -> list[Any]:
-        return [gate.as_code() for gate in self.unmet_gates if isinstance(gate, Note)]
+        return [gate.as_code() for gate in self.unmet_gates]
 
 
 class Run(ABC):

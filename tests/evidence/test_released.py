@@ -5,6 +5,7 @@ a new method version, and a corrected figure is an erratum there.
 """
 
 import json
+import re
 import shutil
 import tarfile
 from pathlib import Path
@@ -21,7 +22,7 @@ from services.store.directory import DirectoryStore
 from tests.evidence.every_bundle import RELEASED
 from tests.support.forgery import forge, forge_document, objects_in
 from tests.support.next_release import NEW_WORDS, all_wordings, reword_everything
-from tests.support.program import snapshot_of
+from tests.support.program import ROOT, snapshot_of
 
 every_job = pytest.mark.parametrize("job", EARLIER_RELEASES["0.1.0"])
 one_job = pytest.mark.parametrize("job", ["bootstrap"])
@@ -164,9 +165,9 @@ def test_an_erratum_is_told_only_to_the_bundles_that_it_touches(jobs, bundle, mo
     assert ".se: is 0.5, and recomputes as" in told["figure"]
 
 
-def test_each_erratum_has_a_name_of_its_own():
-    names = [erratum.name for erratum in ERRATA]
-    assert len(set(names)) == len(names)
+def test_the_manual_lists_each_erratum_once():
+    listed = re.findall(r"\| `([a-z0-9-]+)` \| [A-Z]", (ROOT / "docs/errata.md").read_text())
+    assert sorted(listed) == sorted(erratum.name for erratum in ERRATA)
 
 
 def test_each_code_is_either_the_first_releases_or_listed_as_an_addition():

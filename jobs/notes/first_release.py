@@ -19,11 +19,8 @@ from jobs.notes.note import Note, Wording, from_code
 
 @cache
 def templates() -> dict[str, str]:
-    table: dict[str, str] = {}
-    for file in resources.files(__name__).iterdir():
-        if file.name.endswith(".toml"):
-            table |= tomllib.loads(file.read_text(encoding="utf-8"))
-    return table
+    table = resources.files("jobs.notes") / "first_release.toml"
+    return tomllib.loads(table.read_text(encoding="utf-8"))
 
 
 def sentence_of(coded: Mapping[str, Any]) -> str:
