@@ -23,6 +23,7 @@ _ORIENTATIONS = ("1", "2", "3", "4", "5", "6", "7", "8")
 _GDAL_SETTINGS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "YES",  # world files are still found, and no folder is listed each time
     "GDAL_PNG_WHOLE_IMAGE_OPTIM": "NO",  # that path does not notice a file that was cut short
+    "GDAL_NUM_THREADS": "1",  # JPEG 2000 that is decoded in threads does not notice one either
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "YES",
     "GDAL_CACHEMAX": 256 << 20,
 }
