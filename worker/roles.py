@@ -3,9 +3,12 @@
 import json
 import logging
 import os
+import signal
 import socket
 import subprocess
 import sys
+
+from celery.apps.worker import Worker
 
 from jobs.runtime.pool import ONE_THREAD, cores
 from services.bundles.signature import load_signer
@@ -15,6 +18,15 @@ from services.scratch import scratch_folder
 from worker import timer
 from worker.app import GPUS_VARIABLE, app, cluster, settings
 from worker.metrics import serve_metrics
+
+
+class _Worker(Worker):  # type: ignore[misc]
+    def install_platform_tweaks(self, worker: object) -> None:
+        """Treat SIGHUP as SIGTERM. Celery would start anew, or on a terminal die in the middle of a shard."""
+        is_ignored = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN  # as under `nohup`
+        super().install_platform_tweaks(worker)
+        handler = signal.SIG_IGN if is_ignored else signal.getsignal(signal.SIGTERM)
+        signal.signal(signal.SIGHUP, handler)
 
 
 def _find_gpus() -> list[str]:
@@ -36,6 +48,7 @@ def _start_worker(queue: str, arguments: list[str]) -> None:
     processes = 2 if queue == "reduce" else len(gpus) or cores()
     os.environ.update(ONE_THREAD)
     timer.install(gpus)
+    app.Worker = app.subclass_with_self(_Worker, name="Worker")
     app.worker_main(
         [
             "--quiet",

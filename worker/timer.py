@@ -3,7 +3,6 @@
 These are threads and not tasks, because a task would wait on a queue behind the very shards it tends.
 """
 
-import signal
 import threading
 import time
 from collections.abc import Callable
@@ -18,6 +17,8 @@ from worker.app import cluster, settings
 from worker.presence import Presence
 from worker.probe import Probe
 from worker.supervisor import Supervisor
+
+POOL_LOOK_SECONDS = 0.5
 
 
 def _every_tick(action: Callable[[], None]) -> None:
@@ -39,7 +40,6 @@ def _every_tick(action: Callable[[], None]) -> None:
 def install(gpus: list[str]) -> None:
     probe = Probe()
     probe.listen()
-    ignores_hangup = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN  # as under `nohup`
 
     def on_ready(sender: Any, **_: object) -> None:
         supervisor = Supervisor(sender.pool)
@@ -53,11 +53,10 @@ def install(gpus: list[str]) -> None:
             presence.withdraw()
             remove_abandoned()
 
-        # On SIGHUP Celery would start the worker anew, or on a terminal die in the middle of a shard.
-        on_hangup = signal.SIG_IGN if ignores_hangup else signal.getsignal(signal.SIGTERM)
-        signal.signal(signal.SIGHUP, on_hangup)
         signals.worker_shutting_down.connect(on_signal, weak=False)
         signals.worker_shutdown.connect(on_exit, weak=False)
+        # Celery frees a killed process's place only when it next looks, which is every five seconds.
+        sender.timer.call_repeatedly(POOL_LOOK_SECONDS, sender.pool.maintain_pool)
         _every_tick(presence.tick)
         _every_tick(supervisor.check_shards)
         _every_tick(supervisor.check_processes)

@@ -427,7 +427,8 @@ def skew_gc(round):
     """`gc --grace-hours 0` with a wrong clock."""
     if not _can_run_commands(round):
         return None
-    round.arena.jobs.using(**_skew(round)).process("gc", "--grace-hours=0")
+    jobs = round.arena.jobs.using(**_skew(round))
+    jobs.finish(jobs.start("gc", "--grace-hours=0", start_new_session=True))
     return certain
 
 

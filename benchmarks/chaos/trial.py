@@ -75,7 +75,12 @@ class Trial:
         environment = self._arena.submitter.using(**settings).environment
         with log.open("wb") as stream:
             process = subprocess.Popen(
-                command, cwd=self._arena.folder, env=environment, stdout=stream, stderr=stream
+                command,
+                cwd=self._arena.folder,
+                env=environment,
+                stdout=stream,
+                stderr=stream,
+                start_new_session=True,  # as from a terminal of its own, with its own share of the CPU
             )
         self.submitters.append(Submitter(process, log, out))
 

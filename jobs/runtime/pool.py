@@ -51,7 +51,7 @@ def _start_process(descriptor: int, quiet: bool) -> subprocess.Popen[bytes]:
     """Start a child that talks through `descriptor`, and imports from the same places as this process."""
     import_path = os.pathsep.join(map(str, sys.path))
     environment = {**os.environ, **ONE_THREAD, "PYTHONPATH": import_path}
-    command = [sys.executable, "-P", "-m", "jobs.runtime.pool_child", str(descriptor)]
+    command = [sys.executable, "-P", "-m", "jobs.runtime.pool_child", str(descriptor), str(os.getpid())]
     output = subprocess.DEVNULL if quiet else None
     streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
     return start_with_pipe(command, descriptor, env=environment, **streams)

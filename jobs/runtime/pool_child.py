@@ -1,5 +1,6 @@
-"""The program that each process of the local pool runs. Its argument is the descriptor of its pipe.
+"""The program that each process of the local pool runs.
 
+Its arguments are the descriptor of its pipe, and its parent's process id.
 The parent first sends the settings and the run's id, and then one batch of shards at a time. The child
 answers for each shard: None if its result is stored, or else a `Fault`.
 """
@@ -26,7 +27,8 @@ from services.system import inherited_pipe
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     configure_logging(logging.WARNING, as_json=False)
-    threading.Thread(target=_exit_with_parent, args=[os.getppid()], daemon=True).start()
+    if os.name == "posix":  # elsewhere an orphan keeps its parent's id
+        threading.Thread(target=_exit_with_parent, args=[int(sys.argv[2])], daemon=True).start()
     pipe = inherited_pipe(int(sys.argv[1]))
     with suppress(EOFError, ConnectionError):  # the parent has gone
         settings, run = pipe.recv()
