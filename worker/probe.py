@@ -32,8 +32,11 @@ class Probe:
                 with app.producer_or_acquire() as producer:
                     producer.publish({}, exchange="", routing_key=name)
                 broker.call(lambda client: client.expire(name, round(KEPT_LEASES * settings.lease_seconds)))
-        except (OperationalError, RedisError, UnreachableError) as error:
+        except UnreachableError:
             self.forget()  # while Redis is away, nobody takes messages
+            raise
+        except (OperationalError, RedisError) as error:
+            self.forget()
             raise UnreachableError(f"{broker.advice} ({error})") from error
 
     def forget(self, *_: object) -> None:

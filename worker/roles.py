@@ -7,14 +7,17 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
+from pathlib import Path
 
+from billiard.util import get_temp_dir
 from celery.apps.worker import Worker
 
 from jobs.runtime.pool import ONE_THREAD, cores
 from services.bundles.signature import load_signer
 from services.errors import InputError, JobsError
 from services.logging import configure_logging
-from services.scratch import scratch_folder
+from services.scratch import open_scratch, scratch_folder
 from worker import timer
 from worker.app import GPUS_VARIABLE, app, cluster, settings
 from worker.metrics import serve_metrics
@@ -37,6 +40,16 @@ def _find_gpus() -> list[str]:
     return [str(name) for name in json.loads(asked.stdout)]
 
 
+def _keep_pool_files_in(folder: Path) -> None:
+    """Celery's pool makes one temporary folder, on first use, which nobody would remove after a kill."""
+    usual = tempfile.tempdir
+    tempfile.tempdir = str(folder)
+    try:
+        get_temp_dir()
+    finally:
+        tempfile.tempdir = usual
+
+
 def _start_worker(queue: str, arguments: list[str]) -> None:
     if queue == "reduce" and settings.signing_key:
         load_signer(settings.signing_key)
@@ -47,6 +60,8 @@ def _start_worker(queue: str, arguments: list[str]) -> None:
     # One process a GPU, or else one a core. With two reducers, a long publication holds up no other run.
     processes = 2 if queue == "reduce" else len(gpus) or cores()
     os.environ.update(ONE_THREAD)
+    scratch = open_scratch("worker")  # it lasts as long as the process
+    _keep_pool_files_in(scratch.path)
     timer.install(gpus)
     app.Worker = app.subclass_with_self(_Worker, name="Worker")
     app.worker_main(

@@ -21,13 +21,13 @@ from services.blobs import Blobs
 from services.logging import configure_logging
 from services.scratch import close_all_scratch
 from services.store import Store, open_store
-from services.system import inherited_pipe
+from services.system import IS_WINDOWS, inherited_pipe
 
 
 def main() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     configure_logging(logging.WARNING, as_json=False)
-    if os.name == "posix":  # elsewhere an orphan keeps its parent's id
+    if not IS_WINDOWS:  # there an orphan keeps its parent's id
         threading.Thread(target=_exit_with_parent, args=[int(sys.argv[2])], daemon=True).start()
     pipe = inherited_pipe(int(sys.argv[1]))
     with suppress(EOFError, ConnectionError):  # the parent has gone

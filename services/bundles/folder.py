@@ -9,6 +9,7 @@ from services.digests import digest_bytes, digest_file
 from services.errors import MismatchError
 
 THREADED_BYTES = 1 << 20
+THREADS = min(4, os.cpu_count() or 1)
 
 
 def list_folder(folder: Path) -> dict[str, int | None]:
@@ -29,12 +30,24 @@ def list_folder(folder: Path) -> dict[str, int | None]:
 
 def hash_folder(folder: Path, sizes: dict[str, int | None]) -> dict[str, str]:
     # Threads pay only on large files. On small ones they queue for the interpreter lock.
-    large = [name for name, size in sizes.items() if size is not None and size >= THREADED_BYTES]
-    small = [name for name, size in sizes.items() if size is not None and size < THREADED_BYTES]
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as threads:
-        large_digests = threads.map(lambda name: digest_file(folder / name), large)
-        digests = {name: digest_bytes((folder / name).read_bytes()) for name in small}
-        return digests | dict(zip(large, large_digests, strict=True))
+    large = []
+    small = []
+    for name, size in sizes.items():
+        if size is None:
+            continue
+        if size >= THREADED_BYTES:
+            large.append(name)
+        else:
+            small.append(name)
+
+    digests = {}
+    with ThreadPoolExecutor(THREADS) as threads:
+        large_digests = threads.map(digest_file, [folder / name for name in large])
+        for name in small:
+            content = (folder / name).read_bytes()
+            digests[name] = digest_bytes(content)
+        digests.update(zip(large, large_digests, strict=True))
+    return digests
 
 
 def seal_folder(folder: Path) -> str:
