@@ -1,13 +1,16 @@
+import signal
+
 import pytest
 
-from jobs.registry import JOBS, Entry
-from tests.support.rig import Rig
+from jobs.registry import JOBS
+from tests.support import toy
+from tests.support.rig import BOTH_QUEUES, Rig
 
 
 @pytest.fixture
 def toy_in_process(monkeypatch):
     """Lets `jobs.here` submit the toy job."""
-    monkeypatch.setitem(JOBS, "toy", Entry("tests.support.toy:TOY", "Squares, slowly."))
+    monkeypatch.setitem(JOBS, "toy", toy.ENTRY)
 
 
 @pytest.fixture(scope="module")
@@ -26,8 +29,32 @@ def rig(module_rig):
     return module_rig
 
 
+@pytest.fixture(scope="session")
+def session_lone_rig(require_program, tmp_path_factory):
+    require_program("redis-server")
+    with Rig(tmp_path_factory.mktemp("lone"), s3=False) as rig:
+        rig.link = rig.link_to(rig.redis)
+        rig.launch(*BOTH_QUEUES, JOBS_BROKER=rig.redis.url_at(rig.link.port)).wait_ready()
+        yield rig
+
+
+@pytest.fixture
+def lone_rig(session_lone_rig):
+    """One worker with one process does everything, through a link, so nobody else can cover for it."""
+    yield session_lone_rig
+    session_lone_rig.reset()
+    session_lone_rig.link.disarm()
+
+
 @pytest.fixture
 def laptop(tmp_path):
     """The toy job with a local pool and a directory."""
     with Rig(tmp_path, s3=False, redis=False) as rig:
         yield rig
+
+
+@pytest.fixture(scope="session", autouse=True)
+def children_hear_hangups():
+    """Under `nohup` they would inherit deafness to SIGHUP. A handler is not inherited."""
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
+        signal.signal(signal.SIGHUP, lambda *_: None)

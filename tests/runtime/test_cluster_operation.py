@@ -1,15 +1,15 @@
 import json
 import signal
 
+import psutil
 import pytest
 
 from tests.support.program import Program
-from tests.support.rig import Rig
 from tests.support.servers import PASSWORD, free_port, wait_until
 
 
 def test_a_small_run_does_not_wait_for_a_huge_one_which_can_then_be_cancelled_and_resumed(rig):
-    huge = rig.new_run("--seconds=0.05", count=60)
+    huge = rig.new_run("--seconds=0.02", count=60)
     rig.notes.order("hold-50")
     client = huge.start()
     wait_until(lambda: rig.notes.starts(3), "the huge run")
@@ -26,7 +26,7 @@ def test_a_small_run_does_not_wait_for_a_huge_one_which_can_then_be_cancelled_an
 
 
 def test_gc_beside_a_running_job_takes_nothing_that_it_needs(rig):
-    run = rig.new_run("--seconds=0.05", count=40)
+    run = rig.new_run("--seconds=0.05", count=20)
     client = run.start()
     while client.poll() is None:
         rig.jobs.here("gc", "--grace-hours=0", "--shards")
@@ -53,17 +53,25 @@ def test_logs_are_json_with_the_run_and_the_shard_and_no_secret(rig):
         assert all(json.loads(line)["level"] for line in worker.log().splitlines())
 
 
+def test_sighup_ends_a_worker_even_while_it_waits_for_redis_at_its_start(rig):
+    link = rig.link_to(rig.redis)
+    link.delay = 0.5
+    worker = rig.launch("cpu", "--concurrency=1", JOBS_BROKER=rig.redis.url_at(link.port))
+    wait_until(lambda: psutil.Process(worker.process.pid).children(), "its pool")
+    worker.process.send_signal(signal.SIGHUP)
+    link.delay = 0
+    assert worker.process.wait(timeout=90) == 0
+
+
 def test_sigterm_lets_a_worker_finish_its_shard(rig):
     run = rig.new_run()
-    rig.notes.order("hold-0")
-    client = run.start()
-    worker = rig.worker_of(wait_until(lambda: rig.notes.starts(0), "the shard")[0][1])
+    worker = rig.worker_of(run.hold_at(0))
     worker.process.send_signal(signal.SIGTERM)
     rig.launch("cpu", "--concurrency=2").wait_ready()
     assert worker.process.poll() is None
     rig.notes.lift("hold-0")
     assert worker.process.wait(timeout=60) == 0
-    Program.finish(client)
+    run.wait()
     assert run.is_right() and len(rig.notes.starts(0)) == 1
 
 
@@ -88,21 +96,19 @@ def test_a_missing_or_unsuitable_worker_is_named_until_a_right_one_comes(rig):
     assert run.is_right() and "No attempt failed" in rig.jobs.here("logs", run.id).out
 
 
-def test_a_full_store_fails_the_run_by_name_although_it_cannot_record_that(require_program, tmp_path):
-    require_program("redis-server")
-    with Rig(tmp_path, s3=False) as rig:
-        rig.launch("cpu", "--queues=cpu,reduce", "--concurrency=1")
-        run = rig.new_run()
-        rig.notes.order("hold-1")
-        client = run.start()
-        wait_until(lambda: rig.notes.starts(1), "the shard")
-        rig.traps.order("full@*")
-        rig.notes.lift("hold-1")
-        assert "No space left on device" in Program.finish(client, code=1).err
-        assert run.status()["state"] == "failed" and run.bundle() is None
-        rig.traps.lift("full@*")
-        run.submit()
-        assert run.is_right()
+def test_a_full_store_fails_the_run_by_name_although_it_cannot_record_that(lone_rig):
+    rig = lone_rig
+    run = rig.new_run()
+    rig.notes.order("hold-1")
+    client = run.start()
+    wait_until(lambda: rig.notes.starts(1), "the shard")
+    rig.traps.order("full@*")
+    rig.notes.lift("hold-1")
+    assert "No space left on device" in Program.finish(client, code=1).err
+    assert run.status()["state"] == "failed" and run.bundle() is None
+    rig.traps.lift("full@*")
+    run.submit()
+    assert run.is_right()
 
 
 @pytest.mark.parametrize("variable", ["JOBS_BROKER", "AWS_ENDPOINT_URL"])

@@ -1,5 +1,8 @@
+import multiprocessing
 import os
 import signal
+import subprocess
+import sys
 
 import psutil
 import pytest
@@ -27,9 +30,9 @@ def test_the_run_is_the_same_with_any_workers_and_again_computes_nothing(laptop)
     run.submit("--workers=3", "--out=out")
     assert result_files(laptop.folder / "out") == expected_files(run.salt, 30)
     laptop.reset()
-    assert "nothing is computed" in run.submit("--workers=1", "--out=out").err
+    assert "nothing is computed" in run.submit_here("--out=out").err
     assert started(laptop) == []
-    assert "holds the bundle of another run" in laptop.new_run().submit("--out=out", code=2).err
+    assert "holds the bundle of another run" in laptop.new_run().submit_here("--out=out", code=2).err
 
 
 def test_ctrl_c_exits_130_and_loses_no_finished_shard(laptop):
@@ -45,7 +48,7 @@ def test_ctrl_c_exits_130_and_loses_no_finished_shard(laptop):
     assert laptop.store.keys("ledger/") == [f"ledger/run-{run.id}"]
     assert not (laptop.folder / "out").exists()
     laptop.reset()
-    run.submit()
+    run.submit_here()
     assert started(laptop) == ["3", "4", "5", "add"] and run.is_right()
 
 
@@ -60,16 +63,19 @@ def test_the_pool_survives_a_killed_child(laptop):
 
 
 def test_a_killed_submitter_leaves_no_child_and_no_damage(laptop):
-    run = laptop.new_run("--seconds=0.1", count=20)
-    process = run.start()
-    wait_until(lambda: laptop.notes.starts(3), "some shards")
+    run = laptop.new_run()
+    laptop.notes.order("hold-3")  # so one child would never notice by itself
+    process = run.start("--workers=2")
+    wait_until(lambda: len(laptop.store.keys("results/")) == 5, "the other shards")
+    wait_until(lambda: laptop.notes.starts(3), "the held shard")
     children = psutil.Process(process.pid).children()
     process.kill()
     wait_until(
         lambda: not any(each.is_running() and each.status() != "zombie" for each in children), "the children"
     )
-    run.submit()
-    assert run.is_right() and len(laptop.notes.starts(0)) == 1
+    laptop.notes.lift("hold-3")
+    run.submit_here()
+    assert run.is_right() and started(laptop) == ["0", "1", "2", "3", "3", "4", "5", "add"]
 
 
 @pytest.mark.parametrize(
@@ -85,14 +91,14 @@ def test_a_shard_that_always_fails_ends_the_run_by_name_and_it_can_be_submitted_
     logs = laptop.jobs.here("logs", run.id).out
     assert logs.count("Shard 3 of square") == 4 and ("Traceback" in logs) == (order == "raise-2")
     laptop.reset()
-    run.submit()
+    run.submit_here()
     assert started(laptop) == ["2", "add"] and run.is_right() and run.status()["generation"] == 2
 
 
 def test_bad_input_is_never_retried_and_is_called_by_the_users_path(laptop):
     run = laptop.new_run()
     laptop.notes.order("refuse-1")
-    assert f"error: {run.salt.decode()}: the shard found bad input" in run.submit(code=2).err
+    assert f"error: {run.salt.decode()}: the shard found bad input" in run.submit("--workers=1", code=2).err
     assert len(laptop.notes.starts(1)) == 1
 
 
@@ -100,18 +106,18 @@ def test_bad_input_is_never_retried_and_is_called_by_the_users_path(laptop):
 def test_a_kill_while_publishing_leaves_all_or_nothing(laptop, trap):
     run = laptop.new_run(count=2)
     laptop.traps.order(trap)
-    run.submit("--out=out", code=-signal.SIGKILL)
+    run.submit("--workers=1", "--out=out", code=-signal.SIGKILL)
     assert run.is_right() if trap == "kill-after@commits+*" else run.bundle() is None
     assert not (laptop.folder / "out").exists()
-    run.submit("--out=out")
+    run.submit_here("--out=out")
     assert run.is_right() and started(laptop) == ["0", "1", "add"]
     laptop.store.delete(f"commits/{run.id}")
-    assert "never published twice" in run.submit(code=3).err
+    assert "never published twice" in run.submit_here(code=3).err
 
 
 def test_a_corrupt_start_record_does_not_hide_a_run(laptop):
     run = laptop.new_run(count=1)
-    run.submit()
+    run.submit_here()
     laptop.store.replace(f"runs/{run.id}/g0001/start", b"rotten")
     assert [run.status()["state"] for _ in range(2)] == ["published"] * 2
 
@@ -152,26 +158,57 @@ def test_corruption_under_a_running_job_is_set_aside_and_made_again(laptop, vict
 def test_a_full_disk_is_named_and_the_run_resumes_when_there_is_room(laptop, where):
     run = laptop.new_run(count=2)
     laptop.traps.order(f"full@{where}")
-    assert "No space left on device" in run.submit(code=1).err
+    assert "No space left on device" in run.submit("--workers=1", code=1).err
     assert run.bundle() is None and laptop.store.keys("tmp/") == []
     laptop.reset()
-    run.submit()
+    run.submit_here()
     assert run.is_right()
 
 
 def test_a_local_run_can_be_cancelled_from_another_shell(laptop):
     run = laptop.new_run()
     laptop.notes.order("hold-2")
-    process = run.start()
-    wait_until(lambda: laptop.notes.starts(2), "the shard")
+    process = run.start("--workers=1")
+    ((_, pid, _),) = wait_until(lambda: laptop.notes.starts(2), "the shard")
     laptop.jobs.here("cancel", run.id[:8])
     assert "was cancelled" in Program.finish(process, code=1).err
-    assert run.status()["state"] == "cancelled"
+    assert run.status()["state"] == "cancelled" and not psutil.pid_exists(pid)
+
+
+def test_a_shard_that_hangs_is_stopped_and_counted_as_an_attempt(laptop):
+    run = laptop.new_run("--per-message=3", count=12)
+    laptop.notes.order("hold-1")
+    limited = laptop.jobs.using(JOBS_SHARD_SECONDS=3, JOBS_MAX_ATTEMPTS=20)  # a busy machine starts slowly
+    process = run.start("--workers=1", jobs=limited)
+    pid = wait_until(lambda: laptop.notes.starts(1), "the shard")[0][1]
+    wait_until(lambda: not psutil.pid_exists(pid), "the shard to be stopped")
+    laptop.notes.lift("hold-1")
+    Program.finish(process)
+    assert run.is_right() and len(laptop.notes.starts(2)) == 1
+    assert "Shard 2 of square (number 1): it ran for over 3 s" in laptop.jobs.here("logs", run.id).out
+
+
+def test_a_child_whose_parent_died_before_it_began_does_not_stay():
+    pipe, far_end = multiprocessing.Pipe()
+    dead_parent = os.getppid()  # any id but this process's own
+    command = [sys.executable, "-m", "jobs.runtime.pool_child", str(far_end.fileno()), str(dead_parent)]
+    with pipe, far_end:
+        assert subprocess.run(command, pass_fds=[far_end.fileno()], timeout=120).returncode == 1
+
+
+def test_a_child_that_stays_suspended_is_replaced(laptop):
+    run = laptop.new_run(count=2)
+    laptop.notes.order("hold-1")
+    process = run.start("--workers=1", jobs=laptop.jobs.using(JOBS_LEASE_SECONDS=1))
+    os.kill(wait_until(lambda: laptop.notes.starts(1), "the shard")[0][1], signal.SIGSTOP)
+    laptop.notes.lift("hold-1")
+    Program.finish(process)
+    assert run.is_right() and "was suspended" in laptop.jobs.here("logs", run.id).out
 
 
 def test_gc_removes_only_what_is_old_and_unneeded(laptop):
     run = laptop.new_run()
-    run.submit()
+    run.submit_here()
     needed = laptop.store.keys("blobs/") + laptop.store.keys("results/")
     laptop.store.create(orphan := blob_key(digest_bytes(b"orphan")), b"orphan")
     assert "Removed 0 objects" in laptop.jobs.here("gc").out

@@ -16,7 +16,7 @@ def history_and_page(bundle):
 def test_the_same_command_under_a_later_version_is_a_new_run_and_no_look_under_other_conditions(laptop):
     upgraded = laptop.jobs.using(TEST_METHOD_VERSION=2)
     run = laptop.new_run(count=2)
-    run.submit("--workers=1", "--out=old")
+    run.submit_here("--out=old")
 
     error = run.submit("--out=old", jobs=upgraded, code=2).err
     assert "an earlier release made, with method version 1 of toy" in error and "choose a new folder" in error

@@ -13,9 +13,10 @@ from services.store import open_store
 from tests.support import toy
 from tests.support.link import Link
 from tests.support.program import WITH_TEST_HOOKS, Program, clean_environment
-from tests.support.servers import Minio, Redis, Worker, free_port
+from tests.support.servers import Minio, Redis, Worker, free_port, wait_until
 
 LEASE = 2
+BOTH_QUEUES = ("cpu", "--queues=cpu,reduce", "--concurrency=1")  # a worker that does everything
 
 
 class Rig:
@@ -91,6 +92,11 @@ class Rig:
         parent = psutil.Process(pid).ppid()
         return next(worker for worker in self.workers if worker.process and worker.process.pid == parent)
 
+    def end_lease(self, run, ticket):
+        """Spare a test the wait for a dead process's lease."""
+        with self.redis.client() as redis:
+            redis.delete(f"jobs:run:{run.id}:1:hold:{ticket}")
+
     def reset(self):
         for notes in (self.notes, self.traps):
             for path in notes.folder.iterdir():
@@ -114,12 +120,29 @@ class ToyRun:
         return self._rig._clients[-1]
 
     def submit(self, *options, code=0, jobs=None):
+        """A submitter that only waits for workers needs no process of its own."""
+        if self._rig.redis and jobs is None:
+            return self.submit_here(*options, code=code)
         return Program.finish(self.start(*options, jobs=jobs), code)
 
-    def detach(self):
-        """In this process, which saves starting one."""
+    def submit_here(self, *options, code=0):
+        """In this process, where no trap is set. With no broker, the shards run here too."""
         with mock.patch.dict(JOBS, toy=toy.ENTRY):
-            return self._rig.jobs.here(*self.command, "--detach")
+            return self._rig.jobs.here(*self.command, *options, code=code)
+
+    def detach(self):
+        return self.submit_here("--detach")
+
+    def wait(self, code=0):
+        """Follow a detached run to its end. Unlike `submit`, this would not start it again."""
+        with mock.patch.dict(JOBS, toy=toy.ENTRY):
+            return self._rig.jobs.here("status", self.id, "--wait", code=code)
+
+    def hold_at(self, shard):
+        """Hand the run to the workers, and return the id of the process that is then stuck in `shard`."""
+        self._rig.notes.order(f"hold-{shard}")
+        self.detach()
+        return wait_until(lambda: self._rig.notes.starts(shard), f"shard {shard}")[0][1]
 
     def status(self):
         return self._rig.jobs.here("status", self.id, "--json").json()

@@ -137,7 +137,14 @@ def _install_deafness(folder):
 
     from worker import presence
 
-    presence.GIVE_UP_LEASES = 0
-    presence.GIVE_UP_LEAST_SECONDS = float(os.environ["TEST_DEAF_SECONDS"])
     can_consume = QoS.can_consume
-    QoS.can_consume = lambda self: can_consume(self) and not (folder / "deaf").exists()
+
+    def can_consume_unless_deaf(self):
+        if not (folder / "deaf").exists():
+            return can_consume(self)
+        # Only now, or a worker that starts slowly on a busy machine would give up too.
+        presence.GIVE_UP_LEASES = 0
+        presence.GIVE_UP_LEAST_SECONDS = float(os.environ["TEST_DEAF_SECONDS"])
+        return False
+
+    QoS.can_consume = can_consume_unless_deaf

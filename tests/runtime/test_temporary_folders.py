@@ -1,0 +1,108 @@
+"""Signals, kills and a full disk, while real processes write their temporary files."""
+
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.program import Program
+from tests.support.servers import wait_until
+
+
+def pause_in(rig, folder, start):
+    """Start a process, and return it once it is writing in such a folder."""
+    rig.traps.order(f"wait-scratch@{folder}*")
+    process = start()
+    wait_until(lambda: list(rig.traps.folder.glob("waiting-*")), "the write")
+    return process
+
+
+def litter(rig):
+    return [*rig.scratch.iterdir(), *rig.folder.glob(".partial*")]
+
+
+def test_a_signal_cleans_up_publication_export_and_verification(laptop):
+    run = laptop.new_run(count=1)
+    call = f"import jobs; jobs.verify({run.id!r}, recompute=True)"
+
+    def start_script():
+        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+        return subprocess.Popen([sys.executable, "-c", call], env=laptop.environment, **pipes)
+
+    steps = [
+        ("holdout-bundle", signal.SIGTERM, lambda: run.start("--workers=1")),
+        (".partial", signal.SIGHUP, lambda: run.start("--out=out")),
+        ("holdout-verify", signal.SIGTERM, lambda: laptop.jobs.start("verify", run.id, "--recompute")),
+        ("holdout-verify", signal.SIGTERM, start_script),
+    ]
+    for folder, number, start in steps:
+        process = pause_in(laptop, folder, start)
+        assert litter(laptop)
+        process.send_signal(number)
+        laptop.reset()
+        Program.finish(process, code=-number)
+        assert not litter(laptop)
+    assert run.is_right()
+
+
+def test_a_later_command_removes_what_a_kill_left(laptop):
+    run = laptop.new_run(count=1)
+    for folder in ("holdout-bundle", ".partial"):
+        process = pause_in(laptop, folder, lambda: run.start("--workers=1", "--out=out"))
+        laptop.jobs.here("status")
+        process.kill()
+        Program.finish(process, code=-signal.SIGKILL)
+        assert [path.name.partition("-scratch")[0] for path in litter(laptop)] == [folder]
+        laptop.reset()
+    run.submit("--out=out")
+    assert not litter(laptop)
+
+
+def test_a_full_tmpdir_is_named_and_never_blamed_on_a_bundle(laptop):
+    run = laptop.new_run(count=1)
+    laptop.traps.order("full-scratch@holdout-bundle*")
+    error = run.submit(code=1).err
+    assert f"error: The temporary folder {laptop.scratch} " in error and error.count("error") == 1
+    laptop.reset()
+    run.submit()
+    assert run.is_right() and not laptop.notes.starts()
+
+    laptop.traps.order("full-scratch@holdout-recompute*")
+    verdict = laptop.jobs("verify", run.id, "--recompute", "--json", code=1).out
+    assert "not-checked" in verdict and "The temporary folder" in verdict
+    assert not litter(laptop)
+
+
+@pytest.mark.parametrize("engine", ["laptop", "lone_rig"])
+def test_a_shard_that_finds_tmpdir_full_is_not_retried(engine, request):
+    rig = request.getfixturevalue(engine)
+    run = rig.new_run(count=1)
+    rig.notes.order("spill-0")
+    rig.traps.order("full-scratch@holdout-*")
+    assert f"The temporary folder {rig.scratch} " in run.submit(code=1).err
+    assert len(rig.notes.starts(0)) == 1
+    rig.traps.lift("full-scratch@holdout-*")
+    run.submit()
+    assert run.is_right()
+
+
+def test_a_reducer_that_finds_tmpdir_full_is_not_retried(lone_rig):
+    run = lone_rig.new_run(count=1)
+    lone_rig.traps.order("full-scratch@holdout-bundle*")
+    assert f"error: The temporary folder {lone_rig.scratch} " in run.submit(code=1).err
+    assert len(lone_rig.store.keys(f"runs/{run.id}/g0001/attempts/")) == 1
+    lone_rig.reset()
+    run.submit()
+    assert run.is_right() and not lone_rig.notes.starts()
+
+
+def test_a_worker_removes_what_its_killed_reducer_left(lone_rig):
+    run = lone_rig.new_run(count=1)
+    lone_rig.traps.order("kill-before@bundles+*")
+    run.detach()
+    wait_until(run.bundle, "publication")
+    assert lone_rig.traps.has("sprung-kill-before@bundles+*")
+    wait_until(lambda: not list(lone_rig.scratch.glob("holdout-bundle*")), "the folder to go")
+    # The pool's own files are in a folder that would be removed after a kill too.
+    assert [path.name.partition("-scratch")[0] for path in litter(lone_rig)] == ["holdout-worker"]
