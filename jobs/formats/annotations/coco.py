@@ -68,6 +68,7 @@ class _Annotation(Exported, frozen=True):
     segmentation: Any = None
     bbox: list[float] | None = None
     area: JsonValue = None
+    iscrowd: JsonValue = None
     keypoints: JsonValue = None
     attributes: JsonValue = None
 
@@ -104,7 +105,8 @@ def _decode(counts: list[int], size: Size) -> Flags:
     return flags_of(counts, (height, width)).T  # COCO runs down the columns
 
 
-def _patch(segmentation: object, label: str, size: Size, place: str) -> Patch:
+def mask_runs(segmentation: object, size: Size, place: str) -> list[int]:
+    """The runs of a run-length mask, which go down the columns of an image of this size."""
     mask = validate(segmentation, _Mask, place)
     check_mask_size(size, place)
     if mask.size[::-1] != size:
@@ -116,11 +118,11 @@ def _patch(segmentation: object, label: str, size: Size, place: str) -> Patch:
         raise InputError(f"{place}: has a negative run. Export it again.")
     if fault := runs_fault(counts, size):
         raise InputError(f"{place}: {fault} Export it again.")
-    return Patch(label, place, partial(_decode, counts, size))
+    return counts
 
 
-def _polygons(annotation: _Annotation, label: str, place: str) -> list[Outline]:
-    polygons = validate({"segmentation": annotation.segmentation}, _Polygons, place)
+def polygon_outlines(segmentation: object, label: str, place: str) -> list[Outline]:
+    polygons = validate({"segmentation": segmentation}, _Polygons, place)
     outlines = []
     for numbers in polygons.segmentation:
         if len(numbers) % 2:
@@ -174,8 +176,9 @@ class _Objects:
         if not segmentation:
             return [_rectangle(annotation, label, place, self._has_outlines)]
         if isinstance(segmentation, dict):
-            return [_patch(segmentation, label, size, place)]
-        outlines = _polygons(annotation, label, place)
+            decode = partial(_decode, mask_runs(segmentation, size, place), size)
+            return [Patch(label, place, decode, may_hold_several=annotation.iscrowd == 1)]
+        outlines = polygon_outlines(segmentation, label, place)
         outlines, may_have_filled_a_hole = with_holes(outlines, annotation.area)
         if may_have_filled_a_hole:
             self.filled_holes.append(place)
@@ -206,7 +209,7 @@ def read_coco(document: object, where: str) -> Export:
     export = Export("coco", list(sheets.values()), declared_labels=set(labels.values()))
     objects = _Objects(coco)
     problems = Problems()
-    for annotation in coco.annotations:
+    for number, annotation in enumerate(coco.annotations):
         place = f"{where}, annotation {annotation.id}"
         sheet = sheets.get(annotation.image_id)
         label = labels.get(annotation.category_id)
@@ -218,7 +221,9 @@ def read_coco(document: object, where: str) -> Export:
             if annotation.keypoints and not annotation.segmentation:
                 export.skipped[POINTS] += 1
             else:
-                sheet.shapes += objects.shapes(annotation, label, sheet.size, place)
+                for shape in objects.shapes(annotation, label, sheet.size, place):
+                    shape.part_of = f"annotation {number}"  # its id may be absent, or repeated
+                    sheet.shapes.append(shape)
     problems.raise_any()
     _spare_drawn_rectangles(export)
     if filled := objects.filled_holes:

@@ -217,13 +217,13 @@ def _check_labels(areas: Sequence[Feature], chosen: str, how: Reading, where: st
 
 def _sheet(layer: Layer, chosen: str) -> Sheet:
     sheet = Sheet([layer.name], layer.place, crs=layer.crs)
-    for feature in layer.features:
+    for number, feature in enumerate(layer.features):
         label = _texts(feature).get(chosen, UNLABELLED)
         if label == UNLABELLED:
             label = layer.default_label
         for rings in feature.polygons:
             if rings:
-                sheet.shapes.append(Outline(label, feature.place, rings))
+                sheet.shapes.append(Outline(label, feature.place, rings, part_of=f"feature {number}"))
     return sheet
 
 

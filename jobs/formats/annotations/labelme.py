@@ -7,7 +7,7 @@ from functools import partial
 
 import numpy as np
 from PIL import Image
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from jobs.formats.annotations.shapes import (
     LINES,
@@ -38,6 +38,7 @@ class _Shape(Exported, frozen=True):
     points: list[Point]
     shape_type: str | None = None
     mask: str | None = None
+    group_id: JsonValue = None  # shapes that share it and their label are one object
 
 
 class _File(Exported, frozen=True):
@@ -75,15 +76,16 @@ def _ring(kind: str, points: list[Point]) -> list[Point] | None:
 def _shape(shape: _Shape, place: str) -> Shape:
     kind = shape.shape_type or "polygon"
     points = shape.points
+    group = None if shape.group_id is None else f"{shape.label} {shape.group_id}"
     if kind == "mask" and points and shape.mask:
         left, top = points[0]
         corner = int(left), int(top)
         decode = partial(_decode, shape.mask, place)
-        return Patch(shape.label, place, decode, corner)
+        return Patch(shape.label, place, decode, corner, part_of=group)
     ring = _ring(kind, points)
     if ring is None:
         raise InputError(f"{place}: a {kind[:40]!r} with {len(points)} point(s) is no shape of LabelMe's.")
-    return Outline(shape.label, place, [ring])
+    return Outline(shape.label, place, [ring], part_of=group)
 
 
 def add_labelme(export: Export, document: object, where: str, own_name: str) -> None:

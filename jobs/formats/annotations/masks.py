@@ -115,7 +115,7 @@ def _sheet(path: Path, name: str, read: _Read, how: Reading, survey: _Survey) ->
     for value in present:
         label = label_of(value, how)
         decode = partial(_pixels_of_value, read, path, value)
-        sheet.shapes.append(Patch(label, where, decode))
+        sheet.shapes.append(Patch(label, where, decode, part_of=where, may_hold_several=True))
     if mask.no_data.any():
         decode = partial(_pixels_without_data, read, path)
         sheet.shapes.append(Patch(NO_DATA, where, decode))

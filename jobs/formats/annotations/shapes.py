@@ -44,6 +44,7 @@ class Outline:
     rings: Sequence[Ring]  # the outline, then any holes
     is_box: bool = False  # an object's bounding box, in a format that could have given its outline
     doubt: str | None = None  # why the box may stand for an outline that was lost
+    part_of: str | None = None  # the same for all of a sheet's shapes that make one object
 
 
 @dataclass(eq=False)
@@ -54,6 +55,8 @@ class Patch:
     place: str
     decode: Callable[[], Flags]  # called late, so that few masks are in memory at once
     at: tuple[int, int] = (0, 0)  # the column and the row of its first pixel
+    part_of: str | None = None  # as for an outline
+    may_hold_several: bool = False  # its connected parts are the objects
 
 
 Shape = Outline | Patch

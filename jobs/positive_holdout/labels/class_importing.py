@@ -12,11 +12,13 @@ from jobs.formats.annotations.class_layering import ClassLayering, ClassLayers
 from jobs.formats.annotations.layering import Area
 from jobs.formats.annotations.marking import Marking
 from jobs.formats.annotations.options import Overlap, Reading
+from jobs.formats.annotations.placing import Mark
 from jobs.formats.annotations.shapes import Export
 from jobs.formats.classes import class_named
 from jobs.formats.documents import nearest
 from jobs.formats.regions import Flags, flags_of, runs_fault
 from jobs.formats.snapshot import Record, name_key
+from jobs.positive_holdout.labels.instances import region_with_instances
 from jobs.positive_holdout.labels.schemas import ExactSample, Region
 from services.errors import InputError, Problems
 
@@ -51,7 +53,7 @@ def import_classes(
         with problems.collect():
             marks = marking.placer.marks.get(record.id, [])
             layers = layering.flatten(marks, record.size, record.id)
-            _add_crop(found, record, layers)
+            _add_crop(found, record, layers, marks)
     problems.raise_any()
     found.lost_pixels = layering.lost
 
@@ -105,7 +107,12 @@ def _region(area: Area) -> Region:
     return Region(polygons=area.polygons, mask=area.runs)
 
 
-def _add_crop(found: ClassImport, record: Record, layers: ClassLayers) -> None:
+def _marks_of_class(name: str, marks: Sequence[Mark], labels: ClassLabels) -> list[Mark]:
+    of_classes = [mark for mark in marks if mark.kind == "positive"]
+    return [mark for mark in of_classes if labels.classes[mark.shape.label] == name]
+
+
+def _add_crop(found: ClassImport, record: Record, layers: ClassLayers, marks: Sequence[Mark]) -> None:
     has_data = _has_data(record)
     unlabelled = layers.unlabelled() & has_data
     found.unlabelled_pixels += int(np.count_nonzero(unlabelled))
@@ -116,7 +123,8 @@ def _add_crop(found: ClassImport, record: Record, layers: ClassLayers) -> None:
     regions = {}
     for name in found.classes:
         if area := layers.classes.get(name):
-            regions[name] = _region(area)
+            own_marks = _marks_of_class(name, marks, found.labels)
+            regions[name] = region_with_instances(area, own_marks, record.size)
             found.pixels[name] += int(np.count_nonzero(area.pixels & is_scored))
     found.samples[record.id] = ExactSample(
         id=record.id,

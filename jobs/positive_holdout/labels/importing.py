@@ -13,6 +13,7 @@ from jobs.formats.annotations.finding import find_export
 from jobs.formats.annotations.layering import Area, Layering, Layers
 from jobs.formats.annotations.marking import Marking, mark_crops
 from jobs.formats.annotations.options import Overlap, Reading
+from jobs.formats.annotations.placing import Mark
 from jobs.formats.annotations.reading import read_export
 from jobs.formats.annotations.shapes import UNPAINTED, Export
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, validate
@@ -20,6 +21,7 @@ from jobs.formats.regions import flags_of, runs_fault
 from jobs.formats.snapshot import Record
 from jobs.formats.transformations import Places
 from jobs.positive_holdout.labels.class_importing import UNSCORED, ClassImport, import_classes
+from jobs.positive_holdout.labels.instances import INSTANCES_KEPT, region_with_instances
 from jobs.positive_holdout.labels.schemas import ExactReview, ExactSample, Region
 from jobs.positive_holdout.protocol.schema import ReviewerType
 from services.errors import InputError, Problems
@@ -68,13 +70,14 @@ def _region(area: Area) -> Region:
     return Region(polygons=area.polygons, mask=area.runs)
 
 
-def _labelled(record: Record, layers: Layers) -> ExactSample:
+def _labelled(record: Record, layers: Layers, marks: Sequence[Mark]) -> ExactSample:
+    of_target = [mark for mark in marks if mark.kind == "positive"]
     return ExactSample(
         id=record.id,
         image_sha256=record.image_sha256,
         full_image_inspected=True,
         decision="approve-positive",
-        positive=_region(layers.positive),
+        positive=region_with_instances(layers.positive, of_target, record.size),
         background=_region(layers.background),
         ignore=_region(layers.ignore),
     )
@@ -115,7 +118,7 @@ def _samples(
             size = record.width, record.height
             layers = layering.flatten(marks, size, record.id)
             target_pixels[record.id] = _scored_target(record, layers)
-            samples.append(_labelled(record, layers))
+            samples.append(_labelled(record, layers, marks))
     problems.raise_any()
     layering.check_nothing_erased()
     return samples, target_pixels
@@ -171,6 +174,7 @@ def import_labels(source: Path, records: Sequence[Record], rules: ReviewRules) -
         "repaired_polygons": len(marking.placer.repaired),
         "missing": rules.missing if missing else None,
         "overlap": rules.overlap,
+        INSTANCES_KEPT: True,
     }
     where_they_apply = {
         "transformations": _transformations(export, records),
@@ -210,6 +214,8 @@ def review_bytes(imported: Imported, reviewer: str, reviewer_type: ReviewerType)
         "imported_from": imported.record,
         "samples": imported.samples,
     }
+    if any(sample.has_instances for sample in imported.samples):
+        fields["review_schema_version"] = "2.1"
     if imported.of_classes:
         fields |= {"review_schema_version": "2.1", "classes": imported.of_classes.classes}
     review = validate(fields, ExactReview, "The review")

@@ -37,11 +37,24 @@ class ReviewedSample(Document, frozen=True):
         return sum(len(polygon) for polygon in polygons)
 
 
-class Region(Document, frozen=True):
+class Drawing(Document, frozen=True):
     """The union of polygons and a mask."""
 
     polygons: list[Rings] = []
     mask: Runs | None = None
+
+    @property
+    def vertices(self) -> int:
+        count = 0
+        for rings in self.polygons:
+            count += sum(len(ring) for ring in rings)
+        return count
+
+
+class Region(Drawing, frozen=True):
+    """Instances say which of its pixels are one object, and add none. Without them each polygon is one."""
+
+    instances: list[Drawing] = Field(default=[], exclude_if=lambda instances: not instances)
 
 
 class ExactSample(Document, frozen=True):
@@ -75,9 +88,13 @@ class ExactSample(Document, frozen=True):
     def vertices(self) -> int:
         count = 0
         for region in self.regions().values():
-            for rings in region.polygons:
-                count += sum(len(ring) for ring in rings)
+            of_instances = sum(instance.vertices for instance in region.instances)
+            count += max(region.vertices, of_instances)  # the instances repeat the region's polygons
         return count
+
+    @property
+    def has_instances(self) -> bool:
+        return any(region.instances for region in self.regions().values())
 
 
 class _Attested(Document, frozen=True):
@@ -113,6 +130,13 @@ class ExactReview(_Attested, frozen=True):
             has_one_target = sample.positive != Region() or sample.background != Region()
             if self.classes and has_one_target:
                 raise ValueError(f"sample {sample.id} has positive or background. Put them under its classes")
+        return self
+
+    @model_validator(mode="after")
+    def _check_instances(self) -> Self:
+        has_instances = any(sample.has_instances for sample in self.samples)
+        if has_instances and self.review_schema_version == "2.0":
+            raise ValueError('review_schema_version is "2.0", which has no instances. Make it "2.1"')
         return self
 
 

@@ -8,7 +8,7 @@ import shapely
 
 from jobs.formats.crops import Size
 from jobs.formats.regions import Rings, runs_fault
-from jobs.positive_holdout.labels.schemas import Polygon, ReviewedSample, Sample
+from jobs.positive_holdout.labels.schemas import Drawing, Polygon, ReviewedSample, Sample
 from jobs.positive_holdout.protocol.schema import Protocol
 
 Shape = TypeVar("Shape", Polygon, Rings)
@@ -24,11 +24,17 @@ def shape_faults(sample: Sample, protocol: Protocol) -> list[str]:
             faults += _class_faults(field, polygons, partial(polygon_fault, size=size), limit)
         return faults
 
+    drawings: dict[str, Drawing] = {}
     for name, region in sample.regions().items():
-        fault = runs_fault(region.mask, size)
+        drawings[name] = region
+        for index, instance in enumerate(region.instances):
+            drawings[f"{name}.instances[{index}]"] = instance
+
+    for name, drawing in drawings.items():
+        fault = runs_fault(drawing.mask, size)
         if fault:
             faults.append(f"{name}.mask: {fault}")
-        faults += _class_faults(f"{name}.polygons", region.polygons, _rings_fault, limit)
+        faults += _class_faults(f"{name}.polygons", drawing.polygons, _rings_fault, limit)
     return faults
 
 
