@@ -22,7 +22,7 @@ RUN pip wheel --no-deps --wheel-dir /wheel /source
 FROM base AS inference
 COPY constraints.txt /opt/constraints.txt
 COPY --from=wheel /wheel /opt/wheel
-RUN pip install --constraint /opt/constraints.txt "$(echo /opt/wheel/*.whl)[gis,inference,onnx]"
+RUN pip install --constraint /opt/constraints.txt "$(echo /opt/wheel/*.whl)[gis,inference,onnx,transformers]"
 USER 10001
 HEALTHCHECK --interval=30s --timeout=15s --start-period=90s CMD ["python", "-m", "worker", "health"]
 CMD ["python", "-m", "worker", "gpu"]

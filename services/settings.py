@@ -23,6 +23,7 @@ class Settings(BaseModel, frozen=True):
     signing_key: Path | None = None
     verify_seconds: float = Field(default=86400, ge=1, le=1e9)
     verify_depth: Literal["hashes", "recompute"] = "hashes"
+    allow_model_code: bool = False  # whether this worker runs models that are their authors' own code
 
     @property
     def tick_seconds(self) -> float:

@@ -32,6 +32,10 @@ def read_config(given: Path | None, job: Job[Any]) -> Typed:
             option = options.get(key_of(key))
             if option is None:
                 raise InputError(f"{place}: there is no option {key!r}.{nearest(key, options)}")
+            if option.parameter == "trust_model":  # the file may have come with the model
+                raise InputError(
+                    f"{place}: a file cannot give your trust. Remove {key}, and type --trust-model."
+                )
             if option.parameter in typed:
                 raise InputError(f"{place}: {key!r} is given twice.")
             try:

@@ -18,6 +18,7 @@ def verify(
     *,
     recompute: bool = False,
     rerun: bool = False,
+    trust_model: bool = False,
     expect: str | None = None,
     key: PathLike | None = None,
     inputs: PathLike | Sequence[PathLike] | None = None,
@@ -32,6 +33,7 @@ def verify(
         target: A bundle's folder, or the id of a run in the store.
         recompute: Besides hashing every byte, derive every figure again.
         rerun: Recompute, and repeat the inference too.
+        trust_model: Let `rerun` run a model that is a program: TorchScript, exported, or a function.
         expect: The id that the bundle must have.
         key: The public key that must have signed it.
         inputs: One folder or several, with inputs that the bundle does not carry.
@@ -44,13 +46,14 @@ def verify(
         UnreachableError: The store does not answer.
     """
     _refuse_unknown(list(unknown))
-    _check_switches(recompute=recompute, rerun=rerun, require_page=require_page)
+    _check_switches(recompute=recompute, rerun=rerun, trust_model=trust_model, require_page=require_page)
     if not isinstance(expect, str | None):
         raise InputError(f"expect: must be a bundle's id as text, not {type(expect).__name__}.")
 
     request = checked_request(
         recompute=recompute,
         rerun=rerun,
+        trust_model=trust_model,
         expect=expect,
         key=None if key is None else as_path("key", key),
         inputs=[as_path("inputs", folder) for folder in _as_list(inputs)],

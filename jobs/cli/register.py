@@ -20,7 +20,7 @@ from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.labels.class_checks import check_classes_of_files
 from jobs.positive_holdout.labels.reviews import review_file
 from jobs.positive_holdout.looks import footprints_of, items_of
-from jobs.positive_holdout.options import Excluded, Prior
+from jobs.positive_holdout.options import Excluded, Prior, TrustModel
 from jobs.positive_holdout.protocol.models import model_conditions
 from jobs.positive_holdout.protocol.schema import Consensus, ReviewerType
 from jobs.positive_holdout.register.drafting import Draft, Request, draw_up
@@ -40,8 +40,8 @@ from services.store import open_store
 MINIMUM_POSITIVE_PIXELS = 100
 
 
-def _for_models(metavar: str, text: str) -> object:
-    return typer.Option(metavar=f"[ROLE=]{metavar}", help=text)
+def _for_models(metavar: str, text: str, *names: str) -> object:
+    return typer.Option(*names, metavar=f"[ROLE=]{metavar}", help=text)
 
 
 def _described(entry: Entry | None, bands: KeptBands | None) -> str:
@@ -109,7 +109,8 @@ def _show_next(request: Request, reviews: Sequence[Path], reviewer_type: str, ou
     for path in absent:
         _show_command("import", "review", "EXPORT", "--dataset", request.snapshot, *reviewer, "--out", path)
     config = [] if out.samefile(Path.cwd()) else ["--config", out / DEFAULT_FILE]
-    _show_command("submit", "positive-holdout", *config, "--out", out / "report")
+    trust = ["--trust-model"] if request.model_flags.trusted else []
+    _show_command("submit", "positive-holdout", *config, *trust, "--out", out / "report")
 
 
 def _show_command(*words: object) -> None:
@@ -157,7 +158,7 @@ def command(
         typer.Option(
             metavar="ROLE=PATH",
             parser=NamedPath.parse,
-            help="A save_pretrained folder, a checkpoint, an ONNX file, or a folder of predictions.",
+            help="A model's folder or file, FILE.py:FUNCTION, or a folder of predictions.",
         ),
     ],
     exclude: Excluded = None,
@@ -204,7 +205,15 @@ def command(
         _for_models("R,G,B", "Taken from RGB / 255. Default: ImageNet's. Kept bands: one each."),
     ] = None,
     std: Annotated[list[str] | None, _for_models("R,G,B", "The divisor. Default: ImageNet's.")] = None,
-    onnx_output: Annotated[list[str] | None, _for_models("KIND", "logits or probabilities.")] = None,
+    onnx_output: Annotated[
+        list[str] | None, _for_models("KIND", "logits or probabilities.", "--model-output", "--onnx-output")
+    ] = None,
+    onnx_layout: Annotated[
+        list[str] | None, _for_models("KIND", "channels-first or channels-last, if its shape does not say.")
+    ] = None,
+    output_name: Annotated[list[str] | None, _for_models("NAME", "Which of several outputs.")] = None,
+    model_file: Annotated[list[str] | None, _for_models("FILE", "One that a function reads.")] = None,
+    trust_model: TrustModel = False,
     output_channel: Annotated[
         list[str] | None, _for_models("K", "The target's channel, from 0. Default: 1 of two.")
     ] = None,
@@ -284,6 +293,8 @@ def command(
         "mean": mean,
         "std": std,
         "output": onnx_output,
+        "output_name": output_name,
+        "layout": onnx_layout,
         "output_channel": output_channel,
         "activation": output_activation,
         "weights_prefix": weights_prefix,
@@ -297,7 +308,7 @@ def command(
         selection=select,
         models=model,
         settings=_stated(settings),
-        model_flags=read_model_flags(model, model_texts),
+        model_flags=read_model_flags(model, model_texts, model_file or [], trust_model),
     )
     draft = draw_up(request)
 

@@ -75,6 +75,9 @@ def command(
     ] = False,
     recompute: Annotated[bool, typer.Option("--recompute", help="Also derive every figure again.")] = False,
     rerun: Annotated[bool, typer.Option("--rerun", help="Recompute, and repeat the inference too.")] = False,
+    trust_model: Annotated[
+        bool, typer.Option("--trust-model", help="Let --rerun run a model that is a program.")
+    ] = False,
     expect: Annotated[
         str | None, typer.Option(metavar="ID", help="The id that the bundle must have.")
     ] = None,
@@ -101,6 +104,7 @@ def command(
     options: dict[str, Any] = {
         "recompute": recompute,
         "rerun": rerun,
+        "trust_model": trust_model,
         "expect": expect,
         "key": key,
         "inputs": inputs or (),

@@ -20,7 +20,15 @@ def check_figures(
     verdict: Verdict, folder: Path, check: Check, run_file: RunFile, request: Request, store: Store | None
 ) -> None:
     rerun = request.depth == "rerun"
-    found = recompute(folder, check.sums, run_file, inputs=request.inputs, store=store, rerun=rerun)
+    found = recompute(
+        folder,
+        check.sums,
+        run_file,
+        inputs=request.inputs,
+        store=store,
+        rerun=rerun,
+        trust_model=request.trust_model,
+    )
     verdict.page_compared = run_file.release == VERSION and found.report is not None
     verdict.errata = found.errata
     if found.reruns:

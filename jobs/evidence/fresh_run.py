@@ -15,11 +15,20 @@ from services.errors import InputError, MismatchError
 class FreshRun(Run):
     """`sums` has the hashes of the bundle's files. With `rerun`, the models are run again too."""
 
-    def __init__(self, run_file: RunFile, sums: Mapping[str, str], blobs: Blobs, *, rerun: bool) -> None:
+    def __init__(
+        self,
+        run_file: RunFile,
+        sums: Mapping[str, str],
+        blobs: Blobs,
+        *,
+        rerun: bool,
+        trust_model: bool = False,
+    ) -> None:
         super().__init__(run_file.spec, blobs)
         self._run_file = run_file
         self._sums = sums
         self.reruns_models = rerun
+        self._trusts_model = trust_model
         self.computed_shards = 0
         self.reruns: list[Rerun] = []
         # What the plan has taken from run.json so far.
@@ -42,6 +51,12 @@ class FreshRun(Run):
     ) -> list[R]:
         # Through JSON, as on a worker, so that a shard sees exactly what it saw there.
         arguments = [stage.arguments.model_validate(each.model_dump(mode="json")) for each in arguments]
+        is_computed = self.reruns_models or not stage.recorded
+        if is_computed and stage.runs_user_code and not self._trusts_model:
+            raise CannotCheckError(
+                "A model of this run is a program, and --rerun would run its code with all your rights. "
+                "If you trust whoever made it, add --trust-model. --recompute runs no model."
+            )
         if not stage.recorded:
             return [self._compute(stage, each) for each in arguments]
         results = self._take_recorded(stage, len(arguments))

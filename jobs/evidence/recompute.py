@@ -41,6 +41,7 @@ def recompute(
     inputs: Sequence[Path],
     store: Store | None,
     rerun: bool,
+    trust_model: bool = False,
 ) -> Recomputation:
     """`folder` is a bundle whose hashes have been checked, so it holds only regular files."""
     job = job_to_recompute(run_file)
@@ -52,7 +53,7 @@ def recompute(
     files |= find_inputs(run_file.spec, inputs, files)
     with scratch_folder("recompute") as scratch:
         blobs = EvidenceBlobs(scratch, files, run_file.spec, store)
-        run = FreshRun(run_file, sums, blobs, rerun=rerun)
+        run = FreshRun(run_file, sums, blobs, rerun=rerun, trust_model=trust_model)
         with _blaming_the_bundle(found.faults):
             try:
                 found.report = job.report(run)

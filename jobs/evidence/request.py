@@ -18,6 +18,7 @@ class Request:
     inputs: Sequence[Path] = ()  # folders with inputs that the bundle does not carry
     page: Path | None = None  # where to write a fresh page
     require_page: bool = False
+    trust_model: bool = False  # whether a rerun may run a model that is its author's own code
     unattended: bool = False  # nobody would read a fresh page, so none is left behind
 
 
@@ -30,6 +31,7 @@ def checked_request(
     inputs: Sequence[Path],
     page: Path | None,
     require_page: bool,
+    trust_model: bool = False,
 ) -> Request:
     """The request that the options of `verify` make, unless they contradict each other."""
     depth: Depth = "hashes"
@@ -47,4 +49,4 @@ def checked_request(
         raise InputError(f"{flag} needs --recompute: hashing alone makes and compares no page.")
     if page:
         check_page_path(page)
-    return Request(depth, expect, key, inputs, page, require_page)
+    return Request(depth, expect, key, inputs, page, require_page, trust_model)

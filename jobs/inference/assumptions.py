@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from jobs.inference.decisions import lies_within_zero_to_one
 from jobs.inference.interface import Backend
+from jobs.inference.model import Model
 from jobs.inference.stages import Batch
 from jobs.inference.stored_forms import stage_name
 from jobs.runtime import Run, Stage
@@ -52,6 +53,7 @@ def range_stage(backend: Backend[Any]) -> Stage[Batch, OutputRange]:
         queue="gpu",
         label=Batch.label,
         recorded=True,
+        runs_user_code=backend.runs_user_code,
         rerun=rerun_range,
     )
 
@@ -67,19 +69,20 @@ def check_logits(run: Run, name: str, batches: Sequence[Batch]) -> None:
         results = run.map(stage, some_batches, one_process=on_gpu)
         if not all(result.bounded for result in results):
             return
-    raise _question(name)
+    raise _question(name, batches[0].model)
 
 
 def check_logits_of_an_earlier_run(run: Run, name: str, batches: Sequence[Batch]) -> None:
     """Its bundle records no range, so only a verifier who runs the model can tell."""
     if run.reruns_models and all(_is_bounded_here(batch, run.blobs) for batch in batches):
-        raise _question(name)
+        raise _question(name, batches[0].model)
 
 
-def _question(name: str) -> InputError:
+def _question(name: str, model: Model) -> InputError:
+    flag = model.output_flag
     role = name.rpartition("/")[2]
     return InputError(
         f"{name}: every value that it gives lies in 0..1, and it was only assumed to give logits. "
         "Are they probabilities? Remove protocol.json and jobs.toml, and register again with "
-        f"--onnx-output {role}=probabilities, or with --onnx-output {role}=logits if they are not."
+        f"{flag} {role}=probabilities, or with {flag} {role}=logits if they are not."
     )

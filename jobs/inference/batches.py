@@ -1,6 +1,6 @@
 """Turns crops into the batch that a network takes."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -42,3 +42,15 @@ def pad_batch(batch: Floats, size: int) -> Floats:
     padded[:count] = batch
     padded[count:] = batch[-1]
     return padded
+
+
+def in_parts(run: Callable[[Floats], Floats], batch: Floats, part_size: int) -> Floats:
+    """The outputs of a network that is only ever given batches of one size."""
+    outputs = []
+    for start in range(0, len(batch), part_size):
+        part = batch[start : start + part_size]
+        output = run(pad_batch(part, part_size))
+        if len(output) != part_size:
+            raise ValueError(f"it gives the shape {output.shape} for a batch of {part_size}.")
+        outputs.append(output[: len(part)])
+    return np.concatenate(outputs)

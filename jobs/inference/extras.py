@@ -9,6 +9,7 @@ from services.errors import InputError
 MODULES = {
     "inference": ("torch", "segmentation_models_pytorch"),
     "onnx": ("onnx", "onnxruntime"),
+    "transformers": ("torch", "torchvision", "transformers"),
 }
 
 

@@ -1,7 +1,7 @@
 """What a backend must offer. A backend runs one kind of model file, and is one file in `backends/`."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
@@ -26,6 +26,7 @@ class ModelFile:
     size: Size  # of what the network is given: a window, or else a crop
     batch_size: int
     bands: int = 3
+    files: Mapping[str, Path] = field(default_factory=dict)  # by name, for a model of several files
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class Offer:
     file: Path
     settings: Mapping[str, object]
     own_settings: Mapping[str, object]  # those of them that were given for this role alone
+    extra_files: Sequence[Path] = ()  # those that --model-file names
 
 
 def _settings_alone(offer: Offer) -> dict[str, object]:
@@ -56,6 +58,7 @@ class Backend(Generic[Network]):
     forward: Callable[[Network, Floats], Floats]  # normalised N×C×H×W in, N×K×H×W out
 
     version: int = 1  # raise it whenever the same file could give other values
+    runs_user_code: bool = False  # if so, it is loaded only with --trust-model, and where workers allow it
 
     # The optional libraries that it imports, and the extra that installs them.
     modules: Sequence[str] = ()
@@ -68,9 +71,12 @@ class Backend(Generic[Network]):
     # Its entry in a protocol, and the keys that `register` gives to one. None stands for no entry.
     description: type[Runnable] = Description
     describe: Callable[[Offer], dict[str, object] | None] = _settings_alone
+    # For a model of several files: their paths from the folder of `Offer.file`, with that one first.
+    files_of: Callable[[Offer], Sequence[str]] = lambda offer: ()
 
     # The devices that it can use here, best first. Without this it runs on the CPU, whatever --device says.
     devices: Callable[[], Sequence[Device]] | None = None
+    falls_back_to_cpu: bool = False  # where it lacks the GPU that --device names for other models
     gpu_fault: Callable[[], str | None] = lambda: None  # why a GPU that is there cannot be used
     # Moves a loaded network to its device, or makes it faster. It is called before the first real batch.
     prepare: Callable[[Network, ModelFile, Device], Network] = _as_it_is

@@ -28,6 +28,8 @@ def choose_machine(backend: Backend[Any], choice: DeviceChoice) -> Machine:
         return Machine(backend=backend.name, runtime=runtime, device=devices[0])
     if choice in devices:
         return Machine(backend=backend.name, runtime=runtime, device=choice)
+    if backend.falls_back_to_cpu:
+        return Machine(backend=backend.name, runtime=runtime, device="cpu")
 
     fault = backend.gpu_fault() if choice == "cuda" else None
     if fault:

@@ -39,7 +39,7 @@ RunnableEntry = Annotated[SerializeAsAny[Runnable], BeforeValidator(_read_by_for
 class Model(BaseModel, frozen=True):
     """All that decides a model's predictions. Its role does not, so a renamed model's shards are reused."""
 
-    checkpoint: Digest
+    checkpoint: Digest  # of its one file, or else of the `files` in its description
     description: RunnableEntry | None  # None for a torch checkpoint that describes itself
     threshold: float
     size: Size  # of a crop
@@ -77,6 +77,18 @@ class Model(BaseModel, frozen=True):
     @property
     def backend(self) -> Backend[Any]:
         return backend_named(self.reading.format)
+
+    @property
+    def main_digest(self) -> str:
+        entry = self.description
+        if isinstance(entry, Description) and entry.main_file:
+            return entry.files[entry.main_file]
+        return self.checkpoint
+
+    @property
+    def output_flag(self) -> str:
+        """The two are one flag. Advice names the one that suits the model."""
+        return "--onnx-output" if self.reading.format == "onnx" else "--model-output"
 
     @property
     def short_name(self) -> str:

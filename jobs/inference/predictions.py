@@ -11,7 +11,7 @@ from jobs.inference.machines import Machine
 from jobs.inference.model import Model
 from jobs.inference.saved.stage import READ_DECLARED, SavedFolder
 from jobs.inference.spec import DeviceChoice
-from jobs.inference.stages import Batch, Crop, Load, infer_stage, load_stage
+from jobs.inference.stages import Batch, Crop, Load, Loaded, infer_stage, load_stage
 from jobs.runtime import Run, Stage
 from services.errors import InputError
 
@@ -59,9 +59,12 @@ def predict(
     run: Run, sources: Mapping[str, Source], crops: Sequence[Crop], device: DeviceChoice
 ) -> Predictions:
     to_run = {name: source for name, source in sources.items() if isinstance(source, ModelToRun)}
-    can_use_gpu = any(source.model.backend.devices for source in to_run.values())
-    if device not in ("auto", "cpu") and not can_use_gpu:
-        raise InputError(f"--device {device}: only torch models run there, and the protocol pins none.")
+    backends = [source.model.backend for source in to_run.values()]
+    wants_gpu = device not in ("auto", "cpu")
+    if wants_gpu and not any(backend.devices for backend in backends):
+        raise InputError(f"--device {device}: the protocol pins no model that can be sent there.")
+    # Some backends stay on the CPU if need be. But the run must not, as a whole, when a GPU was asked for.
+    needs_gpu = wants_gpu and all(each.falls_back_to_cpu or not each.devices for each in backends)
 
     found = Predictions()
     for name, source in sources.items():
@@ -73,8 +76,23 @@ def predict(
     for backend in all_backends().values():
         own_models = {name: source for name, source in to_run.items() if source.model.backend is backend}
         if own_models:
-            _run_models(run, backend, own_models, crops, device, found)
+            loaded = _load_models(run, backend, own_models, device)
+            if needs_gpu and backend.devices and loaded.machine.device == "cpu":
+                raise InputError(
+                    f"--device {device}: the {backend.name} library that is installed cannot use it. "
+                    "Use --device auto or --device cpu."
+                )
+            _run_models(run, backend, own_models, crops, loaded, found)
     return found
+
+
+def _load_models(
+    run: Run, backend: Backend[Any], sources: Mapping[str, ModelToRun], device: DeviceChoice
+) -> Loaded:
+    loads = []
+    for name, source in sources.items():
+        loads.append(Load(checkpoint_name=name, model=source.model, device=device))
+    return run.map(load_stage(backend), loads)[0]
 
 
 def _run_models(
@@ -82,13 +100,9 @@ def _run_models(
     backend: Backend[Any],
     sources: Mapping[str, ModelToRun],
     crops: Sequence[Crop],
-    device: DeviceChoice,
+    loaded: Loaded,
     found: Predictions,
 ) -> None:
-    loads = []
-    for name, source in sources.items():
-        loads.append(Load(checkpoint_name=name, model=source.model, device=device))
-    loaded = run.map(load_stage(backend), loads)[0]
     machine = loaded.machine
     batches = {name: _batches(source.model, machine, crops) for name, source in sources.items()}
 

@@ -1,6 +1,7 @@
 """Loads a model of any backend, checks it, and runs it on crops. A process keeps its last few models."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from jobs.inference.decisions import lies_within_zero_to_one
 from jobs.inference.interface import Floats, ModelFile, one_line
 from jobs.inference.model import Model
 from jobs.inference.spec import Device
+from jobs.inference.trust import check_not_training
 from jobs.inference.windows import Box, Region, blend
 from services.blobs import Blobs
 from services.errors import InputError, JobsError
@@ -29,6 +31,8 @@ class Predictor:
         self._network = self._backend.load(file)
         self._is_prepared = False
         self.channels = self._count_channels()
+        if self._backend.runs_user_code:
+            check_not_training(partial(self._backend.forward, self._network), file)
 
     def outputs(self, images: Sequence[Imagery], names: Sequence[str]) -> Floats:
         """N×K×H×W logits or probabilities, whichever the model gives, for crops of one size."""
@@ -105,7 +109,8 @@ class Predictor:
         if not np.isfinite(values).all():
             raise JobsError(f"{place} gives values that are not finite. Its weights may hold NaN.")
         if self._model.reading.output == "probabilities" and not lies_within_zero_to_one(values):
-            raise InputError(f"{place} gives values outside 0..1. Register it with --onnx-output logits.")
+            flag = self._model.output_flag
+            raise InputError(f"{place} gives values outside 0..1. Register it with {flag} logits.")
 
 
 def _whole(values: Floats) -> Region:
@@ -121,12 +126,13 @@ def _whole(values: Floats) -> Region:
 def open_predictor(model: Model, device: Device, blobs: Blobs, where: str) -> Predictor:
     """Its channels are counted, and not yet checked against the protocol."""
     file = ModelFile(
-        path=blobs.path(model.checkpoint),  # this hashes it
+        path=blobs.path(model.main_digest),  # this hashes it
         where=where,
         description=model.description,
         threshold=model.threshold,
         size=model.input_size,
         batch_size=model.batch_size,
+        files={name: blobs.path(digest) for name, digest in model.reading.files.items()},
         bands=len(model.reading.mean),
     )
     predictor = Predictor(model, file, device)

@@ -1,11 +1,14 @@
 """The entries of a protocol's `models`, which say what each model takes and gives."""
 
-from typing import Annotated, ClassVar, Literal
+from collections.abc import Mapping
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import Field, JsonValue, ValidationInfo, field_validator
+from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
 
 from jobs.formats.documents import Document
 from jobs.formats.schema_2 import needs_schema_2
+from services.digests import Digest
+from services.names import is_relative_path
 
 Device = Literal["cpu", "cuda", "mps"]
 DeviceChoice = Literal["auto", "cpu", "cuda", "mps"]
@@ -27,9 +30,21 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 TORCH = "torch"  # the backend of an entry that names no format
 SAVED = "predictions"  # the format that needs no backend
 
+MAX_MODEL_FILES = 4096  # some exporters write a file for each tensor
+
+
+def _check_file_name(name: str) -> str:
+    if not is_relative_path(name):
+        raise ValueError(f"{name!r} is not a path inside the model's folder")
+    return name
+
+
+FileName = Annotated[str, AfterValidator(_check_file_name)]
+PinnedFiles = Annotated[dict[FileName, Digest], Field(max_length=MAX_MODEL_FILES)]
+
 
 class Description(Document, frozen=True):
-    """A file that holds a whole model. A backend that must be told more makes a subclass of this."""
+    """A model whose files hold its network. A backend that must be told more makes a subclass of this."""
 
     format: str  # the backend's name
     output: Output = "logits"
@@ -37,8 +52,18 @@ class Description(Document, frozen=True):
     std: Deviation = IMAGENET_STD
     output_channel: int | None = needs_schema_2(None, ge=0)  # the target's, counted from 0
     activation: Activation = needs_schema_2("softmax")
+    output_name: str | None = needs_schema_2(None)  # which of several outputs is scored
+    # A model of several files: the one that the user names, and the hash of each, that one's too.
+    main_file: FileName | None = needs_schema_2(None)
+    files: PinnedFiles = needs_schema_2({})
     # Whether the user said that the output is logits. It is written only where it is true.
     output_stated: bool = Field(default=False, exclude_if=lambda is_stated: not is_stated)
+
+    @model_validator(mode="after")
+    def _check_files(self) -> Self:
+        if (self.files or self.main_file) and self.main_file not in self.files:
+            raise ValueError("main_file must name one of the files")
+        return self
 
     @property
     def assumes_logits(self) -> bool:
@@ -56,12 +81,20 @@ class Description(Document, frozen=True):
         return f"{self.format.upper()}, giving {self.output}"
 
 
+class NewerDescription(Description, frozen=True):
+    """The base for a format that schema 1.0 does not have."""
+
+    def values_needing_schema_2(self) -> list[str]:
+        return ["format"]
+
+
 class Architecture(Document, frozen=True):
     """The network of segmentation-models-pytorch that a file of weights belongs to."""
 
     # Every such network is built with no last activation, so its entry has neither key.
     format: ClassVar[str] = TORCH
     output: ClassVar[Output] = "logits"
+    files: ClassVar[Mapping[str, str]] = {}  # it is always one file
 
     architecture: str = Field(pattern=r"^[A-Za-z0-9]+$")
     encoder: str = Field(pattern=r"^[A-Za-z0-9_.-]+$")  # with ':' or '/', timm would ask a model hub

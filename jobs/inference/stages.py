@@ -69,6 +69,7 @@ def load_stage(backend: Backend[Any]) -> Stage[Load, Loaded]:
         once_per_run=True,
         machine=Loaded.device_and_library,
         recorded=True,
+        runs_user_code=backend.runs_user_code,
     )
 
 
@@ -135,5 +136,6 @@ def infer_stage(backend: Backend[Any]) -> Stage[Batch, Predicted]:
         queue="gpu",
         label=Batch.label,
         recorded=True,
+        runs_user_code=backend.runs_user_code,
         rerun=rerun,
     )

@@ -2,7 +2,7 @@
 
 Release 0.1.0 gave each of the two a spelling of its own. A shard's key is the hash of its arguments, and a
 bundle records what `load` found. So both keep their spellings, and stored predictions are reused.
-Every other backend is stored just as the stages define it.
+Every other backend, and ONNX on a GPU, is stored just as the stages define it.
 
 | In the stages        | Stored for torch     | Stored for ONNX     |
 |----------------------|----------------------|---------------------|
@@ -32,7 +32,7 @@ class StoredForm(BaseModel, frozen=True):
     def _write(self, serialise: SerializerFunctionWrapHandler) -> Fields:
         fields: Fields = serialise(self)
         machine = fields["machine"]
-        if machine["backend"] == "onnx":
+        if machine["backend"] == "onnx" and machine["device"] == "cpu":
             del fields["machine"]
             return {"runtime": machine["runtime"], **fields}
         if machine["backend"] == TORCH:

@@ -23,3 +23,6 @@ Models = Annotated[
     typer.Option(metavar="ROLE=PATH", parser=NamedPath.parse, help="A model. Give each that is pinned."),
 ]
 Device = Annotated[DeviceChoice, typer.Option(help="Where inference runs.")]
+TrustModel = Annotated[
+    bool, typer.Option("--trust-model", help="Run a model that is a program, with all your rights.")
+]

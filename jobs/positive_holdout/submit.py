@@ -11,7 +11,16 @@ from jobs.positive_holdout.freeze.cohort import FROZEN, FROZEN_PROTOCOL, read_co
 from jobs.positive_holdout.freeze.evidence import listing_faults
 from jobs.positive_holdout.freeze.offering import offer_study
 from jobs.positive_holdout.looks import footprints_of, items_of
-from jobs.positive_holdout.options import Candidates, Device, Excluded, Models, Prior, ProtocolFile, Reviews
+from jobs.positive_holdout.options import (
+    Candidates,
+    Device,
+    Excluded,
+    Models,
+    Prior,
+    ProtocolFile,
+    Reviews,
+    TrustModel,
+)
 from jobs.positive_holdout.protocol.models import take_models
 from jobs.positive_holdout.protocol.prior import PRIOR_FREEZE
 from jobs.positive_holdout.protocol.schema import read_protocol
@@ -54,6 +63,7 @@ def evaluate(
     ] = None,
     model: Models = None,
     device: Device = "auto",
+    trust_model: TrustModel = False,
 ) -> EvaluateParameters:
     """Score the pinned models on the eligible crops of a frozen snapshot."""
     positional_models, positional_out = _models_and_out(paths or [])
@@ -66,7 +76,7 @@ def evaluate(
     problems = Problems()
     problems.extend(listing_faults(inputs, frozen))
     problems.raise_any()
-    take_models(submission, cohort.protocol, positional_models + (model or []))
+    take_models(submission, cohort.protocol, positional_models + (model or []), trust_model)
 
     reviews = [name for name in inputs.taken if name.startswith(f"{FROZEN}/provenance/review-")]
     _tell_ledger(submission, cohort.eligible, reviews, cohort.report.protocol_sha256)
@@ -82,6 +92,7 @@ def both(
     exclude: Excluded = None,
     prior: Prior = None,
     device: Device = "auto",
+    trust_model: TrustModel = False,
 ) -> HoldoutParameters:
     """Freeze the reviews, score the pinned models on them, and publish one report with intervals."""
     submission.inputs.add_file(study.PROTOCOL, protocol)
@@ -91,7 +102,7 @@ def both(
         references = offer_study(submission.inputs, candidates, prior, exclude or [], review)
         _check_study(submission, references)
     with problems.collect():
-        take_models(submission, pinned, model or [])
+        take_models(submission, pinned, model or [], trust_model)
     problems.raise_any()
     return HoldoutParameters(references=references, device=device)
 

@@ -48,6 +48,7 @@ class Stage(Generic[A, R]):
     # The device and the libraries' versions in its result, by name, where later shards' keys hold them.
     machine: Callable[[R], dict[str, str]] | None = None
     recorded: bool = False  # it needs a model: the bundle records its results for `verify --recompute`
+    runs_user_code: bool = False  # a cluster's worker and a verifier compute it only if they are told to
     rerun: Callable[[A, R, Blobs], "Rerun"] | None = None  # repeats a recorded shard, for `verify --rerun`
 
 

@@ -42,7 +42,7 @@ def test_the_manuals_backend_is_one_file_from_register_to_rerun(jobs, study, tmp
     assert "0 of 6,144 pixels differ" in outputs[-1]
 
     refusal = jobs.here("submit", "positive-holdout", "--out", "again", code=2).err
-    assert "format must be 'onnx' or 'predictions'" in refusal
+    assert "format must be 'exported', 'function', 'onnx'" in refusal
 
 
 def test_finding_the_backends_loads_none_of_their_libraries():
@@ -50,7 +50,7 @@ def test_finding_the_backends_loads_none_of_their_libraries():
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     modules = set(loaded.stdout.split())
     assert "jobs.inference.backends.onnx" in modules
-    assert not modules & {"torch", "onnx", "onnxruntime"}
+    assert not modules & {"torch", "onnx", "onnxruntime", "transformers"}
 
 
 UNET = {"architecture": "Unet", "encoder": "resnet18", "options": {"encoder_depth": 3}}

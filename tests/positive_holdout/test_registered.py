@@ -144,7 +144,6 @@ def test_what_changes_after_registration_exits_3(jobs, copy, tmp_path, name, old
         (["--model=m=absent", "--minimum-reference-distance-m=30000"], 4, "training-1: lies 17,"),
         (["--model=m=red.onnx", "--exclude=in"], 2, "import images` makes one"),
         (["--model=m=red.onnx", "--review=a.json", "--review=a.json"], 2, "name two or more"),
-        (["--model=m=external.onnx"], 2, "external data"),
         (["--model=m=sigmoid.onnx", "--onnx-output=logits"], 2, "ends in Sigmoid"),
         (["--model=m=a"], 2, "has 0 files for t0-0-r000-c000"),
         (["--model=m=elsewhere", "--prediction-values=mask-1"], 2, "is 255, not 0 or 1"),
@@ -156,7 +155,6 @@ def test_what_changes_after_registration_exits_3(jobs, copy, tmp_path, name, old
     ],
 )
 def test_what_could_not_run_is_not_registered(jobs, copy, tmp_path, flags, code, message):
-    save_onnx(tmp_path / "external.onnx", save_as_external_data=True, size_threshold=0)
     (tmp_path / "bare.safetensors").write_bytes(b"weights")
     assert message in jobs.here(*REGISTER, *flags, code=code).err
     assert not any((tmp_path / name).exists() for name in ("protocol.json", "jobs.toml", "store/ledger"))

@@ -16,7 +16,7 @@ from pathlib import Path
 from tests.support.program import ROOT, WITH_TEST_HOOKS
 from tests.support.servers import Process, find_program, free_port, wait_until
 
-MODEL_LIBRARIES = "torch torchvision segmentation_models_pytorch safetensors onnx onnxruntime"
+MODEL_LIBRARIES = "torch torchvision segmentation_models_pytorch safetensors onnx onnxruntime transformers"
 
 
 def dockerfile_health_check(target):

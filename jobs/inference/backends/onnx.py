@@ -1,61 +1,104 @@
-"""One ONNX file, run by ONNX Runtime on the CPU and without torch."""
+"""An ONNX model, with any external data, run by ONNX Runtime and without torch."""
 
 import os
 import threading
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from jobs.inference.batches import pad_batch
-from jobs.inference.extras import MODULES, require_extra
+from jobs.formats.schema_2 import needs_schema_2
+from jobs.inference.batches import in_parts
+from jobs.inference.extras import MODULES, are_installed, require_extra
+from jobs.inference.folders import lay_out
 from jobs.inference.interface import Backend, Floats, ModelFile, Offer, one_line
-from services.errors import InputError
+from jobs.inference.onnx_files import graphs
+from jobs.inference.outputs import with_channel_axis
+from jobs.inference.spec import IMAGENET_MEAN, Description, Device
+from services.errors import InputError, JobsError
+from services.scratch import Scratch
 
-if TYPE_CHECKING:
-    from onnx import GraphProto, TensorProto
-
-MAX_FILE_BYTES = 2 << 30  # protobuf's own limit
 TELEMETRY_VARIABLE = "ORT_DISABLE_TELEMETRY"
+CPU_PROVIDER = "CPUExecutionProvider"
+CUDA_PROVIDER = "CUDAExecutionProvider"
+# TF32 moves pixels across the threshold, and a search by timing may pick other kernels in each process.
+_CUDA_OPTIONS = {"use_tf32": "0", "cudnn_conv_algo_search": "HEURISTIC"}
 _LOG_FATAL_ONLY = 4
 _IMPORTING = threading.Lock()
 
-# Read as logits, their values would make every pixel the target, since sigmoid(0) is one half.
-_GIVES_ZERO_TO_ONE = ("Sigmoid", "HardSigmoid", "Softmax", "Greater", "GreaterOrEqual", "ArgMax")
-_KEEPS_THE_SCALE = (
-    *("Identity", "Cast", "Reshape", "Flatten", "Squeeze", "Unsqueeze", "Transpose"),
-    *("Resize", "Slice", "Gather", "Split", "Clip", "Round"),
-)
+
+class Onnx(Description, frozen=True):
+    layout: graphs.Layout = needs_schema_2("channels-first")  # of its input
 
 
 @dataclass(frozen=True)
 class Network:
+    source: bytes | str  # the one file's bytes, or the path of the main one among several
+    scratch: Scratch | None  # which holds those files for as long as the runtime may read them
     session: Any  # onnxruntime ships no types
+    output_name: str
+    layout: graphs.Layout
     batch_size: int  # the protocol's
 
 
 def load(file: ModelFile) -> Network:
-    data = _read_file(file.path, file.where)
-    step = _probability_step(_read_graph(data, file.where))
-    if step and file.description and file.description.output == "logits":
+    entry = file.description
+    assert isinstance(entry, Onnx)
+    output_name = _check_graph(file, entry)
+
+    scratch = lay_out(file) if entry.main_file else None
+    source = f"{scratch.path}/{entry.main_file}" if scratch else file.path.read_bytes()
+    try:
+        session = _open_session(source, "cpu")
+    except Exception as error:  # the runtime's errors share no base class
+        raise InputError(f"{file.where}: ONNX Runtime cannot load it: {one_line(error)}") from None
+    return Network(source, scratch, session, output_name, entry.layout, file.batch_size)
+
+
+def _check_graph(file: ModelFile, entry: Onnx) -> str:
+    """The checks that come before any runtime sees the file. Returns the name of the scored output."""
+    model = graphs.read_model(file.path, file.where)
+    for name in graphs.external_files(model, file.where):
+        if name not in entry.files:
+            raise InputError(
+                f"{file.where}: keeps weights in external data, {name}, which the protocol does not pin. "
+                "Register it again, with that file beside it."
+            )
+    graphs.check_bands(model.graph, entry.layout, file.bands, file.where)
+
+    output_name = graphs.scored_output(model.graph, entry.output_name, file.where)
+    step = graphs.probability_step(model.graph, output_name)
+    if step and entry.output == "logits":
         raise InputError(
             f"{file.where}: ends in {step}, so it gives no logits. Register its output as probabilities, "
             "with --onnx-output."
         )
+    return output_name
 
+
+def _open_session(source: bytes | str, device: Device) -> Any:
     onnxruntime = import_runtime()
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # there is one process a core
     options.inter_op_num_threads = 1
     options.log_severity_level = _LOG_FATAL_ONLY
-    try:
-        session = onnxruntime.InferenceSession(data, options, providers=["CPUExecutionProvider"])
-    except Exception as error:  # the runtime's errors share no base class
-        raise InputError(f"{file.where}: ONNX Runtime cannot load it: {one_line(error)}") from None
-    return Network(session, file.batch_size)
+    providers: list[object] = [CPU_PROVIDER]
+    if device == "cuda":
+        options.use_deterministic_compute = True
+        providers.insert(0, (CUDA_PROVIDER, _CUDA_OPTIONS))
+    session = onnxruntime.InferenceSession(source, options, providers=providers)
+    session.disable_fallback()  # or a batch that fails on the GPU would be run on the CPU, unrecorded
+    return session
+
+
+def prepare(network: Network, file: ModelFile, device: Device) -> Network:
+    if device == "cpu":
+        return network
+    session = _open_session(network.source, device)
+    if CUDA_PROVIDER not in session.get_providers():
+        raise JobsError(f"{file.where}: ONNX Runtime could not start it on the GPU. Give --device cpu.")
+    return replace(network, session=session)
 
 
 def forward(network: Network, batch: Floats) -> Floats:
@@ -63,29 +106,69 @@ def forward(network: Network, batch: Floats) -> Floats:
     model_input = network.session.get_inputs()[0]
     declared_size = model_input.shape[0]
     is_fixed = isinstance(declared_size, int) and declared_size > 0
-    part_size = declared_size if is_fixed else network.batch_size
 
-    parts = []
-    for start in range(0, len(batch), part_size):
-        part = pad_batch(batch[start : start + part_size], part_size)
-        (output,) = network.session.run(None, {model_input.name: np.ascontiguousarray(part)})
-        parts.append(output)
+    def run(part: Floats) -> Floats:
+        if network.layout == "channels-last":
+            part = part.transpose(0, 2, 3, 1)
+        feed = {model_input.name: np.ascontiguousarray(part)}
+        (output,) = network.session.run([network.output_name], feed)
+        return np.asarray(output)
 
-    outputs = np.concatenate(parts)[: len(batch)]
-    if outputs.ndim == 3:  # it was exported with no axis for its one class
-        return outputs[:, np.newaxis]
+    outputs = in_parts(run, batch, declared_size if is_fixed else network.batch_size)
+    return _with_channels_first(outputs, batch.shape[2:], network.layout)
+
+
+def _with_channels_first(outputs: Floats, pixels: tuple[int, ...], layout: graphs.Layout) -> Floats:
+    """The output's shape shows where its channels are. If it fits both ways, they are as in the input."""
+    if outputs.ndim != 4:
+        return with_channel_axis(outputs)
+    fits_first = outputs.shape[2:] == pixels
+    fits_last = outputs.shape[1:3] == pixels
+    if fits_last and (layout == "channels-last" or not fits_first):
+        return outputs.transpose(0, 3, 1, 2)
     return outputs
 
 
 def describe(offer: Offer) -> dict[str, object]:
-    entry = dict(offer.settings)
-    if "output" not in entry:
-        require_extra("onnx")
-        where = str(offer.file)
-        graph = _read_graph(_read_file(offer.file, where), where)
-        if _probability_step(graph):
-            entry["output"] = "probabilities"
+    entry: dict[str, Any] = dict(offer.settings)
+    if "output" in entry and not are_installed(["onnx"]):
+        return entry  # a worker refuses it, if the graph needs more to be said
+    require_extra("onnx")
+    where = str(offer.file)
+    graph = graphs.read_model(offer.file, where).graph
+
+    output_name = graphs.scored_output(graph, entry.get("output_name"), where)
+    if len(graph.output) > 1:
+        entry["output_name"] = output_name
+    if graphs.probability_step(graph, output_name):
+        entry.setdefault("output", "probabilities")
+    bands = len(entry.get("mean", IMAGENET_MEAN))
+    entry.setdefault("layout", graphs.declared_layout(graph, bands))
     return entry
+
+
+def files_of(offer: Offer) -> list[str]:
+    if not are_installed(["onnx"]):
+        return []
+    where = str(offer.file)
+    external = graphs.external_files(graphs.read_model(offer.file, where), where)
+    return [offer.file.name, *external] if external else []
+
+
+def devices() -> list[Device]:
+    return ["cuda", "cpu"] if _can_use_cuda() else ["cpu"]
+
+
+@cache
+def _can_use_cuda() -> bool:
+    """The provider is listed wherever it is installed, so a session is tried to see that it has a GPU."""
+    if CUDA_PROVIDER not in import_runtime().get_available_providers():
+        return False
+    try:
+        session = _open_session(graphs.smallest_model(), "cuda")
+    except Exception:  # such as a library of NVIDIA's that is missing
+        return False
+    return CUDA_PROVIDER in session.get_providers()
 
 
 def runtime() -> str:
@@ -112,62 +195,6 @@ def import_runtime() -> Any:
     return onnxruntime
 
 
-def _read_file(path: Path, where: str) -> bytes:
-    size = path.stat().st_size
-    if size > MAX_FILE_BYTES:
-        raise InputError(f"{where}: {size:,} bytes is over the limit of {MAX_FILE_BYTES >> 30} GiB.")
-    return path.read_bytes()
-
-
-def _read_graph(data: bytes, where: str) -> "GraphProto":
-    """The checks that come before any runtime sees the file."""
-    import onnx
-
-    try:
-        model = onnx.load_model_from_string(data)
-    except Exception:  # protobuf's own error, which onnx does not offer
-        raise InputError(f"{where}: is truncated, or is not an ONNX model.") from None
-
-    for tensor in _tensors(model):
-        if tensor.external_data or tensor.data_location == tensor.EXTERNAL:
-            raise InputError(
-                f"{where}: keeps weights in external data, which its hash does not pin. "
-                "Save it as one file: `onnx.save(onnx.load(OLD), NEW)`."
-            )
-    outputs = len(model.graph.output)
-    if outputs != 1:
-        raise InputError(f"{where}: has {outputs} outputs. Export it with the one mask alone.")
-    return model.graph
-
-
-def _tensors(message: Any) -> Iterator["TensorProto"]:
-    """Every tensor, wherever it is: among the weights, the constants, the subgraphs or the functions."""
-    if message.DESCRIPTOR.name == "TensorProto":
-        yield message
-        return
-    for field, value in message.ListFields():
-        if field.message_type is None:
-            continue
-        is_one_message = hasattr(value, "ListFields")
-        for part in [value] if is_one_message else value:
-            yield from _tensors(part)
-
-
-def _probability_step(graph: "GraphProto") -> str | None:
-    """The last operation that changes the values, if it shows that the output is no logit."""
-    made_by: dict[str, Any] = {}
-    for each in graph.node:
-        made_by |= dict.fromkeys(each.output, each)
-
-    # Each node is taken out as it is passed, so that a graph with a loop cannot hold this up.
-    node = made_by.pop(graph.output[0].name, None)
-    while node and node.op_type in _KEEPS_THE_SCALE and node.input:
-        node = made_by.pop(node.input[0], None)
-    if node and node.op_type in _GIVES_ZERO_TO_ONE:
-        return str(node.op_type)
-    return None
-
-
 BACKEND = Backend(
     name="onnx",
     recognises=lambda path: path.suffix.lower() == ".onnx",
@@ -177,5 +204,10 @@ BACKEND = Backend(
     extra="onnx",
     package_versions=lambda: {"onnxruntime": runtime()},
     runtime=runtime,
+    description=Onnx,
     describe=describe,
+    files_of=files_of,
+    devices=devices,
+    falls_back_to_cpu=True,
+    prepare=prepare,
 )

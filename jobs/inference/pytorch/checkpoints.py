@@ -1,8 +1,5 @@
 """Reads the weights of a checkpoint, without ever running code from it."""
 
-import pickle
-import warnings
-import zipfile
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeGuard
@@ -11,10 +8,10 @@ import safetensors
 import safetensors.torch
 import torch
 from pydantic import BaseModel
-from torch.torch_version import TorchVersion
 
 from jobs.formats.documents import validate
 from jobs.inference.interface import ModelFile
+from jobs.inference.pytorch.pickles import CONVERT, unpickle
 from jobs.inference.pytorch.state_dicts import Weights, network_weights
 from jobs.inference.spec import Architecture
 from services.errors import InputError
@@ -23,10 +20,6 @@ from services.errors import InputError
 _WEIGHTS_KEYS = ("model_state_dict", "state_dict", "model")
 _LANDMARKS = ("encoder.", "segmentation_head.")  # every network of segmentation-models-pytorch has both
 
-_CONVERT = (
-    "Where you trust it, load it, save its weights with `safetensors.torch.save_model(model, PATH)`, "
-    "and describe the network under `models` in the protocol."
-)
 _BASELINE = Architecture(architecture="Unet", encoder="resnet18")
 
 
@@ -49,9 +42,22 @@ def read_checkpoint(file: ModelFile) -> tuple[Architecture, Weights]:
     if not isinstance(architecture, Architecture):
         raise InputError(
             f"{file.where}: holds weights alone. Describe its network under `models` in the protocol, "
-            "which `register` does from --architecture and --encoder."
+            f"which `register` does from --architecture and --encoder.{_trainers_note(content)}"
         )
     return architecture, network_weights(weights, _LANDMARKS, architecture.weights_prefix, file.where)
+
+
+def _trainers_note(content: Mapping[str, object]) -> str:
+    """TorchGeo keeps the two names among Lightning's hyper-parameters."""
+    noted = content.get("hyper_parameters")
+    if not isinstance(noted, Mapping):
+        return ""
+    architecture = noted.get("model")
+    encoder = noted.get("backbone")
+    if not (isinstance(architecture, str) and isinstance(encoder, str)):
+        return ""
+    architecture = architecture.replace("+", "plus")  # it calls DeepLabV3Plus "deeplabv3+"
+    return f" Its hyper-parameters suggest: --architecture {architecture[:40]} --encoder {encoder[:80]}"
 
 
 def _as_weights(content: object, where: str) -> Weights:
@@ -61,7 +67,7 @@ def _as_weights(content: object, where: str) -> Weights:
             if _is_state_dict(place):
                 return dict(place)
     raise InputError(
-        f"{where}: is not a state dict, nor a dict with one under {', '.join(_WEIGHTS_KEYS)}. {_CONVERT}"
+        f"{where}: is not a state dict, nor a dict with one under {', '.join(_WEIGHTS_KEYS)}. {CONVERT}"
     )
 
 
@@ -95,40 +101,8 @@ def _read(path: Path, where: str) -> Any:
         start = stream.read(9)
     is_safetensors = start[8:] == b"{"  # eight bytes of length, then a JSON header
     if not is_safetensors:
-        return _unpickle(path, where)
+        return unpickle(path, where)
     try:
         return safetensors.torch.load_file(path)
     except safetensors.SafetensorError as error:
         raise InputError(f"{where}: the safetensors file is truncated or damaged ({error}).") from None
-
-
-def _unpickle(path: Path, where: str) -> object:
-    if TorchVersion(torch.__version__) < "2.10":
-        raise InputError(
-            f"{where}: torch {torch.__version__} cannot read a pickle safely (CVE-2026-24747). "
-            "Install torch 2.10 or later, or use safetensors."
-        )
-    try:
-        _refuse_programs(path, where)
-        # A config that records `torch.__version__` holds this harmless subclass of str.
-        with torch.serialization.safe_globals([TorchVersion]), warnings.catch_warnings(action="ignore"):
-            return torch.load(path, map_location="cpu", weights_only=True)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # a damaged pickle can fail in any way at all
-        if isinstance(error, pickle.UnpicklingError) and "GLOBAL" in str(error):
-            fault = f"holds pickled Python objects, which can run code. {_CONVERT}"
-        else:
-            fault = "is truncated, or is neither safetensors nor a torch checkpoint."
-        raise InputError(f"{where}: {fault}") from None
-
-
-def _refuse_programs(path: Path, where: str) -> None:
-    if not zipfile.is_zipfile(path):
-        return
-    with zipfile.ZipFile(path) as archive:
-        names = {name.rpartition("/")[2] for name in archive.namelist()}
-    if "archive_format" in names or "serialized_exported_program.json" in names:
-        raise InputError(f"{where}: is an exported program (.pt2), which can run code. {_CONVERT}")
-    if "constants.pkl" in names:
-        raise InputError(f"{where}: is TorchScript, which can run code. {_CONVERT}")

@@ -8,7 +8,7 @@ from jobs.formats.documents import MAX_DOCUMENT_BYTES, parse_json
 from services.errors import InputError
 
 CONFIG = "config.json"
-_WEIGHTS = ("model.safetensors", "pytorch_model.bin")
+WEIGHTS = ("model.safetensors", "pytorch_model.bin")
 
 # An activation has no weights. It is left off the network, and applied before the threshold.
 _ACTIVATIONS = (None, "identity", "sigmoid", "softmax", "softmax2d", "logsoftmax")
@@ -26,7 +26,7 @@ class _Config(BaseModel, frozen=True, extra="allow"):
 
 def weights_file(path: Path) -> Path:
     """The checkpoint in such a folder, or else the path itself."""
-    for name in _WEIGHTS:
+    for name in WEIGHTS:
         if (path / name).is_file():
             return path / name
     return path

@@ -1,6 +1,7 @@
 """Finds a network's weights among all that a trainer saved, and loads them with every key matched."""
 
 from collections.abc import Collection, Mapping
+from shlex import quote
 
 import torch
 
@@ -12,6 +13,7 @@ KEYS_NAMED = 3
 _COMPILED = "_orig_mod."  # torch.compile adds it to whichever module it wraps, at any depth
 # The first word of what a trainer keeps beside its network, and that takes no part in a prediction.
 _TRAINING_STATE = ("loss", "criterion", "metric", "class_weight", "pos_weight", "n_averaged")
+_METRICS = ("train_", "val_", "valid_", "test_")  # as in `val_iou.confmat`
 
 
 def network_weights(weights: Weights, landmarks: Collection[str], chosen: str | None, where: str) -> Weights:
@@ -32,9 +34,10 @@ def network_weights(weights: Weights, landmarks: Collection[str], chosen: str | 
             strays.append(key)
     if strays:
         raise InputError(
-            f"{where}: beside the network under {prefix!r}, it holds {_some(strays)}. If they take no part "
-            f"in a prediction, give --weights-prefix {prefix} to leave them out. If they do, export the "
-            "whole model, or give it as a function."
+            f"{where}: beside the network under {prefix!r}, it holds {some_keys(strays)}. "
+            f"If they take no part in a prediction, give --weights-prefix {quote(prefix)} to leave them out. "
+            "If they normalise the input, give their values with --mean and --std too. "
+            "Otherwise export the whole model."
         )
     return own
 
@@ -69,17 +72,24 @@ def _choose_prefix(prefixes: list[str], chosen: str | None, where: str) -> str:
     if len(prefixes) > 1:
         raise InputError(
             f"{where}: holds {len(prefixes)} networks, under {listed}. Say which is scored, as in "
-            f"--weights-prefix {prefixes[-1]}"
+            f"--weights-prefix {quote(prefixes[-1])}"
         )
     return prefixes[0] if prefixes else ""  # loading will name the keys that are missing
 
 
 def _is_training_state(key: str) -> bool:
-    first_word = key.partition(".")[0].lower()
+    first_word, _, rest = key.lower().partition(".")
+    if rest and first_word.startswith(_METRICS) and not _may_change_the_input(rest):
+        return True
     return any(word in first_word for word in _TRAINING_STATE)
 
 
-def _some(keys: Collection[str]) -> str:
+def _may_change_the_input(key: str) -> bool:
+    """A transform such as `test_aug.mean` is no metric."""
+    return key.rpartition(".")[2] in ("mean", "std", "weight", "bias")
+
+
+def some_keys(keys: Collection[str]) -> str:
     named = ", ".join(sorted(keys)[:KEYS_NAMED])
     others = len(keys) - KEYS_NAMED
     return f"{named} and {others:,} more" if others > 0 else named

@@ -1,15 +1,19 @@
 """Takes the models that a user names as inputs, and checks them against the protocol's pins."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from jobs.formats.documents import nearest
-from jobs.inference.pytorch.pretrained import weights_file
+from jobs.inference.backends import backend_named
+from jobs.inference.locating import function_in, locate_files, main_file_of
 from jobs.inference.saved.files import folder_digest, prediction_files
+from jobs.inference.spec import Description
+from jobs.inference.trust import require_trust
 from jobs.positive_holdout.protocol.pins import checkpoint_name, differs
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.runtime import Inputs, NamedPath, Submission
 from jobs.runtime.inputs import LocalInputs
+from services.digests import digest_json
 from services.errors import InputError, JobsError, MismatchError, Problems
 
 MAX_CHECKSUM_BYTES = 1 << 16
@@ -22,7 +26,9 @@ def model_conditions(protocol: Protocol) -> dict[str, str]:
     return conditions
 
 
-def take_models(submission: Submission, protocol: Protocol, models: Sequence[NamedPath]) -> None:
+def take_models(
+    submission: Submission, protocol: Protocol, models: Sequence[NamedPath], trusted: bool = False
+) -> None:
     inputs = submission.inputs
     problems = Problems()
     given: list[str] = []
@@ -33,7 +39,7 @@ def take_models(submission: Submission, protocol: Protocol, models: Sequence[Nam
             if model.name in protocol.declared_roles:
                 inputs.add_folder(checkpoint_name(model.name), model.path)
             else:
-                offer_checkpoint(inputs, model.name, weights_file(model.path))
+                _offer_network(inputs, protocol, model, trusted)
     problems.raise_any()
 
     check_checkpoints(inputs, protocol)
@@ -46,6 +52,26 @@ def _check_role(role: str, protocol: Protocol, given: Sequence[str]) -> None:
         raise InputError(f"--model {role}: the protocol pins no such role.{hint}")
     if role in given:
         raise InputError(f"--model {role}: is given twice.")
+
+
+def _offer_network(inputs: LocalInputs, protocol: Protocol, model: NamedPath, trusted: bool) -> None:
+    role = model.name
+    require_trust(backend_named(protocol.format_of(role)), trusted, str(model.path))
+    entry = protocol.models.get(role)
+    function = function_in(model.path)
+    if function and function != getattr(entry, "function", None):
+        raise InputError(f"{model.path}: the protocol does not pin the function {function} as {role!r}.")
+
+    if isinstance(entry, Description) and entry.main_file:
+        offer_files(inputs, role, locate_files(model.path, entry.main_file, entry.files))
+    else:
+        offer_checkpoint(inputs, role, main_file_of(model.path))
+
+
+def offer_files(inputs: LocalInputs, role: str, files: Mapping[str, Path]) -> None:
+    """Offers a model of several files. `files` has each one's place on the user's disk."""
+    for name, path in files.items():
+        inputs.add_file(f"{checkpoint_name(role)}/{name}", path, carried=False)
 
 
 def offer_checkpoint(inputs: LocalInputs, role: str, path: Path) -> None:
@@ -77,12 +103,23 @@ def _model_faults(inputs: Inputs, protocol: Protocol, role: str) -> Iterator[Job
         yield from differs(
             where, f"the hash of these {role} predictions", folder_digest(inputs, files), pinned
         )
-    elif inputs.has(name):
+    elif isinstance(entry := protocol.models.get(role), Description) and entry.files and inputs.names(name):
+        yield from _file_faults(inputs, role, entry.files, pinned)
+    elif inputs.has(name) and not getattr(entry, "files", None):
         found = inputs.digest(name)
         yield from differs(where, f"the SHA-256 of this {role} model", found, pinned)
         yield from _checksum_faults(inputs, role, found)
     else:
         yield InputError(f"The protocol pins a model as {role!r}. Give it with --model {role}=PATH.")
+
+
+def _file_faults(inputs: Inputs, role: str, files: Mapping[str, str], pinned: str) -> Iterator[JobsError]:
+    """The model's one hash is that of its list of files, so that it changes with any of them."""
+    yield from differs(f"models.{role}.files", "the hash of this list", digest_json(files), pinned)
+    for file, digest in files.items():
+        name = f"{checkpoint_name(role)}/{file}"
+        what = f"the SHA-256 of this file of the {role} model"
+        yield from differs(inputs.where(name), what, inputs.digest(name), digest)
 
 
 def _checksum_faults(inputs: Inputs, role: str, digest: str) -> Iterator[JobsError]:

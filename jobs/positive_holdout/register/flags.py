@@ -4,7 +4,8 @@ import math
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -26,6 +27,8 @@ FLAGS = {
     "output_channel": "--output-channel",
     "activation": "--output-activation",
     "weights_prefix": "--weights-prefix",
+    "output_name": "--output-name",
+    "layout": "--onnx-layout",
     "values": "--prediction-values",
     "nodata": "--prediction-nodata",
 }
@@ -38,6 +41,8 @@ class ModelFlags:
 
     for_all: Mapping[str, object]
     by_role: Mapping[str, Mapping[str, object]]
+    extra_files: Mapping[str, Sequence[Path]] = field(default_factory=dict)  # by role, from --model-file
+    trusted: bool = False
 
     def settings_for(self, role: str, kind: type[BaseModel]) -> dict[str, object]:
         """A flag for all models passes over a kind of entry that has no such key."""
@@ -49,7 +54,12 @@ class ModelFlags:
         return {**shared, **own}
 
 
-def read_model_flags(models: Sequence[NamedPath], given: Mapping[str, Sequence[str] | None]) -> ModelFlags:
+def read_model_flags(
+    models: Sequence[NamedPath],
+    given: Mapping[str, Sequence[str] | None],
+    files: Sequence[str] = (),
+    trusted: bool = False,
+) -> ModelFlags:
     """`given` has the texts of each flag, by the key that it sets."""
     roles = _check_roles(models)
     for_all: dict[str, object] = {}
@@ -63,7 +73,17 @@ def read_model_flags(models: Sequence[NamedPath], given: Mapping[str, Sequence[s
             if key in settings:
                 raise InputError(f"{flag}: is given twice. To set it for one model, write ROLE={value}.")
             settings[key] = _parse(key, value)
-    return ModelFlags(for_all, by_role)
+    return ModelFlags(for_all, by_role, _extra_files(files, roles), trusted)
+
+
+def _extra_files(texts: Sequence[str], roles: Sequence[str]) -> dict[str, list[Path]]:
+    files: dict[str, list[Path]] = {}
+    for text in texts:
+        role, path = _split_role("--model-file", text, roles)
+        if role is None and len(roles) > 1:
+            raise InputError(f"--model-file {text}: say whose it is, as in {roles[0]}={text}.")
+        files.setdefault(role or roles[0], []).append(Path(path).expanduser())
+    return files
 
 
 def _check_roles(models: Sequence[NamedPath]) -> list[str]:

@@ -13,16 +13,17 @@ from jobs.inference.backends import backend_for_file
 from jobs.inference.channels import check_channels, usual_output_channel
 from jobs.inference.extras import are_installed
 from jobs.inference.interface import Offer
+from jobs.inference.locating import function_in, locate_files, main_file_of
 from jobs.inference.model import Model
 from jobs.inference.normalisation import check_flags
 from jobs.inference.predictor import open_predictor
-from jobs.inference.pytorch.pretrained import weights_file
 from jobs.inference.saved.files import folder_digest, prediction_files, raster_names
 from jobs.inference.saved.rasters import TARGET_VALUES, Raster, read_raster
 from jobs.inference.saved.recognising import recognise_values
 from jobs.inference.saved.stage import SavedFolder, read_declared
 from jobs.inference.spec import SAVED, Declared, Entry, NoData
-from jobs.positive_holdout.protocol.models import check_checkpoints, offer_checkpoint
+from jobs.inference.trust import require_trust
+from jobs.positive_holdout.protocol.models import check_checkpoints, offer_checkpoint, offer_files
 from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.protocol.predicting import source_of
 from jobs.positive_holdout.protocol.schema import Protocol
@@ -30,6 +31,7 @@ from jobs.positive_holdout.register.flags import ModelFlags
 from jobs.runtime import NamedPath
 from jobs.runtime.inputs import LocalInputs
 from services.blobs import ScratchBlobs
+from services.digests import digest_json
 from services.errors import InputError, Problems
 from services.scratch import scratch_folder
 
@@ -59,7 +61,7 @@ def pin_models(
     pinned = {}
     for model in models:
         with problems.collect():
-            if weights_file(model.path).is_dir():
+            if main_file_of(model.path).is_dir():
                 pinned[model.name] = _pin_predictions(inputs, model, holdout, flags)
             else:
                 pinned[model.name] = _pin_file(inputs, model, flags, holdout.bands)
@@ -69,21 +71,43 @@ def pin_models(
 
 def _pin_file(inputs: LocalInputs, model: NamedPath, flags: ModelFlags, bands: KeptBands | None) -> Pinned:
     role = model.name
-    file = weights_file(model.path)
-    offer_checkpoint(inputs, role, file)
-    digest = inputs.digest(checkpoint_name(role))
-
+    file = main_file_of(model.path)
+    if not file.is_file():
+        raise InputError(f"{file}: {'not a regular file' if file.exists() else 'no such file'}.")
     backend = backend_for_file(file)
+    require_trust(backend, flags.trusted, str(file))
+
     settings = flags.settings_for(role, backend.description)
     check_flags(settings, bands, role)
-    keys = backend.describe(Offer(model.path, file, settings, flags.by_role[role]))
+    offer = Offer(model.path, file, settings, flags.by_role[role], flags.extra_files.get(role, ()))
+    if offer.extra_files and "function" not in backend.description.model_fields:
+        raise InputError(f"--model-file {offer.extra_files[0]}: is for a function, and {file} is none.")
+    keys = backend.describe(offer)
+    digest, file_keys = _pin_its_files(inputs, role, file, backend.files_of(offer))
     if keys is None:
         return Pinned(file, digest, None)
+
+    keys |= file_keys
     if "format" in backend.description.model_fields:
         keys["format"] = backend.name
     if settings.get("output") == "logits":
         keys["output_stated"] = True
+    if function := function_in(model.path):
+        keys["function"] = function
     return Pinned(file, digest, validate(keys, backend.description, f"--model {role}"))
+
+
+def _pin_its_files(
+    inputs: LocalInputs, role: str, file: Path, names: Sequence[str]
+) -> tuple[str, dict[str, object]]:
+    """The model's one hash. If it has several files, also the keys of its entry that list them."""
+    if not names:
+        offer_checkpoint(inputs, role, file)
+        return inputs.digest(checkpoint_name(role)), {}
+
+    offer_files(inputs, role, locate_files(file, file.name, names))
+    digests = {name: inputs.digest(f"{checkpoint_name(role)}/{name}") for name in names}
+    return digest_json(digests), {"main_file": file.name, "files": digests}
 
 
 def _pin_predictions(inputs: LocalInputs, model: NamedPath, holdout: Holdout, flags: ModelFlags) -> Pinned:
@@ -152,7 +176,7 @@ def try_models(inputs: LocalInputs, protocol: Protocol) -> Trial:
         blobs = ScratchBlobs(scratch, files)
         for role in protocol.roles:
             source = source_of(inputs, protocol, role, protocol.selected_ids)
-            where = inputs.where(checkpoint_name(role))
+            where = inputs.where(_main_name(protocol, role))
             with problems.collect():
                 if isinstance(source, SavedFolder):
                     _try_folder(source, inputs, blobs, where)
@@ -162,6 +186,12 @@ def try_models(inputs: LocalInputs, protocol: Protocol) -> Trial:
                     trial.untried_roles.append(role)
     problems.raise_any()
     return trial
+
+
+def _main_name(protocol: Protocol, role: str) -> str:
+    """The input that messages call the model by."""
+    main_file = getattr(protocol.models.get(role), "main_file", None)
+    return f"{checkpoint_name(role)}/{main_file}" if main_file else checkpoint_name(role)
 
 
 def _try_network(role: str, model: Model, blobs: ScratchBlobs, where: str) -> dict[str, int]:

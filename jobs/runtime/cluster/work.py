@@ -83,7 +83,7 @@ def handle(cluster: Cluster, generation: Generation, ticket: Ticket) -> Fault | 
                 if ticket == REDUCE:
                     following = _reduce(dispatcher)
                 else:
-                    fault = _compute(generation, ticket, lease)
+                    fault = _compute(generation, ticket, lease, cluster.settings)
             except Exception as error:
                 fault = Fault.of(error)
             if fault and fault.kind != "unreachable":
@@ -153,11 +153,15 @@ def _tickets(work: Work) -> list[Ticket]:
     return tickets
 
 
-def _compute(generation: Generation, ticket: Ticket, lease: _Lease) -> Fault | None:
+def _compute(generation: Generation, ticket: Ticket, lease: _Lease, settings: Settings) -> Fault | None:
     """Compute the ticket's shards in order, and stop at the first fault."""
     store = generation.store
     plan = read_plan(generation, ticket.plan)
     stage = _stage_for(generation.job, plan)
+    if stage.runs_user_code and not settings.allow_model_code:
+        raise UnsuitableWorkerError(
+            "The run's model is its author's own code. Start a `gpu` worker with JOBS_ALLOW_MODEL_CODE=1."
+        )
     with Blobs(store) as blobs:
         for position in range(ticket.start, ticket.stop):
             if position > ticket.start and not lease.move_to(position):

@@ -1,0 +1,51 @@
+"""TorchScript, as `torch.jit.save` writes it. It can run any code, so it needs the user's trust."""
+
+from typing import TYPE_CHECKING
+
+from jobs.inference.backends import pytorch
+from jobs.inference.interface import Backend, Floats, ModelFile
+from jobs.inference.pytorch.archives import is_torchscript
+from jobs.inference.spec import Device, NewerDescription
+
+if TYPE_CHECKING:
+    from jobs.inference.pytorch.programs import Program
+
+
+class TorchScript(NewerDescription, frozen=True):
+    @property
+    def summary(self) -> str:
+        return f"TorchScript, giving {self.output}"
+
+
+def load(file: ModelFile) -> "Program":
+    from jobs.inference.pytorch.programs import load_torchscript
+
+    return load_torchscript(file)
+
+
+def prepare(program: "Program", file: ModelFile, device: Device) -> "Program":
+    from jobs.inference.pytorch.programs import move
+
+    return move(program, device)
+
+
+def forward(program: "Program", batch: Floats) -> Floats:
+    from jobs.inference.pytorch import programs
+
+    return programs.forward(program, batch)
+
+
+BACKEND = Backend(
+    name="torchscript",
+    recognises=is_torchscript,
+    load=load,
+    forward=forward,
+    runs_user_code=True,
+    modules=("torch",),
+    extra="inference",
+    package_versions=lambda: {"torch": pytorch.runtime()},
+    description=TorchScript,
+    devices=pytorch.devices,
+    gpu_fault=pytorch.gpu_fault,
+    prepare=prepare,
+)

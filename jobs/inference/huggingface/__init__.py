@@ -1,0 +1,1 @@
+"""Reads and runs a folder that the transformers library wrote."""

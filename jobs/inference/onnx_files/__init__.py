@@ -1,0 +1,1 @@
+"""Reads ONNX files, before any runtime sees them."""
