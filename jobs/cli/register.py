@@ -15,7 +15,7 @@ from jobs.formats.classes import class_flags, parse_classes
 from jobs.formats.documents import load_json
 from jobs.formats.new_files import still_to_write, write_new_files
 from jobs.formats.snapshot import name_key
-from jobs.inference.spec import Declared, Entry
+from jobs.inference.spec import Declared, DeclaredCoco, Entry
 from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.labels.class_checks import check_classes_of_files
 from jobs.positive_holdout.labels.reviews import review_file
@@ -23,9 +23,11 @@ from jobs.positive_holdout.looks import footprints_of, items_of
 from jobs.positive_holdout.options import Excluded, Prior, TrustModel
 from jobs.positive_holdout.protocol.models import model_conditions
 from jobs.positive_holdout.protocol.schema import Consensus, ReviewerType
+from jobs.positive_holdout.register.coco import is_coco
 from jobs.positive_holdout.register.drafting import Draft, Request, draw_up
 from jobs.positive_holdout.register.flags import policies, read_model_flags, window_setting
 from jobs.positive_holdout.register.job_options import job_options
+from jobs.positive_holdout.register.objects import check_objects_can_be_counted, objects_setting
 from jobs.positive_holdout.separation.overlaps import Overlap, overlap_note
 from jobs.runtime import NamedPath
 from jobs.runtime.ledger import Look, record_look
@@ -47,6 +49,8 @@ def _for_models(metavar: str, text: str, *names: str) -> object:
 def _described(entry: Entry | None, bands: KeptBands | None) -> str:
     if entry is None:
         return "a checkpoint that describes itself"
+    if isinstance(entry, DeclaredCoco):
+        return "COCO predictions made elsewhere, which the report marks as declared"
     if isinstance(entry, Declared):
         return f"predictions made elsewhere ({entry.values}), which the report marks as declared"
     given = f"{bands.summary}," if bands else "RGB / 255"
@@ -158,7 +162,7 @@ def command(
         typer.Option(
             metavar="ROLE=PATH",
             parser=NamedPath.parse,
-            help="A model's folder or file, FILE.py:FUNCTION, or a folder of predictions.",
+            help="A model's folder or file, FILE.py:FUNCTION, a folder of predictions, or COCO's JSON.",
         ),
     ],
     exclude: Excluded = None,
@@ -231,6 +235,20 @@ def command(
         list[str] | None,
         _for_models("VALUE", "Marks no data, and is not scored. none overrules a file's tag."),
     ] = None,
+    prediction_images: Annotated[
+        list[str] | None, _for_models("FILE", "The COCO file whose ids a list of results uses.")
+    ] = None,
+    prediction_category: Annotated[
+        list[str] | None, _for_models("NAME", "The target, among several of COCO's categories.")
+    ] = None,
+    objects: Annotated[bool, typer.Option("--objects", help="Match and count whole objects too.")] = False,
+    match_iou: Annotated[float | None, typer.Option(help="A match needs a higher IoU. Default: 0.5.")] = None,
+    minimum_object_pixels: Annotated[
+        int | None, typer.Option(help="Leave out smaller objects, labelled or predicted.")
+    ] = None,
+    object_class: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="A class to count. Default: all but background.")
+    ] = None,
     batch_size: Annotated[int, typer.Option(help="Crops or windows in one forward pass.")] = 2,
     window: Annotated[int | None, typer.Option(metavar="N", help="Run models on windows of N×N.")] = None,
     stride: Annotated[int | None, typer.Option(metavar="M", help="Between windows. Default: N.")] = None,
@@ -256,7 +274,7 @@ def command(
     class_values = parse_classes(classes)
     if class_values:
         complete_labels = True
-        if threshold != 0.5:
+        if threshold != 0.5 and not any(is_coco(each.path) for each in model):
             raise InputError(f"--threshold {threshold:g}: with classes the highest wins. Leave it out.")
     if minimum_positive_pixels is None and minimum_positive_area_m2 is None:
         minimum_positive_pixels = 0 if complete_labels else MINIMUM_POSITIVE_PIXELS
@@ -278,6 +296,7 @@ def command(
         "gsd_tolerance": gsd_tolerance,
         "batch_size": batch_size,
         "window": window_setting(window, stride),
+        "objects": objects_setting(objects, match_iou, minimum_object_pixels, object_class, class_values),
         "bootstrap": {"cluster": cluster, "resamples": resamples, "seed": seed, "method": method},
         "frozen_before_predictions": True,
         "model_predictions_used_for_labels": False,
@@ -300,6 +319,8 @@ def command(
         "weights_prefix": weights_prefix,
         "values": prediction_values,
         "nodata": prediction_nodata,
+        "catalogue": prediction_images,
+        "category": prediction_category,
     }
     request = Request(
         snapshot=snapshot,
@@ -314,6 +335,7 @@ def command(
 
     reviews = _review_paths(review, single_reviewer, out)
     check_classes_of_files(reviews, class_values)
+    check_objects_can_be_counted(draft.protocol.objects, draft.protocol.crop_size, reviews)
     options = job_options(request, draft, reviews, out)
     files = still_to_write({out / PROTOCOL: draft.data, out / DEFAULT_FILE: options})
     _record(draft)  # first, so that no protocol is written and not recorded

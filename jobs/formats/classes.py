@@ -1,5 +1,6 @@
 """The classes of a study: each one's name, and the value that its pixels hold in a mask."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated
 
@@ -12,6 +13,8 @@ from jobs.formats.snapshot import name_key
 from services.errors import InputError
 
 MAX_NAME_LENGTH = 100
+
+_BACKGROUND = re.compile(r"_*(background|bg)_*")
 
 
 def _check_class(name: str, value: int) -> None:
@@ -85,6 +88,10 @@ def mask_values(class_values: Iterable[int] | None) -> tuple[int, ...]:
 def pixels_by_class(mask: Pixels, classes: Mapping[str, int]) -> dict[str, int]:
     counts = np.bincount(mask.ravel(), minlength=IGNORED + 1)
     return {name: int(counts[value]) for name, value in classes.items()}
+
+
+def is_background(name: str) -> bool:
+    return bool(_BACKGROUND.fullmatch(name_key(name)))
 
 
 def class_named(name: str, classes: Mapping[str, int]) -> str | None:

@@ -9,7 +9,17 @@ from jobs.formats.documents import Document
 from jobs.formats.schema_2 import needs_schema_2
 from jobs.inference.backends import all_backends, backend_named
 from jobs.inference.interface import Backend
-from jobs.inference.spec import SAVED, TORCH, Architecture, Declared, Description, Entry, Runnable
+from jobs.inference.spec import (
+    COCO,
+    SAVED,
+    TORCH,
+    Architecture,
+    Declared,
+    DeclaredCoco,
+    Description,
+    Entry,
+    Runnable,
+)
 from jobs.inference.windows import Window
 from services.digests import Digest
 
@@ -24,9 +34,11 @@ def _read_by_format(entry: object) -> object:
     name = entry["format"]
     if name == SAVED:
         return Declared.model_validate(entry)
+    if name == COCO:
+        return DeclaredCoco.model_validate(entry)
     named_backends = [each for each in all_backends() if each != TORCH]
     if name not in named_backends:
-        choices = ", ".join(repr(each) for each in named_backends)
+        choices = ", ".join(repr(each) for each in [COCO, *named_backends])
         raise ValueError(f"format must be {choices} or {SAVED!r}, or be left out for a torch checkpoint")
     return backend_named(name).description.model_validate(entry)
 

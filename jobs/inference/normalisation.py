@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from typing import cast
 
 from jobs.formats.bands import KeptBands
-from jobs.inference.spec import Declared, Entry
+from jobs.inference.spec import Declared, DeclaredCoco, Entry
 from services.errors import InputError
 
 _KEYS = ("mean", "std")
@@ -45,7 +45,7 @@ def _check_flag(flag: str, values: Sequence[float], bands: KeptBands | None) -> 
 
 def entry_fault(entry: Entry | None, bands: KeptBands | None) -> str | None:
     """What is wrong with a protocol's entry for one model, if anything."""
-    if isinstance(entry, Declared):
+    if isinstance(entry, Declared | DeclaredCoco):
         return None
     stated = entry.model_fields_set if entry else set()
     if bands and not stated.issuperset(_KEYS):

@@ -9,6 +9,7 @@ from jobs.inference.backends import all_backends
 from jobs.inference.interface import Backend
 from jobs.inference.machines import Machine
 from jobs.inference.model import Model
+from jobs.inference.saved.coco_stage import PAINT_COCO, SavedCoco
 from jobs.inference.saved.stage import READ_DECLARED, SavedFolder
 from jobs.inference.spec import DeviceChoice
 from jobs.inference.stages import Batch, Crop, Load, Loaded, infer_stage, load_stage
@@ -19,6 +20,7 @@ from services.errors import InputError
 BATCHES_A_MESSAGE_ON_CPU = 8
 BATCHES_A_MESSAGE_ON_GPU = 64
 FILES_A_MESSAGE = 64
+IMAGES_A_MESSAGE = 16
 
 
 @dataclass(frozen=True)
@@ -27,11 +29,11 @@ class ModelToRun:
     assumes_logits: bool  # kept apart from the model, since it changes no prediction
 
 
-Source = ModelToRun | SavedFolder
+Source = ModelToRun | SavedFolder | SavedCoco
 
 
 def _all_stages() -> list[Stage[Any, Any]]:
-    stages: list[Stage[Any, Any]] = [READ_DECLARED]
+    stages: list[Stage[Any, Any]] = [READ_DECLARED, PAINT_COCO]
     for backend in all_backends().values():
         stages += [load_stage(backend), assumptions.range_stage(backend), infer_stage(backend)]
     return stages
@@ -45,6 +47,7 @@ class Predictions:
     """By each model's input name. A model that was not run here has no device."""
 
     masks: dict[str, list[str]] = field(default_factory=dict)  # in the order of the crops
+    instances: dict[str, list[str]] = field(default_factory=dict)  # likewise, of models that list objects
     devices: dict[str, str] = field(default_factory=dict)
     package_versions: dict[str, str] = field(default_factory=dict)
     gpu_unusable: bool = False  # whether the CPU stood in for a GPU whose driver does not fit
@@ -72,6 +75,10 @@ def predict(
             results = run.map(READ_DECLARED, source.shards, per_message=FILES_A_MESSAGE)
             source.check(results, name)
             found.masks[name] = [result.mask for result in results]
+        elif isinstance(source, SavedCoco):
+            painted = source.in_order(run.map(PAINT_COCO, source.shards, per_message=IMAGES_A_MESSAGE))
+            found.masks[name] = [crop.mask for crop in painted]
+            found.instances[name] = [crop.objects for crop in painted]
 
     for backend in all_backends().values():
         own_models = {name: source for name, source in to_run.items() if source.model.backend is backend}

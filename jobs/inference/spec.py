@@ -1,9 +1,17 @@
 """The entries of a protocol's `models`, which say what each model takes and gives."""
 
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Final, Literal, Self
 
-from pydantic import AfterValidator, Field, JsonValue, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    AfterValidator,
+    Field,
+    JsonValue,
+    PositiveInt,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
 from jobs.formats.documents import Document
 from jobs.formats.schema_2 import needs_schema_2
@@ -29,6 +37,7 @@ IMAGENET_STD = (0.229, 0.224, 0.225)
 
 TORCH = "torch"  # the backend of an entry that names no format
 SAVED = "predictions"  # the format that needs no backend
+COCO: Final = "coco"  # nor does this
 
 MAX_MODEL_FILES = 4096  # some exporters write a file for each tensor
 
@@ -125,5 +134,28 @@ class Declared(Document, frozen=True):
         return value
 
 
+class CocoImage(Document, frozen=True):
+    """An image that a model saw elsewhere. It is one crop, or was cut into several."""
+
+    id: str | None  # None for a crop on which a list of results has nothing
+    size: tuple[PositiveInt, PositiveInt]  # width, height
+    crops: dict[str, tuple[int, int]]  # the column and the row of each one's first pixel
+
+
+MaskValue = Annotated[int, Field(ge=0, lt=255)]
+
+
+class DeclaredCoco(Document, frozen=True):
+    """A file of COCO predictions that were made elsewhere, and what its ids stand for."""
+
+    format: Literal["coco"]
+    categories: dict[str, MaskValue | None]  # by id: its pixels' value in a mask, or None to leave it out
+    uncovered: MaskValue = 0  # the value of all other pixels
+    images: list[CocoImage]
+
+    def values_needing_schema_2(self) -> list[str]:
+        return ["format"]
+
+
 Runnable = Description | Architecture
-Entry = Description | Architecture | Declared
+Entry = Description | Architecture | Declared | DeclaredCoco

@@ -13,6 +13,8 @@ from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort, read_cohort
 from jobs.positive_holdout.freeze.confirming import CONFIRM, crops_to_confirm
 from jobs.positive_holdout.freeze.stage import FREEZE_CROP, crops_to_freeze
 from jobs.positive_holdout.freeze.study import read_study
+from jobs.positive_holdout.objects.plan import with_objects
+from jobs.positive_holdout.objects.stage import MATCH_OBJECTS
 from jobs.positive_holdout.protocol.predicting import predict_crops
 from jobs.positive_holdout.report.class_page import class_report
 from jobs.positive_holdout.report.drawing import DRAW
@@ -64,7 +66,8 @@ def _evaluate(run: Run, cohort: Cohort, device: DeviceChoice, frozen: Frozen | N
     pixels = {role: [summed_pixels(crops, role)] for role in protocol.roles}
     disputes = disputes_of(cohort, disputed, pixels)
     evaluation = Evaluation(cohort, crops, predicted, estimates, disputes)
-    return evaluation_report(run, evaluation, ranked, drawn, frozen)
+    report = evaluation_report(run, evaluation, ranked, drawn, frozen)
+    return with_objects(report, run, cohort, predicted)
 
 
 def _evaluate_classes(run: Run, cohort: Cohort, predicted: Predictions, frozen: Frozen | None) -> Report:
@@ -86,7 +89,8 @@ def _evaluate_classes(run: Run, cohort: Cohort, predicted: Predictions, frozen: 
     pixels = {role: list(matrix.by_class().values()) for role, matrix in matrices.items()}
     disputes = disputes_of(cohort, disputed, pixels)
     evaluation = ClassEvaluation(cohort, crops, matrices, predicted, estimates, disputes)
-    return class_report(run, evaluation, ranked, drawn, frozen)
+    report = class_report(run, evaluation, ranked, drawn, frozen)
+    return with_objects(report, run, cohort, predicted)
 
 
 def _count_disputes(run: Run, cohort: Cohort, crops: Sequence[PredictedCrop]) -> list[Disputed]:
@@ -112,7 +116,7 @@ def plan_both(parameters: HoldoutParameters, run: Run) -> Report:
 
 
 _FREEZING = (SEPARATE, FREEZE_CROP)
-_EVALUATING = (*predictions.STAGES, SCORE, SCORE_CLASSES, RESAMPLE, DISPUTES, DRAW)
+_EVALUATING = (*predictions.STAGES, SCORE, SCORE_CLASSES, RESAMPLE, DISPUTES, MATCH_OBJECTS, DRAW)
 
 # A new rate raises the method version of the jobs that score, with no change here.
 _SCORING_VERSION = max(2, *(rate.added_in for rate in RATES))

@@ -3,7 +3,7 @@
 import pkgutil
 from collections import defaultdict
 
-from jobs.evidence.methods import holdout_models
+from jobs.evidence.methods import holdout_models, holdout_objects
 from jobs.evidence.methods.addition import Addition, Additions
 from jobs.evidence.methods.erratum import Erratum
 
@@ -35,6 +35,7 @@ _OF_AN_EVALUATION = {
             "intervals.results.*.*.warning_codes",
             "intervals.delta.*.warning_codes",
             "intervals.differences.*.*.warning_codes",
+            *holdout_objects.REPORT_FIELDS,
             "disputes",
             "disputes.undefined_codes",
             "disputes.intervals.*.warning_codes",
@@ -67,6 +68,7 @@ _CODES: dict[int, list[str]] = {
         "rate-intervals-korn-graubard",
         "rate-intervals-rao-wu",
         "rate-intervals-percentile",
+        *holdout_objects.CODES,
         "one-review",
         "no-marked-pixel",
         "undefined-either-way",

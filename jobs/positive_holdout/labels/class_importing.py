@@ -1,6 +1,5 @@
 """Makes the samples of a review with classes, and settles the pixels that no shape covers."""
 
-import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +13,7 @@ from jobs.formats.annotations.marking import Marking
 from jobs.formats.annotations.options import Overlap, Reading
 from jobs.formats.annotations.placing import Mark
 from jobs.formats.annotations.shapes import Export
-from jobs.formats.classes import class_named
+from jobs.formats.classes import class_named, is_background
 from jobs.formats.documents import nearest
 from jobs.formats.regions import Flags, flags_of, runs_fault
 from jobs.formats.snapshot import Record, name_key
@@ -23,8 +22,6 @@ from jobs.positive_holdout.labels.schemas import ExactSample, Region
 from services.errors import InputError, Problems
 
 UNSCORED = "ignore"  # as the value of --unlabelled
-
-_BACKGROUND = re.compile(r"_*(background|bg)_*")
 
 
 @dataclass
@@ -80,7 +77,7 @@ def _check_paint_flags(export: Export, how: Reading) -> None:
 def _unlabelled_class(how: Reading, labels: ClassLabels) -> str | None:
     """Without the flag, it is a class called background that nobody drew, since it can be nothing else."""
     if how.unlabelled is None:
-        backgrounds = [name for name in how.classes if _BACKGROUND.fullmatch(name_key(name))]
+        backgrounds = [name for name in how.classes if is_background(name)]
         if len(backgrounds) == 1 and backgrounds[0] not in labels.classes.values():
             return backgrounds[0]
         return None

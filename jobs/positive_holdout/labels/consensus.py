@@ -122,13 +122,17 @@ def rasteriser_of(sample: Sample) -> str:
     return f"rasterio {rasterio.__version__} with GDAL {rasterio.__gdal_version__}"
 
 
+def reviewers_needed(reviewers: int, rule: Consensus) -> int:
+    return reviewers if rule == "unanimous" else reviewers // 2 + 1
+
+
 def consensus_mask(reviewers: Sequence[Marks], rule: Consensus = "unanimous") -> Pixels:
     """A pixel has a label where every reviewer gave it that label, or more than half of them.
 
     A reviewer who left the pixel ignored counts among the reviewers, and for no label.
     """
     votes = np.stack([marks.votes for marks in reviewers])
-    needed = len(votes) if rule == "unanimous" else len(votes) // 2 + 1
+    needed = reviewers_needed(len(votes), rule)
     dissenters = len(votes) - needed
     mask = np.full(votes[0].shape, IGNORED, dtype=np.uint8)
     for proposal in votes[: dissenters + 1]:  # one of these reviewers gave the label that wins

@@ -10,6 +10,7 @@ from jobs.formats.transformations import warnings_of_import
 from jobs.notes import Note
 from jobs.positive_holdout.labels.class_checks import class_faults
 from jobs.positive_holdout.labels.consensus import marks_of
+from jobs.positive_holdout.labels.instances import lost_instance_faults
 from jobs.positive_holdout.labels.schemas import ExactReview, PixelReview, Review, Sample
 from jobs.positive_holdout.labels.shape_checks import shape_faults
 from jobs.positive_holdout.protocol.schema import Protocol
@@ -100,6 +101,8 @@ def _review_faults(review: Review, protocol: Protocol, where: str) -> Iterator[J
 
     classes = review.classes if isinstance(review, ExactReview) else None
     yield from class_faults(classes, protocol.classes, where)
+    if protocol.objects:
+        yield from lost_instance_faults(review, where)
 
     appearances = Counter(sample.id for sample in review.samples)
     for crop in protocol.selected_ids:

@@ -7,7 +7,7 @@ from jobs.formats.documents import nearest
 from jobs.inference.backends import backend_named
 from jobs.inference.locating import function_in, locate_files, main_file_of
 from jobs.inference.saved.files import folder_digest, prediction_files
-from jobs.inference.spec import Description
+from jobs.inference.spec import COCO, Description
 from jobs.inference.trust import require_trust
 from jobs.positive_holdout.protocol.pins import checkpoint_name, differs
 from jobs.positive_holdout.protocol.schema import Protocol
@@ -36,7 +36,9 @@ def take_models(
         with problems.collect():
             _check_role(model.name, protocol, given)
             given.append(model.name)
-            if model.name in protocol.declared_roles:
+            if protocol.format_of(model.name) == COCO:
+                inputs.add_file(checkpoint_name(model.name), model.path)
+            elif model.name in protocol.declared_roles:
                 inputs.add_folder(checkpoint_name(model.name), model.path)
             else:
                 _offer_network(inputs, protocol, model, trusted)

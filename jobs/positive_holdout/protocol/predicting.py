@@ -6,9 +6,11 @@ from jobs.formats.bands import band_count
 from jobs.formats.snapshot import Record
 from jobs.inference.model import Model
 from jobs.inference.predictions import ModelToRun, Predictions, Source, predict
+from jobs.inference.saved.coco_file import read_coco_file
+from jobs.inference.saved.coco_stage import images_to_paint
 from jobs.inference.saved.files import prediction_files
 from jobs.inference.saved.stage import DeclaredCrop, SavedFolder
-from jobs.inference.spec import Declared, Description, DeviceChoice
+from jobs.inference.spec import Declared, DeclaredCoco, Description, DeviceChoice
 from jobs.inference.stages import Crop
 from jobs.positive_holdout.protocol.models import check_checkpoints
 from jobs.positive_holdout.protocol.pins import checkpoint_name
@@ -33,6 +35,10 @@ def predict_crops(
 def source_of(inputs: Inputs, protocol: Protocol, role: str, ids: Sequence[str]) -> Source:
     """Where one model's predictions for these crops come from."""
     entry = protocol.models.get(role)
+    if isinstance(entry, DeclaredCoco):
+        name = checkpoint_name(role)
+        file = read_coco_file(inputs, name)
+        return images_to_paint(file, name, entry, ids, protocol.crop_size, protocol.threshold)
     if isinstance(entry, Declared):
         return _saved_folder(inputs, protocol, role, entry, ids)
 

@@ -19,9 +19,11 @@ from jobs.formats.schema_2 import keys_needing_schema_2, needs_schema_2
 from jobs.formats.snapshot import Name, Sha256
 from jobs.inference.model import ModelEntry
 from jobs.inference.normalisation import entry_fault
-from jobs.inference.spec import SAVED, TORCH, Description
+from jobs.inference.spec import COCO, SAVED, TORCH, Description
 from jobs.inference.windows import Window
 from jobs.positive_holdout.protocol.classes import check_labels_fit_classes, check_predictions_fit
+from jobs.positive_holdout.protocol.coco import check_coco_entries
+from jobs.positive_holdout.protocol.objects import ObjectRules
 from jobs.runtime import Inputs
 from jobs.stats import BootstrapSettings, Method
 from jobs.stats.settings import MAX_RESAMPLES, MAX_SEED
@@ -128,6 +130,7 @@ class Protocol(Document, frozen=True, extra="allow"):
     batch_size: int = Field(default=2, gt=0, le=256)
     window: Window | None = needs_schema_2(None)
     bands: KeptBands | None = needs_schema_2(None)  # as the snapshot declares them
+    objects: ObjectRules | None = needs_schema_2(None)
     bootstrap: Bootstrap = Bootstrap()
 
     annotation_schema: AnnotationSchema
@@ -209,6 +212,9 @@ class Protocol(Document, frozen=True, extra="allow"):
             review_schema = self.annotation_schema.review_schema_version
             check_labels_fit_classes(review_schema, self.complete_labels, self.minimum_positive_pixels)
         check_predictions_fit(self.models, self.classes)
+        check_coco_entries(self.models, self.selected_ids, self.class_values)
+        if self.objects:
+            self.objects.check_classes(self.classes)
         return self
 
     @model_validator(mode="after")
@@ -248,7 +254,7 @@ class Protocol(Document, frozen=True, extra="allow"):
 
     @property
     def declared_roles(self) -> list[str]:
-        return [role for role in self.roles if self.format_of(role) == SAVED]
+        return [role for role in self.roles if self.format_of(role) in (SAVED, COCO)]
 
     @property
     def roles_assumed_to_give_logits(self) -> list[str]:

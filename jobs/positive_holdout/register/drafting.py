@@ -67,9 +67,9 @@ def draw_up(request: Request) -> Draft:
 
     tolerance = request.settings.get("gsd_tolerance", GSD_TOLERANCE)
     check_geometry(selected, geometry, tolerance, inputs.where(CANDIDATES))
-    has_classes = "classes" in request.settings
+    classes = request.settings.get("classes")
     bands = candidates.declaration.bands
-    holdout = Holdout(selected, geometry.crop_size, request.settings["threshold"], has_classes, bands)
+    holdout = Holdout(selected, geometry.crop_size, request.settings["threshold"], classes, bands)
     models = pin_models(inputs, request.models, holdout, request.model_flags)
 
     fields = {

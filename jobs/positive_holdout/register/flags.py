@@ -31,6 +31,8 @@ FLAGS = {
     "layout": "--onnx-layout",
     "values": "--prediction-values",
     "nodata": "--prediction-nodata",
+    "catalogue": "--prediction-images",
+    "category": "--prediction-category",
 }
 _ROLE_AND_VALUE = re.compile(r"([\w.-]+)=(.*)", re.DOTALL)
 

@@ -17,6 +17,8 @@ from jobs.inference.locating import function_in, locate_files, main_file_of
 from jobs.inference.model import Model
 from jobs.inference.normalisation import check_flags
 from jobs.inference.predictor import open_predictor
+from jobs.inference.saved.coco_file import read_coco_file
+from jobs.inference.saved.coco_stage import SavedCoco, paint_image
 from jobs.inference.saved.files import folder_digest, prediction_files, raster_names
 from jobs.inference.saved.rasters import TARGET_VALUES, Raster, read_raster
 from jobs.inference.saved.recognising import recognise_values
@@ -27,6 +29,7 @@ from jobs.positive_holdout.protocol.models import check_checkpoints, offer_check
 from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.protocol.predicting import source_of
 from jobs.positive_holdout.protocol.schema import Protocol
+from jobs.positive_holdout.register.coco import CocoFlags, describe_coco, is_coco
 from jobs.positive_holdout.register.flags import ModelFlags
 from jobs.runtime import NamedPath
 from jobs.runtime.inputs import LocalInputs
@@ -43,7 +46,7 @@ class Holdout:
     crops: Sequence[Record]
     size: Size
     threshold: float
-    has_classes: bool = False
+    classes: Mapping[str, int] | None = None
     bands: KeptBands | None = None
 
 
@@ -63,6 +66,8 @@ def pin_models(
         with problems.collect():
             if main_file_of(model.path).is_dir():
                 pinned[model.name] = _pin_predictions(inputs, model, holdout, flags)
+            elif is_coco(model.path):
+                pinned[model.name] = _pin_coco(inputs, model, holdout, flags)
             else:
                 pinned[model.name] = _pin_file(inputs, model, flags, holdout.bands)
     problems.raise_any()
@@ -110,6 +115,15 @@ def _pin_its_files(
     return digest_json(digests), {"main_file": file.name, "files": digests}
 
 
+def _pin_coco(inputs: LocalInputs, model: NamedPath, holdout: Holdout, flags: ModelFlags) -> Pinned:
+    name = checkpoint_name(model.name)
+    inputs.add_file(name, model.path)
+    file = read_coco_file(inputs, name)
+    own_flags = CocoFlags.model_validate(flags.settings_for(model.name, CocoFlags))
+    entry = describe_coco(file, str(model.path), own_flags, holdout.crops, holdout.classes)
+    return Pinned(model.path, inputs.digest(name), entry)
+
+
 def _pin_predictions(inputs: LocalInputs, model: NamedPath, holdout: Holdout, flags: ModelFlags) -> Pinned:
     role = model.name
     folder = checkpoint_name(role)
@@ -121,7 +135,7 @@ def _pin_predictions(inputs: LocalInputs, model: NamedPath, holdout: Holdout, fl
     files = prediction_files(inputs, folder, [crop.id for crop in holdout.crops])
 
     settings = flags.settings_for(role, Declared)
-    if holdout.has_classes:
+    if holdout.classes:
         settings.setdefault("values", "classes")
     # Until the values are known, any meaning will do to check the other keys.
     keys = {"format": SAVED, "values": "probabilities", **settings}
@@ -180,6 +194,8 @@ def try_models(inputs: LocalInputs, protocol: Protocol) -> Trial:
             with problems.collect():
                 if isinstance(source, SavedFolder):
                     _try_folder(source, inputs, blobs, where)
+                elif isinstance(source, SavedCoco):
+                    _try_coco(source, blobs, where)
                 elif are_installed(source.model.backend.modules):
                     trial.output_channels |= _try_network(role, source.model, blobs, where)
                 else:
@@ -202,6 +218,12 @@ def _try_network(role: str, model: Model, blobs: ScratchBlobs, where: str) -> di
         return {role: usual}
     check_channels(model, channels, where)
     return {}
+
+
+def _try_coco(saved: SavedCoco, blobs: ScratchBlobs, where: str) -> None:
+    for shard in saved.shards:
+        with_users_path = shard.model_copy(update={"name": where})
+        paint_image(with_users_path, blobs)
 
 
 def _try_folder(folder: SavedFolder, inputs: LocalInputs, blobs: ScratchBlobs, where: str) -> None:

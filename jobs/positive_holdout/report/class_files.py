@@ -5,6 +5,7 @@ from functools import partial
 
 from jobs.formats.documents import dump_json
 from jobs.formats.tables import write_csv
+from jobs.inference.spec import COCO
 from jobs.notes import with_codes
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.report.disputes import dispute_fields
@@ -79,7 +80,9 @@ def _report(evaluation: ClassEvaluation, samples_sha256: str) -> Fields:
     baseline, *others = protocol.roles
     differences = {role: _difference(evaluation.matrices[role], evaluation.pooled) for role in others}
     undefined = undefined_of_study(cohort, evaluation.predictions)
-    undefined["threshold"] = wordings.HIGHEST_CLASS_WINS()
+    cuts_scores = any(protocol.format_of(role) == COCO for role in protocol.roles)
+    if not cuts_scores:
+        undefined["threshold"] = wordings.HIGHEST_CLASS_WINS()
     intervals = all_intervals(
         protocol,
         of_model=partial(_intervals, evaluation, evaluation.interval),
@@ -87,7 +90,7 @@ def _report(evaluation: ClassEvaluation, samples_sha256: str) -> Fields:
     )
     return {
         **study_fields(cohort, evaluation.predictions, samples_sha256),
-        "threshold": None,
+        "threshold": protocol.threshold if cuts_scores else None,
         "classes": evaluation.classes,
         "ignored_coverage": evaluation.ignored_coverage,
         "results": {role: _result(evaluation, role) for role in protocol.roles},

@@ -3,8 +3,10 @@
 from jobs.notes import Note, Wording
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.freeze.cohort import Cohort
+from jobs.positive_holdout.labels.instances import format_imported_without_instances
 from jobs.positive_holdout.labels.reviews import import_warnings
 from jobs.positive_holdout.labels.schemas import Review
+from jobs.positive_holdout.objects.wordings import COUNTED_BY_CROP, WITHOUT_INSTANCES
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.class_evaluation import ClassEvaluation
 from jobs.positive_holdout.scoring.evaluation import Evaluation
@@ -15,7 +17,7 @@ _OF_REVIEWERS = {"ai": wordings.AI_REVIEWERS, "human": wordings.HUMAN_REVIEWERS}
 _OF_PARTIAL_LABELS = (wordings.CONSENSUS_IS_EASY, wordings.PARTIAL_LABELS, wordings.SCREENED_CROPS)
 _OF_COMPLETE_LABELS = (wordings.COMPLETE_LABELS, wordings.UNSCORED_PIXELS, wordings.DEPENDS_ON_PREVALENCE)
 _OF_CLASSES = (wordings.UNSCORED_BY_CLASS, wordings.DEPENDS_ON_CLASSES)
-_OF_METHOD = (wordings.PIXELS_NOT_OBJECTS, wordings.SAMPLING_ERROR_ONLY, wordings.CANDIDATES_RESERVED)
+_OF_METHOD = (wordings.SAMPLING_ERROR_ONLY, wordings.CANDIDATES_RESERVED)
 
 
 def limitations(cohort: Cohort) -> list[Note]:
@@ -27,7 +29,8 @@ def limitations(cohort: Cohort) -> list[Note]:
         notes.append(wordings.PROTOCOL_LIMIT(text=text))
 
     of_reviewers = _OF_REVIEWERS[protocol.annotation_schema.reviewer_type]
-    for wording in (of_reviewers, *_of_labels(protocol), *_OF_METHOD):
+    of_counts = COUNTED_BY_CROP if protocol.objects else wordings.PIXELS_NOT_OBJECTS
+    for wording in (of_reviewers, *_of_labels(protocol), of_counts, *_OF_METHOD):
         notes.append(wording())
 
     # The freeze gives the reviews' warnings too.
@@ -90,6 +93,9 @@ def _study_caveats(cohort: Cohort) -> list[Note]:
         notes.append(wordings.ONE_REVIEWER())
     for role in cohort.protocol.declared_roles:
         notes.append(wordings.DECLARED_PREDICTIONS(role=role))
+    for review in cohort.reviews:
+        if cohort.protocol.objects and format_imported_without_instances(review):
+            notes.append(WITHOUT_INSTANCES(reviewer=review.reviewer))
     return notes
 
 
