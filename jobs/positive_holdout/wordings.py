@@ -146,12 +146,12 @@ CLASSES_WITHOUT_DATA = Wording(
 )
 CLASSES_ONLY_PREDICTED = Wording(
     "classes-only-predicted",
-    "No scored pixel is labelled {classes:join or }, yet {role} predicts some. Each such class enters its "
+    "The model {role} predicts classes that no scored pixel is labelled as: {classes:some}. Each enters its "
     "mean IoU with 0, and is left out for a model that never predicts it.",
 )
 RARE_CLASSES = Wording(
     "mean-iou-of-rare-classes",
-    "Descriptive: these classes of the mean rest on fewer than {needed} clusters: {classes:join, }.",
+    "Descriptive: these classes of the mean rest on fewer than {needed} clusters: {classes:some}.",
 )
 
 # The limits of the method.
