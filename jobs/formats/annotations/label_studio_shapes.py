@@ -132,6 +132,6 @@ def shape_of(result: Result, label: str, place: str) -> Shape:
     if result.tool == "brush":
         check_mask_size(size, place)
         decode = partial(decode_brush, value.rle, size, place)
-        return Patch(label, place, decode)
+        return Patch(label, place, decode, may_hold_several=True)  # strokes share a region until it is closed
     ring = _ring(result.tool, value, size)
     return Outline(label, place, [ring])

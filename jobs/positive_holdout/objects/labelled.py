@@ -81,7 +81,7 @@ class _Outline(NamedTuple):
 
 
 def agree_on_objects(by_reviewer: Sequence[list[Object]], needed: int) -> Agreement:
-    """An object is agreed if `needed` reviewers drew it, each once. Its pixels are those that so many gave."""
+    """An object is agreed if `needed` reviewers drew it, each once. So many must give it each pixel."""
     if len(by_reviewer) == 1:
         return Agreement(by_reviewer[0], [])
     agreed = []

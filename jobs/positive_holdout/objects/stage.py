@@ -1,5 +1,7 @@
 """The stage `objects`: matches each model's objects with the labelled ones, on one crop."""
 
+from collections.abc import Sequence
+
 from pydantic import BaseModel
 
 from jobs.formats.crops import TARGET, Pixels
@@ -47,24 +49,33 @@ def crops_to_match(cohort: Cohort, predictions: Predictions, rules: ObjectRules)
 
 
 def match_crop(shard: ObjectCrop, blobs: Blobs) -> CropObjects:
+    predictions = shard.crop.read_predictions(blobs)
+    instances = [PredictedObjects.read(digest, blobs) if digest else None for digest in shard.instances]
+    return count_crop(shard.labels, predictions, instances, shard.rules)
+
+
+def count_crop(
+    labels: Labels,
+    predictions: Sequence[Pixels],
+    instances: Sequence[PredictedObjects | None],
+    rules: ObjectRules,
+) -> CropObjects:
     # What nobody marked counts against a match even with partial labels.
     # Otherwise a prediction of the whole crop would fit a lone object perfectly.
-    labels = shard.labels.model_copy(update={"complete": True})
+    labels = labels.model_copy(update={"complete": True})
     consensus, _ = labels.decide(labels.marks())
-    predictions = shard.crop.read_predictions(blobs)
     mask = scored_mask(consensus, predictions)
     has_data = ~flags_of(labels.no_data, labels.size)
     needed = reviewers_needed(len(labels.opinions), labels.consensus)
-    instances = [PredictedObjects.read(digest, blobs) if digest else None for digest in shard.instances]
 
     by_class = []
-    for name, value in _counted_values(labels, shard.rules).items():
+    for name, value in _counted_values(labels, rules).items():
         drawn = [drawn_objects(opinion, name, labels.size, has_data) for opinion in labels.opinions]
-        truth = truth_of(agree_on_objects(drawn, needed), mask, value, shard.rules)
+        truth = truth_of(agree_on_objects(drawn, needed), mask, value, rules)
         by_model = []
         for prediction, own_instances in zip(predictions, instances, strict=True):
             predicted = _predicted_objects(prediction, own_instances, value, has_data)
-            by_model.append(count_objects(truth, predicted, shard.rules))
+            by_model.append(count_objects(truth, predicted, rules))
         by_class.append(ClassObjects(labelled=truth.counts, by_model=by_model))
     return CropObjects(by_class=by_class)
 
