@@ -80,6 +80,8 @@ def _show_holdout(draft: Draft) -> None:
         f"Holdout: {crops:,} crops in {groups:,} spatial group(s), "
         f"{width}×{height} pixels of {protocol.gsd_m:g} m."
     )
+    if protocol.other_crop_sizes:
+        show(f"{len(protocol.other_crop_sizes):,} of the crops have other sizes.")
     clusters = groups if protocol.bootstrap.cluster == "spatial_group" else crops
     if clusters < ENOUGH_CLUSTERS:
         say(f"An interval needs {ENOUGH_CLUSTERS} clusters or more to be trusted, and this has {clusters}.")

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from itertools import groupby
+from typing import Any, NamedTuple
 
+from jobs.formats.crops import Size
 from jobs.inference import assumptions
 from jobs.inference.backends import all_backends
 from jobs.inference.interface import Backend
@@ -21,6 +23,11 @@ BATCHES_A_MESSAGE_ON_CPU = 8
 BATCHES_A_MESSAGE_ON_GPU = 64
 FILES_A_MESSAGE = 64
 IMAGES_A_MESSAGE = 16
+
+
+class SizedCrop(NamedTuple):
+    crop: Crop
+    size: Size
 
 
 @dataclass(frozen=True)
@@ -59,7 +66,7 @@ class Predictions:
 
 
 def predict(
-    run: Run, sources: Mapping[str, Source], crops: Sequence[Crop], device: DeviceChoice
+    run: Run, sources: Mapping[str, Source], crops: Sequence[SizedCrop], device: DeviceChoice
 ) -> Predictions:
     to_run = {name: source for name, source in sources.items() if isinstance(source, ModelToRun)}
     backends = [source.model.backend for source in to_run.values()]
@@ -106,7 +113,7 @@ def _run_models(
     run: Run,
     backend: Backend[Any],
     sources: Mapping[str, ModelToRun],
-    crops: Sequence[Crop],
+    crops: Sequence[SizedCrop],
     loaded: Loaded,
     found: Predictions,
 ) -> None:
@@ -148,10 +155,13 @@ def _infer(
     return masks
 
 
-def _batches(model: Model, machine: Machine, crops: Sequence[Crop]) -> list[Batch]:
+def _batches(model: Model, machine: Machine, crops: Sequence[SizedCrop]) -> list[Batch]:
+    """In the order of the crops. Those of one batch have one size."""
     batches = []
-    step = model.crops_a_batch
-    for start in range(0, len(crops), step):
-        some_crops = list(crops[start : start + step])
-        batches.append(Batch(model=model, machine=machine, crops=some_crops))
+    for size, neighbours in groupby(crops, key=lambda each: each.size):
+        alike = [each.crop for each in neighbours]
+        sized_model = model.model_copy(update={"size": size})
+        step = sized_model.crops_a_batch
+        for start in range(0, len(alike), step):
+            batches.append(Batch(model=sized_model, machine=machine, crops=alike[start : start + step]))
     return batches

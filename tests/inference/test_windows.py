@@ -18,6 +18,7 @@ from tests.support.imported import (
     in_tile,
     plain_count,
     published_count,
+    said_by,
 )
 from tests.support.networks import save_graph
 
@@ -95,6 +96,31 @@ def test_a_network_of_one_size_scores_larger_and_smaller_crops(jobs, study, size
         f"0 of {len(CROPS) * 32 * 32:,} pixels differ"
         in jobs.here("verify", "out", "--rerun", "--inputs=.").out
     )
+
+
+def test_crops_of_mixed_sizes_are_scored_together_in_windows(jobs, study):
+    jobs.here("import", "images", "in", "--out", "mixed")
+    review = "--reviewer=a", "--reviewer-type=human", "--attest-blind", "--positive=255"
+    jobs.here("import", "review", "a", "--dataset=mixed", *review, "--out=only.json")
+    save_graph(study / "centred.onnx", side=24, centred=True)
+    register = "register", "mixed", "--complete-labels", "--single-reviewer", "--review=only.json", *PLAIN
+    register += "--model=m=centred.onnx", "--model=saved=b", "--resamples=20"
+    assert "or give --window" in jobs.here(*register, code=2).err
+    jobs.here(*register, "--window=24")
+    jobs.here("submit", "positive-holdout", "--out=out")
+
+    report = json.loads((study / "out/positive-evaluation-report.json").read_text())
+    counts = np.zeros(4, int)
+    for crop in CROPS:
+        red = image(crop)[:1].astype(np.float32) / 255
+        marked = plain_blend(red, 24, 24, lambda window: window - window.mean())[0] >= 0
+        truth = said_by(crop, "a")
+        counts += [
+            np.sum(kind) for kind in (truth & marked, truth & ~marked, ~truth & marked, ~truth & ~marked)
+        ]
+    assert published_count(report) == counts.tolist()
+    assert sum(published_count(report, "saved")) == 5 * 32 * 32 + 20 * 32
+    jobs.here("verify", "out", "--rerun", "--inputs=.")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 """The stage `coco`: turns one image's COCO predictions into a mask and a list of objects for each crop."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -74,7 +74,12 @@ class SavedCoco:
 
 
 def images_to_paint(
-    file: CocoFile, name: str, entry: DeclaredCoco, crops: Sequence[str], size: Size, threshold: float
+    file: CocoFile,
+    name: str,
+    entry: DeclaredCoco,
+    crops: Sequence[str],
+    size_of: Callable[[str], Size],
+    threshold: float,
 ) -> SavedCoco:
     by_image = _detections_by_image(file, name, entry, threshold)
     wanted = set(crops)
@@ -83,6 +88,7 @@ def images_to_paint(
         if wanted.isdisjoint(image.crops):
             continue
         detections = by_image.get(image.id, [])
+        size = size_of(min(image.crops))  # an image is one crop, or is cut into tiles of one size
         shard = DetectedImage(
             name=name, image=image, crop_size=size, uncovered=entry.uncovered, detections=detections
         )

@@ -16,8 +16,8 @@ def record_faults(record: Record, protocol: Protocol, where: str) -> Iterator[Jo
     pinned_image = protocol.selected_image_sha256[record.id]
     yield from pins.differs(place, "image_sha256", record.image_sha256, pinned_image)
 
-    if record.size != protocol.crop_size:
-        width, height = protocol.crop_size
+    if record.size != protocol.size_of(record.id):
+        width, height = protocol.size_of(record.id)
         yield InputError(
             f"{place}: is {record.width}×{record.height}, but the protocol's crop_size is {width}×{height}."
         )

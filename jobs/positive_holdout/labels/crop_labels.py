@@ -88,7 +88,7 @@ def labels_by_crop(
     labels = {}
     for record in records:
         labels[record.id] = Labels(
-            size=protocol.crop_size,
+            size=protocol.size_of(record.id),
             opinions=opinions[record.id],
             minimum_positive_pixels=protocol.minimum_positive_pixels,
             complete=protocol.complete_labels,

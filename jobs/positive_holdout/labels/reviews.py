@@ -154,6 +154,6 @@ def _double_markings(review: Review, protocol: Protocol, where: str) -> Iterator
         if shape_faults(sample, protocol):  # it cannot be drawn
             continue
         try:
-            marks_of(sample, protocol.crop_size, where, complete=False)
+            marks_of(sample, protocol.size_of(sample.id), where, complete=False)
         except InputError as error:
             yield error

@@ -16,7 +16,7 @@ Shape = TypeVar("Shape", Polygon, Rings)
 
 def shape_faults(sample: Sample, protocol: Protocol) -> list[str]:
     """Each begins with its place in the sample, such as `positive_polygons[2]: `."""
-    size = protocol.crop_size
+    size = protocol.size_of(sample.id)
     limit = protocol.limits_of_a_review.polygons
     faults: list[str] = []
     if isinstance(sample, ReviewedSample):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jobs.formats.bands import band_count
 from jobs.formats.snapshot import Record
 from jobs.inference.model import Model
-from jobs.inference.predictions import ModelToRun, Predictions, Source, predict
+from jobs.inference.predictions import ModelToRun, Predictions, SizedCrop, Source, predict
 from jobs.inference.saved.coco_file import read_coco_file
 from jobs.inference.saved.coco_stage import images_to_paint
 from jobs.inference.saved.files import prediction_files
@@ -24,7 +24,10 @@ def predict_crops(
     """`folder` is the snapshot that holds the records' images, as messages should name it."""
     check_checkpoints(run.inputs, protocol)
     ids = [record.id for record in records]
-    crops = [Crop(f"{folder}/{record.image}", record.image_sha256) for record in records]
+    crops = []
+    for record in records:
+        crop = Crop(f"{folder}/{record.image}", record.image_sha256)
+        crops.append(SizedCrop(crop, protocol.size_of(record.id)))
 
     sources = {}
     for role in protocol.roles:
@@ -38,7 +41,7 @@ def source_of(inputs: Inputs, protocol: Protocol, role: str, ids: Sequence[str])
     if isinstance(entry, DeclaredCoco):
         name = checkpoint_name(role)
         file = read_coco_file(inputs, name)
-        return images_to_paint(file, name, entry, ids, protocol.crop_size, protocol.threshold)
+        return images_to_paint(file, name, entry, ids, protocol.size_of, protocol.threshold)
     if isinstance(entry, Declared):
         return _saved_folder(inputs, protocol, role, entry, ids)
 
@@ -63,12 +66,12 @@ def _saved_folder(
     inputs: Inputs, protocol: Protocol, role: str, entry: Declared, ids: Sequence[str]
 ) -> SavedFolder:
     shards = []
-    for name in prediction_files(inputs, checkpoint_name(role), ids).values():
+    for crop, name in prediction_files(inputs, checkpoint_name(role), ids).items():
         shard = DeclaredCrop(
             name=name,
             role=role,
             raster=inputs.digest(name),
-            size=protocol.crop_size,
+            size=protocol.size_of(crop),
             values=entry.values,
             nodata=entry.nodata,
             threshold=protocol.threshold,

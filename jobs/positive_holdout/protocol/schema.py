@@ -123,6 +123,7 @@ class Protocol(Document, frozen=True, extra="allow"):
     minimum_positive_pixels: Whole = Field(ge=0)
     minimum_positive_area_m2: float | None = None
     crop_size: tuple[Side, Side] = (320, 320)  # width, height
+    other_crop_sizes: dict[str, tuple[Side, Side]] = needs_schema_2({})  # by id, for crops of another size
     gsd_m: float = Field(default=0.1, gt=0)
     gsd_tolerance: float = Field(default=GSD_TOLERANCE, ge=0, le=1)
     crs: str | list[str] = "EPSG:25832"
@@ -172,6 +173,15 @@ class Protocol(Document, frozen=True, extra="allow"):
         unselected = self.selected_image_sha256.keys() - set(self.selected_ids)
         if unselected:
             raise ValueError(f"selected_image_sha256 has {min(unselected)!r}, which selected_ids lacks")
+        return self
+
+    @model_validator(mode="after")
+    def _check_sizes(self) -> Self:
+        if self.other_crop_sizes and not self.window:
+            raise ValueError("other_crop_sizes needs a window, in which models are run on crops of any size")
+        unselected = self.other_crop_sizes.keys() - set(self.selected_ids)
+        if unselected:
+            raise ValueError(f"other_crop_sizes has {min(unselected)!r}, which selected_ids lacks")
         return self
 
     @model_validator(mode="after")
@@ -230,6 +240,14 @@ class Protocol(Document, frozen=True, extra="allow"):
         """In rising order."""
         return tuple(self.classes.values()) if self.classes else None
 
+    def size_of(self, crop: str) -> Size:
+        return self.other_crop_sizes.get(crop, self.crop_size)
+
+    @property
+    def crop_sizes(self) -> list[Size]:
+        """Each size once."""
+        return sorted({self.crop_size, *self.other_crop_sizes.values()})
+
     @property
     def systems(self) -> list[str]:
         return [self.crs] if isinstance(self.crs, str) else self.crs
@@ -239,7 +257,8 @@ class Protocol(Document, frozen=True, extra="allow"):
         """Those of schema 2.0 grow with the crops, except where the protocol sets them."""
         if self.annotation_schema.review_schema_version == "1.0":
             return self.review_limits
-        each = math.ceil(math.prod(self.crop_size) / 512**2)  # a large crop counts as several
+        most_pixels = max(map(math.prod, self.crop_sizes))
+        each = math.ceil(most_pixels / 512**2)  # a large crop counts as several
         units = 16 + each * len(self.selected_ids)
         grown = ReviewLimits(
             polygons=4096 * each,
@@ -283,7 +302,7 @@ class Protocol(Document, frozen=True, extra="allow"):
     def buffer_metres(self) -> float:
         if self.minimum_reference_distance_m is not None:
             return self.minimum_reference_distance_m
-        return default_buffer(self.gsd_m, self.crop_size)
+        return max(default_buffer(self.gsd_m, size) for size in self.crop_sizes)
 
     @property
     def prose(self) -> dict[str, JsonValue]:

@@ -66,10 +66,10 @@ def draw_up(request: Request) -> Draft:
     separations = check_references(identities, references, buffer_metres)
 
     tolerance = request.settings.get("gsd_tolerance", GSD_TOLERANCE)
-    check_geometry(selected, geometry, tolerance, inputs.where(CANDIDATES))
+    check_geometry(selected, geometry, tolerance, inputs.where(CANDIDATES), "window" in request.settings)
     classes = request.settings.get("classes")
     bands = candidates.declaration.bands
-    holdout = Holdout(selected, geometry.crop_size, request.settings["threshold"], classes, bands)
+    holdout = Holdout(selected, request.settings["threshold"], classes, bands)
     models = pin_models(inputs, request.models, holdout, request.model_flags)
 
     fields = {
@@ -114,7 +114,8 @@ def _in_the_oldest_schema(fields: Mapping[str, object]) -> bytes:
 
 def _buffer_metres(request: Request, geometry: Geometry, candidates: Snapshot) -> float:
     """The distance that is asked for, unless the crops were acquired under a greater one."""
-    usual = default_buffer(geometry.gsd_m, geometry.crop_size)
+    sizes = {geometry.crop_size, *geometry.other_crop_sizes.values()}
+    usual = max(default_buffer(geometry.gsd_m, size) for size in sizes)
     asked: float = request.settings.get("minimum_reference_distance_m", usual)
     return max(asked, acquired_buffer(candidates))
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jobs.formats.bands import KeptBands
-from jobs.formats.crops import Size
 from jobs.formats.documents import validate
 from jobs.formats.imagery.grids import check_same_grid, grid_of_file
 from jobs.formats.snapshot import Record
@@ -44,7 +43,6 @@ class Holdout:
     """What a model, or a folder of predictions, must fit."""
 
     crops: Sequence[Record]
-    size: Size
     threshold: float
     classes: Mapping[str, int] | None = None
     bands: KeptBands | None = None
@@ -141,7 +139,7 @@ def _pin_predictions(inputs: LocalInputs, model: NamedPath, holdout: Holdout, fl
     keys = {"format": SAVED, "values": "probabilities", **settings}
     entry = validate(keys, Declared, f"--model {role}")
     if "values" not in settings:
-        rasters = _rasters(inputs, files.values(), holdout.size, entry.nodata)
+        rasters = _rasters(inputs, files, holdout.crops, entry.nodata)
         is_shared = len(flags.by_role) > 1 and "nodata" not in flags.by_role[role]
         shared_nodata = entry.nodata if is_shared else None
         values = recognise_values(rasters, holdout.threshold, str(model.path), role, shared_nodata)
@@ -153,13 +151,16 @@ def _pin_predictions(inputs: LocalInputs, model: NamedPath, holdout: Holdout, fl
         name = files[crop.id]
         if name.lower().endswith((".tif", ".tiff")):
             grid = grid_of_file(inputs.path(name))
-            check_same_grid(grid, crop.georeference, holdout.size, inputs.where(name))
+            check_same_grid(grid, crop.georeference, crop.size, inputs.where(name))
     return Pinned(model.path, folder_digest(inputs, files), entry)
 
 
-def _rasters(inputs: LocalInputs, names: Iterable[str], size: Size, nodata: NoData) -> Iterator[Raster]:
-    for name in names:
-        yield read_raster(inputs.path(name), inputs.where(name), size, nodata)
+def _rasters(
+    inputs: LocalInputs, files: Mapping[str, str], crops: Iterable[Record], nodata: NoData
+) -> Iterator[Raster]:
+    for crop in crops:
+        name = files[crop.id]
+        yield read_raster(inputs.path(name), inputs.where(name), crop.size, nodata)
 
 
 @dataclass

@@ -18,7 +18,8 @@ from services.errors import InputError, Problems
 
 @dataclass(frozen=True)
 class Geometry:
-    crop_size: Size
+    crop_size: Size  # the commonest
+    other_crop_sizes: dict[str, Size]
     gsd_m: float
     crs: str | list[str]
 
@@ -67,20 +68,23 @@ def geometry_of(selected: Sequence[Record]) -> Geometry:
     systems = sorted({record.georeference.crs for record in selected if record.georeference})
     return Geometry(
         crop_size=commonest_size,
+        other_crop_sizes={record.id: record.size for record in selected if record.size != commonest_size},
         gsd_m=float(f"{middle:.4g}"),
         crs=systems[0] if len(systems) == 1 else systems,
     )
 
 
-def check_geometry(selected: Sequence[Record], geometry: Geometry, tolerance: float, where: str) -> None:
+def check_geometry(
+    selected: Sequence[Record], geometry: Geometry, tolerance: float, where: str, has_window: bool
+) -> None:
     problems = Problems()
-    width, height = geometry.crop_size
-    odd = [record for record in selected if (record.width, record.height) != (width, height)]
-    if odd:
-        example = odd[0]
+    if geometry.other_crop_sizes and not has_window:
+        width, height = geometry.crop_size
+        example, (its_width, its_height) = next(iter(geometry.other_crop_sizes.items()))
         message = (
-            f"{where}: {len(odd):,} crops are not {width}×{height} like the rest, such as {example.id} at "
-            f"{example.width}×{example.height}. Import them with --tile, or leave them out with --select."
+            f"{where}: {len(geometry.other_crop_sizes):,} crops are not {width}×{height} like the rest, "
+            f"such as {example} at {its_width}×{its_height}. Import them with --tile, leave them out with "
+            "--select, or give --window."
         )
         problems.add(InputError(message))
 

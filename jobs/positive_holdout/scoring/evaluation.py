@@ -99,8 +99,7 @@ class Evaluation:
     @property
     def coverage(self) -> dict[str, float]:
         """The shares of all the crops' pixels that are the target, background and ignored."""
-        width, height = self.protocol.crop_size
-        pixels = len(self.crops) * width * height
+        pixels = sum(crop.record.width * crop.record.height for crop in self.crops)
         pooled = self.pooled
         return {
             "supervised_positive_coverage": pooled.supervised_positive_pixels / pixels,

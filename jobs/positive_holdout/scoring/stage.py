@@ -90,7 +90,7 @@ def crops_to_score(cohort: Cohort, predictions: Predictions) -> list[PredictedCr
             image=record.image_sha256,
             mask_name=f"{FROZEN}/{record.mask}",
             mask=record.mask_sha256,
-            size=protocol.crop_size,
+            size=protocol.size_of(record.id),
             georeference=record.georeference,
             bands=protocol.bands,
             predictions=[masks[index] for masks in masks_by_model],
