@@ -50,6 +50,8 @@ def entry_fault(entry: Entry | None, bands: KeptBands | None) -> str | None:
     stated = entry.model_fields_set if entry else set()
     if bands and not stated.issuperset(_KEYS):
         return f"needs a mean and a std in the raster's units, since the crops keep {bands.summary}"
+    if bands and getattr(entry, "scaling", None) == "preprocessor":
+        return 'needs "scaling": "protocol", since its preprocessor scales only 8-bit RGB'
     count = bands.count if bands else 3
     if entry and not len(entry.mean) == len(entry.std) == count:
         return f"needs {count} values in its mean and in its std, one for each band"
