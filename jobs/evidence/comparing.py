@@ -50,6 +50,13 @@ class Comparison:
                 yield from self._result_differences(name)
         yield from self._run_file_differences()
 
+    @property
+    def later_notes(self) -> list[str]:
+        """After `differences`: the sentences of this release that the bundle's own could not write."""
+        if self._earlier is None:
+            return []
+        return list(dict.fromkeys(self._earlier.later_notes))
+
     def _order(self, name: str) -> tuple[bool, bool, str]:
         return name != self._report.main, name == PAGE_FILE, name
 

@@ -15,6 +15,8 @@ from services.bundles.sums import Check
 from services.errors import MismatchError
 from services.store import Store
 
+LATER_NOTES_SHOWN = 5
+
 
 def check_figures(
     verdict: Verdict, folder: Path, check: Check, run_file: RunFile, request: Request, store: Store | None
@@ -105,11 +107,22 @@ def _say_what_holds(verdict: Verdict, found: Recomputation, run_file: RunFile) -
     verdict.established.append(
         f"Every figure, warning and picture in the result files follows from the pinned inputs: {afresh}."
     )
-    verdict.not_established.insert(
-        0,
+    wording = (
         f"That {PAGE_FILE}, the summary in {RUN_FILE} or any other wording is true. They were not compared, "
-        f"because the bundle says that release {run_file.release} wrote them.",
+        f"because the bundle says that release {run_file.release} wrote them."
     )
+    verdict.not_established = [wording, *_lacking(found.later_notes), *verdict.not_established]
+
+
+def _lacking(later_notes: list[str]) -> list[str]:
+    """Otherwise a forger could shed a recent warning in silence, by claiming an earlier release."""
+    lines = []
+    for note in later_notes[:LATER_NOTES_SHOWN]:
+        lines.append(f"That it has every warning. Release {VERSION} adds: {note}")
+    more = len(later_notes) - LATER_NOTES_SHOWN
+    if more > 0:
+        lines.append(f"That it has every warning. Release {VERSION} adds {more:,} more.")
+    return lines
 
 
 def _say_what_models_show(verdict: Verdict, found: Recomputation, rerun: bool) -> None:

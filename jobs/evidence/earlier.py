@@ -5,14 +5,16 @@ release 0.1.0 where the bundle has no codes. Where it has codes, the sentences o
 """
 
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import Any
 
 from jobs.evidence.methods import FIRST_WITH_CODES, additions_of
+from jobs.evidence.methods.addition import Addition
 from jobs.formats.tables.writing import inert
 from jobs.notes import first_release, joined
 from jobs.notes.fields import CODE_FIELDS
+from jobs.notes.note import from_code
 
 Rows = list[list[Any]]  # of a CSV file, with the header first
 
@@ -21,18 +23,34 @@ _ANY_SENTENCE = "a sentence"
 
 
 class EarlierMethod:
-    """One job's files as a release before this one wrote them. The methods change their arguments."""
+    """One job's files as an earlier release wrote them. The `align` methods change their arguments."""
 
     def __init__(self, job: str, version: int) -> None:
-        additions = additions_of(job)
-        self._all = [addition for _, addition in additions]
-        self._later = [addition for added_in, addition in additions if added_in > version]
-        self._later_codes = {code for addition in self._later for code in addition.codes}
         self._has_codes = version >= FIRST_WITH_CODES
+        self._all: list[Addition] = []
+        self._later: list[Addition] = []
+        self._later_codes: set[str] = set()
+        for added_in, addition in additions_of(job):
+            self._all.append(addition)
+            if added_in > version:
+                self._later.append(addition)
+                self._later_codes.update(addition.codes)
+        # The sentences that `align` has taken out of the recomputed files, because their codes came later.
+        self.later_notes: list[str] = []
 
     def lacks_file(self, name: str) -> bool:
-        patterns = [pattern for addition in self._later for pattern in addition.files]
-        return any(fnmatchcase(name, pattern) for pattern in patterns)
+        for addition in self._later:
+            for pattern in addition.files:
+                if fnmatchcase(name, pattern):
+                    return True
+        return False
+
+    def later_parameters(self, parameters: Mapping[str, Any]) -> Iterator[str]:
+        """Those of a spec's parameters that this method version did not have."""
+        for addition in self._later:
+            for path in addition.parameters:
+                if any(_last_step(path) in holder for holder in _holders(parameters, path)):
+                    yield path
 
     def align_documents(self, name: str, published: Any, recomputed: Any) -> None:
         for path in self._later_fields(name):
@@ -50,22 +68,28 @@ class EarlierMethod:
             _remove_column(recomputed, column)
 
     def _later_fields(self, name: str) -> list[str]:
-        return [path for addition in self._later for path in addition.fields.get(name, ())]
+        return _fields_of(name, self._later)
 
     def _code_fields(self, name: str) -> list[str]:
-        paths = [path for addition in self._all for path in addition.fields.get(name, ())]
+        paths = _fields_of(name, self._all)
         return [path for path in paths if _last_step(path) in SENTENCE_FIELDS]
 
     def _align_notes(self, path: str, published: Any, recomputed: Any) -> None:
         code_field = _last_step(path)
         sentence_field = SENTENCE_FIELDS[code_field]
         for holder in _holders(recomputed, path):
-            if code_field in holder and sentence_field in holder:
-                holder[code_field] = self._without_later_notes(holder[code_field])
-                sentences = _each_note(holder[code_field], self._sentence)
-                if isinstance(holder[sentence_field], str) and isinstance(sentences, list):
-                    sentences = joined(sentences)  # a table's row holds its sentences as one text
-                holder[sentence_field] = _blanked(sentences) if self._has_codes else sentences
+            if code_field not in holder or sentence_field not in holder:
+                continue
+            codes = self._without_later_notes(holder[code_field])
+            sentences = _each_note(codes, self._sentence)
+            is_one_text = isinstance(holder[sentence_field], str)  # as in a row of a table
+            if is_one_text and isinstance(sentences, list):
+                sentences = joined(sentences)
+            if self._has_codes:
+                sentences = _blanked(sentences)
+            holder[code_field] = codes
+            holder[sentence_field] = sentences
+
         if self._has_codes:
             for holder in _holders(published, path):
                 if code_field in holder and sentence_field in holder:
@@ -79,9 +103,11 @@ class EarlierMethod:
         codes_at = _last_index(header, code_column)
         sentences_at = _last_index(header, sentence_column)
         for row in rows:
-            codes = self._without_later_notes(json.loads(row[codes_at] or "[]"))
+            todays_codes = json.loads(row[codes_at] or "[]")
+            codes = self._without_later_notes(todays_codes)
+            sentences = _each_note(codes, self._sentence)
             row[codes_at] = json.dumps(codes) if codes else ""
-            row[sentences_at] = inert(joined(_each_note(codes, self._sentence)))
+            row[sentences_at] = inert(joined(sentences))
         if self._has_codes:
             _blank_column(published, sentence_column)
             _blank_column(recomputed, sentence_column)
@@ -92,13 +118,28 @@ class EarlierMethod:
     def _without_later_notes(self, codes: Any) -> Any:
         """A note that came later is one that the earlier release could not have written."""
         if _is_note(codes):
-            return None if codes["code"] in self._later_codes else codes
+            if codes["code"] not in self._later_codes:
+                return codes
+            self.later_notes.append(from_code(codes))
+            return None
         if isinstance(codes, list):
-            return [note for note in codes if note["code"] not in self._later_codes]
+            return [note for note in codes if self._without_later_notes(note)]
         if isinstance(codes, dict):
-            kept = {name: self._without_later_notes(inner) for name, inner in codes.items()}
-            return {name: inner for name, inner in kept.items() if inner is not None}
+            kept = {}
+            for name, inner in codes.items():
+                remaining = self._without_later_notes(inner)
+                if remaining is not None:
+                    kept[name] = remaining
+            return kept
         return codes
+
+
+def _fields_of(name: str, additions: Sequence[Addition]) -> list[str]:
+    """The fields that these additions gave to the file of this name."""
+    paths: list[str] = []
+    for addition in additions:
+        paths += addition.fields.get(name, ())
+    return paths
 
 
 def _is_note(value: object) -> bool:

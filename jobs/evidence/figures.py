@@ -4,6 +4,7 @@ import csv
 import io
 import json
 import math
+import re
 from collections.abc import Callable, Iterator
 from itertools import zip_longest
 from pathlib import PurePosixPath
@@ -19,6 +20,8 @@ from services.errors import InputError
 RELATIVE_TOLERANCE = 1e-9
 
 _ABSENT = object()
+# `float` also reads other scripts' digits, and a Bengali 4 looks like an 8.
+_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
 
 
 def _show(value: object) -> str:
@@ -54,10 +57,10 @@ def _load_json_lines(data: bytes, name: str) -> object:
 
 def _cell(text: str) -> object:
     """Only a fraction is a figure with rounding in it. `007` and `7` are different ids."""
-    try:
-        return float(text) if "." in text or "e-" in text else text
-    except ValueError:
-        return text
+    is_fraction = "." in text or "e-" in text
+    if is_fraction and _NUMBER.fullmatch(text):
+        return float(text)
+    return text
 
 
 def _read_rows(data: bytes) -> Rows:

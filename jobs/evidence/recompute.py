@@ -27,6 +27,7 @@ MISSING_INPUTS_SHOWN = 20
 class Recomputation:
     faults: list[str] = field(default_factory=list)
     errata: list[CorrectedFigure] = field(default_factory=list)  # the faults that an earlier release made
+    later_notes: list[str] = field(default_factory=list)  # that an earlier release could not write
     report: Report | None = None  # None if the plan could not be run to its end
     shards: int = 0
     recorded_shards: int = 0
@@ -57,7 +58,9 @@ def recompute(
         with _blaming_the_bundle(found.faults):
             try:
                 found.report = job.report(run)
-                found.faults += Comparison(folder, sums, run_file, run, found.report).differences()
+                comparison = Comparison(folder, sums, run_file, run, found.report)
+                found.faults += comparison.differences()
+                found.later_notes = comparison.later_notes
                 found.faults += declared_faults(run_file)
             except LostBlobError as lost:
                 raise _missing(lost.digest, run_file, files, rerun) from None

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from jobs.evidence.earlier import EarlierMethod
 from jobs.evidence.methods import EARLIER_RELEASES
 from jobs.evidence.verdict import CannotCheckError
 from jobs.runtime.job import Job, find_job
@@ -20,6 +21,8 @@ def job_to_recompute(run_file: RunFile) -> Job[Any]:
     _check_release(job, run_file)
     if run_file.release == VERSION:
         _check_stages(job, run_file)
+    else:
+        _check_parameters(run_file)
     return job
 
 
@@ -48,6 +51,17 @@ def _check_release(job: Job[Any], run_file: RunFile) -> None:
             f"{RUN_FILE}, environment.holdout-jobs: is {release}, but that release never wrote "
             f"method version {run_file.spec.method_version} of {job.name}."
         )
+
+
+def _check_parameters(run_file: RunFile) -> None:
+    """A later option could drop rows or pixels, and the earlier files have no field that would say so."""
+    spec = run_file.spec
+    earlier = EarlierMethod(spec.job, spec.method_version)
+    faults = []
+    for path in earlier.later_parameters(spec.parameters):
+        faults.append(f"{RUN_FILE}, spec.parameters.{path}: release {run_file.release} never wrote this.")
+    if faults:
+        raise MismatchError("\n".join(faults))
 
 
 def _check_stages(job: Job[Any], run_file: RunFile) -> None:

@@ -96,3 +96,11 @@ def test_other_quoting_passes_and_a_split_row_is_told_why(jobs, group, code, err
     table = f'y,g\n1,"{group}"\n2,b\n'.encode()
     bundle = first_release_bundle(jobs, table, "--total", "y", "--by", "g")
     assert errata_told(jobs, bundle, code) == errata
+
+
+def test_claiming_the_first_release_sheds_no_later_warning_in_silence(jobs):
+    bundle = first_release_bundle(jobs, b"y\n1\n2\n3\n4\n-999\n-999\n", "--mean", "y")
+    assert "-999" not in (bundle / "results.json").read_text().replace("−", "-")
+    verdict = jobs("verify", bundle, "--recompute", "--json", "--page", "fresh.html").json()
+    (told,) = [line for line in verdict["not_established"] if "every warning" in line]
+    assert "999" in told

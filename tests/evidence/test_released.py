@@ -16,6 +16,7 @@ from jobs.evidence.methods import ADDITIONS, EARLIER_RELEASES, ERRATA
 from jobs.evidence.methods.erratum import Erratum
 from jobs.notes import first_release
 from jobs.notes.fields import CODE_FIELDS
+from jobs.runtime.job import find_job
 from services import VERSION
 from services.digests import digest_json
 from services.store.directory import DirectoryStore
@@ -140,6 +141,35 @@ def test_a_false_or_unknown_release_is_never_a_pass(jobs, bundle, change, code, 
     forge_document(bundle, "run.json", change)
     forge_document(bundle, "run.json", lambda run: run.update(run=digest_json(run["spec"])))
     assert message in jobs("verify", bundle, "--recompute", code=code).err
+
+
+@pytest.mark.parametrize(
+    ("job", "change"),
+    [
+        ("bootstrap", lambda given: given["question"].update(missing_values=[])),
+        ("ink-validation", lambda given: given.update(readings={"prediction": {"nodata": "0"}})),
+    ],
+)
+def test_an_option_that_came_later_gives_away_a_false_release(jobs, bundle, change):
+    forge_document(bundle, "run.json", lambda run: change(run["spec"]["parameters"]))
+    forge_document(bundle, "run.json", lambda run: run.update(run=digest_json(run["spec"])))
+    assert "release 0.1.0 never wrote this" in jobs("verify", bundle, "--recompute", code=3).err
+
+
+def added_keys(earlier, today):
+    for key, value in today.items():
+        if key not in earlier:
+            yield key
+        elif isinstance(value, dict):
+            yield from (f"{key}.{inner}" for inner in added_keys(earlier[key], value))
+
+
+@every_job
+def test_each_parameter_that_came_later_is_listed_as_an_addition(archive, job):
+    earlier = json.loads((archive / job / "run.json").read_text())["spec"]["parameters"]
+    today = find_job(job).parameters.model_validate(earlier).model_dump(mode="json")
+    listed = [path for addition in ADDITIONS[job].values() for path in addition.parameters]
+    assert sorted(added_keys(earlier, today)) == sorted(listed)
 
 
 def always(run):

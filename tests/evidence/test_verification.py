@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from jobs.evidence.checks import published_runs
-from jobs.evidence.figures import value_differences
+from jobs.evidence.figures import file_differences, value_differences
 from jobs.evidence.pages import page_differences
 from jobs.inference.decisions import compare_predictions
 from jobs.inference.model import Model
@@ -331,3 +331,9 @@ def test_only_the_last_bits_of_a_fraction_may_differ(value):
     for forged in (value * (1 + 1e-8), None, str(value), True):
         assert len(list(value_differences({"x": forged}, {"x": value}, "f, "))) == 1
     assert list(value_differences({"n": 10**15 + 1}, {"n": 10**15}, "f, "))
+
+
+@pytest.mark.parametrize("forged", ["0.\N{BENGALI DIGIT FOUR}1", "0.4_1"])
+def test_a_cell_that_only_python_reads_as_the_figure_is_named(forged):
+    assert list(file_differences(b"recall\n0.410\n", b"recall\n0.41\n", "a.csv")) == []
+    assert list(file_differences(f"recall\n{forged}\n".encode(), b"recall\n0.41\n", "a.csv"))

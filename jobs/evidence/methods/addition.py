@@ -17,6 +17,7 @@ class Addition:
     fields: Mapping[str, Sequence[str]] = field(default_factory=dict)
     codes: Sequence[str] = ()  # of the notes that no earlier version writes
     files: Sequence[str] = ()  # whole files, as patterns such as `objects/*.json`
+    parameters: Sequence[str] = ()  # of the run's spec, as dotted paths
 
 
 Additions = Mapping[str, Mapping[int, Addition]]  # by job, and then by method version

@@ -17,6 +17,7 @@ ADDITIONS: Additions = {
                 "doubtful-thousands",
                 "widened-float32",
             ],
+            parameters=["question.missing_values"],
         ),
     },
 }

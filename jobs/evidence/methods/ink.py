@@ -72,6 +72,7 @@ ADDITIONS: Additions = {
         2: Addition(
             fields={"ink-validation.json": [*_CODE_FIELDS, *_NODATA_FIELDS, *_INTERVAL_FIELDS]},
             codes=_NEW_CODES,
+            parameters=["method", "mask_threshold", "readings", "plain"],
         ),
     },
 }
