@@ -19,6 +19,7 @@ JOBS: dict[str, Entry] = {
     "evaluate-positive-holdout": Entry(
         "jobs.positive_holdout.plan:EVALUATE", "Score frozen models on a frozen snapshot."
     ),
+    "map": Entry("jobs.mapping.plan:MAP", "Run a frozen model over a whole raster."),
     "ink-validation": Entry(
         "jobs.ink_validation.plan:INK_VALIDATION", "Score an ink map and its controls on held-out labels."
     ),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
+from jobs.evidence.pictures import pyramids
 from jobs.evidence.earlier import EarlierMethod
 from jobs.evidence.figures import file_differences
 from jobs.evidence.fresh_run import FreshRun
@@ -70,6 +71,9 @@ class Comparison:
             return
         if digest in self._inputs:
             yield f"{name}: is not the input that the run pins."
+        elif pyramids.is_pyramid(recomputed := self._run.blobs.path(digest)):
+            if fault := pyramids.difference(self._folder / name, recomputed):
+                yield f"{name}: {fault}"
         else:
             yield from self._compare(name, self._run.blobs.read(digest))
 

@@ -78,7 +78,7 @@ def decode_crop(data: bytes, where: str, size: Size, kept_bands: int | None) -> 
             _check_header(raster, where, size, kept_bands)
             values = np.moveaxis(raster.read(), 0, -1)
             no_data = raster.read_masks(1) == 0
-    except (rasterio.errors.RasterioError, ValueError):
+    except (rasterio.errors.RasterioError, ValueError, TypeError):  # the last is for an empty file
         raise InputError(f"{where}: is not a TIFF, or is truncated or damaged. Restore the file.") from None
     return with_gaps(values, no_data)
 

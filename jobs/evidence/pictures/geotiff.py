@@ -1,11 +1,13 @@
 """What a GeoTIFF shows.
 
 A GIS draws an overview in place of the pixels when zoomed out, hides what a mask band covers, and stretches
-values by the statistics that it finds in the file. No job writes any of these, so all count as content.
+values by the statistics that it finds in the file. So all of these count as content. Only a
+map has overviews, and pyramids.py compares those.
 """
 
 import io
-from typing import Any
+import re
+from typing import Any, BinaryIO
 
 from PIL.TiffImagePlugin import ImageFileDirectory_v2
 
@@ -20,47 +22,72 @@ _COMPRESSION_AND_BLOCKS = {259, 273, 278, 279, 284, 317, 322, 323, 324, 325}
 _PLACE = {33550, 33922, 34264, 34735, 34736, 34737}
 _SOFTWARE_AND_DATE = {305, 306}
 _X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT = 282, 283, 296
-_ENCODERS_OWN = {*_SIZE_AND_TYPE, *_COMPRESSION_AND_BLOCKS, *_PLACE, *_SOFTWARE_AND_DATE, _RESOLUTION_UNIT}
+_RESOLUTION = {_X_RESOLUTION, _Y_RESOLUTION, _RESOLUTION_UNIT}
+_ENCODERS_OWN = {*_SIZE_AND_TYPE, *_COMPRESSION_AND_BLOCKS, *_PLACE, *_SOFTWARE_AND_DATE, *_RESOLUTION}
 _DEFAULTS = {254: 0, 266: 1, 274: 1}  # the kind of subfile, the order of bits, and the orientation
+
+# Some versions of GDAL note how they laid a file out. That changes nothing that is shown.
+_GDAL_METADATA = 42112
+_REMARKS_ON_LAYOUT = re.compile(
+    r"<GDALMetadata>\s*"
+    r'(<Item name="(OVERVIEW_RESAMPLING|INTERLEAVE|LAYOUT)" domain="IMAGE_STRUCTURE">\w{1,16}</Item>\s*)*'
+    r"</GDALMetadata>\s*"
+)
+
+MAX_IMAGES = 32  # in one file, whose list of them could be a loop
+
+Tags = list[tuple[int, Any]]
 
 
 def content(data: bytes) -> tuple[object, bytes]:
     """A description of the raster and its place, and its pixels."""
     import rasterio  # GDAL takes a third of a second to load
 
-    tags = _other_tags(data)
+    tags, *other_images = tags_of_each_image(io.BytesIO(data))
+    if other_images:
+        raise OddPictureError("a second image: an overview, a mask band or another page")
     with rasterio.MemoryFile(data) as file, file.open(driver="GTiff") as raster:
         if raster.width * raster.height * raster.count > 4 * MAX_PIXELS:
             raise OddPictureError("too large")
-        crs = raster.crs and (raster.crs.to_authority() or raster.crs.to_proj4())
-        description = {
-            "size": raster.shape,
-            "types": raster.dtypes,
-            "nodata": raster.nodatavals,
-            "masks": raster.mask_flag_enums,
-            "colours": raster.colorinterp,
-            "scaling": (raster.scales, raster.offsets),
-            "place": (crs, tuple(raster.transform)),
-            "tags": tags,
-        }
-        return description, raster.read().tobytes()
+        return describe(raster, tags), raster.read().tobytes()
 
 
-def _other_tags(data: bytes) -> list[tuple[int, Any]]:
+def describe(raster: Any, tags: Tags) -> dict[str, object]:
+    crs = raster.crs and (raster.crs.to_authority() or raster.crs.to_proj4())
+    return {
+        "size": raster.shape,
+        "types": raster.dtypes,
+        "nodata": raster.nodatavals,
+        "masks": raster.mask_flag_enums,
+        "colours": raster.colorinterp,
+        "scaling": (raster.scales, raster.offsets),
+        "place": (crs, tuple(raster.transform)),
+        "tags": tags,
+    }
+
+
+def tags_of_each_image(stream: BinaryIO) -> list[Tags]:
+    header = stream.read(16)
+    header_bytes = 16 if header.startswith(_BIG_MAGICS) else 8
+    directory = ImageFileDirectory_v2(header[:header_bytes])
+    images: list[Tags] = []
+    while directory.next:
+        if len(images) == MAX_IMAGES:
+            raise OddPictureError("too many images")
+        stream.seek(directory.next)
+        directory.load(stream)
+        images.append(_other_tags(directory))
+    return images
+
+
+def _other_tags(directory: ImageFileDirectory_v2) -> Tags:
     """Every tag that is not an encoder's own choice, such as a colour table or GDAL's metadata."""
-    header_bytes = 16 if data.startswith(_BIG_MAGICS) else 8
-    directory = ImageFileDirectory_v2(data[:header_bytes])
-    stream = io.BytesIO(data)
-    stream.seek(directory.next)
-    directory.load(stream)
-    if directory.next:
-        raise OddPictureError("a second image: an overview, a mask band or another page")
-
-    tags = dict(directory)
-    if tags.pop(_X_RESOLUTION, None) != tags.pop(_Y_RESOLUTION, None):
+    if directory.get(_X_RESOLUTION) != directory.get(_Y_RESOLUTION):
         raise OddPictureError("a viewer would stretch it")
     others = []
-    for tag, value in sorted(tags.items()):
-        if tag not in _ENCODERS_OWN and _DEFAULTS.get(tag) != value:
+    for tag in sorted(set(directory) - _ENCODERS_OWN):
+        value = directory[tag]
+        is_remark = tag == _GDAL_METADATA and _REMARKS_ON_LAYOUT.fullmatch(str(value))
+        if not is_remark and _DEFAULTS.get(tag) != value:
             others.append((tag, value))
     return others

@@ -27,6 +27,7 @@ _GDAL_SETTINGS = {
     "GDAL_ERROR_ON_LIBJPEG_WARNING": "YES",
     "GDAL_CACHEMAX": 256 << 20,
 }
+_NO_OTHER_FILES = {"GDAL_DISABLE_READDIR_ON_OPEN": "EMPTY_DIR"}
 
 
 def _driver(path: Path) -> str:
@@ -46,11 +47,13 @@ def _driver(path: Path) -> str:
 
 
 @contextmanager
-def open_raster(path: Path) -> Iterator[Dataset]:
+def open_raster(path: Path, *, alone: bool = False) -> Iterator[Dataset]:
+    """With `alone`, no world file, mask or other file beside it is read."""
     driver = _driver(path)
+    settings = _GDAL_SETTINGS | (_NO_OTHER_FILES if alone else {})
     try:
         with (
-            rasterio.Env(**_GDAL_SETTINGS),
+            rasterio.Env(**settings),
             warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning),
             rasterio.open(path.absolute(), driver=driver) as dataset,
         ):

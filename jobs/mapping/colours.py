@@ -1,0 +1,28 @@
+"""A colour for each class, which the GeoTIFF and the page share."""
+
+import colorsys
+from collections.abc import Sequence
+
+Colour = tuple[int, int, int]
+
+# Okabe and Ito's, which stay distinct with the common kinds of colour blindness, after a pale grey.
+_FIRST = (
+    (225, 225, 220),
+    (0, 114, 178),
+    (230, 159, 0),
+    (0, 158, 115),
+    (213, 94, 0),
+    (204, 121, 167),
+    (86, 180, 233),
+    (240, 228, 66),
+    (40, 40, 40),
+)
+_HUE_STEP = 0.618  # the golden ratio's, which keeps any number of hues apart
+
+
+def colours_of(values: Sequence[int]) -> dict[int, Colour]:
+    colours = dict(zip(values, _FIRST, strict=False))
+    for place, value in enumerate(values[len(_FIRST) :]):
+        red, green, blue = colorsys.hsv_to_rgb(place * _HUE_STEP % 1, 0.6, 200)
+        colours[value] = round(red), round(green), round(blue)
+    return colours
