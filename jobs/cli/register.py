@@ -15,6 +15,7 @@ from jobs.formats.classes import class_flags, parse_classes
 from jobs.formats.documents import load_json
 from jobs.formats.new_files import still_to_write, write_new_files
 from jobs.formats.snapshot import name_key
+from jobs.inference.flags import read_model_flags
 from jobs.inference.spec import Declared, DeclaredCoco, Entry
 from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.labels.class_checks import check_classes_of_files
@@ -25,7 +26,7 @@ from jobs.positive_holdout.protocol.models import model_conditions
 from jobs.positive_holdout.protocol.schema import Consensus, ReviewerType
 from jobs.positive_holdout.register.coco import is_coco
 from jobs.positive_holdout.register.drafting import Draft, Request, draw_up
-from jobs.positive_holdout.register.flags import policies, read_model_flags, window_setting
+from jobs.positive_holdout.register.flags import check_roles, policies, window_setting
 from jobs.positive_holdout.register.job_options import job_options
 from jobs.positive_holdout.register.objects import check_objects_can_be_counted, objects_setting
 from jobs.positive_holdout.separation.overlaps import Overlap, overlap_note
@@ -324,6 +325,7 @@ def command(
         "catalogue": prediction_images,
         "category": prediction_category,
     }
+    check_roles(model)
     request = Request(
         snapshot=snapshot,
         excluded=exclude or [],

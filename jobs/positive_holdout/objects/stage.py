@@ -7,6 +7,7 @@ from pydantic import BaseModel
 from jobs.formats.crops import TARGET, Pixels
 from jobs.formats.objects import Object, connected_parts, within
 from jobs.formats.regions import Flags, flags_of
+from jobs.inference.pinning import checkpoint_name
 from jobs.inference.predictions import Predictions
 from jobs.inference.saved.coco_stage import PredictedObjects
 from jobs.positive_holdout.freeze.cohort import Cohort
@@ -15,7 +16,6 @@ from jobs.positive_holdout.labels.crop_labels import Labels
 from jobs.positive_holdout.objects.counting import LabelCounts, ModelCounts, count_objects, truth_of
 from jobs.positive_holdout.objects.labelled import agree_on_objects, drawn_objects
 from jobs.positive_holdout.protocol.objects import ObjectRules
-from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.scoring.stage import PredictedCrop, crops_to_score, scored_mask
 from jobs.runtime import Stage
 from services.blobs import Blobs

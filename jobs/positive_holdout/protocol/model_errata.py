@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from jobs.inference.pinning import checkpoint_name
 from jobs.inference.saved.files import raster_names
 from jobs.inference.saved.rasters import Raster, read_raster
 from jobs.inference.saved.scales import Levels, find_low_values
 from jobs.inference.spec import Declared
 from jobs.positive_holdout.freeze.cohort import FROZEN, FROZEN_PROTOCOL
 from jobs.positive_holdout.freeze.study import PROTOCOL
-from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.protocol.schema import Protocol, read_protocol
 from jobs.runtime import Run
 

@@ -1,18 +1,14 @@
 """Takes the models that a user names as inputs, and checks them against the protocol's pins."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
 
 from jobs.formats.documents import nearest
-from jobs.inference.backends import backend_named
-from jobs.inference.locating import function_in, locate_files, main_file_of
+from jobs.inference.pinning import checkpoint_name, checksum_name, offer_network
 from jobs.inference.saved.files import folder_digest, prediction_files
 from jobs.inference.spec import COCO, Description
-from jobs.inference.trust import require_trust
-from jobs.positive_holdout.protocol.pins import checkpoint_name, differs
+from jobs.positive_holdout.protocol.pins import differs
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.runtime import Inputs, NamedPath, Submission
-from jobs.runtime.inputs import LocalInputs
 from services.digests import digest_json
 from services.errors import InputError, JobsError, MismatchError, Problems
 
@@ -41,7 +37,7 @@ def take_models(
             elif model.name in protocol.declared_roles:
                 inputs.add_folder(checkpoint_name(model.name), model.path)
             else:
-                _offer_network(inputs, protocol, model, trusted)
+                offer_network(inputs, model, protocol.models.get(model.name), trusted)
     problems.raise_any()
 
     check_checkpoints(inputs, protocol)
@@ -54,38 +50,6 @@ def _check_role(role: str, protocol: Protocol, given: Sequence[str]) -> None:
         raise InputError(f"--model {role}: the protocol pins no such role.{hint}")
     if role in given:
         raise InputError(f"--model {role}: is given twice.")
-
-
-def _offer_network(inputs: LocalInputs, protocol: Protocol, model: NamedPath, trusted: bool) -> None:
-    role = model.name
-    require_trust(backend_named(protocol.format_of(role)), trusted, str(model.path))
-    entry = protocol.models.get(role)
-    function = function_in(model.path)
-    if function and function != getattr(entry, "function", None):
-        raise InputError(f"{model.path}: the protocol does not pin the function {function} as {role!r}.")
-
-    if isinstance(entry, Description) and entry.main_file:
-        offer_files(inputs, role, locate_files(model.path, entry.main_file, entry.files))
-    else:
-        offer_checkpoint(inputs, role, main_file_of(model.path))
-
-
-def offer_files(inputs: LocalInputs, role: str, files: Mapping[str, Path]) -> None:
-    """Offers a model of several files. `files` has each one's place on the user's disk."""
-    for name, path in files.items():
-        inputs.add_file(f"{checkpoint_name(role)}/{name}", path, carried=False)
-
-
-def offer_checkpoint(inputs: LocalInputs, role: str, path: Path) -> None:
-    """Offers the file, and the FILE.sha256 beside it if there is one."""
-    inputs.add_file(checkpoint_name(role), path, carried=False)
-    checksum = path.with_name(f"{path.name}.sha256")
-    if checksum.exists():
-        inputs.add_file(_checksum_name(role), checksum)
-
-
-def _checksum_name(role: str) -> str:
-    return f"model-checksums/{role}"
 
 
 def check_checkpoints(inputs: Inputs, protocol: Protocol) -> None:
@@ -125,7 +89,7 @@ def _file_faults(inputs: Inputs, role: str, files: Mapping[str, str], pinned: st
 
 
 def _checksum_faults(inputs: Inputs, role: str, digest: str) -> Iterator[JobsError]:
-    name = _checksum_name(role)
+    name = checksum_name(role)
     if not inputs.has(name):
         return
     stated = inputs.read(name, MAX_CHECKSUM_BYTES).decode("utf-8-sig", errors="replace")

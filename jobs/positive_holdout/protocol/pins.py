@@ -5,6 +5,7 @@ from pathlib import PurePosixPath
 
 from jobs.formats.crops import MAX_CROP_BYTES
 from jobs.formats.snapshot import CENTRES, MANIFEST, Snapshot
+from jobs.inference.pinning import checkpoint_name as checkpoint_name
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.runtime import Inputs
 from services.errors import InputError, JobsError, MismatchError
@@ -15,11 +16,6 @@ ACQUISITION_REPORT = "candidate-report.json"
 _NOTICES = ("license", "licence", "notice", "attribution", "copying", "readme")
 _EVIDENCE = (*_NOTICES, "provenance", "dataset.toml", MANIFEST, ACQUISITION_REPORT)
 _TEXT_SUFFIXES = ("", ".csv", ".geojson", ".json", ".jsonl", ".md", ".toml", ".txt", ".xml")
-
-
-def checkpoint_name(role: str) -> str:
-    """A model's name among the run's inputs."""
-    return f"models/{role}"
 
 
 def folder_of(snapshot: Snapshot) -> str:

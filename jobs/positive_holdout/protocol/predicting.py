@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from jobs.formats.bands import band_count
 from jobs.formats.snapshot import Record
 from jobs.inference.model import Model
+from jobs.inference.pinning import checkpoint_name
 from jobs.inference.predictions import ModelToRun, Predictions, SizedCrop, Source, predict
 from jobs.inference.saved.coco_file import read_coco_file
 from jobs.inference.saved.coco_stage import images_to_paint
@@ -13,7 +14,6 @@ from jobs.inference.saved.stage import DeclaredCrop, SavedFolder
 from jobs.inference.spec import Declared, DeclaredCoco, Description, DeviceChoice
 from jobs.inference.stages import Crop
 from jobs.positive_holdout.protocol.models import check_checkpoints
-from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.runtime import Inputs, Run
 

@@ -9,13 +9,14 @@ from typing import Any
 from jobs.formats.documents import dump_json, parse_json
 from jobs.formats.schema_2 import is_marked, keys_needing_schema_2
 from jobs.formats.snapshot import Record, Snapshot
+from jobs.inference.flags import ModelFlags
+from jobs.inference.pinning import Pinned
 from jobs.positive_holdout.freeze.offering import offer_study
 from jobs.positive_holdout.freeze.study import CANDIDATES, read_selection, snapshots_of
 from jobs.positive_holdout.protocol.acquisition import ACQUISITION_PROTOCOL, acquired_buffer
 from jobs.positive_holdout.protocol.pins import ACQUISITION_REPORT
 from jobs.positive_holdout.protocol.schema import GSD_TOLERANCE, Protocol, default_buffer
-from jobs.positive_holdout.register.flags import ModelFlags
-from jobs.positive_holdout.register.models import Holdout, Pinned, pin_models, try_models
+from jobs.positive_holdout.register.models import Holdout, pin_models, try_models
 from jobs.positive_holdout.register.selection import (
     Geometry,
     buffer_for_oblong_pixels,

@@ -2,19 +2,17 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 
 from jobs.formats.bands import KeptBands
 from jobs.formats.documents import validate
 from jobs.formats.imagery.grids import check_same_grid, grid_of_file
 from jobs.formats.snapshot import Record
-from jobs.inference.backends import backend_for_file
 from jobs.inference.channels import check_channels, usual_output_channel
 from jobs.inference.extras import are_installed
-from jobs.inference.interface import Offer
-from jobs.inference.locating import function_in, locate_files, main_file_of
+from jobs.inference.flags import ModelFlags
+from jobs.inference.locating import main_file_of
 from jobs.inference.model import Model
-from jobs.inference.normalisation import check_flags
+from jobs.inference.pinning import Pinned, checkpoint_name, pin_file
 from jobs.inference.predictor import open_predictor
 from jobs.inference.saved.coco_file import read_coco_file
 from jobs.inference.saved.coco_stage import SavedCoco, paint_image
@@ -22,18 +20,14 @@ from jobs.inference.saved.files import folder_digest, prediction_files, raster_n
 from jobs.inference.saved.rasters import TARGET_VALUES, Raster, read_raster
 from jobs.inference.saved.recognising import recognise_values
 from jobs.inference.saved.stage import SavedFolder, read_declared
-from jobs.inference.spec import SAVED, Declared, Entry, NoData
-from jobs.inference.trust import require_trust
-from jobs.positive_holdout.protocol.models import check_checkpoints, offer_checkpoint, offer_files
-from jobs.positive_holdout.protocol.pins import checkpoint_name
+from jobs.inference.spec import SAVED, Declared, NoData
+from jobs.positive_holdout.protocol.models import check_checkpoints
 from jobs.positive_holdout.protocol.predicting import source_of
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.register.coco import CocoFlags, describe_coco, is_coco
-from jobs.positive_holdout.register.flags import ModelFlags
 from jobs.runtime import NamedPath
 from jobs.runtime.inputs import LocalInputs
 from services.blobs import ScratchBlobs
-from services.digests import digest_json
 from services.errors import InputError, Problems
 from services.scratch import scratch_folder
 
@@ -48,13 +42,6 @@ class Holdout:
     bands: KeptBands | None = None
 
 
-@dataclass(frozen=True)
-class Pinned:
-    path: Path
-    sha256: str
-    entry: Entry | None  # None for a checkpoint that describes itself
-
-
 def pin_models(
     inputs: LocalInputs, models: Sequence[NamedPath], holdout: Holdout, flags: ModelFlags
 ) -> dict[str, Pinned]:
@@ -67,50 +54,9 @@ def pin_models(
             elif is_coco(model.path):
                 pinned[model.name] = _pin_coco(inputs, model, holdout, flags)
             else:
-                pinned[model.name] = _pin_file(inputs, model, flags, holdout.bands)
+                pinned[model.name] = pin_file(inputs, model, flags, holdout.bands)
     problems.raise_any()
     return pinned
-
-
-def _pin_file(inputs: LocalInputs, model: NamedPath, flags: ModelFlags, bands: KeptBands | None) -> Pinned:
-    role = model.name
-    file = main_file_of(model.path)
-    if not file.is_file():
-        raise InputError(f"{file}: {'not a regular file' if file.exists() else 'no such file'}.")
-    backend = backend_for_file(file)
-    require_trust(backend, flags.trusted, str(file))
-
-    settings = flags.settings_for(role, backend.description)
-    check_flags(settings, bands, role)
-    offer = Offer(model.path, file, settings, flags.by_role[role], flags.extra_files.get(role, ()))
-    if offer.extra_files and "function" not in backend.description.model_fields:
-        raise InputError(f"--model-file {offer.extra_files[0]}: is for a function, and {file} is none.")
-    keys = backend.describe(offer)
-    digest, file_keys = _pin_its_files(inputs, role, file, backend.files_of(offer))
-    if keys is None:
-        return Pinned(file, digest, None)
-
-    keys |= file_keys
-    if "format" in backend.description.model_fields:
-        keys["format"] = backend.name
-    if settings.get("output") == "logits":
-        keys["output_stated"] = True
-    if function := function_in(model.path):
-        keys["function"] = function
-    return Pinned(file, digest, validate(keys, backend.description, f"--model {role}"))
-
-
-def _pin_its_files(
-    inputs: LocalInputs, role: str, file: Path, names: Sequence[str]
-) -> tuple[str, dict[str, object]]:
-    """The model's one hash. If it has several files, also the keys of its entry that list them."""
-    if not names:
-        offer_checkpoint(inputs, role, file)
-        return inputs.digest(checkpoint_name(role)), {}
-
-    offer_files(inputs, role, locate_files(file, file.name, names))
-    digests = {name: inputs.digest(f"{checkpoint_name(role)}/{name}") for name in names}
-    return digest_json(digests), {"main_file": file.name, "files": digests}
 
 
 def _pin_coco(inputs: LocalInputs, model: NamedPath, holdout: Holdout, flags: ModelFlags) -> Pinned:

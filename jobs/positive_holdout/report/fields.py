@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 
+from jobs.inference.pinning import checkpoint_name
 from jobs.inference.predictions import Predictions
 from jobs.notes import Note, with_codes
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.freeze.cohort import Cohort
-from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.intervals import interval_rule
 from jobs.stats import Estimate

@@ -11,9 +11,9 @@ from jobs.formats.false_colour import picture_of
 from jobs.formats.geotiff import encode_geotiff
 from jobs.formats.schema_2 import needs_schema_2
 from jobs.formats.snapshot import Georeference
+from jobs.inference.pinning import checkpoint_name
 from jobs.inference.predictions import Predictions
 from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort
-from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.scoring.counts import Counts
 from jobs.positive_holdout.scoring.unpredicted import Unpredicted
 from jobs.runtime import Stage
