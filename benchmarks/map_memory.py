@@ -75,7 +75,9 @@ def main() -> None:
             folder = Path(name)
             write_raster(folder / "scene.tif", side, options.full)
             save_convolution(folder / "m.onnx", np.ones((1, 1, 1, 1)))
-            own, pool, seconds = measure(folder, "submit", "map", "scene.tif", *MODEL, "--workers=1", "--out=out")
+            own, pool, seconds = measure(
+                folder, "submit", "map", "scene.tif", *MODEL, "--workers=1", "--out=out"
+            )
             verifier, _, its_seconds = measure(folder, "verify", "out", "--recompute", "--inputs", ".")
         print(f"| {side:,} | {own} | {pool} | {seconds} | {verifier} | {its_seconds} |", flush=True)
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from jobs.evidence.pictures import pyramids
 from jobs.evidence.earlier import EarlierMethod
 from jobs.evidence.figures import file_differences
 from jobs.evidence.fresh_run import FreshRun
+from jobs.evidence.pictures import pyramids
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, dump_json
 from jobs.runtime.bundle_files import copied_files, page_of
 from jobs.runtime.job import Report

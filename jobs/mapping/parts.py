@@ -50,7 +50,9 @@ def rows_of_parts(size: Size, window: Window, values_a_pixel: int) -> list[list[
         row = []
         for across in columns:
             box = Box(across.start, down.start, across.length, down.length)
-            context = Box(across.context_start, down.context_start, across.context_length, down.context_length)
+            context = Box(
+                across.context_start, down.context_start, across.context_length, down.context_length
+            )
             row.append(Part(box, context))
         rows.append(row)
     return rows

@@ -60,7 +60,9 @@ def _classify(run: Run, parameters: Parameters, loaded: Loaded, pieces: list[Pie
     model = parameters.frozen.model
     shards = []
     for piece in pieces:
-        shards.append(PartToClassify(model=model, machine=loaded.machine, raster=parameters.raster, piece=piece))
+        shards.append(
+            PartToClassify(model=model, machine=loaded.machine, raster=parameters.raster, piece=piece)
+        )
     on_gpu = loaded.machine.device != "cpu"
     return run.map(classify_stage(model.backend), shards, one_process=on_gpu)
 

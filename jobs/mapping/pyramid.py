@@ -68,7 +68,7 @@ class Pyramid:
             sparse_ok=True,
             compress="deflate",
             zlevel=1,
-            bigtiff=True,
+            bigtiff="yes",
         )
 
     def add(self, box: Box, classes: Pixels) -> None:

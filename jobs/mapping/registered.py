@@ -73,7 +73,9 @@ class Settings(BaseModel, frozen=True, allow_inf_nan=False):
             class_values=tuple(self.classes.values()) if self.classes else None,
             kept_bands=band_count(self.bands),
         )
-        return FrozenModel(model=model, classes=self.classes or self._two_classes(), assumes_logits=assumes_logits)
+        return FrozenModel(
+            model=model, classes=self.classes or self._two_classes(), assumes_logits=assumes_logits
+        )
 
     def _two_classes(self) -> Mapping[str, int]:
         name = " ".join((self.target or "").split())[:100]

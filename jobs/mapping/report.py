@@ -78,7 +78,11 @@ def _document(run: Run, made: Map, warnings: list[Note], limitations: list[Note]
     frozen = made.parameters.frozen
     classes = {}
     for name, pixels in made.pixels.items():
-        classes[name] = {"value": frozen.classes[name], "pixels": pixels, "share": pixels / made.mapped_pixels}
+        classes[name] = {
+            "value": frozen.classes[name],
+            "pixels": pixels,
+            "share": pixels / made.mapped_pixels,
+        }
     return {
         "format": 1,
         "map": MAP_FILE,

@@ -94,7 +94,12 @@ def submit(
         "weights_prefix": weights_prefix,
     }
     entry_flags = {key: [text] for key, text in entry_texts.items() if text is not None}
-    others = {"threshold": threshold, "batch_size": batch_size, "classes": parse_classes(classes), "target": target}
+    others = {
+        "threshold": threshold,
+        "batch_size": batch_size,
+        "classes": parse_classes(classes),
+        "target": target,
+    }
     stated = {key: value for key, value in others.items() if value is not None}
     role = model.name
     if file_name(role) != role:

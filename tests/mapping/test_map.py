@@ -10,6 +10,7 @@ import rasterio.shutil
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.special import softmax
 
 from jobs.inference.windows import Window
 from jobs.mapping import cutting, parts, pyramid
@@ -147,7 +148,7 @@ def test_a_protocol_gives_the_bands_the_model_and_its_settings(jobs, tmp_path):
 
     report = jobs(*registered, "--out", "out", "--json").json()
     logits, no_data = logits_of(values)
-    is_ice = 1 / np.exp(logits - logits[2]).sum(axis=0) >= 0.7
+    is_ice = softmax(logits, axis=0)[2] >= 0.7
     assert np.array_equal(read(tmp_path / "out/map.tif"), np.where(no_data, 255, is_ice))
     assert (list(report["classes"]), report["warnings"]) == (["background", "ice"], [])
     jobs("verify", "out", "--recompute")
@@ -204,9 +205,9 @@ def test_values_in_zero_to_one_are_not_assumed_to_be_logits(jobs, tmp_path):
 
 
 def test_a_map_resumes_from_the_parts_that_are_stored(jobs, made, tmp_path):
-    shutil.copytree(made, tmp_path, dirs_exist_ok=True)
-    for folder in ("commits", "bundles", "results/join-map"):
-        shutil.rmtree(tmp_path / "store" / folder)
+    write_inputs(tmp_path)
+    for folder in ("store/blobs", "store/results/cut-raster", "store/results/classify-onnx"):
+        shutil.copytree(made / folder, tmp_path / folder)
     lost, kept = sorted((tmp_path / "store/results/classify-onnx").iterdir())
     lost.unlink()
     written = kept.stat().st_mtime_ns
@@ -235,7 +236,9 @@ def encode_again(bundle, change=lambda folder: None):
     levels.save(folder / "same.tif", place, colours)
     change(folder)
     other = {"driver": "COG", "blocksize": 128, "compress": "lzw", "bigtiff": "yes"}
-    rasterio.shutil.copy(folder / "pyramid.vrt", folder / "other.tif", overviews="force_use_existing", **other)
+    rasterio.shutil.copy(
+        folder / "pyramid.vrt", folder / "other.tif", overviews="force_use_existing", **other
+    )
     assert (folder / "other.tif").read_bytes() != (bundle / "map.tif").read_bytes()
     forge(bundle, "map.tif", (folder / "other.tif").read_bytes())
 
@@ -280,7 +283,10 @@ def test_a_map_that_shows_anything_else_is_named(jobs, bundle, change, message):
 
 @pytest.mark.parametrize(
     ("pixel", "depth", "message"),
-    [((3, 5), "--recompute", "without data are not those"), ((9, 9), "--rerun", "1 pixels of the prediction")],
+    [
+        ((3, 5), "--recompute", "without data are not those"),
+        ((9, 9), "--rerun", "1 pixels of the prediction"),
+    ],
 )
 def test_a_forged_part_is_named(jobs, made, bundle, tmp_path, pixel, depth, message):
     name = "parts/x0-y0.png"
