@@ -45,7 +45,9 @@ def with_keys(document, **keys):
 
 
 def label_studio():
-    tasks = [task("polygonlabels", {"points": (np.array(ring) / (WIDTH, HEIGHT) * 100).tolist()}) for ring in RINGS]
+    tasks = [
+        task("polygonlabels", {"points": (np.array(ring) / (WIDTH, HEIGHT) * 100).tolist()}) for ring in RINGS
+    ]
     results = [each["annotations"][0]["result"][0] for each in tasks]
     tasks[0]["annotations"][0]["result"] = results
     return tasks[:1]
@@ -66,15 +68,19 @@ EXPORTS = {
     "coco polygons": ({"e.json": coco(*([ring] for ring in FLAT))}, ALL_APART, False),
     "coco parts": ({"e.json": with_keys(coco(FLAT[:1], FLAT[1:]), id=7)}, LAST_TWO_AS_ONE, True),
     "coco masks": ({"e.json": coco(encoded(FIRST), encoded(SECOND | THIRD))}, LAST_TWO_AS_ONE, True),
-    "coco crowd": ({"e.json": with_keys(coco(encoded(FIRST), encoded(SECOND | THIRD)), iscrowd=1)}, ALL_APART, True),
+    "coco crowd": (
+        {"e.json": with_keys(coco(encoded(FIRST), encoded(SECOND | THIRD)), iscrowd=1)},
+        ALL_APART,
+        True,
+    ),
     "labelme": ({"a.json": with_groups(None, None, None)}, ALL_APART, False),
     "labelme groups": ({"a.json": with_groups(1, 0, 0)}, LAST_TWO_AS_ONE, True),
     "label studio": ({"e.json": label_studio()}, ALL_APART, False),
     "yolo": (yolo(), ALL_APART, False),
     "geojson": ({"e.geojson": on_a_map()}, LAST_TWO_AS_ONE, True),
     "one mask": ({"e/a.png": FIRST | SECOND | THIRD}, [16, 80], False),
-    "several masks": ({"e/a_1.png": FIRST, "e/a_2.png": SECOND | THIRD}, ALL_APART, True),
-}  # fmt: skip
+    "several masks": ({"e/a/1.png": FIRST, "e/a/2.png": SECOND | THIRD}, ALL_APART, True),
+}
 
 
 @pytest.fixture

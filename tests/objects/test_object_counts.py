@@ -103,7 +103,9 @@ def test_connected_parts_and_runs_are_those_of_a_plain_loop():
         for part in parts[:3]:
             runs = runs_of_object(part, (SIDE, SIDE))
             assert sum(runs) == SIDE * SIDE
-            assert object_of_runs(runs).tolist() == object_of_runs(runs_of(flags(part))).tolist() == sorted(part)
+            assert (
+                object_of_runs(runs).tolist() == object_of_runs(runs_of(flags(part))).tolist() == sorted(part)
+            )
 
 
 @pytest.mark.parametrize("above", [0, 0.1, 0.3, 0.5])
@@ -113,7 +115,9 @@ def test_a_match_is_the_best_of_all_that_a_plain_search_finds(above):
         firsts, seconds = (random_boxes(random, random.integers(5), reach=4) for _ in range(2))
         pairs = match(*([np.array(sorted(each)) for each in side] for side in (firsts, seconds)), above)
         count, total, _ = plain_match(firsts, dict(enumerate(seconds)), above)
-        assert len({pair.first for pair in pairs}) == len({pair.second for pair in pairs}) == len(pairs) == count
+        assert (
+            len({pair.first for pair in pairs}) == len({pair.second for pair in pairs}) == len(pairs) == count
+        )
         assert sum(pair.iou for pair in pairs) == pytest.approx(float(total))
 
 
@@ -135,7 +139,9 @@ def plain_tally(reviews, ignored, predicted, needed, rules):
     explained = set()
     for outlines in zip(*reviews, strict=True):
         drawn = [outline for outline in outlines if outline]
-        alike = [one for one in drawn if sum(iou(one, other) > 0.5 for other in drawn) >= min(2, len(reviews))]
+        alike = [
+            one for one in drawn if sum(iou(one, other) > 0.5 for other in drawn) >= min(2, len(reviews))
+        ]
         pixels = {pixel for pixel in EVERYTHING if sum(pixel in one for one in alike) >= needed}
         if len(pixels) < rules.minimum_pixels:
             explained |= pixels
@@ -151,7 +157,9 @@ def plain_tally(reviews, ignored, predicted, needed, rules):
     return found, len(false), len(truths) - found
 
 
-@pytest.mark.parametrize(("reviewers", "consensus", "needed"), [(1, "unanimous", 1), (2, "unanimous", 2), (3, "majority", 2)])
+@pytest.mark.parametrize(
+    ("reviewers", "consensus", "needed"), [(1, "unanimous", 1), (2, "unanimous", 2), (3, "majority", 2)]
+)
 def test_a_crops_counts_are_those_of_a_plain_loop(reviewers, consensus, needed):
     random = np.random.default_rng(reviewers)
 

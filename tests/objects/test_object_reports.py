@@ -102,7 +102,11 @@ def test_two_models_get_counts_intervals_and_paired_differences_that_recompute(s
     expected = estimate(crops.design, estimands, BootstrapSettings(resamples=50, method="rao-wu"))
     for kind, figure in expected.items():
         intervals = report["intervals"][kind]["candidate"]["objects"]
-        assert intervals["precision"]["ci"] == intervals["by_size"]["small"]["precision"]["ci"] == list(figure.ci)
+        assert (
+            intervals["precision"]["ci"]
+            == intervals["by_size"]["small"]["precision"]["ci"]
+            == list(figure.ci)
+        )
         assert all(intervals[name]["ci"] for name in (*COUNTS, "recall", "f1"))
 
     assert "Objects, candidate: 4 of 6 found, 2 false." in (study.folder / "out/report.html").read_text()
@@ -112,7 +116,9 @@ def test_two_models_get_counts_intervals_and_paired_differences_that_recompute(s
     study("submit", "freeze-positive-holdout", "--out", "frozen")
     elsewhere = study.using(JOBS_STORE=study.folder / "other-store")
     elsewhere("submit", "evaluate-positive-holdout", "frozen", "--out", "again")
-    assert result_files(study.folder / "again")["objects.csv"] == (study.folder / "out/objects.csv").read_bytes()
+    assert (
+        result_files(study.folder / "again")["objects.csv"] == (study.folder / "out/objects.csv").read_bytes()
+    )
 
 
 def test_without_complete_labels_only_recall_is_defined(study):
@@ -147,7 +153,11 @@ def test_predictions_on_whole_images_are_cut_as_their_tiles_were(study, as_mask)
     save(study.folder / "labels.json", labels(as_mask))
     import_review(study, "labels.json")
     report = evaluate(study, "--model=m=labels.json", "--objects", "--complete-labels")
-    assert counts(report["results"]["m"]["objects"]) == [3 + 3 * 4, 0, 0]  # three roofs lie on four tiles each
+    assert counts(report["results"]["m"]["objects"]) == [
+        3 + 3 * 4,
+        0,
+        0,
+    ]  # three roofs lie on four tiles each
     assert report["objects"]["labelled"]["at_crop_edge"] == 12
     assert report["results"]["m"]["totals"]["pixel_iou"] == 1
 
@@ -169,7 +179,10 @@ def test_with_classes_a_match_needs_the_same_class(study):
 
     report = evaluate(study, "--model=m=whole.json", "--objects", *classes, "--threshold=0.3")
     objects = report["results"]["m"]["objects"]
-    assert {name: counts(each) for name, each in objects["classes"].items()} == {"roof": [1, 0, 1], "shed": [1, 2, 0]}
+    assert {name: counts(each) for name, each in objects["classes"].items()} == {
+        "roof": [1, 0, 1],
+        "shed": [1, 2, 0],
+    }
     assert counts(objects) == [2, 2, 1]
     assert report["results"]["m"]["classes"]["roof"]["pixel_iou"] == 0.5
     assert report["intervals"]["results"]["m"]["objects"]["classes"]["shed"]["precision"]["estimate"] == 1 / 3
@@ -182,7 +195,10 @@ def test_one_of_several_categories_is_the_target_and_gives_pixel_figures_alone(s
     detected = [*results(), annotation("d", APART, category_id=2, score=1)]
     save(study.folder / "whole.json", CATALOGUE | {"categories": categories, "annotations": detected})
     flags = "--model=m=whole.json", "--complete-labels"
-    assert "roof (1), car (2). Name the target's with --prediction-category" in study(*REGISTER, *flags, code=2).err
+    assert (
+        "roof (1), car (2). Name the target's with --prediction-category"
+        in study(*REGISTER, *flags, code=2).err
+    )
     result = evaluate(study, *flags, "--prediction-category=Roof")["results"]["m"]
     assert result["totals"]["false_positive_pixels"] == 16
     assert "objects" not in result
@@ -211,7 +227,9 @@ def test_a_review_that_lost_its_instances_is_refused_and_one_of_polygons_gets_a_
     assert "review-without-instances" in [note["code"] for note in report["limitation_codes"]]
 
     lost.replace(review)
-    assert "joined its shapes into one mask" in study("submit", "positive-holdout", "--out", "late", code=2).err
+    assert (
+        "joined its shapes into one mask" in study("submit", "positive-holdout", "--out", "late", code=2).err
+    )
 
 
 def changed(**keys):
@@ -259,4 +277,6 @@ def test_changed_predictions_and_a_protocol_of_schema_1_are_refused(study):
 
     protocol = json.loads((study.folder / "protocol.json").read_text())
     save(study.folder / "protocol.json", protocol | {"schema_version": "1.0"})
-    assert "has no models.m.format, objects" in study("submit", "positive-holdout", "--out", "out", code=2).err
+    assert (
+        "has no models.m.format, objects" in study("submit", "positive-holdout", "--out", "out", code=2).err
+    )
