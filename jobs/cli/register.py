@@ -339,7 +339,7 @@ def command(
 
     reviews = _review_paths(review, single_reviewer, out)
     check_classes_of_files(reviews, class_values)
-    check_objects_can_be_counted(draft.protocol.objects, draft.protocol.crop_size, reviews)
+    check_objects_can_be_counted(draft.protocol, reviews)
     options = job_options(request, draft, reviews, out)
     files = still_to_write({out / PROTOCOL: draft.data, out / DEFAULT_FILE: options})
     _record(draft)  # first, so that no protocol is written and not recorded

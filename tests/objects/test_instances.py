@@ -53,6 +53,20 @@ def label_studio():
     return tasks[:1]
 
 
+def brush(flags):
+    """Label Studio's stream of bits, with a run for each pixel's four equal bytes."""
+    bits = f"{4 * flags.size:032b}{7:05b}" + "0011" * 4
+    for is_painted in flags.ravel():
+        bits += f"100{3:04b}{255 * int(is_painted):08b}"
+    return task("brushlabels", {"rle": np.packbits([int(bit) for bit in bits]).tolist()})
+
+
+def brushes():
+    first, second = brush(FIRST), brush(SECOND | THIRD)
+    first["annotations"][0]["result"] += second["annotations"][0]["result"]
+    return [first]
+
+
 def yolo():
     lines = [" ".join(["0", *map(str, (np.array(ring) / (WIDTH, HEIGHT)).ravel())]) for ring in RINGS]
     return {"e/a.txt": "\n".join(lines), "e/classes.txt": "roof"}
@@ -76,6 +90,7 @@ EXPORTS = {
     "labelme": ({"a.json": with_groups(None, None, None)}, ALL_APART, False),
     "labelme groups": ({"a.json": with_groups(1, 0, 0)}, LAST_TWO_AS_ONE, True),
     "label studio": ({"e.json": label_studio()}, ALL_APART, False),
+    "brushes": ({"e.json": brushes()}, ALL_APART, True),
     "yolo": (yolo(), ALL_APART, False),
     "geojson": ({"e.geojson": on_a_map()}, LAST_TWO_AS_ONE, True),
     "one mask": ({"e/a.png": FIRST | SECOND | THIRD}, [16, 80], False),

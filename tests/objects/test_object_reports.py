@@ -121,6 +121,23 @@ def test_two_models_get_counts_intervals_and_paired_differences_that_recompute(s
     )
 
 
+def test_two_reviewers_objects_are_the_same_bytes_on_celery(study, cluster):
+    joined = [annotation("a", (2, 2, 18, 8)), *labels()["annotations"][2:]]  # two roofs as one
+    save(study.folder / "second.json", CATALOGUE | {"annotations": joined})
+    import_review(study, "second.json", reviewer="bo", out="review-b.json")
+    reviews = "--review=review-a.json", "--review=review-b.json"
+    report = evaluate(study, "--model=m=whole.json", "--objects", "--complete-labels", *reviews)
+    assert counts(report["results"]["m"]["objects"]) == [2, 1, 2]
+    assert (
+        report["results"]["m"]["objects"]["left_out"]["unscored"]
+        == report["objects"]["labelled"]["disputed"]
+        == 3
+    )
+
+    cluster.using(study.folder)("submit", "positive-holdout", "--out", "remote")
+    assert result_files(study.folder / "remote") == result_files(study.folder / "out")
+
+
 def test_without_complete_labels_only_recall_is_defined(study):
     report = evaluate(study, "--model=m=whole.json", "--objects", "--minimum-positive-pixels=1")
     objects = report["results"]["m"]["objects"]

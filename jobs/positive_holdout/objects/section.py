@@ -71,7 +71,7 @@ class ObjectSection:
         return figures_by_warning
 
     def lines(self) -> list[str]:
-        """For the terminal, and the top of the page."""
+        """For the terminal, and the top of the section."""
         counts = self.counts
         labelled = counts.labelled
         lines = []
@@ -86,7 +86,7 @@ class ObjectSection:
             found = f"{tally.tp:,} of {labelled.scored:,} found"
             lines.append(f"Objects, {role}: {found}, {false}. {' '.join(rates)}")
         if labelled.disputed:
-            lines.append(f"{labelled.disputed:,} more were drawn alike by too few reviewers to be scored.")
+            lines.append(f"{labelled.disputed:,} more are unscored, as too few reviewers drew them alike.")
         return lines
 
 

@@ -5,11 +5,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jobs.formats.classes import class_named, is_background
-from jobs.formats.crops import Size
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json, nearest, validate
 from jobs.positive_holdout.labels.instances import lost_instance_faults
 from jobs.positive_holdout.labels.schemas import ExactReview
 from jobs.positive_holdout.protocol.objects import ObjectRules
+from jobs.positive_holdout.protocol.schema import Protocol
 from services.errors import InputError, Problems
 
 
@@ -58,11 +58,12 @@ def _counted_classes(names: Sequence[str] | None, classes: Mapping[str, int] | N
     return [name for name in classes if name in chosen]
 
 
-def check_objects_can_be_counted(rules: ObjectRules | None, size: Size, reviews: Sequence[Path]) -> None:
+def check_objects_can_be_counted(protocol: Protocol, reviews: Sequence[Path]) -> None:
     """Reviews that are made later are checked by the freeze."""
+    rules = protocol.objects
     if rules is None:
         return
-    crop_pixels = math.prod(size)
+    crop_pixels = max(math.prod(size) for size in protocol.crop_sizes)
     if rules.minimum_pixels > crop_pixels:
         raise InputError(
             f"--minimum-object-pixels {rules.minimum_pixels}: a whole crop has {crop_pixels:,}. Give fewer."
