@@ -82,7 +82,7 @@ def recovery(rig):
         rig.launch("cpu", "--concurrency=2").wait_ready()
         rig.notes.order("hold-0")
         run = rig.new_run(count=1)
-        run.submit("--detach", jobs=rig.jobs)  # in a process whose requests are counted
+        run.submit("--detach")
         rig.worker_of(wait_until(lambda: rig.notes.starts(0), "the shard")[0][1]).kill()
         killed = time.time()
         rig.notes.lift("hold-0")

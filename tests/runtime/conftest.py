@@ -54,7 +54,9 @@ def laptop(tmp_path):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def children_hear_hangups():
-    """Under `nohup` they would inherit deafness to SIGHUP. A handler is not inherited."""
+def children_hear_signals():
+    """In the background, or under `nohup`, they would inherit deafness. A handler is not inherited."""
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:
         signal.signal(signal.SIGHUP, lambda *_: None)
+    if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+        signal.signal(signal.SIGINT, signal.default_int_handler)

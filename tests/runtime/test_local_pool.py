@@ -176,16 +176,15 @@ def test_a_local_run_can_be_cancelled_from_another_shell(laptop):
 
 
 def test_a_shard_that_hangs_is_stopped_and_counted_as_an_attempt(laptop):
-    run = laptop.new_run("--per-message=3", count=12)
-    laptop.notes.order("hold-1")
-    limited = laptop.jobs.using(JOBS_SHARD_SECONDS=3, JOBS_MAX_ATTEMPTS=20)  # a busy machine starts slowly
-    process = run.start("--workers=1", jobs=limited)
-    pid = wait_until(lambda: laptop.notes.starts(1), "the shard")[0][1]
-    wait_until(lambda: not psutil.pid_exists(pid), "the shard to be stopped")
-    laptop.notes.lift("hold-1")
-    Program.finish(process)
-    assert run.is_right() and len(laptop.notes.starts(2)) == 1
-    assert "Shard 2 of square (number 1): it ran for over 3 s" in laptop.jobs.here("logs", run.id).out
+    run = laptop.new_run(count=1)
+    laptop.notes.order("hold-0")
+    limited = laptop.jobs.using(JOBS_SHARD_SECONDS=1, JOBS_MAX_ATTEMPTS=2)
+    error = run.submit(jobs=limited, code=1).err
+    assert "Shard 1 of square (number 0) failed 2 times. The last time: it ran for over 1 s" in error
+    assert not any(psutil.pid_exists(pid) for _, pid, _ in laptop.notes.starts())
+    laptop.reset()
+    run.submit_here()
+    assert run.is_right()
 
 
 def test_a_child_whose_parent_died_before_it_began_does_not_stay():
