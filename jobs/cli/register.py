@@ -69,7 +69,19 @@ def _show_draft(draft: Draft, out: Path) -> None:
             show(f"Its output channel {channel}, counted from 0, is the target.")
     for role in draft.untried_roles:
         say(f"The model {role} was pinned but not loaded, because its extra is not installed here.")
+    _show_curves_and_slices(draft)
     show("The protocol declares that the labels are made blind to the models, and never used for training.")
+
+
+def _show_curves_and_slices(draft: Draft) -> None:
+    protocol = draft.protocol
+    if protocol.curves:
+        show(f"Curves: for {', '.join(protocol.roles_with_scores)}. --no-curves makes a smaller bundle.")
+    elif protocol.roles_with_scores:
+        show(f"No curves: {draft.why_no_curves}.")
+    for column, slices in protocol.slices.items():
+        sizes = [f"{each.value or 'no value'} ({len(each.ids):,})" for each in slices]
+        show(f"Slices by {column}, with their crops: {'; '.join(sizes)}.")
 
 
 def _show_holdout(draft: Draft) -> None:
@@ -255,6 +267,16 @@ def command(
     batch_size: Annotated[int, typer.Option(help="Crops or windows in one forward pass.")] = 2,
     window: Annotated[int | None, typer.Option(metavar="N", help="Run models on windows of N×N.")] = None,
     stride: Annotated[int | None, typer.Option(metavar="M", help="Between windows. Default: N.")] = None,
+    slices: Annotated[
+        list[str] | None,
+        typer.Option("--slice", metavar="COLUMN[=CUTS]", help="Report by a column of the crops. Repeat it."),
+    ] = None,
+    curves: Annotated[
+        bool | None,
+        typer.Option(
+            help="Precision-recall and calibration. Default: for one target, if a model has scores."
+        ),
+    ] = None,
     cluster: Annotated[
         Literal["spatial_group", "id"], typer.Option(help="What is resampled.")
     ] = "spatial_group",
@@ -333,6 +355,8 @@ def command(
         selection=select,
         models=model,
         settings=_stated(settings),
+        slice_flags=slices or [],
+        curves=curves,
         model_flags=read_model_flags(model, model_texts, model_file or [], trust_model),
     )
     draft = draw_up(request)

@@ -65,9 +65,13 @@ def decode_image(data: bytes, where: str, size: Size) -> Pixels:
     return _decode(data, where, size, "RGB", ["PNG", "JPEG", "TIFF"])
 
 
+def decode_grey(data: bytes, where: str, size: Size) -> Pixels:
+    return _decode(data, where, size, "L", ["PNG"])
+
+
 def decode_mask(data: bytes, where: str, size: Size, values: Collection[int]) -> Pixels:
     """`values` are the only ones that it may hold."""
-    mask = _decode(data, where, size, "L", ["PNG"])
+    mask = decode_grey(data, where, size)
     allowed_pixels = 0
     for value in values:  # a few comparisons are much quicker than `np.isin`
         allowed_pixels += int(np.count_nonzero(mask == value))

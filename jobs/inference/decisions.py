@@ -45,6 +45,13 @@ def target_probabilities(model: Model, outputs: Floats) -> Floats:
     return channel_probabilities(model, outputs)[:, model.target_channel]
 
 
+def scored_probabilities(model: Model, outputs: Floats) -> Floats:
+    """N×K×H×W for a model with classes, and N×1×H×W for one with a target."""
+    if model.class_values:
+        return channel_probabilities(model, outputs)
+    return target_probabilities(model, outputs)[:, np.newaxis]
+
+
 def decide(model: Model, outputs: Floats) -> Pixels:
     """From N×K×H×W outputs to N×H×W masks of `model.mask_values`."""
     if model.class_values:

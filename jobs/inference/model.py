@@ -60,6 +60,7 @@ class Model(BaseModel, frozen=True):
     # With several classes, the value of each output channel's class, in rising order. The highest wins.
     class_values: tuple[int, ...] | None = needs_schema_2(None)
     kept_bands: int | None = needs_schema_2(None)  # how many it takes in a raster's units. None for 8-bit RGB
+    keeps_scores: bool = needs_schema_2(False)  # beside its masks, for curves
 
     @property
     def input_size(self) -> Size:

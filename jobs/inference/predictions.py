@@ -55,6 +55,7 @@ class Predictions:
 
     masks: dict[str, list[str]] = field(default_factory=dict)  # in the order of the crops
     instances: dict[str, list[str]] = field(default_factory=dict)  # likewise, of models that list objects
+    scores: dict[str, list[list[str]]] = field(default_factory=dict)  # likewise, where they are kept
     devices: dict[str, str] = field(default_factory=dict)
     package_versions: dict[str, str] = field(default_factory=dict)
     gpu_unusable: bool = False  # whether the CPU stood in for a GPU whose driver does not fit
@@ -82,6 +83,7 @@ def predict(
             results = run.map(READ_DECLARED, source.shards, per_message=FILES_A_MESSAGE)
             source.check(results, name)
             found.masks[name] = [result.mask for result in results]
+            found.scores[name] = [[result.scores] for result in results if result.scores]
         elif isinstance(source, SavedCoco):
             painted = source.in_order(run.map(PAINT_COCO, source.shards, per_message=IMAGES_A_MESSAGE))
             found.masks[name] = [crop.mask for crop in painted]
@@ -124,9 +126,9 @@ def _run_models(
     if run.spec.method_version >= assumptions.FIRST_METHOD_VERSION:
         for name in assumed:
             assumptions.check_logits(run, name, batches[name])
-        found.masks |= _infer(run, backend, machine, batches)
+        _infer(run, backend, machine, batches, found)
     else:
-        found.masks |= _infer(run, backend, machine, batches)  # first, to find a model that is missing
+        _infer(run, backend, machine, batches, found)  # first, to find a model that is missing
         for name in assumed:
             assumptions.check_logits_of_an_earlier_run(run, name, batches[name])
 
@@ -136,8 +138,12 @@ def _run_models(
 
 
 def _infer(
-    run: Run, backend: Backend[Any], machine: Machine, batches: Mapping[str, Sequence[Batch]]
-) -> dict[str, list[str]]:
+    run: Run,
+    backend: Backend[Any],
+    machine: Machine,
+    batches: Mapping[str, Sequence[Batch]],
+    found: Predictions,
+) -> None:
     """Every model's batches go into one stage, so that no worker waits between models."""
     names: list[str] = []  # of each shard's model
     shards: list[Batch] = []
@@ -149,10 +155,9 @@ def _infer(
     per_message = BATCHES_A_MESSAGE_ON_GPU if on_gpu else BATCHES_A_MESSAGE_ON_CPU
     results = run.map(infer_stage(backend), shards, per_message=per_message, one_process=on_gpu)
 
-    masks: dict[str, list[str]] = {name: [] for name in batches}
     for name, result in zip(names, results, strict=True):
-        masks[name] += result.masks
-    return masks
+        found.masks.setdefault(name, []).extend(result.masks)
+        found.scores.setdefault(name, []).extend(result.scores)
 
 
 def _batches(model: Model, machine: Machine, crops: Sequence[SizedCrop]) -> list[Batch]:

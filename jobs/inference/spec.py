@@ -159,3 +159,10 @@ class DeclaredCoco(Document, frozen=True):
 
 Runnable = Description | Architecture
 Entry = Description | Architecture | Declared | DeclaredCoco
+
+
+def gives_scores(entry: Entry | None) -> bool:
+    """Whether the model has a probability for each pixel, and not only a decision."""
+    if isinstance(entry, Declared):
+        return entry.values.startswith("probabilities")
+    return entry is None or isinstance(entry, Runnable)

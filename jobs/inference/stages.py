@@ -4,17 +4,20 @@ They are on the `gpu` queue, whose workers have the model libraries. Each backen
 stage, under its own name, so that a run's progress and its stored results are told apart by backend.
 """
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from jobs.formats.bands import decode_crop
 from jobs.formats.crops import decode_mask, encode_png
-from jobs.inference.decisions import compare_predictions, decide
+from jobs.inference.decisions import compare_predictions, decide, scored_probabilities
 from jobs.inference.interface import Backend, Floats
 from jobs.inference.machines import Machine, choose_machine, package_versions, require_machine
 from jobs.inference.model import Model
 from jobs.inference.predictor import load_predictor
+from jobs.inference.scores import count_unexplained, decode_levels, levels_of
 from jobs.inference.spec import Device, DeviceChoice
 from jobs.inference.stored_forms import StoredForm, stage_name
 from jobs.runtime import Stage
@@ -111,11 +114,22 @@ class Batch(StoredForm, frozen=True):
 
 class Predicted(BaseModel, frozen=True):
     masks: list[Digest]  # PNGs of 0 and 1, or of the classes' values
+    # If the model keeps them: for each crop, a PNG of levels for the target, or one for each class.
+    scores: list[list[Digest]] = Field(default=[], exclude_if=lambda scores: not scores)
 
 
 def infer(shard: Batch, blobs: Blobs) -> Predicted:
-    masks = decide(shard.model, shard.outputs(blobs))
-    return Predicted(masks=[blobs.put(encode_png(mask)) for mask in masks])
+    model = shard.model
+    outputs = shard.outputs(blobs)
+    masks = [blobs.put(encode_png(mask)) for mask in decide(model, outputs)]
+    if not model.keeps_scores:
+        return Predicted(masks=masks)
+
+    scores = []
+    for probabilities in scored_probabilities(model, outputs):
+        by_class = levels_of(probabilities, model.threshold)
+        scores.append([blobs.put(encode_png(levels)) for levels in by_class])
+    return Predicted(masks=masks, scores=scores)
 
 
 def rerun(shard: Batch, recorded: Predicted, blobs: Blobs) -> Rerun:
@@ -123,7 +137,23 @@ def rerun(shard: Batch, recorded: Predicted, blobs: Blobs) -> Rerun:
     masks = []
     for digest, name in zip(recorded.masks, shard.names, strict=True):
         masks.append(decode_mask(blobs.read(digest), name, shard.model.size, shard.model.mask_values))
-    return compare_predictions(shard.model, shard.names, outputs, masks)
+    compared = compare_predictions(shard.model, shard.names, outputs, masks)
+    if not shard.model.keeps_scores:
+        return compared
+    return replace(compared, faults=[*compared.faults, *_score_faults(shard, outputs, recorded, blobs)])
+
+
+def _score_faults(shard: Batch, outputs: Floats, recorded: Predicted, blobs: Blobs) -> Iterator[str]:
+    """Scores can be changed to flatter a curve while every pixel stays on its side of the threshold."""
+    model = shard.model
+    by_crop = scored_probabilities(model, outputs)
+    for name, probabilities, digests in zip(shard.names, by_crop, recorded.scores, strict=True):
+        levels = [decode_levels(blobs.read(digest), name, model.size, model.threshold) for digest in digests]
+        if unexplained := count_unexplained(probabilities, levels, model.threshold):
+            yield (
+                f"{name}: {unexplained:,} scores differ from what the checkpoint {model.checkpoint[:12]} "
+                "gives, by too much for hardware to explain."
+            )
 
 
 def infer_stage(backend: Backend[Any]) -> Stage[Batch, Predicted]:

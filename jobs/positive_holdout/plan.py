@@ -8,6 +8,9 @@ from jobs.inference.spec import DeviceChoice
 from jobs.positive_holdout import submit
 from jobs.positive_holdout.disputes.figures import disputes_of
 from jobs.positive_holdout.disputes.stage import DISPUTES, Disputed, crops_to_dispute
+from jobs.positive_holdout.failures.crops import CountedCrop
+from jobs.positive_holdout.failures.plan import with_failures
+from jobs.positive_holdout.failures.tally import TALLY
 from jobs.positive_holdout.freeze.assembling import Frozen, assemble
 from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort, read_cohort
 from jobs.positive_holdout.freeze.confirming import CONFIRM, crops_to_confirm
@@ -67,7 +70,9 @@ def _evaluate(run: Run, cohort: Cohort, device: DeviceChoice, frozen: Frozen | N
     disputes = disputes_of(cohort, disputed, pixels)
     evaluation = Evaluation(cohort, crops, predicted, estimates, disputes)
     report = evaluation_report(run, evaluation, ranked, drawn, frozen)
-    return with_objects(report, run, cohort, predicted)
+    report = with_objects(report, run, cohort, predicted)
+    counted = [CountedCrop.of_target(crop) for crop in crops]
+    return with_failures(report, run, counted, predicted, protocol)
 
 
 def _evaluate_classes(run: Run, cohort: Cohort, predicted: Predictions, frozen: Frozen | None) -> Report:
@@ -90,7 +95,9 @@ def _evaluate_classes(run: Run, cohort: Cohort, predicted: Predictions, frozen: 
     disputes = disputes_of(cohort, disputed, pixels)
     evaluation = ClassEvaluation(cohort, crops, matrices, predicted, estimates, disputes)
     report = class_report(run, evaluation, ranked, drawn, frozen)
-    return with_objects(report, run, cohort, predicted)
+    report = with_objects(report, run, cohort, predicted)
+    counted = [CountedCrop.of_classes(crop) for crop in crops]
+    return with_failures(report, run, counted, predicted, protocol)
 
 
 def _count_disputes(run: Run, cohort: Cohort, crops: Sequence[PredictedCrop]) -> list[Disputed]:
@@ -116,7 +123,7 @@ def plan_both(parameters: HoldoutParameters, run: Run) -> Report:
 
 
 _FREEZING = (SEPARATE, FREEZE_CROP)
-_EVALUATING = (*predictions.STAGES, SCORE, SCORE_CLASSES, RESAMPLE, DISPUTES, MATCH_OBJECTS, DRAW)
+_EVALUATING = (*predictions.STAGES, SCORE, SCORE_CLASSES, RESAMPLE, DISPUTES, MATCH_OBJECTS, DRAW, TALLY)
 
 # A new rate raises the method version of the jobs that score, with no change here.
 _SCORING_VERSION = max(2, *(rate.added_in for rate in RATES))

@@ -108,8 +108,13 @@ def curves(
     y_span: Span | None = None,
     diagonal: bool = False,
     markers: bool = False,
+    marks: Mapping[str, Point] | None = None,
+    upright: float | None = None,
 ) -> Markup:
-    """Named lines through (x, y) points, such as ROC curves. Points with a NaN are left out."""
+    """Named lines through (x, y) points, such as ROC curves. Points with a NaN are left out.
+
+    `marks` rings one point for a series, and `upright` draws a line at that x.
+    """
     finite = {}
     for name, coordinates in series.items():
         curve = np.array(coordinates, dtype=float)
@@ -122,6 +127,7 @@ def curves(
     lines = {}
     for name, curve in finite.items():
         lines[name] = _points(_thinned(curve, x, y), x, y)
+    rings = {name: (x.at(across), y.at(up)) for name, (across, up) in (marks or {}).items()}
     return _draw(
         "curves",
         series=lines,
@@ -131,6 +137,8 @@ def curves(
         y_label=y_label,
         diagonal=diagonal,
         markers=markers,
+        rings=rings,
+        upright=upright,
     )
 
 

@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from jobs.runtime import Run, Stage
 from jobs.stats import BootstrapSettings, Design, Estimand, Estimate, Method
 from jobs.stats.auroc import BinnedAuroc, RankedAuroc
+from jobs.stats.average_precision import BinnedAveragePrecision
 from jobs.stats.engine import Analysis, Resampler
 from jobs.stats.packing import pack, unpack
 from jobs.stats.statistics import Measure, Total
@@ -121,7 +122,7 @@ def _nanoseconds_a_resample(clusters: int, measures: Sequence[Measure]) -> float
     for measure in measures:
         if isinstance(measure, Total):
             nanoseconds += 0.1 * clusters
-        elif isinstance(measure, BinnedAuroc):
+        elif isinstance(measure, BinnedAuroc | BinnedAveragePrecision):
             nanoseconds += 0.1 * measure.positives.size
         elif isinstance(measure, RankedAuroc):
             entries = len(measure.positives) + len(measure.negatives)

@@ -1,6 +1,6 @@
 """What is computed from a resample.
 
-A *measure* is computed from the multiplicities, on a worker: a total, a quantile or an AUROC. Every other
+A *measure* is computed from the multiplicities, on a worker: a total, or a figure of ranks. Every other
 statistic is arithmetic on measures, done afterwards. So estimands share their totals, and no code ever
 travels to a worker. Each `combine` gets an array for each part, with one value for each resample.
 """
@@ -14,6 +14,7 @@ import numpy as np
 
 from jobs.stats.arrays import Floats
 from jobs.stats.auroc import BinnedAuroc, PairedAuroc, RankedAuroc
+from jobs.stats.average_precision import BinnedAveragePrecision
 from jobs.stats.exact import quotient
 from jobs.stats.quantiles import Quantile
 
@@ -107,7 +108,7 @@ class Formula:
         return np.where(is_defined, result, np.nan)
 
 
-Measure = Total | Quantile | RankedAuroc | PairedAuroc | BinnedAuroc
+Measure = Total | Quantile | RankedAuroc | PairedAuroc | BinnedAuroc | BinnedAveragePrecision
 Statistic = Measure | Ratio | Kappa | Linear | Formula
 
 

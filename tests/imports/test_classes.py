@@ -85,7 +85,7 @@ def test_a_value_that_no_class_has_is_refused_and_each_advice_works(classes, rev
 
 
 def test_black_is_not_the_class_with_the_value_0_in_a_mask_of_colours(classes, review, tmp_path):
-    save(tmp_path / "masks/a.png", 255 * np.dstack([SIDE_BY_SIDE == value for value in (3, 0, 99)]))
+    save(tmp_path / "masks/a.png", 255 * np.dstack([value == SIDE_BY_SIDE for value in (3, 0, 99)]))
     colours = "--as-class=#ff0000=roof", "--as-class=#00ff00=panel"
     assert "has the value 0" in review("masks", *FLAGS, *colours, code=2)
     assert np.array_equal(classes("masks", *FLAGS, *colours, "--as-class=0=background"), SIDE_BY_SIDE)

@@ -32,7 +32,9 @@ def images(
     ] = None,
     table: Annotated[
         Path | None,
-        Option(exists=True, dir_okay=False, help="Each `file`'s `group`, `buildings`, `lon` and `lat`."),
+        Option(
+            exists=True, dir_okay=False, help="Each `file`'s `group`, `buildings`, `lon`, `lat` and more."
+        ),
     ] = None,
     tile: Annotated[
         int | None, Option(min=16, max=MAX_CROP_SIDE, metavar="PIXELS", help="Cut squares of this side.")
@@ -92,7 +94,7 @@ def images(
     if group_pattern:
         found = sources.group_by_pattern(found, group_pattern)
     if found and table:
-        found = sources.describe_by_table(found, table, crs)
+        found = sources.describe_by_table(found, table, crs, are_grouped=bool(group_pattern or group_tiles))
 
     tally = Tally()
     with new_folder(out) as folder:

@@ -56,6 +56,9 @@ _OF_AN_EVALUATION = {
     },
 }
 
+# By method version: the whole files that it added to an evaluation.
+_FILES = {2: ["crops.csv", "curves.json", "curves.csv", "scores/*", "slices.json", "slices.csv"]}
+
 # By method version: the notes that no earlier one writes.
 _CODES: dict[int, list[str]] = {
     2: [
@@ -80,6 +83,14 @@ _CODES: dict[int, list[str]] = {
         "mean-iou-of-rare-classes",
         "no-scored-pixel",
         "highest-class-wins",
+        "curves-are-descriptive",
+        "curves-on-partial-labels",
+        "curves-one-against-the-rest",
+        "curve-needs-complete-labels",
+        "no-scores",
+        "baseline-has-no-scores",
+        "no-positive-pixel",
+        "slices-not-adjusted",
     ],
 }
 
@@ -144,7 +155,8 @@ def _additions(*, freeze_report: str | None, evaluates: bool) -> dict[int, Addit
 
     additions = {}
     for version in sorted({*fields, *_CODES}):
-        additions[version] = Addition(fields=dict(fields[version]), codes=_CODES.get(version, []))
+        files = _FILES.get(version, []) if evaluates else []
+        additions[version] = Addition(dict(fields[version]), codes=_CODES.get(version, []), files=files)
     return additions
 
 

@@ -3,11 +3,12 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from jobs.formats import tables
+from jobs.formats.columns import Cell, plain_columns
 from jobs.formats.imagery.coordinates import Degrees, buildings_in, centres_in, has_centres
 from jobs.formats.imagery.paths import JPEG_2000_SUFFIXES, SUFFIXES, PathKey, files_below, path_key
 from jobs.formats.imagery.web_tiles import Order, WebTile, web_tile
@@ -24,6 +25,7 @@ class SourceImage:
     buildings: tuple[str, ...] = ()
     centre: Degrees | None = None
     web_tile: WebTile | None = None
+    columns: Mapping[str, Cell] = field(default_factory=dict)  # its row of the user's table
 
 
 def _images_in(given: Path) -> list[Path]:
@@ -144,10 +146,15 @@ def _ends_alike(first: PathKey, second: PathKey) -> bool:
     return first[-shorter:] == second[-shorter:]
 
 
-def describe_by_table(images: Sequence[SourceImage], path: Path, crs: str | None) -> list[SourceImage]:
-    """The table has a row for each `file`, with any of its `group`, its `buildings` and its centre."""
+def describe_by_table(
+    images: Sequence[SourceImage], path: Path, crs: str | None, *, are_grouped: bool = False
+) -> list[SourceImage]:
+    """The table has a row for each `file`, with any of its `group`, its `buildings` and its centre.
+
+    It may have none of them if a flag makes the groups. Otherwise that may be a `group` under another name.
+    """
     table = tables.read_table(path, str(path), expected=["file", "group"])
-    if not (table.has("buildings") or has_centres(table)):
+    if not (are_grouped or table.has("buildings") or has_centres(table)):
         table.require("file", "group")
     files = [path_key(file) for file in table.text("file")]
     rows_by_stem: dict[str, list[int]] = {}
@@ -158,6 +165,7 @@ def describe_by_table(images: Sequence[SourceImage], path: Path, crs: str | None
         groups = table.text("group").to_list()
     centres = centres_in(table, crs) if has_centres(table) else None
     buildings = buildings_in(table)
+    columns = plain_columns(table)
 
     problems = Problems()
     described = []
@@ -171,6 +179,7 @@ def describe_by_table(images: Sequence[SourceImage], path: Path, crs: str | None
         (row,) = rows
         group = groups[row] if groups else image.group
         centre = centres[row] if centres else None
-        described.append(replace(image, group=group, buildings=buildings[row], centre=centre))
+        cells = {name: column[row] for name, column in columns.items()}
+        described.append(replace(image, group=group, buildings=buildings[row], centre=centre, columns=cells))
     problems.raise_any()
     return described

@@ -11,6 +11,7 @@ import numpy as np
 import tomli_w
 
 from jobs.formats import ground
+from jobs.formats.columns import COLUMNS
 from jobs.formats.crops import IGNORED, Size, encode_png
 from jobs.formats.documents import dump_json, dump_json_lines, validate
 from jobs.formats.imagery.coordinates import Degrees
@@ -40,6 +41,7 @@ class Tally:
     skipped: Counter[str] = field(default_factory=Counter)
     places: Places = field(default_factory=Places)
     kept: SameBands = field(default_factory=SameBands)
+    columns: list[dict[str, object]] = field(default_factory=list)  # the lines of `columns.jsonl`
 
 
 @cache
@@ -120,6 +122,8 @@ def image_records(
                 if split != "train":
                     _write(folder / record.image, crop.data)
                     _write(folder / record.mask, _unlabelled_mask(crop.size))
+                    if image.columns:
+                        tally.columns.append({"id": record.id, "columns": image.columns})
                 tally.sizes[crop.size] += 1
                 tally.resolutions.add(crop.gsd_m)
                 tally.rules.update(crop.rules)
@@ -160,4 +164,6 @@ def write_snapshot(
         declaration = declaration.model_copy(update={"schema_version": "2.0", "bands": tally.kept.bands})
     declared = tomli_w.dumps(declaration.model_dump(exclude_defaults=True))
     _write(folder / DECLARATION, declared.encode())
+    if tally.columns:
+        _write(folder / COLUMNS, dump_json_lines(tally.columns))
     _write(folder / IMPORT_RECORD, _import_record(tally))

@@ -36,6 +36,10 @@ class Raster:
             tagged = tagged & (self.values != TARGET_VALUES[meaning])
         return tagged | self.masked
 
+    def probabilities(self, meaning: PredictionValues) -> Values:
+        certain = _STATED_SCALES.get(meaning) or WHITES.get(self.values.dtype.name, 1)
+        return np.asarray(self.values / certain)
+
 
 def read_raster(path: Path, where: str, size: Size, nodata: NoData) -> Raster:
     with open_map(
@@ -71,8 +75,7 @@ def to_mask(raster: Raster, meaning: PredictionValues, threshold: float, role: s
         is_target = values == TARGET_VALUES[meaning]
         is_known = is_target | (values == 0)
     else:
-        certain = _STATED_SCALES.get(meaning) or WHITES.get(values.dtype.name, 1)
-        probabilities = values / certain
+        probabilities = raster.probabilities(meaning)
         is_target = probabilities >= threshold
         is_known = (probabilities >= 0) & (probabilities <= 1)
 

@@ -10,6 +10,7 @@ from jobs.formats.schema_2 import needs_schema_2
 from jobs.inference.saved.classes import to_class_mask
 from jobs.inference.saved.rasters import read_raster, to_mask
 from jobs.inference.saved.scales import Levels, check_scale
+from jobs.inference.scores import levels_of
 from jobs.inference.spec import NoData, PredictionValues
 from jobs.runtime import Stage
 from services.blobs import Blobs
@@ -25,11 +26,13 @@ class DeclaredCrop(BaseModel, frozen=True):
     nodata: NoData
     threshold: float
     class_values: tuple[int, ...] | None = needs_schema_2(None)
+    keeps_scores: bool = needs_schema_2(False)
 
 
 class DeclaredMask(BaseModel, frozen=True):
     mask: Digest  # a PNG of 0 and 1, or of the classes' values, with 255 for no data
     levels: Levels | None  # of whole numbers that were read as probabilities with white as 1
+    scores: Digest | None = needs_schema_2(None)  # a PNG, as jobs/inference/scores.py describes it
 
 
 def read_declared(shard: DeclaredCrop, blobs: Blobs) -> DeclaredMask:
@@ -39,7 +42,11 @@ def read_declared(shard: DeclaredCrop, blobs: Blobs) -> DeclaredMask:
     else:
         mask = to_mask(raster, shard.values, shard.threshold, shard.role)
     levels = Levels.of(raster) if shard.values == "probabilities" else None
-    return DeclaredMask(mask=blobs.put(encode_png(mask)), levels=levels)
+    scores = None
+    if shard.keeps_scores:
+        probabilities = raster.probabilities(shard.values)
+        scores = blobs.put(encode_png(levels_of(probabilities, shard.threshold)))
+    return DeclaredMask(mask=blobs.put(encode_png(mask)), levels=levels, scores=scores)
 
 
 READ_DECLARED = Stage(

@@ -56,6 +56,7 @@ def source_of(inputs: Inputs, protocol: Protocol, role: str, ids: Sequence[str])
         window=protocol.window,
         class_values=protocol.class_values,
         kept_bands=band_count(protocol.bands),
+        keeps_scores=protocol.curves,
     )
     # The highest logit is the highest probability too, so with classes nothing rests on the assumption.
     assumes_logits = role in protocol.roles_assumed_to_give_logits and not protocol.classes
@@ -76,6 +77,7 @@ def _saved_folder(
             nodata=entry.nodata,
             threshold=protocol.threshold,
             class_values=protocol.class_values,
+            keeps_scores=protocol.curves and role in protocol.roles_with_scores,
         )
         shards.append(shard)
     return SavedFolder(role, shards, protocol.threshold)

@@ -19,11 +19,12 @@ from jobs.formats.schema_2 import keys_needing_schema_2, needs_schema_2
 from jobs.formats.snapshot import Name, Sha256
 from jobs.inference.model import ModelEntry
 from jobs.inference.normalisation import entry_fault
-from jobs.inference.spec import COCO, SAVED, TORCH, Description
+from jobs.inference.spec import COCO, SAVED, TORCH, Description, gives_scores
 from jobs.inference.windows import Window
 from jobs.positive_holdout.protocol.classes import check_labels_fit_classes, check_predictions_fit
 from jobs.positive_holdout.protocol.coco import check_coco_entries
 from jobs.positive_holdout.protocol.objects import ObjectRules
+from jobs.positive_holdout.protocol.slices import MAX_COLUMNS, Slice, check_slice_figures, check_slices
 from jobs.runtime import Inputs
 from jobs.stats import BootstrapSettings, Method
 from jobs.stats.settings import MAX_RESAMPLES, MAX_SEED
@@ -133,6 +134,10 @@ class Protocol(Document, frozen=True, extra="allow"):
     bands: KeptBands | None = needs_schema_2(None)  # as the snapshot declares them
     objects: ObjectRules | None = needs_schema_2(None)
     bootstrap: Bootstrap = Bootstrap()
+    curves: StrictBool = needs_schema_2(False)
+    slices: dict[Name, Annotated[list[Slice], Field(min_length=1)]] = needs_schema_2(
+        {}, max_length=MAX_COLUMNS
+    )
 
     annotation_schema: AnnotationSchema
     complete_labels: StrictBool = False
@@ -228,6 +233,14 @@ class Protocol(Document, frozen=True, extra="allow"):
         return self
 
     @model_validator(mode="after")
+    def _check_curves_and_slices(self) -> Self:
+        if self.curves and not self.roles_with_scores:
+            raise ValueError("curves is true, but no model is a network or a folder of probabilities")
+        check_slices(self.slices, self.selected_ids)
+        check_slice_figures(self.slices, len(self.roles), self.classes, self.bootstrap.resamples)
+        return self
+
+    @model_validator(mode="after")
     def _check_gate(self) -> Self:
         if self.complete_labels and self.minimum_positive_pixels:
             raise ValueError("with complete_labels every crop counts, so minimum_positive_pixels must be 0")
@@ -274,6 +287,10 @@ class Protocol(Document, frozen=True, extra="allow"):
     @property
     def declared_roles(self) -> list[str]:
         return [role for role in self.roles if self.format_of(role) in (SAVED, COCO)]
+
+    @property
+    def roles_with_scores(self) -> list[str]:
+        return [role for role in self.roles if gives_scores(self.models.get(role))]
 
     @property
     def roles_assumed_to_give_logits(self) -> list[str]:

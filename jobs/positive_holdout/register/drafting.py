@@ -14,8 +14,10 @@ from jobs.inference.pinning import Pinned
 from jobs.positive_holdout.freeze.offering import offer_study
 from jobs.positive_holdout.freeze.study import CANDIDATES, read_selection, snapshots_of
 from jobs.positive_holdout.protocol.acquisition import ACQUISITION_PROTOCOL, acquired_buffer
+from jobs.positive_holdout.protocol.curves import why_no_curves
 from jobs.positive_holdout.protocol.pins import ACQUISITION_REPORT
 from jobs.positive_holdout.protocol.schema import GSD_TOLERANCE, Protocol, default_buffer
+from jobs.positive_holdout.register.crop_columns import CropTables
 from jobs.positive_holdout.register.models import Holdout, pin_models, try_models
 from jobs.positive_holdout.register.selection import (
     Geometry,
@@ -24,6 +26,7 @@ from jobs.positive_holdout.register.selection import (
     geometry_of,
     select_crops,
 )
+from jobs.positive_holdout.register.slicing import slices_of
 from jobs.positive_holdout.separation.identity import identity_of
 from jobs.positive_holdout.separation.leakage import Separation, check_references
 from jobs.runtime import NamedPath
@@ -39,6 +42,8 @@ class Request:
     models: Sequence[NamedPath]
     model_flags: ModelFlags
     settings: Mapping[str, Any]  # keys of the protocol
+    slice_flags: Sequence[str] = ()
+    curves: bool | None = None  # None gives them where they suit
 
 
 @dataclass(frozen=True)
@@ -50,6 +55,7 @@ class Draft:
     separations: list[Separation]
     buffer_metres: float
     untried_roles: list[str]
+    why_no_curves: str | None
 
 
 def draw_up(request: Request) -> Draft:
@@ -69,6 +75,7 @@ def draw_up(request: Request) -> Draft:
     tolerance = request.settings.get("gsd_tolerance", GSD_TOLERANCE)
     check_geometry(selected, geometry, tolerance, inputs.where(CANDIDATES), "window" in request.settings)
     classes = request.settings.get("classes")
+    slices = slices_of(request.slice_flags, CropTables(candidates, selected, request.selection))
     bands = candidates.declaration.bands
     holdout = Holdout(selected, request.settings["threshold"], classes, bands)
     models = pin_models(inputs, request.models, holdout, request.model_flags)
@@ -78,6 +85,7 @@ def draw_up(request: Request) -> Draft:
         **request.settings,
         **asdict(geometry),
         "bands": bands,
+        "slices": slices,
         **_snapshot_pins(inputs, candidates, prior, references),
         **_model_pins(models),
         "selected_ids": [record.id for record in selected],
@@ -91,12 +99,14 @@ def draw_up(request: Request) -> Draft:
     data = _in_the_oldest_schema(fields)
     protocol = parse_json(data, Protocol, "The protocol")
     read_selection(inputs, protocol, reference_count)
+    obstacle = why_no_curves(request.curves, protocol, selected)
+    fields["curves"] = obstacle is None
     trial = try_models(inputs, protocol)
 
     models = trial.completed(models)
     data = _in_the_oldest_schema(fields | _model_pins(models))
     protocol = parse_json(data, Protocol, "The protocol")
-    return Draft(data, protocol, selected, models, separations, buffer_metres, trial.untried_roles)
+    return Draft(data, protocol, selected, models, separations, buffer_metres, trial.untried_roles, obstacle)
 
 
 def _in_the_oldest_schema(fields: Mapping[str, object]) -> bytes:
