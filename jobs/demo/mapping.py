@@ -43,7 +43,7 @@ def _scene() -> NDArray[np.uint16]:
 
     rows, columns = np.indices((HEIGHT, WIDTH))
     values[rows + 3 * columns < HEIGHT] = 0
-    return np.moveaxis(values, -1, 0)
+    return np.asarray(np.moveaxis(values, -1, 0))
 
 
 def _write_scene(path: Path) -> None:

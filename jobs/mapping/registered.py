@@ -12,7 +12,7 @@ from jobs.formats.documents import nearest, parse_json
 from jobs.formats.snapshot import Sha256, name_key
 from jobs.inference.model import Model, ModelEntry
 from jobs.inference.normalisation import entry_fault
-from jobs.inference.spec import Declared, Description, Runnable
+from jobs.inference.spec import Description, Runnable
 from jobs.inference.windows import Window
 from jobs.mapping.spec import PROTOCOL, FrozenModel
 from jobs.runtime import Inputs
@@ -43,7 +43,7 @@ class Settings(BaseModel, frozen=True, allow_inf_nan=False):
             hint = nearest(role, roles) or f" It pins: {', '.join(roles)}."
             raise InputError(f"--model {role}: the protocol pins no such role.{hint}")
         entry = self.models.get(role)
-        if isinstance(entry, Declared):
+        if not isinstance(entry, Runnable | None):
             raise InputError(f"--model {role}: is a set of saved predictions, which cannot make a map.")
         if fault := entry_fault(entry, self.bands):
             raise InputError(f"{PROTOCOL}, models.{role}: {fault}.")

@@ -90,8 +90,8 @@ def _bands_to_show(dataset: Dataset, kept: Sequence[int]) -> tuple[int, int, int
 
     if dataset.count in _SENTINEL_2_COUNTS and set(_SENTINEL_2_TRUE_COLOUR) <= set(kept):
         return _SENTINEL_2_TRUE_COLOUR
-    red, green, blue, *_ = [*kept, *kept, *kept]  # one band is shown in grey
-    return red, green, blue
+    first, second, third, *_ = [*kept, *kept, *kept]  # one band is shown in grey
+    return first, second, third
 
 
 class SameBands:

@@ -5,6 +5,7 @@ from dataclasses import asdict
 
 from jobs.formats.documents import dump_json
 from jobs.formats.tables import write_csv
+from jobs.inference.pinning import checkpoint_name
 from jobs.inference.predictions import Predictions
 from jobs.inference.scores import level_edges
 from jobs.notes import with_codes
@@ -12,7 +13,6 @@ from jobs.positive_holdout.failures.comparing import Key
 from jobs.positive_holdout.failures.crops import CountedCrop
 from jobs.positive_holdout.failures.curve import Curve
 from jobs.positive_holdout.failures.curves import AUROC, AVERAGE_PRECISION, LABELS, Curves
-from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.report.fields import Fields, interval_fields
 from jobs.positive_holdout.scoring.rates import Confusion, rates_with_intervals

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from jobs.formats.crops import IGNORED, TARGET, Pixels
+from jobs.inference.pinning import checkpoint_name
 from jobs.inference.predictions import Predictions
 from jobs.inference.scores import decode_levels, level_edges, threshold_level
 from jobs.positive_holdout.failures.crops import CountedCrop
-from jobs.positive_holdout.protocol.pins import checkpoint_name
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.stage import PredictedCrop, scored_mask
 from jobs.runtime import Stage
