@@ -16,6 +16,9 @@ from tests.support.imported import (
     plain_count,
     published_count,
 )
+from tests.support.program import Program, result_files
+from tests.support.rig import Rig
+from tests.support.servers import wait_until
 
 SUBMIT = "submit", "positive-holdout"
 FUNCTION = """
@@ -117,3 +120,28 @@ def test_a_function_that_cannot_be_scored_is_refused_at_register(jobs, study, co
 def test_a_program_that_was_exported_in_training_mode_is_refused(jobs, study):
     save_exported(study / "m.pt2", Red())
     assert "model.eval()" in jobs.here(*REGISTER, "--model=m=m.pt2", "--trust-model", code=2).err
+
+
+def test_a_worker_runs_code_only_if_it_allows_that(jobs, study, require_program):
+    require_program("redis-server")
+    jobs.here(*REGISTER, *save_function(study, "red", band=0), *PLAIN, "--resamples=20", "--trust-model")
+    jobs.here(*SUBMIT, "--trust-model", "--out=local")
+    (study / "ran").unlink()
+
+    (study / "rig").mkdir()
+    with Rig(study / "rig", s3=False) as rig:
+        for role in ("cpu", "reduce"):
+            rig.launch(role, "--concurrency=1")
+        wary = rig.launch("gpu", "--concurrency=1")
+        client = rig.jobs.start(*SUBMIT, f"--config={study}/jobs.toml", "--trust-model", "--out=remote")
+        with client:
+            try:
+                wait_until(lambda: wary.events("handed_back"), "the worker's refusal")
+                assert "JOBS_ALLOW_MODEL_CODE=1" in str(wary.events("handed_back"))
+                assert not (study / "ran").exists()
+                wary.kill()
+                rig.launch("gpu", "--concurrency=1", JOBS_ALLOW_MODEL_CODE=1)
+                Program.finish(client)
+            finally:
+                client.kill()
+    assert result_files(study / "rig/remote") == result_files(study / "local")
