@@ -42,7 +42,7 @@ def test_the_manuals_backend_is_one_file_from_register_to_rerun(jobs, study, tmp
     assert "0 of 6,144 pixels differ" in outputs[-1]
 
     refusal = jobs.here("submit", "positive-holdout", "--out", "again", code=2).err
-    assert "format must be 'exported', 'function', 'onnx'" in refusal
+    assert "format must be" in refusal and "'onnx'" in refusal and "'linear'" not in refusal
 
 
 def test_finding_the_backends_loads_none_of_their_libraries():
