@@ -48,8 +48,10 @@ def runs_of_object(pixels: Object, size: Size) -> list[int]:
     """The object must have a pixel."""
     width, height = size
     breaks = np.flatnonzero(np.diff(pixels) > 1)
+    # A run starts at the first pixel and after each break. It ends at each break and at the last pixel.
     starts = np.append(pixels[0], pixels[breaks + 1])
-    ends = np.append(pixels[breaks], pixels[-1]) + 1
+    lasts = np.append(pixels[breaks], pixels[-1])
+    ends = lasts + 1
     edges = np.column_stack([starts, ends]).ravel()
     runs: list[int] = np.diff(edges, prepend=0, append=width * height).tolist()
     return runs

@@ -57,7 +57,17 @@ _OF_AN_EVALUATION = {
 }
 
 # By method version: the whole files that it added to an evaluation.
-_FILES = {2: ["crops.csv", "curves.json", "curves.csv", "scores/*", "slices.json", "slices.csv"]}
+_FILES = {
+    2: [
+        *holdout_objects.FILES,
+        "crops.csv",
+        "curves.json",
+        "curves.csv",
+        "scores/*",
+        "slices.json",
+        "slices.csv",
+    ]
+}
 
 # By method version: the notes that no earlier one writes.
 _CODES: dict[int, list[str]] = {

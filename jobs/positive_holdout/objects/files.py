@@ -28,7 +28,8 @@ def report_with_objects(data: bytes, counts: ObjectCounts, estimates: ObjectEsti
     }
     for role in protocol.roles:
         results = _by_subset(counts, partial(_results, counts, role))
-        report["results"][role]["objects"] = results | {"left_out": counts.left_out(role)}
+        results["left_out"] = counts.left_out(role)
+        report["results"][role]["objects"] = results
         own = _by_subset(counts, partial(_intervals, counts, estimates.interval, role))
         intervals["results"][role]["objects"] = own
 
@@ -65,8 +66,11 @@ def _differences(counts: ObjectCounts, role: str, subset: Subset) -> Fields:
     of_baseline = counts.values(baseline_tally)
     fields: Fields = {}
     for figure in FIGURES:
-        first, second = own[figure.name], of_baseline[figure.name]
-        change = None if first is None or second is None else first - second
+        value = own[figure.name]
+        baseline_value = of_baseline[figure.name]
+        change = None
+        if value is not None and baseline_value is not None:
+            change = value - baseline_value
         fields[figure.name] = change
         if figure.denominator:
             fields[f"{figure.name}_percentage_points"] = None if change is None else 100 * change
@@ -79,7 +83,8 @@ def _intervals(
 ) -> Fields:
     fields: Fields = {}
     for figure in counts.figures:
-        fields[figure.name] = interval_fields(estimate_of(role, subset, figure))
+        estimate = estimate_of(role, subset, figure)
+        fields[figure.name] = interval_fields(estimate)
     return fields
 
 

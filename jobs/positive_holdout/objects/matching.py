@@ -28,13 +28,19 @@ class Pair(NamedTuple):
 
 def match(firsts: Sequence[Object], seconds: Sequence[Object], above: float) -> list[Pair]:
     candidates = _pairs_above(firsts, seconds, above)
-    links = [(pair.first, len(firsts) + pair.second) for pair in candidates]
-    group_of = linked_groups(len(firsts) + len(seconds), links)
+
+    # Both lists' objects are numbered in one sequence.
+    offset = len(firsts)
+    links = []
+    for pair in candidates:
+        links.append((pair.first, offset + pair.second))
+    group_of = linked_groups(offset + len(seconds), links)
 
     # Only pairs that are linked by their objects compete, so each group is solved by itself.
     rivals = defaultdict(list)
     for pair in candidates:
-        rivals[group_of[pair.first]].append(pair)
+        group = group_of[pair.first]
+        rivals[group].append(pair)
     matched = []
     for pairs in rivals.values():
         matched += _best_of(pairs)
@@ -48,7 +54,8 @@ def linked_groups(count: int, links: Sequence[tuple[int, int]]) -> list[int]:
     from scipy.sparse import coo_array, csgraph
 
     starts, ends = zip(*links, strict=True)
-    graph = coo_array((np.ones(len(links)), (starts, ends)), shape=(count, count))
+    weights = np.ones(len(links))
+    graph = coo_array((weights, (starts, ends)), shape=(count, count))
     _, numbers = csgraph.connected_components(graph, directed=False)
     groups: list[int] = numbers.tolist()
     return groups
@@ -63,9 +70,11 @@ def _table(objects: Sequence[Object], columns: int) -> Any:
     from scipy.sparse import csr_array
 
     pixels = np.concatenate(objects)
-    row_starts = np.append(0, np.cumsum(_sizes(objects)))
+    row_ends = np.cumsum(_sizes(objects))
+    row_starts = np.append(0, row_ends)
     ones = np.ones(len(pixels), dtype=np.int32)
-    return csr_array((ones, pixels, row_starts), shape=(len(objects), columns))
+    shape = len(objects), columns
+    return csr_array((ones, pixels, row_starts), shape=shape)
 
 
 def _pairs_above(firsts: Sequence[Object], seconds: Sequence[Object], above: float) -> list[Pair]:
@@ -73,13 +82,25 @@ def _pairs_above(firsts: Sequence[Object], seconds: Sequence[Object], above: flo
         return []
     last_pixel = np.concatenate([*firsts, *seconds]).max(initial=0)
     columns = int(last_pixel) + 1
-    shared = (_table(firsts, columns) @ _table(seconds, columns).T).tocoo()
-    unions = _sizes(firsts)[shared.row] + _sizes(seconds)[shared.col] - shared.data
-    ious = shared.data / unions
+    first_table = _table(firsts, columns)
+    second_table = _table(seconds, columns)
+
+    # The product has an entry for each two objects that meet: the number of pixels that they share.
+    shared = (first_table @ second_table.T).tocoo()
+    intersections = shared.data
+    first_sizes = _sizes(firsts)[shared.row]
+    second_sizes = _sizes(seconds)[shared.col]
+    unions = first_sizes + second_sizes - intersections
+    ious = intersections / unions
 
     pairs = []
     for index in np.flatnonzero(ious > above):
-        pairs.append(Pair(int(shared.row[index]), int(shared.col[index]), float(ious[index])))
+        pair = Pair(
+            first=int(shared.row[index]),
+            second=int(shared.col[index]),
+            iou=float(ious[index]),
+        )
+        pairs.append(pair)
     return sorted(pairs)
 
 
@@ -91,11 +112,15 @@ def _best_of(pairs: list[Pair]) -> list[Pair]:
     firsts, seconds, ious = zip(*pairs, strict=True)
     _, rows = np.unique(firsts, return_inverse=True)
     _, columns = np.unique(seconds, return_inverse=True)
-    gains = np.zeros((rows.max() + 1, columns.max() + 1))
+    shape = rows.max() + 1, columns.max() + 1
+    gains = np.zeros(shape)
     # One more pair is worth more than all the IoUs of a match together.
-    worth_of_a_pair = min(gains.shape) + 1
+    worth_of_a_pair = min(shape) + 1
     gains[rows, columns] = worth_of_a_pair + np.array(ious)
 
-    is_chosen = np.zeros(gains.shape, dtype=bool)
-    is_chosen[linear_sum_assignment(gains, maximize=True)] = True
-    return [pairs[index] for index in np.flatnonzero(is_chosen[rows, columns])]
+    # The assignment may also hold cells that are no pair, so only the pairs' own cells are read back.
+    chosen_cells = linear_sum_assignment(gains, maximize=True)
+    is_chosen = np.zeros(shape, dtype=bool)
+    is_chosen[chosen_cells] = True
+    chosen = np.flatnonzero(is_chosen[rows, columns])
+    return [pairs[index] for index in chosen]

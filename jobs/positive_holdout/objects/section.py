@@ -24,35 +24,48 @@ class ObjectSection:
     counts: ObjectCounts
     estimates: ObjectEstimates
 
+    @property
+    def _roles(self) -> list[str]:
+        return self.counts.protocol.roles
+
     def blocks(self) -> list[Block]:
+        return [self._block(subset) for subset in self.counts.subsets]
+
+    def _block(self, subset: Subset) -> Block:
         """A size or a class of which there is no object has no rows."""
-        blocks = []
-        for subset in self.counts.subsets:
-            reasons: list[Note] = []
-            has_objects = False
-            for role in self.counts.protocol.roles:
-                tally = self.counts.total(role, subset)
-                reasons += self.counts.undefined(tally).values()
-                has_objects |= any(self.counts.values(tally).values())
-            if subset != ALL and not has_objects:
-                blocks.append(Block(f"{_title(subset)}: none", [], []))
-                continue
-            figures = FIGURES if subset == ALL else self.counts.figures
-            rows = [self._row(subset, figure) for figure in figures]
-            blocks.append(Block(_title(subset), rows, list(dict.fromkeys(reasons))))
-        return blocks
+        counts = self.counts
+        title = _title(subset)
+        reasons: list[Note] = []
+        has_objects = False
+        for role in self._roles:
+            tally = counts.total(role, subset)
+            reasons += counts.undefined(tally).values()
+            has_objects |= any(counts.values(tally).values())
+        if subset != ALL and not has_objects:
+            return Block(f"{title}: none", rows=[], reasons=[])
+
+        # That some figures need complete labels is shown once, for all objects.
+        figures = FIGURES if subset == ALL else counts.figures
+        rows = [self._row(subset, figure) for figure in figures]
+        distinct_reasons = list(dict.fromkeys(reasons))
+        return Block(title, rows, distinct_reasons)
 
     def _row(self, subset: Subset, figure: Figure) -> list[str]:
-        roles = self.counts.protocol.roles
+        row = [figure.label]
         if not self.counts.allows(figure):
-            return [figure.label] + [UNDEFINED] * (2 * len(roles) - 1)
-        estimates = self._estimates(subset, figure).values()
-        return [figure.label, *(_cell(estimate, figure) for estimate in estimates)]
+            models = len(self._roles)
+            differences = models - 1
+            return row + [UNDEFINED] * (models + differences)
+        for estimate in self._estimates(subset, figure).values():
+            row.append(_cell(estimate, figure))
+        return row
 
     def _estimates(self, subset: Subset, figure: Figure) -> dict[str, Estimate]:
         """By the titles of their columns."""
-        baseline, *others = self.counts.protocol.roles
-        estimates = {role: self.estimates.interval(role, subset, figure) for role in (baseline, *others)}
+        baseline, *others = self._roles
+        estimates = {}
+        for role in self._roles:
+            estimates[role] = self.estimates.interval(role, subset, figure)
         for role in others:
             estimates[f"{role} − {baseline}"] = self.estimates.change(role, subset, figure)
         return estimates
@@ -72,22 +85,26 @@ class ObjectSection:
 
     def lines(self) -> list[str]:
         """For the terminal, and the top of the section."""
-        counts = self.counts
-        labelled = counts.labelled
-        lines = []
-        for role in counts.protocol.roles:
-            tally = counts.total(role, ALL)
-            false = f"{tally.fp:,} false" if counts.protocol.complete_labels else "false ones undefined"
-            rates = []
-            for figure in counts.figures:
-                if figure.denominator:
-                    estimate = self.estimates.interval(role, ALL, figure)
-                    rates.append(f"{figure.label} {with_interval(estimate)}.")
-            found = f"{tally.tp:,} of {labelled.scored:,} found"
-            lines.append(f"Objects, {role}: {found}, {false}. {' '.join(rates)}")
-        if labelled.disputed:
-            lines.append(f"{labelled.disputed:,} more are unscored, as too few reviewers drew them alike.")
+        lines = [self._line_of(role) for role in self._roles]
+        disputed = self.counts.labelled.disputed
+        if disputed:
+            lines.append(f"{disputed:,} more are unscored, as too few reviewers drew them alike.")
         return lines
+
+    def _line_of(self, role: str) -> str:
+        counts = self.counts
+        tally = counts.total(role, ALL)
+        found = f"{tally.tp:,} of {counts.labelled.scored:,} found"
+        false = "false ones undefined"
+        if counts.protocol.complete_labels:
+            false = f"{tally.fp:,} false"
+
+        line = f"Objects, {role}: {found}, {false}."
+        for figure in counts.figures:
+            if figure.denominator:
+                estimate = self.estimates.interval(role, ALL, figure)
+                line += f" {figure.label} {with_interval(estimate)}."
+        return line
 
 
 def _title(subset: Subset) -> str:
@@ -97,8 +114,11 @@ def _title(subset: Subset) -> str:
         return "All objects"
     least = SIZES[subset.size]
     larger = [pixels for pixels in SIZES.values() if pixels > least]
-    span = f"{max(least, 1):,} to {larger[0] - 1:,} pixels" if larger else f"{least:,} pixels or more"
-    return f"{subset.size.capitalize()} ({span})"
+    name = subset.size.capitalize()
+    if not larger:
+        return f"{name} ({least:,} pixels or more)"
+    most = larger[0] - 1
+    return f"{name} ({max(least, 1):,} to {most:,} pixels)"
 
 
 def _cell(estimate: Estimate, figure: Figure) -> str:
