@@ -182,3 +182,21 @@ def test_a_protocol_of_schema_1_has_no_consensus_rule(jobs, tmp_path):
     assert "majority-labels" in codes
     assert "recall-on-consensus-only" not in codes
     assert report["disputes"]["consensus"] == "majority"
+
+
+def test_a_crop_that_a_dispute_puts_under_the_minimum_is_not_forgotten(jobs, tmp_path):
+    study = Study(tmp_path).declare_predictions()
+    squares = {"a": [[0, 0], [9, 0], [9, 9], [0, 9]], "b": [[10, 10], [19, 10], [19, 19], [10, 19]]}
+    for reviewer, square in squares.items():
+        with study.edit(f"review-{reviewer}.json") as review:
+            for sample in review["samples"]:
+                sample["decision"] = "defer"
+            first, second, *_ = review["samples"]
+            first.update(decision="approve-positive", positive_polygons=[square], background_polygons=[])
+            both = list(squares.values())
+            second.update(decision="approve-positive", positive_polygons=both, background_polygons=[])
+    done = jobs("submit", "positive-holdout", "--out=out")
+    disputes = json.loads((tmp_path / "out/positive-evaluation-report.json").read_text())["disputes"]
+    assert (disputes["marked_pixels"], disputes["disputed_pixels"]) == (200, 0)
+    assert disputes["under_the_minimum"] == {"crops": 1, "marked_pixels": 200, "disputed_pixels": 200}
+    assert "too few agreed pixels, 50.0% were disputed" in done.out

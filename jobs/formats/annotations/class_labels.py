@@ -64,9 +64,9 @@ def _class_of_value(label: str, how: Reading) -> str | None:
 
 
 def _class_of(label: str, export: Export, how: Reading) -> str | None:
-    for named, name in how.as_class.items():
+    for named, its_class in how.as_class.items():
         if _is_same_label(label, named):
-            return name
+            return its_class
     if export.is_masks and label not in export.declared_labels:
         is_by_colour = any(map(is_colour_label, how.as_class))  # then black is a colour, and not the value 0
         return None if is_by_colour else _class_of_value(label, how)

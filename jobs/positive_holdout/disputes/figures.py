@@ -27,18 +27,26 @@ class Disagreement:
 @dataclass(frozen=True)
 class Disputes:
     of_all: Disagreement
+    under_the_minimum: list[Tally]  # for each crop that was deferred for too few agreed pixels
     ranges: dict[str, Ranges]  # by role
     # These two are empty where there is one target.
     by_class: dict[str, Disagreement]
     class_ranges: dict[str, dict[str, Ranges]]  # by role, and then by class
 
+    @property
+    def deferred_pixels(self) -> Tally:
+        return _added_up(self.under_the_minimum, Tally)
+
 
 def disputes_of(
-    cohort: Cohort, crops: Sequence[Disputed], scored: Mapping[str, Sequence[Confusion]]
+    cohort: Cohort, results: Sequence[Disputed], scored: Mapping[str, Sequence[Confusion]]
 ) -> Disputes | None:
     """`scored` has each role's counts by class, or those of the one target. None for a single review."""
-    if not crops:
+    if not results:
         return None
+    eligible = len(cohort.eligible)
+    crops = results[:eligible]
+    deferred = [crop.of_all for crop in results[eligible:]]
     protocol = cohort.protocol
     names = list(protocol.classes or {})
     tallies = [[crop.of_all for crop in crops]]
@@ -60,7 +68,7 @@ def disputes_of(
             }
         else:
             [ranges[role]] = of_rates
-    return Disputes(of_all, ranges, dict(zip(names, by_class, strict=True)), class_ranges)
+    return Disputes(of_all, deferred, ranges, dict(zip(names, by_class, strict=True)), class_ranges)
 
 
 def _added_up(crops: Iterable[Counted], kind: type[Counted]) -> Counted:

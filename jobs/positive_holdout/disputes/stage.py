@@ -22,8 +22,9 @@ from services.blobs import Blobs
 
 
 class ReviewedPrediction(BaseModel, frozen=True):
-    crop: PredictedCrop
+    id: str
     labels: Labels
+    crop: PredictedCrop | None  # None if it has too few agreed pixels to be scored
 
 
 class Tally(NamedTuple):
@@ -52,8 +53,19 @@ class Disputed(BaseModel, frozen=True):
 
 
 def crops_to_dispute(cohort: Cohort, crops: Sequence[PredictedCrop]) -> list[ReviewedPrediction]:
-    labels = cohort.labels()
-    return [ReviewedPrediction(crop=crop, labels=labels[crop.id]) for crop in crops]
+    """The scored crops, and after them those that only the minimum of agreed pixels deferred.
+
+    A crop on which the reviewers disagree most is the likeliest to fall under that minimum.
+    """
+    unscored = cohort.labels()
+    shards = []
+    for crop in crops:
+        shards.append(ReviewedPrediction(id=crop.id, labels=unscored.pop(crop.id), crop=crop))
+    for crop_id, labels in unscored.items():
+        is_approved = all(opinion.sample.decision != "defer" for opinion in labels.opinions)
+        if is_approved:
+            shards.append(ReviewedPrediction(id=crop_id, labels=labels, crop=None))
+    return shards
 
 
 def count_disputes(labels: Labels, predictions: Sequence[Pixels]) -> Disputed:
@@ -79,7 +91,7 @@ def count_disputes(labels: Labels, predictions: Sequence[Pixels]) -> Disputed:
         disputed = _count(by_some & other_is_disputed)
         by_class.append(Tally(agreed + _count(by_some), agreed, disputed))
 
-    predicted = np.stack([prediction[is_marked][is_disputed] for prediction in predictions])
+    predicted = [prediction[is_marked][is_disputed] for prediction in predictions]
     return Disputed(
         of_all=Tally(_count(is_marked), _count(is_agreed), _count(is_disputed)),
         by_class=by_class,
@@ -97,8 +109,11 @@ def _has_two_classes(votes: Pixels) -> Flags:
     return np.asarray(is_another.any(axis=0))
 
 
-def _undecided(votes: Pixels, predicted: Pixels, values: Sequence[int]) -> list[list[Undecided]]:
-    """Both arrays have a column for each disputed pixel. `predicted` has a row for each model."""
+def _undecided(votes: Pixels, models: Sequence[Pixels], values: Sequence[int]) -> list[list[Undecided]]:
+    """`votes` has a column for each disputed pixel, and each of `models` a prediction for it."""
+    if not models:
+        return []
+    predicted = np.stack(models)
     could_be_scored = (predicted != IGNORED).all(axis=0)
     votes = votes[:, could_be_scored]
     predicted = predicted[:, could_be_scored]
@@ -119,7 +134,8 @@ def _undecided(votes: Pixels, predicted: Pixels, values: Sequence[int]) -> list[
 
 
 def dispute_crop(shard: ReviewedPrediction, blobs: Blobs) -> Disputed:
-    return count_disputes(shard.labels, shard.crop.read_predictions(blobs))
+    predictions = shard.crop.read_predictions(blobs) if shard.crop else []
+    return count_disputes(shard.labels, predictions)
 
 
 DISPUTES = Stage(
@@ -128,5 +144,5 @@ DISPUTES = Stage(
     arguments=ReviewedPrediction,
     result=Disputed,
     compute=dispute_crop,
-    label=lambda shard: shard.crop.id,
+    label=lambda shard: shard.id,
 )

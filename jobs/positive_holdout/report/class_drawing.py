@@ -12,6 +12,7 @@ Colour = tuple[int, int, int]
 UNSCORED_COLOUR = (20, 20, 20)
 LABEL_OPACITY = 150
 ERROR_OPACITY = 235
+VEIL_OPACITY = 110  # dims the rest of the photograph, so that errors stand out
 
 # These stay apart with the common kinds of colour blindness, as far as so many can.
 _FIRST_COLOURS = [
@@ -52,7 +53,7 @@ def class_layers(
 
     # Among the errors, the last entry is for all that is no error.
     palette = _palette(len(class_values), ERROR_OPACITY)
-    palette[-1] = 0
+    palette[-1] = VEIL_OPACITY
     for prediction in predictions:
         is_wrong = (prediction != mask) & (mask != IGNORED)
         indices = np.where(is_wrong, places[prediction], np.uint8(unscored))

@@ -15,6 +15,11 @@ def dispute_fields(disputes: Disputes | None, protocol: Protocol) -> Fields | No
     if disputes is None:
         return None
     fields: Fields = {"consensus": protocol.consensus, **_disagreement_fields(disputes.of_all)}
+    fields["under_the_minimum"] = {
+        "crops": len(disputes.under_the_minimum),
+        "marked_pixels": disputes.deferred_pixels.marked,
+        "disputed_pixels": disputes.deferred_pixels.disputed,
+    }
     if protocol.classes:
         fields["classes"] = {name: _disagreement_fields(each) for name, each in disputes.by_class.items()}
 
@@ -62,10 +67,11 @@ def dispute_lines(disputes: Disputes | None, protocol: Protocol) -> list[str]:
     of_all = disputes.of_all
     agreement = f"The reviewers all agreed on {percent(of_all.agreement.estimate)} of them."
     if of_all.pixels.disputed == 0:
-        return [f"No marked pixel was disputed and left unscored. {agreement}"]
+        return [f"No marked pixel of the scored crops was disputed. {agreement}", *_of_deferred(disputes)]
 
     share = percent(of_all.disputed_share.estimate)
     lines = [f"{share} of the marked pixels were disputed and left unscored. {agreement}"]
+    lines += _of_deferred(disputes)
     if disputes.by_class:
         lines.append(_most_disputed_class(disputes))
 
@@ -76,6 +82,15 @@ def dispute_lines(disputes: Disputes | None, protocol: Protocol) -> list[str]:
     by_role = [f"{from_to(ranges[name])} for {role}" for role, ranges in disputes.ranges.items()]
     lines.append(f"{label}, if the disputed pixels went either way: {'; '.join(by_role)}.")
     return lines
+
+
+def _of_deferred(disputes: Disputes) -> list[str]:
+    deferred = disputes.deferred_pixels
+    if deferred.disputed == 0:
+        return []
+    scored = disputes.of_all.pixels
+    share = (scored.disputed + deferred.disputed) / (scored.marked + deferred.marked)
+    return [f"With the crops that were deferred for too few agreed pixels, {percent(share)} were disputed."]
 
 
 def _most_disputed_class(disputes: Disputes) -> str:
