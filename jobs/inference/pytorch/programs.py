@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -58,7 +59,7 @@ def _unloadable(file: ModelFile, error: Exception) -> InputError:
 def _fixed_batch_size(exported: torch.export.ExportedProgram) -> int | None:
     for node in exported.graph.find_nodes(op="placeholder"):
         if node.name in exported.graph_signature.user_inputs:
-            shape = getattr(node.meta["val"], "shape", ())
+            shape: Sequence[Any] = getattr(node.meta["val"], "shape", ())
             is_fixed = len(shape) > 0 and isinstance(shape[0], int)
             return shape[0] if is_fixed else None
     return None
