@@ -112,7 +112,9 @@ def summarise(
         low, high = _cut(limits, estimand.bounds, point)
     else:
         freedom = min(freedom, korn_graubard.degrees_of_freedom(design, estimand.shares))
-        limits = korn_graubard.limits(design, estimand.shares, settings.level, freedom)
+        limits = korn_graubard.limits(
+            design, estimand.shares, settings.level, freedom, is_paired=estimand.has_verdict
+        )
         low, high = _cut(limits, estimand.bounds, point)
 
     # Only the interval of a share has width where the resamples do not vary.

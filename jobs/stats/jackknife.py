@@ -5,7 +5,6 @@ With n clusters in the stratum, each change of the estimate adds (n − 1) / n �
 The imagined cluster belongs to no stratum, and adds its own change².
 """
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -23,27 +22,28 @@ class Term:
     coefficient: float
     trials: float
     estimate: float
-    typical_size: float  # the root mean square of the clusters' wholes, zeros aside
+    typical_size: float  # by which the imagined cluster is measured
     pulls: Floats  # how far each cluster pulls the estimate up
     # What the two sums lose when each cluster is left out.
     parts_lost: Floats
     wholes_lost: Floats
 
     @classmethod
-    def of(cls, design: Design, share: Share) -> "Term":
+    def of(cls, design: Design, share: Share, is_paired: bool) -> "Term":
         part = share.parts.sum()
         whole = share.wholes.sum()
         estimate = float(part / whole)
         parts = share.parts / whole
         wholes = share.wholes / whole
 
-        squares = np.square(wholes)
-        mean_square = squares.sum() / np.count_nonzero(wholes)
+        typical_size = share.typical_size
+        if is_paired:
+            typical_size = max(typical_size, share.paired_size)
         return cls(
             coefficient=share.coefficient,
             trials=share.trials,
             estimate=estimate,
-            typical_size=math.sqrt(mean_square),
+            typical_size=typical_size,
             pulls=parts - estimate * wholes,
             parts_lost=_lost_without_each(design, parts),
             wholes_lost=_lost_without_each(design, wholes),

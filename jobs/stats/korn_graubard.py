@@ -46,7 +46,7 @@ def degrees_of_freedom(design: Design, shares: Sequence[Share]) -> int:
 
 
 def limits(
-    design: Design, shares: Sequence[Share], level: float, freedom: int | None = None
+    design: Design, shares: Sequence[Share], level: float, freedom: int | None = None, is_paired: bool = False
 ) -> tuple[float, float]:
     """The limits for the sum of the shares, each times its coefficient. No share's whole may be zero."""
     from scipy.special import stdtrit
@@ -54,7 +54,7 @@ def limits(
     tail = (1 - level) / 2
     freedom = freedom or degrees_of_freedom(design, shares)
     t = float(stdtrit(freedom, 1 - tail))
-    terms = [Term.of(design, share) for share in shares]
+    terms = [Term.of(design, share, is_paired) for share in shares]
     if len(terms) == 1:
         low = _limit_of_share(design, terms[0], LOWER, t, tail)
         high = _limit_of_share(design, terms[0], UPPER, t, tail)

@@ -26,6 +26,16 @@ class Share:
     trials: float
     coefficient: float = 1.0
     is_averaged: bool = field(default=False, metadata={"packed": False})  # by `average_of_defined`
+    # In a difference, the size to reckon a failing cluster by, if that is more than a typical cluster's.
+    # It is a fraction of the sum of the wholes.
+    paired_size: float = field(default=0.0, metadata={"packed": False})
+
+    @property
+    def typical_size(self) -> float:
+        """The root mean square of the clusters' wholes, zeros aside, as a fraction of their sum."""
+        squares = np.square(self.wholes / self.wholes.sum())
+        mean_square = squares.sum() / np.count_nonzero(self.wholes)
+        return math.sqrt(mean_square)
 
 
 def common_unit(parts: Floats, wholes: Floats) -> float:

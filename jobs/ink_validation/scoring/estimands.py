@@ -47,13 +47,20 @@ def estimands_of(
     ink_mean = tiles.ratio(sums[INK], ink, unit=1)
     background_mean = tiles.ratio(sums[BACKGROUND], background, unit=1)
 
+    roc_auc = _roc_auc(tiles, counts, auc_shift or 0.0)
+    balanced_accuracy = mixture([recall, specificity], [0.5, 0.5])
+    margin = mixture([ink_mean, background_mean], [1, -1])
+    f1 = tiles.ratio(2 * tp, tp + fp + ink, unit=2)  # a pixel of found ink counts twice
+    precision = tiles.ratio(tp, tp + fp, unit=1)
+    iou = tiles.ratio(tp, fp + ink, unit=1)
+
     of_both_classes = {
-        "roc_auc": _roc_auc(tiles, counts, auc_shift or 0.0),
-        "balanced_accuracy": mixture([recall, specificity], [0.5, 0.5]),
-        "f1": tiles.ratio(2 * tp, tp + fp + ink, unit=2),  # a pixel of found ink counts twice
-        "ink_background_margin": mixture([ink_mean, background_mean], [1, -1]),
-        "precision": tiles.ratio(tp, tp + fp, unit=1),
-        "iou": tiles.ratio(tp, fp + ink, unit=1),
+        "roc_auc": _sized_by_scarcer_class(roc_auc),
+        "balanced_accuracy": _sized_by_scarcer_class(balanced_accuracy),
+        "f1": _sized_for_false_ink(f1),
+        "ink_background_margin": _sized_by_scarcer_class(margin),
+        "precision": _sized_for_false_ink(precision),
+        "iou": _sized_for_false_ink(iou),
     }
     estimands = {
         "recall": _resting_on(tiles, recall, [ink]),
@@ -62,6 +69,32 @@ def estimands_of(
     for metric, estimand in of_both_classes.items():
         estimands[metric] = _resting_on(tiles, estimand, [ink, background])
     return estimands
+
+
+def _sized_by_scarcer_class(estimand: Estimand) -> Estimand:
+    """In a difference, give the imagined tile the same weight in both classes: the larger of the two.
+
+    Blank tiles make one tile a tiny part of the background, and the imagined tile would lose half its pull.
+    """
+    if not all(share.wholes.any() for share in estimand.shares):
+        return estimand
+    size = max((share.typical_size for share in estimand.shares), default=0.0)
+    shares = [replace(share, paired_size=size) for share in estimand.shares]
+    return replace(estimand, shares=tuple(shares))
+
+
+def _sized_for_false_ink(estimand: Estimand) -> Estimand:
+    """In a difference, enlarge the imagined tile of a figure whose whole holds the false ink.
+
+    A tile of false ink brings its own whole with it, so a good map's sound tiles understate its size.
+    The factor rises from 1 at a figure of one half, to 2 at a perfect one.
+    """
+    if not estimand.shares or not estimand.shares[0].wholes.any():
+        return estimand
+    (share,) = estimand.shares
+    figure = float(share.parts.sum() / share.wholes.sum())
+    enlarged = replace(share, paired_size=2 * figure * share.typical_size)
+    return replace(estimand, shares=(enlarged,))
 
 
 def _roc_auc(tiles: Sample, counts: Counts, shift: float) -> Estimand:
