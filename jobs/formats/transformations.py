@@ -147,10 +147,14 @@ class Places:
             return
         crs = record.georeference.crs
         longitude, latitude = ground.centre_degrees(record.georeference, record.width, record.height)
+        self.add_centre(crs, longitude, latitude, record.gsd_m)
+
+    def add_centre(self, crs: str, longitude: float, latitude: float, pixel_m: float) -> None:
+        """A place that was given in `crs`, and has been moved to degrees."""
         longitude = ground.wrapped(longitude)
         square = crs, round(2 * longitude), round(2 * latitude)
         self._centres.setdefault(square, (longitude, latitude))
-        self._finest_pixel_m[crs] = min(record.gsd_m, self._finest_pixel_m.get(crs, record.gsd_m))
+        self._finest_pixel_m[crs] = min(pixel_m, self._finest_pixel_m.get(crs, pixel_m))
 
     def transformations_from(self, source: str) -> list[Transformation]:
         """Each different way that leads from `source` to the crops."""

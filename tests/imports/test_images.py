@@ -155,6 +155,19 @@ def test_a_turned_photograph_with_a_world_file_is_not_guessed(imported, tmp_path
     assert imported("a.jpg", "--crs", "EPSG:25832", "--orientation", "stored")["a"]["width"] == 32
 
 
+@pytest.mark.parametrize("kept", [0.3, 0.76, 0.99])
+def test_a_tiled_jpeg_2000_that_was_cut_short_is_refused(imported, tmp_path, monkeypatch, kept):
+    monkeypatch.setenv("GDAL_NUM_THREADS", "4")
+    write_raster(tmp_path / "a.tif", noise((3, 128, 128)))
+    path = tmp_path / "a.jp2"
+    lossless_tiles = {"reversible": "YES", "quality": 100, "blockxsize": 32, "blockysize": 32}
+    rasterio.shutil.copy(tmp_path / "a.tif", path, driver="JP2OpenJPEG", **lossless_tiles)
+    whole = path.read_bytes()
+    path.write_bytes(whole[: int(kept * len(whole))])
+    assert "truncated" in imported("a.jp2", code=2)
+    assert "truncated" in imported("a.jp2", "--tile", "64", code=2)
+
+
 def test_jpeg_2000_keeps_its_pixels_and_its_place(imported, tmp_path):
     bands = noise((3, 64, 64))
     write_raster(tmp_path / "a.tif", bands)

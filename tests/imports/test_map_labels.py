@@ -1,3 +1,4 @@
+import json
 import sqlite3
 import sys
 from contextlib import closing
@@ -193,3 +194,11 @@ def test_without_the_extra_the_refusal_names_it(review, tmp_path, monkeypatch):
 
 def test_outlines_that_were_drawn_as_lines_are_no_empty_review(review):
     assert "has lines and no polygon" in review(geojson(({}, ROOF.boundary)), code=2)
+
+
+def test_a_shapefile_beside_geojson_is_read_unless_it_is_its_namesake(counts, write_layer, tmp_path):
+    write_layer("maps/b1.shp", [FAR_ROOF], label=["roof"])
+    write_layer("maps/a1.shp", [POOL], label=["roof"])
+    (tmp_path / "maps/a1.geojson").write_text(json.dumps(geojson(({"label": "roof"}, ROOF))))
+    assert counts("maps") == (320, 100)
+    assert "not read, such as maps/a1.shp" in counts.err

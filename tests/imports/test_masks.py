@@ -249,3 +249,38 @@ def test_a_slip_in_the_table_loses_no_mask(review, tmp_path):
     assert "lists 'x_2' for a" in review("masks", "--match", "pairs.csv", code=2)
     (tmp_path / "pairs.csv").write_text("file,id\nx-1.png,a\nx-2.png,a\n")
     assert review("masks", "--match", "pairs.csv").sum() == 400
+
+
+def test_blur_that_was_enlarged_into_blocks_is_no_class(review, tmp_path):
+    small = np.zeros((HEIGHT // 4, WIDTH // 4))
+    small[1:6, 1:7] = 128
+    small[1:6, 1] = 64
+    small[1:6, 6] = 191
+    small[2:5, 2:6] = 255
+    grey = small.repeat(4, axis=0).repeat(4, axis=1)
+    save(tmp_path / "masks/a.png", grey)
+    advice = advised(review("masks", "--positive", "255", code=2))
+    assert (review("masks", "--positive", "255", *advice) == (grey >= 128)).all()
+
+
+def test_a_few_grey_classes_beside_the_target_are_no_blocks_of_blur(review, tmp_path):
+    classes = 255 * TARGET + 64 * OTHER + 128 * UNSURVEYED + 191 * rectangle(0, 4, 8, 20)
+    save(tmp_path / "masks/a.png", classes)
+    assert (review("masks", "--positive", "255") == TARGET).all()
+
+
+def test_a_stray_1_beside_255_is_not_taken_for_background(review, tmp_path):
+    save(tmp_path / "masks/a.png", 255 * TARGET + 1 * rectangle(0, 28, 40, 30))
+    assert "--positive 1, --background 1" in review("masks", "--positive", "255", code=2)
+    assert review("masks", "--positive", "255", "--positive", "1").sum() == 400
+    assert review("masks", "--positive", "255", "--background", "1").sum() == 320
+
+
+def test_two_peoples_masks_are_not_joined(review, tmp_path):
+    save(tmp_path / "masks/a_mask_1.png", 1 * TARGET)
+    save(tmp_path / "masks/a_mask_2.png", 1 * rectangle(10, 4, 30, 20))
+    assert "A review is one person's" in review("masks", code=2)
+    (tmp_path / "pairs.csv").write_text("file,id\na_mask_1.png,a\na_mask_2.png,a\n")
+    assert review("masks", "--match", "pairs.csv").sum() == 352
+    save(tmp_path / "masks/a_mask_2.png", 1 * rectangle(26, 4, 36, 20))
+    assert review("masks").sum() == 448

@@ -177,13 +177,18 @@ def test_only_the_user_attests(jobs):
 TARGET, HOLE, ISLAND, WHOLE = (8, 4, 28, 20), (12, 8, 22, 16), (14, 10, 16, 12), (0, 0, WIDTH, HEIGHT)
 
 
-@pytest.mark.parametrize("hole", ["_background_", "Background", "no roof", "hole"])
+@pytest.mark.parametrize("hole", ["_background_", "Background", "no roof", "hole", "0", "-1", "false"])
 def test_an_unmapped_hole_is_refused_and_the_advice_cuts_it(review, hole):
     export = labelme(("roof", corners(*TARGET)), (hole, corners(*HOLE)))
     error = review(export, "--positive", "roof", code=2)
     advice = shlex.split(re.search(r"If they are holes, give (.*?)\. If", error)[1])
     assert (review(export, "--positive", "roof", *advice) == rectangle(*TARGET) & ~rectangle(*HOLE)).all()
     assert (review(export, "--positive", "roof", *advice, kind="background") == rectangle(*HOLE)).all()
+
+
+def test_a_class_0_that_reaches_beyond_the_target_is_no_hole(review):
+    export = labelme(("1", corners(*TARGET)), ("0", corners(0, 0, 12, 12)))
+    assert review(export, "--positive", "1").sum() == 320
 
 
 def test_a_hole_is_found_whatever_its_place_in_the_file(review):
@@ -272,7 +277,14 @@ def test_the_rule_for_lost_outlines_spares_a_drawn_rectangle(review):
 
 def test_a_polygon_within_another_is_a_hole_where_the_objects_area_says_so(review):
     export = coco([np.ravel(corners(*bounds)).tolist() for bounds in (TARGET, HOLE)])
+    for area in (None, 0, 1000):
+        export["annotations"][0]["area"] = area
+        assert "--nested hole" in review(export, code=2)
+    assert review(export, "--nested", "hole").sum() == 240 and review.record["nested"] == "hole"
+    assert review(export, "--nested", "fill").sum() == 320
+    export["annotations"][0]["area"] = 320
     assert review(export).sum() == 320 and "one polygon within another" in review.err
+    assert review(export, "--nested", "hole").sum() == 240
     export["annotations"][0]["area"] = 240
     assert (review(export) == rectangle(*TARGET) & ~rectangle(*HOLE)).all()
 

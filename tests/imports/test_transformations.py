@@ -5,6 +5,7 @@ import pytest
 import shapely
 
 from jobs.formats.transformations import warnings_of_import
+from tests.support.exports import save
 from tests.support.studies import import_review, noise, write_raster
 
 BRITISH_GRID = "uk_os_OSTN15_NTv2_OSGBtoETRS.tif"
@@ -65,3 +66,12 @@ def test_labels_in_the_images_own_crs_are_not_transformed(moved):
 def test_a_datum_with_no_known_shift_is_warned_of(moved):
     record, said = moved("EPSG:25832", (420_000, 5_600_000), labels_crs="+proj=longlat +ellps=intl")
     assert record["transformations"][0]["accuracy_m"] is None and "no datum shift" in said
+
+
+@pytest.mark.parametrize("source", [["--split", "train"], ["in", "--gsd", "0.1"]])
+def test_centres_that_a_table_gives_as_x_and_y_keep_their_transformation(jobs, tmp_path, source):
+    save(tmp_path / "in/a.png", noise((16, 16, 3)))
+    (tmp_path / "centres.csv").write_text("file,x,y\na.png,530000,180000\n")
+    jobs.here("import", "images", *source, "--table", "centres.csv", "--crs", "EPSG:27700", "--out", "out")
+    (found,) = json.loads((tmp_path / "out/provenance/import.json").read_text())["transformations"]
+    assert (found["source"], found["accuracy_m"], found["missing_grids"]) == ("EPSG:27700", 2, [BRITISH_GRID])

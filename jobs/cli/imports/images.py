@@ -99,9 +99,8 @@ def images(
     tally = Tally()
     with new_folder(out) as folder:
         if table and not found:
-            write_snapshot(
-                folder, declaration, coordinate_records(table, crs, name, id_prefix, SOURCE), tally
-            )
+            references = coordinate_records(table, crs, name, id_prefix, SOURCE, tally.places)
+            write_snapshot(folder, declaration, references, tally)
         else:
             records = image_records(found, how, split, id_prefix, folder, tally)
             write_snapshot(folder, declaration, records, tally)

@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 from jobs.cli.imports.classes import check_overlap, with_classes
 from jobs.cli.imports.summaries import show_review
-from jobs.formats.annotations.options import Alpha, Boxes, Overlap, Reading
+from jobs.formats.annotations.options import Alpha, Boxes, Nested, Overlap, Reading
 from jobs.formats.new_files import write_new_files
 from jobs.positive_holdout.freeze.offering import open_snapshot
 from jobs.positive_holdout.labels.importing import Missing, ReviewRules, import_labels, review_bytes
@@ -78,6 +78,7 @@ def review(
         float | None, Option(metavar="VALUE", help="Masks: grey values from this one up are paint.")
     ] = None,
     alpha: Annotated[Alpha | None, Option(help="Masks: what their transparency means.")] = None,
+    nested: Annotated[Nested | None, Option(help="COCO: for an object's polygon within another.")] = None,
 ) -> None:
     """Make a review from GeoJSON or another map, COCO, LabelMe, Label Studio, YOLO or a folder of masks."""
     if not attest_blind:
@@ -99,6 +100,7 @@ def review(
         mask_threshold=mask_threshold,
         alpha=alpha,
         boxes=boxes,
+        nested=nested,
         repair=repair,
     )
     reading = with_classes(reading, classes, as_class, unlabelled)

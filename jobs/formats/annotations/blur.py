@@ -19,6 +19,7 @@ MOST_THIN_CLASSES_ON_RIM = 2
 MOST_GREY_CLASSES = 16  # beside a white target
 NEARLY_WHITE = 240
 BLURRED_SHARE_OF_RIM = 0.2
+BLOCKY_SHARE_OF_RIM = 0.4
 
 
 def _neighbours(pixels: Values) -> Iterator[Values]:
@@ -30,7 +31,7 @@ def _neighbours(pixels: Values) -> Iterator[Values]:
             yield padded[down : down + height, across : across + width]
 
 
-def _solid_values(values: Values) -> set[float]:
+def solid_values(values: Values) -> set[float]:
     """The values that fill a 3×3 square somewhere."""
     is_solid = np.ones(values.shape, dtype=bool)
     for shifted in _neighbours(values):
@@ -65,7 +66,7 @@ def _share_of_rim(values: Values, targets: Sequence[float], blends: Sequence[flo
 def _is_blurred(values: Values, targets: Sequence[float], unmapped: Sequence[float]) -> bool:
     if WHITE in targets and _has_speckles(unmapped):
         return True
-    solid = _solid_values(values)
+    solid = solid_values(values)
     thin = [value for value in unmapped if value not in solid]
     if len(thin) > MOST_THIN_CLASSES:
         return True
@@ -78,6 +79,31 @@ def _is_blurred(values: Values, targets: Sequence[float], unmapped: Sequence[flo
     if not thin:
         return False
     return _share_of_rim(values, targets, thin) >= BLURRED_SHARE_OF_RIM
+
+
+def _shortest_run(values: Values) -> int:
+    """The fewest equal rows that follow each other. Those at the edges may be cut, and do not count."""
+    changes = np.flatnonzero((values[1:] != values[:-1]).any(axis=1))
+    runs = np.diff(changes)
+    return int(runs.min()) if len(runs) else 1
+
+
+def _is_enlarged_blur(values: Values, targets: Sequence[float], unmapped: Sequence[float]) -> bool:
+    """Enlarging by the nearest neighbour makes a solid block of each grey pixel. So keep one pixel a block.
+
+    A few plain rectangles look like blocks too, so this asks for more than `_is_blurred` does.
+    """
+    highest = max(targets, default=0)
+    blends = [value for value in unmapped if 0 < value < highest]
+    are_class_numbers = highest <= MOST_GREY_CLASSES
+    if are_class_numbers or len(blends) <= MOST_THIN_CLASSES_ON_RIM:
+        return False
+    small = values[:: _shortest_run(values), :: _shortest_run(values.T)]
+    solid = solid_values(small)
+    thin = [value for value in blends if value not in solid]
+    if len(thin) <= MOST_THIN_CLASSES_ON_RIM:
+        return False
+    return _share_of_rim(small, targets, thin) >= BLOCKY_SHARE_OF_RIM
 
 
 def threshold_advice(present: Sequence[float]) -> str:
@@ -114,7 +140,9 @@ def check_sharp(values: Values, present: Sequence[float], how: Reading, where: s
     for value in present:
         if value not in accounted_for and not kind_of(value, how):
             unmapped.append(value)
-    if not unmapped or not _is_blurred(values, targets, unmapped):
+    if not unmapped:
+        return
+    if not _is_blurred(values, targets, unmapped) and not _is_enlarged_blur(values, targets, unmapped):
         return
     shown = ", ".join(label_of(value, how) for value in unmapped[:5])
     raise InputError(

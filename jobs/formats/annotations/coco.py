@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import JsonValue, PositiveInt
 
 from jobs.formats.annotations.coco_holes import with_holes
+from jobs.formats.annotations.options import Nested, Reading
 from jobs.formats.annotations.shapes import (
     POINTS,
     Export,
@@ -167,9 +168,15 @@ def _rectangle(annotation: _Annotation, label: str, place: str, among_outlines: 
 class _Objects:
     """Reads one file's objects as shapes."""
 
-    def __init__(self, coco: _Coco) -> None:
+    def __init__(self, coco: _Coco, how: Reading) -> None:
+        self._how = how
         self._has_outlines = any(annotation.segmentation for annotation in coco.annotations)
         self.filled_holes: list[str] = []
+
+    def _nested(self, label: str) -> Nested | None:
+        """Nobody is asked about the holes of an object that marks nothing."""
+        marks_nothing = self._how.positive and not self._how.kind_of(label)
+        return "fill" if marks_nothing else self._how.nested
 
     def shapes(self, annotation: _Annotation, label: str, size: Size, place: str) -> Sequence[Shape]:
         segmentation = annotation.segmentation
@@ -179,7 +186,9 @@ class _Objects:
             decode = partial(_decode, mask_runs(segmentation, size, place), size)
             return [Patch(label, place, decode, may_hold_several=annotation.iscrowd == 1)]
         outlines = polygon_outlines(segmentation, label, place)
-        outlines, may_have_filled_a_hole = with_holes(outlines, annotation.area)
+        outlines, may_have_filled_a_hole = with_holes(
+            outlines, annotation.area, self._nested(label), may_ask=True
+        )
         if may_have_filled_a_hole:
             self.filled_holes.append(place)
         return outlines
@@ -193,7 +202,7 @@ def _spare_drawn_rectangles(export: Export) -> None:
             outline.is_box = outline.doubt is not None
 
 
-def read_coco(document: object, where: str) -> Export:
+def read_coco(document: object, where: str, how: Reading) -> Export:
     coco = validate(document, _Coco, where)
     labels = {category.id: category.name for category in coco.categories}
     sheets = {}
@@ -207,7 +216,7 @@ def read_coco(document: object, where: str) -> Export:
         raise InputError(f"{where}: two categories have the same id. Export it again.")
 
     export = Export("coco", list(sheets.values()), declared_labels=set(labels.values()))
-    objects = _Objects(coco)
+    objects = _Objects(coco, how)
     problems = Problems()
     for number, annotation in enumerate(coco.annotations):
         place = f"{where}, annotation {annotation.id}"
@@ -228,7 +237,7 @@ def read_coco(document: object, where: str) -> Export:
     _spare_drawn_rectangles(export)
     if filled := objects.filled_holes:
         export.notices.append(
-            f"{len(filled):,} object(s) have one polygon within another, such as {filled[0]}. COCO fills "
-            "both. If the inner ones are holes, export run-length masks."
+            f"{len(filled):,} object(s) have one polygon within another, such as {filled[0]}. Both were "
+            "filled, as their area says. If the inner ones are holes, give --nested hole."
         )
     return export

@@ -1,15 +1,17 @@
 """Finds the holes in a COCO object.
 
 COCO's polygons have none: an object is their union. Some tools list a hole as one more polygon all the
-same, and only the area that they state for the object shows it.
+same. The area that they state for the object may show which is meant, and otherwise the user must say.
 """
 
 from functools import reduce
 
 import shapely
 
+from jobs.formats.annotations.options import Nested
 from jobs.formats.annotations.repair import polygons_in, rings_of
 from jobs.formats.annotations.shapes import Outline
+from services.errors import InputError
 
 MOST_PARTS = 256  # of an object that is searched for holes
 
@@ -31,20 +33,37 @@ def _nested_polygons(outlines: list[Outline]) -> list[shapely.Polygon]:
     return polygons if len(around) else []
 
 
-def with_holes(outlines: list[Outline], stated_area: object) -> tuple[list[Outline], bool]:
+def _told_by_area(stated: object, filled: float, pierced: float) -> Nested | None:
+    tolerance = (filled - pierced) / 2
+    if isinstance(stated, int | float):
+        if abs(stated - pierced) < tolerance:
+            return "hole"
+        if abs(stated - filled) <= tolerance:
+            return "fill"
+    return None
+
+
+def with_holes(
+    outlines: list[Outline], stated_area: object, nested: Nested | None = None, *, may_ask: bool = False
+) -> tuple[list[Outline], bool]:
     """The object's outlines, and whether a polygon that may be a hole was filled."""
+    if nested == "fill":
+        return outlines, False
     polygons = _nested_polygons(outlines)
     if not polygons:
         return outlines, False
     filled = shapely.union_all(polygons)
     pierced = reduce(shapely.symmetric_difference, polygons)  # so an island in a hole is kept
-    hole_area = filled.area - pierced.area
-    if not isinstance(stated_area, int | float):
-        return outlines, True
-    if abs(stated_area - pierced.area) >= hole_area / 2:
+    first = outlines[0]
+    meaning = nested or _told_by_area(stated_area, filled.area, pierced.area)
+    if meaning is None and may_ask:
+        raise InputError(
+            f"{first.place}: has one polygon within another, and its area does not show whether that is a "
+            "hole. Give --nested hole if such polygons are holes, or --nested fill if they are not."
+        )
+    if meaning != "hole":
         return outlines, True
 
-    first = outlines[0]
     parts = []
     for polygon in polygons_in(pierced):
         parts.append(Outline(first.label, first.place, rings_of(polygon)))

@@ -46,6 +46,15 @@ class Found:
             files[path] = name.as_posix()
         return files
 
+    def with_other_maps(self) -> "Found":
+        """For GeoJSON: a folder of maps in several formats. A namesake is the file that it was made from."""
+        converted = {path.with_suffix("") for path in self.paths}
+        originals = [path for path in self.other_maps if path.with_suffix("") in converted]
+        others = [path for path in self.other_maps if path not in originals]
+        if not others:
+            return self
+        return Found(self.root, "gis", sorted([*self.paths, *others]), other_maps=originals)
+
 
 def _with_suffix(paths: Sequence[Path], suffixes: Collection[str]) -> list[Path]:
     return [path for path in paths if path.suffix.lower() in suffixes]

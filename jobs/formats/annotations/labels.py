@@ -16,6 +16,7 @@ _BACKGROUND = re.compile(r"_*(background|bg)_*|not?[_ ].+")
 _NOT_THE_TARGET = re.compile(
     r"_*(background|bg|holes?|cut.?out|eraser?|exclude|negative|none)_*|(no|not|non)[-_ ].+"
 )
+_NAMES_NOTHING = re.compile(r"0+(\.0*)?|-1|false|no|null|nothing|empty|blank|void|gap|inner|interior")
 _OFTEN_NO_DATA = re.compile(r"-\d.*|inf|65535|32767")
 
 
@@ -30,6 +31,11 @@ def listed(labels: Iterable[str]) -> str:
 def may_be_a_hole(label: str) -> bool:
     """Whether the label says that what it covers is not the target, as `_background_` and `no solar` do."""
     return bool(_NOT_THE_TARGET.fullmatch(name_key(label)))
+
+
+def names_nothing(label: str) -> bool:
+    """Whether the label could be a class or a hole, as `0` could, so that only its place can tell."""
+    return label == UNLABELLED or bool(_NAMES_NOTHING.fullmatch(name_key(label)))
 
 
 def _keys(labels: Iterable[str]) -> set[str]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from jobs.formats.annotations.labels import may_be_a_hole
+from jobs.formats.annotations.labels import may_be_a_hole, names_nothing
 from jobs.formats.annotations.options import Kind, Overlap
 from jobs.formats.annotations.placing import Mark
 from jobs.formats.annotations.shapes import Shape
@@ -153,10 +153,19 @@ class Layering:
             covered = area_of(unmapped, size).pixels & target
             if not covered.any():
                 continue
-            if may_be_a_hole(label):
+            is_nameless_hole = names_nothing(label) and _any_lies_within(unmapped, target, size)
+            if may_be_a_hole(label) or is_nameless_hole:
                 _check_no_hole(label, marks, target, size, place)
             else:
                 self.target_under[label] += int(np.count_nonzero(covered))
+
+
+def _any_lies_within(marks: Sequence[Mark], area: Flags, size: Size) -> bool:
+    for mark in marks:
+        pixels = _pixels(mark, size)
+        if pixels.any() and area[pixels].all():
+            return True
+    return False
 
 
 def _has_island(label: str, marks: Sequence[Mark], size: Size) -> bool:
@@ -186,7 +195,8 @@ def _check_no_hole(label: str, marks: Sequence[Mark], target: Flags, size: Size,
     holes = (on_top | inside) & target
     if not holes.any():
         return
-    flag = f"--background {shlex.quote(label)}"
+    separator = "=" if label.startswith("-") else " "
+    flag = f"--background{separator}{shlex.quote(label)}"
     rule = "order" if _has_island(label, marks, size) else "background"
     raise InputError(
         f"{place}: shapes labelled {label!r} cover {np.count_nonzero(holes):,} pixels of the target, and "

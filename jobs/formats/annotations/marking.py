@@ -9,6 +9,7 @@ from jobs.formats.annotations.class_labels import map_class_labels
 from jobs.formats.annotations.frames import MapFrames
 from jobs.formats.annotations.labels import map_labels
 from jobs.formats.annotations.mask_parts import join_masks
+from jobs.formats.annotations.mask_versions import check_one_persons_masks
 from jobs.formats.annotations.matching import match_sheets
 from jobs.formats.annotations.options import Kind, Reading
 from jobs.formats.annotations.placing import Placer
@@ -47,6 +48,9 @@ def _mark_images(
         for sheet in match.sheets:
             placer.add_image(sheet, match.picture, with_unmapped=may_overlap)
     placer.problems.raise_any()
+    if export.is_masks:
+        for match in matches:
+            check_one_persons_masks(match, kinds)
     return Marking(kinds, placer, covered)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from jobs.formats.annotations.blur import check_sharp, threshold_advice
+from jobs.formats.annotations.blur import check_sharp, solid_values, threshold_advice
 from jobs.formats.annotations.mask_pixels import Mask, read_mask
 from jobs.formats.annotations.mask_values import WHITE, kind_of, label_of, pixels_with
 from jobs.formats.annotations.names import brush_file
@@ -54,9 +54,12 @@ class _Survey:
         self._files_by_values: dict[frozenset[float], str] = {}  # the first file with these values beside 0
         self._nodata_tags: dict[float, str] = {}
         self._palette_entries: dict[tuple[int, bool], str] = {}  # by index, and whether it is black
+        self._has_area_of_ones = False  # beside white
 
     def add(self, mask: Mask, present: list[float], where: str) -> None:
         self._files_by_values.setdefault(frozenset(present) - {0}, where)
+        if 1 in present and WHITE in present and not self._has_area_of_ones:
+            self._has_area_of_ones = 1 in solid_values(mask.values)
         if mask.nodata_tag is not None and mask.no_data.any():
             self._nodata_tags.setdefault(mask.nodata_tag, where)
         for entry in mask.is_black.items():
@@ -92,14 +95,22 @@ class _Survey:
                 raise InputError(f"{file}: its palette has black at index {index}, and not at 0. {fix}")
 
     def _check_one_scale(self) -> None:
-        """A mask of 0 and 1 among masks of 0 and 255 would lose its whole target."""
+        """A mask of 0 and 1 among masks of 0 and 255 would lose its whole target, and a stray 1 a part."""
         of_ones = self._files_by_values.get(frozenset([1]))
         of_white = self._files_by_values.get(frozenset([WHITE]))
         white_is_target = kind_of(WHITE, self._how) == "positive"
-        if of_ones and of_white and white_is_target and not kind_of(1, self._how):
+        if not white_is_target or kind_of(1, self._how):
+            return
+        fix = "Say what 1 is, with --positive 1, --background 1 or --ignore 1."
+        if of_ones and of_white:
+            raise InputError(f"{of_ones}: has the values 0 and 1, and {of_white} has 0 and 255. {fix}")
+
+        # A 1 that fills an area, or is the first of several numbers, is a class and no stray.
+        of_both = self._files_by_values.get(frozenset([1, WHITE]))
+        is_a_class = self._has_area_of_ones or any(2 in values for values in self._files_by_values)
+        if of_both and not is_a_class:
             raise InputError(
-                f"{of_ones}: has the values 0 and 1, and {of_white} has 0 and 255. "
-                "Say what 1 is, with --positive 1, --background 1 or --ignore 1."
+                f"{of_both}: has stray pixels of 1 beside 255, which may be the target too. {fix}"
             )
 
 

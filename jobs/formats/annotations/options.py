@@ -9,6 +9,7 @@ from jobs.formats.snapshot import name_key
 Kind = Literal["positive", "background", "ignore"]
 Alpha = Literal["paint", "background", "ignore", "drop"]
 Boxes = Literal["fill", "skip", "ignore"]
+Nested = Literal["hole", "fill"]
 Overlap = Literal["refuse", "positive", "background", "order", "smaller", "ignore"]
 
 KINDS: tuple[Kind, ...] = ("positive", "background", "ignore")
@@ -32,6 +33,7 @@ class Reading:
     mask_threshold: float | None = None
     alpha: Alpha | None = None
     boxes: Boxes | None = None
+    nested: Nested | None = None
     repair: bool = False
 
     def named_labels(self) -> list[tuple[str, Kind]]:

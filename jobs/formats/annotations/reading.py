@@ -77,7 +77,7 @@ def _read_json(files: Files, how: Reading, where: str) -> Export:
     if _is_labelme(document) or len(files) > 1:
         return _read_labelme(files)
     if _has_key(document, "images"):
-        return read_coco(document, str(first))
+        return read_coco(document, str(first), how)
     tasks = document if isinstance(document, list) else [document]
     if any(_has_key(task, "annotations") for task in tasks):
         return read_label_studio(tasks, str(first), how)
@@ -91,6 +91,7 @@ def _check_flags_apply(export: Export, how: Reading, source: Path) -> None:
         ("--alpha", how.alpha, export.is_masks),
         ("--layer", how.layers, "geopackage" in export.format),
         ("--boxes", how.boxes, export.format in ("coco", "yolo")),
+        ("--nested", how.nested, export.format == "coco"),
         ("--image-field", how.image_fields, export.format == "label-studio"),
     )
     for flag, value, applies in flags:
@@ -101,6 +102,8 @@ def _check_flags_apply(export: Export, how: Reading, source: Path) -> None:
 def read_export(source: Path, how: Reading) -> tuple[Export, dict[str, str]]:
     """The export, and the SHA-256 of each file that it was read from."""
     found = find_export(source)
+    if found.other_maps and is_geojson(_load(found.paths[0])):
+        found = found.with_other_maps()
     where = str(source)
     parts = list(found.files)
     name_files: list[Path] = []

@@ -9,6 +9,7 @@ import numpy as np
 
 from jobs.formats import ground, tables
 from jobs.formats.snapshot import Record
+from jobs.formats.transformations import Places
 from services.errors import InputError
 
 if TYPE_CHECKING:
@@ -37,10 +38,16 @@ def has_centres(table: "Table") -> bool:
     return _column(table, (*_LONGITUDE, *_LATITUDE, *_EASTING, *_NORTHING)) is not None
 
 
+def has_map_coordinates(table: "Table") -> bool:
+    """Whether its centres are `x` and `y` in some CRS, and not degrees."""
+    has_both = _column(table, _EASTING) and _column(table, _NORTHING)
+    return bool(has_both) and not _column(table, _LONGITUDE)
+
+
 def centres_in(table: "Table", crs: str | None) -> list[Degrees]:
     across = _column(table, _EASTING)
     up = _column(table, _NORTHING)
-    if across and up and not _column(table, _LONGITUDE):
+    if across and up and has_map_coordinates(table):
         if crs is None:
             raise InputError(f"{table.where}: has the columns {across} and {up}. Give their CRS with --crs.")
         eastings = table.numbers(across).to_numpy()
@@ -78,11 +85,14 @@ def _names_in(table: "Table", column: str) -> list[str]:
 
 
 def coordinate_records(
-    path: Path, crs: str | None, name: str, prefix: str, source: str
+    path: Path, crs: str | None, name: str, prefix: str, source: str, places: Places
 ) -> Iterator[tuple[Record, Degrees]]:
     """`name` is the group of rows that give none, and starts the ids of rows that give none."""
     table = tables.read_table(path, str(path), expected=["lon", "lat", "longitude", "latitude", "x", "y"])
     centres = centres_in(table, crs)
+    if crs and has_map_coordinates(table):
+        for centre in centres:
+            places.add_centre(crs, *centre, pixel_m=1)
     count = len(table)
     ids = [f"{name}-{number}" for number in range(1, count + 1)]
     if table.has("id"):

@@ -9,7 +9,13 @@ from pathlib import Path
 
 from jobs.formats import tables
 from jobs.formats.columns import Cell, plain_columns
-from jobs.formats.imagery.coordinates import Degrees, buildings_in, centres_in, has_centres
+from jobs.formats.imagery.coordinates import (
+    Degrees,
+    buildings_in,
+    centres_in,
+    has_centres,
+    has_map_coordinates,
+)
 from jobs.formats.imagery.paths import JPEG_2000_SUFFIXES, SUFFIXES, PathKey, files_below, path_key
 from jobs.formats.imagery.web_tiles import Order, WebTile, web_tile
 from jobs.formats.snapshot import MANIFEST, name_key
@@ -24,6 +30,7 @@ class SourceImage:
     group: str
     buildings: tuple[str, ...] = ()
     centre: Degrees | None = None
+    centre_crs: str | None = None  # in which a table gave the centre, if not in degrees
     web_tile: WebTile | None = None
     columns: Mapping[str, Cell] = field(default_factory=dict)  # its row of the user's table
 
@@ -164,6 +171,7 @@ def describe_by_table(
     if table.has("group"):
         groups = table.text("group").to_list()
     centres = centres_in(table, crs) if has_centres(table) else None
+    centre_crs = crs if has_map_coordinates(table) else None
     buildings = buildings_in(table)
     columns = plain_columns(table)
 
@@ -180,6 +188,7 @@ def describe_by_table(
         group = groups[row] if groups else image.group
         centre = centres[row] if centres else None
         cells = {name: column[row] for name, column in columns.items()}
-        described.append(replace(image, group=group, buildings=buildings[row], centre=centre, columns=cells))
+        placed = replace(image, centre=centre, centre_crs=centre_crs)
+        described.append(replace(placed, group=group, buildings=buildings[row], columns=cells))
     problems.raise_any()
     return described

@@ -127,6 +127,8 @@ def image_records(
                 tally.sizes[crop.size] += 1
                 tally.resolutions.add(crop.gsd_m)
                 tally.rules.update(crop.rules)
+                if image.centre and image.centre_crs and crop.georeference is None:
+                    tally.places.add_centre(image.centre_crs, *image.centre, crop.gsd_m)
                 yield record, _centre(image, crop)
     problems.raise_any()
 

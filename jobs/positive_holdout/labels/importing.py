@@ -180,6 +180,7 @@ def import_labels(source: Path, records: Sequence[Record], rules: ReviewRules) -
         "transformations": _transformations(export, records),
         "filled_boxes": len(marking.placer.filled_boxes),
         "boxes": how.boxes,
+        "nested": how.nested,
         "layers": list(how.layers),
         "mask_threshold": how.mask_threshold,
         "alpha": how.alpha,
