@@ -141,7 +141,12 @@ def _pairs(mapping: Mapping[object, object]) -> list[object]:
         name = _plain_text(key)
         if "=" in name:
             raise ValueError(f"the name {name!r} must not hold an equals sign")
-        pairs.append(f"{name}={_plain_text(value)}")
+        # A name with several values is typed once for each, as in `y=-9` and `y=-8`.
+        values = [value]
+        if isinstance(value, list | tuple) and value:
+            values = list(value)
+        for each in values:
+            pairs.append(f"{name}={_plain_text(each)}")
     return pairs
 
 

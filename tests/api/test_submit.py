@@ -223,3 +223,13 @@ def test_the_documented_errors_share_one_base():
     manual = (ROOT / "docs" / "python.md").read_text()
     for error in (InputError, MismatchError, GateError, UnreachableError, JobsError):
         assert issubclass(error, JobsError) and f"| `{error.__name__}` | {error.exit_code} |" in manual
+
+
+def test_a_name_with_several_values_is_typed_once_for_each(jobs, tmp_path):
+    table = tmp_path / "coded.csv"
+    table.write_text("y\n1\n-9\n3\n-8\n")
+    codes = {"y": [-9, -8]}
+    done = submit(
+        "bootstrap", table=table, mean="y", where="y IS NOT NULL", missing_value=codes, resamples=20
+    )
+    assert done.report["estimates"]["mean_y"]["estimate"] == 2
