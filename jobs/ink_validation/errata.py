@@ -5,9 +5,10 @@ Each function is asked only after a bundle has failed to recompute.
 
 from jobs.formats.maps import strips
 from jobs.ink_validation.inputs.advice import take_census
+from jobs.ink_validation.inputs.drawn import Mask
 from jobs.ink_validation.inputs.scales import fits_smaller_scale, has_other_scaling
 from jobs.ink_validation.inputs.sources import Source, open_source
-from jobs.ink_validation.spec import FULL_SCALE, LABELS, PREDICTION, Parameters
+from jobs.ink_validation.spec import FULL_SCALE, LABELS, PREDICTION, VALIDATION_MASK, Parameters
 from jobs.runtime import Run
 
 
@@ -55,3 +56,11 @@ def thresholded_classes(run: Run) -> bool:
     with open_source(_source(run, LABELS), run.blobs) as opened:
         census = take_census(opened)
     return census.holds_classes and census.peak == full
+
+
+def scored_mask_noise(run: Run) -> bool:
+    with open_source(_source(run, VALIDATION_MASK), run.blobs) as opened:
+        mask = Mask(opened, _parameters(run).mask_rule, None)
+        for top, bottom in strips(0, opened.height, opened.width):
+            mask.read(top, bottom)
+    return mask.is_speckled

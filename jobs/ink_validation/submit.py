@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from jobs.ink_validation import spec
-from jobs.ink_validation.inputs import options
+from jobs.ink_validation.inputs import options, sidecars
 from jobs.ink_validation.inputs.drawn import Labels
 from jobs.ink_validation.inputs.scales import Scaled
 from jobs.ink_validation.inputs.shapes import evaluated_shape
@@ -125,7 +125,10 @@ def submit(
     for name, path in paths.items():
         with problems.collect():
             submission.inputs.add_file(name, Path(path).expanduser())
-            reading = readings.get(name, spec.AS_TAGGED)
+            stated = readings.get(name, spec.AS_TAGGED)
+            reading = sidecars.with_sidecar_value(submission.inputs.location(name), name, stated)
+            if reading != stated:
+                readings[name] = reading
             shapes[name], is_tagged = _check_header(submission, name, reading, prediction_scale, label_scale)
             if not is_tagged:
                 plain.append(name)
@@ -133,6 +136,7 @@ def submit(
         with problems.collect():
             evaluated_shape(shapes, align, submission.inputs.where)
     problems.raise_any()
+    _check_mask_files(submission, list(paths), readings)
 
     if tile_size is None:
         tile_size = max(window[1:]) if window else spec.DEFAULT_TILE_SIZE
@@ -161,7 +165,7 @@ def submit(
         seed=seed,
         method=method,
         mask_threshold=mask_threshold,
-        readings=readings,
+        readings=dict(sorted(readings.items())),
         plain=sorted(plain),
     )
     _record_look(submission, parameters)
@@ -187,6 +191,14 @@ def _check_header(
         elif name not in spec.DRAWN_INPUTS:
             Scaled(source, prediction_scale)
         return source.shape, needs_survey(source)
+
+
+def _check_mask_files(submission: Submission, names: list[str], readings: dict[str, spec.Reading]) -> None:
+    mask_path = submission.inputs.location(VALIDATION_MASK)
+    mask_reading = readings.get(VALIDATION_MASK, spec.AS_TAGGED)
+    for name in names:
+        path = submission.inputs.location(name)
+        sidecars.check_mask_file(path, name, readings.get(name, spec.AS_TAGGED), mask_path, mask_reading)
 
 
 def _record_look(submission: Submission, parameters: Parameters) -> None:

@@ -88,6 +88,11 @@ MOSTLY_INK = Wording(
     "{share:percent} of the scored pixels are labelled as ink, and the ROC AUC is below one half. "
     "If the labels are dark ink on white, invert them.",
 )
+INVERTED_SCORES = Wording(
+    "ink-inverted-scores",
+    "The prediction scores ink below background: its ROC AUC is {roc_auc:.3f}. If it shows ink as dark, or "
+    "is the background's channel, invert it. If the labels mark the background, invert those.",
+)
 
 # What can be done to a map to lay it on the labels. Each completes "once it is".
 AS_GIVEN = Wording("ink-as-given", "left as it is")

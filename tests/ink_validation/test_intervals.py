@@ -156,3 +156,16 @@ def test_with_many_tiles_the_aucs_interval_is_close_to_the_bootstraps(validate):
     )
     auc = old["metrics"]["roc_auc"]
     assert new["metrics"]["roc_auc"]["ci"] == pytest.approx(auc["ci"], abs=0.2 * auc["se"])
+
+
+@pytest.mark.parametrize(("metric", "blank_tiles"), [("f1", 0), ("roc_auc", 60), ("balanced_accuracy", 60)])
+def test_two_perfect_maps_differ_by_what_the_enlarged_imagined_tile_could_do(validate, metric, blank_tiles):
+    labels = np.zeros((8, 8 * (20 + blank_tiles)), bool)
+    labels[:2, : 8 * 20] = True
+    report = validate(labels, labels, None, {"c": labels}, tile_size=8)
+    low, high = report["intervals"]["controls"][0]["primary_minus_control"][metric]["ci"]
+
+    # The imagined tile is 0.2 of one of 20 inked tiles, or 0.4 for a perfect F1.
+    size = (0.4 if metric == "f1" else 0.2) / 20
+    t_of_19 = 2.093024
+    assert [-low, high] == pytest.approx([(1 + t_of_19) * size / (1 + size)] * 2, rel=0.01)

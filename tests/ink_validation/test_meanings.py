@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+import rasterio.shutil
 
 from services.errors import InputError
 from tests.ink_validation.files import (
@@ -235,10 +236,19 @@ def test_a_tagged_mark_leaves_the_mask_band_in_force(run):
     assert report["evaluation"]["confusion"] == confusion(~HOLE)
 
 
-def test_noise_that_the_positive_rule_takes_into_a_mask_is_warned_of(run):
+def test_noise_that_the_positive_rule_takes_into_a_mask_is_refused(run):
     mask = through_jpeg(MASK)
-    (warning, _) = run(mask=mask, mask_rule="positive")["warnings"]
-    assert run(mask=mask, **advised(warning, "JPEG"))["evaluation"]["confusion"] == confusion(~HOLE)
+    with pytest.raises(InputError, match="speckled") as refusal:
+        run(mask=mask, mask_rule="positive")
+    for condition, scored in (("are noise", ~HOLE), ("is meant", mask > 0)):
+        report = run(mask=mask, **advised(str(refusal.value), condition))
+        assert report["evaluation"]["confusion"] == confusion(scored)
+
+
+def test_a_soft_edge_under_the_positive_rule_is_scored_with_a_warning(run):
+    report = run(mask=blurred(MASK), mask_rule="positive")
+    assert report["evaluation"]["confusion"] == confusion(blurred(MASK) > 0)
+    assert "ink-mask-noise" in codes(report)
     assert "ink-mask-noise" not in codes(run(mask=1 + BITS, mask_rule="positive"))
 
 
@@ -288,3 +298,47 @@ def test_the_warning_of_nodata_says_how_to_score_saturated_pixels_after_all(run)
     (warning, _) = run(prediction=prediction)["warnings"]
     report = run(prediction=prediction, **advised(warning, "left over"))
     assert report["evaluation"]["confusion"] == confusion(EVERYWHERE)
+
+
+def with_sidecar(values, nodata):
+    def write(path):
+        image(values)(path)
+        band = f'<PAMRasterBand band="1"><NoDataValue>{nodata}</NoDataValue></PAMRasterBand>'
+        path.with_name(f"{path.name}.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
+
+    return write
+
+
+def test_a_value_that_only_a_sidecar_marks_is_not_scored(run):
+    scores = with_sidecar(holed(SCORES, 255), "2.55000000000000E+02")
+    assert run(prediction=scores)["evaluation"]["confusion"] == confusion(~HOLE)
+    assert run(prediction=scores, nodata=["prediction=none"])["evaluation"]["pixels"] == INK.size
+    assert run(labels=with_sidecar(holed(BITS, 255), 255))["evaluation"]["confusion"] == confusion(~HOLE)
+    for harmless in (with_sidecar(WHITE, 255), with_sidecar(BITS, 0), with_sidecar(BITS, -9999)):
+        assert run(labels=harmless)["evaluation"]["confusion"] == confusion(EVERYWHERE)
+    with pytest.raises(InputError, match="--nodata prediction=none"):
+        run(prediction=with_sidecar(WHITE, 255))
+    with pytest.raises(InputError, match="cannot be read, and may mark nodata"):
+        run(prediction=with_sidecar(SCORES, "<"))
+
+
+def test_a_mask_file_beside_a_map_is_refused_where_it_matters(run, tmp_path):
+    path = tmp_path / "scores.tif"
+    geotiff(SCORES)(path)
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False), rasterio.open(path, "r+") as file:
+        file.write_mask(~HOLE)
+    with pytest.raises(InputError, match=r"scores\.tif\.msk marks 576 pixels"):
+        run(prediction=path)
+    assert run(prediction=path, mask=MASK)["evaluation"]["confusion"] == confusion(~HOLE)
+    assert run(prediction=path, nodata=["prediction=none"])["evaluation"]["pixels"] == INK.size
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=True):
+        rasterio.shutil.copy(path, tmp_path / "new.tif", driver="GTiff")
+    assert run(prediction=tmp_path / "new.tif")["evaluation"]["confusion"] == confusion(~HOLE)
+
+
+def test_whatever_is_the_wrong_way_round_gets_a_hint(run):
+    assert codes(run(prediction=255 - SCORES))[0] == "ink-inverted-scores"
+    assert codes(run(labels=1 - BITS))[0] == "ink-mostly-ink"
+    assert codes(run(labels=BITS[::-1]))[0] == "ink-better-fit"
+    assert codes(run(mask=image(MASK, orientation=3)))[0] == "ink-turned-alone"
+    assert codes(run(prediction=NOISE)) == ["ink-no-checkpoint"]

@@ -46,6 +46,7 @@ _NEW_CODES = [
     "ink-tagged-mark",
     "ink-turned-alone",
     "ink-mostly-ink",
+    "ink-inverted-scores",
     "ink-mask-noise",
     "ink-nothing-passes",
     "ink-better-fit",
@@ -116,5 +117,12 @@ ERRATA = [
         figures=r"labels: .*would make background of their low values",
         why="In labels such as 0, 1 and 255, the threshold made background of each 1 and ink of each 255.",
         touches="jobs.ink_validation.errata:thresholded_classes",
+    ),
+    Erratum(
+        name="ink-mask-noise-scored",
+        corrected_in=_IN_VERSION_2,
+        figures=r"validation_mask: .*speckled as by JPEG",
+        why="--mask-rule positive took JPEG's noise into the mask, so pixels outside it were scored.",
+        touches="jobs.ink_validation.errata:scored_mask_noise",
     ),
 ]

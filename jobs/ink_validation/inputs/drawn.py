@@ -10,6 +10,8 @@ from jobs.stats.arrays import Flags
 from services.errors import InputError
 
 FAINT = 32  # of 255. JPEG's noise around a white shape stays below it
+FEWEST_SPECKLES = 10
+SPECKLED_SHARE = 0.05  # of the faint pixels. A soft edge has almost no speckles
 STRAY_SHARE = 0.01  # of the marked pixels: so few low values are slips of the brush, and no class
 
 
@@ -47,7 +49,9 @@ class Mask:
         self._cut = 0.0
         self._counts_faint = rule == "positive" and source.dtype == np.uint8
         self._faint_pixels = 0
+        self._speckles = 0
         self._has_white = False
+        self._has_off_white = False
         if threshold is not None:
             # A share of the type's range would empty a mask of 0 and 1 that is given beside a grey one.
             self._cut = threshold * max(0, take_census(source).peak)
@@ -64,9 +68,28 @@ class Mask:
         is_inside = rows.values > self._cut if self._cut else rows.values > 0
         is_inside = rows.with_data(is_inside)
         if self._counts_faint:
-            self._faint_pixels += int(np.count_nonzero(is_inside & (rows.values < FAINT)))
-            self._has_white = self._has_white or bool((is_inside & (rows.values > 255 - FAINT)).any())
+            self._count_faint(rows.values, is_inside)
         return is_inside
+
+    def _count_faint(self, values: Values, is_inside: Flags) -> None:
+        is_white = is_inside & (values > 255 - FAINT)
+        self._has_white = self._has_white or bool(is_white.any())
+        self._has_off_white = self._has_off_white or bool((is_white & (values < 255)).any())
+        is_faint = is_inside & (values < FAINT)
+        if not is_faint.any():
+            return
+        self._faint_pixels += int(np.count_nonzero(is_faint))
+        # A speckle has black on its left and its right, or above and below it.
+        is_black = ~is_inside
+        across = is_faint[:, 1:-1] & is_black[:, :-2] & is_black[:, 2:]
+        down = is_faint[1:-1] & is_black[:-2] & is_black[2:]
+        self._speckles += int(np.count_nonzero(across) + np.count_nonzero(down))
+
+    @property
+    def is_speckled(self) -> bool:
+        """Whether the rows read so far ring as JPEG does: with speckles in the black, and in the white."""
+        enough = max(FEWEST_SPECKLES, SPECKLED_SHARE * self._faint_pixels)
+        return self._has_off_white and self._speckles >= enough
 
     @property
     def noise_pixels(self) -> int:

@@ -189,5 +189,11 @@ def _mask_strips(shard: TruthShard, source: Map, mask: Mask) -> Iterator[Flags]:
             "transposed, save it as the labels are. Only if not, clear those pixels in the mask, or give "
             "maps that cover them."
         )
+    if mask.is_speckled:
+        raise InputError(
+            f"{source.where}: --mask-rule positive would take in {mask.noise_pixels:,} nearly black pixels, "
+            "speckled as by JPEG. If they are noise, drop that rule, and pass --mask-threshold 0.5. "
+            "If every value above 0 is meant, drop it, and pass --mask-threshold 0."
+        )
     if is_empty:
         raise InputError(f"{source.where}: the mask is empty. Mark the held-out pixels with 1 or 255.")

@@ -139,7 +139,7 @@ def _parse_nodata(inputs: Collection[str], texts: list[str]) -> dict[str, str]:
     stated: dict[str, str] = {}
     for text in texts:
         typed, _, typed_value = text.rpartition("=")
-        value = _nodata_value(typed_value)
+        value = nodata_value(typed_value)
         if not typed or value is None:
             raise InputError(
                 f"--nodata is {text!r}. Give INPUT=VALUE, where the value is a number, nan, {ALPHA} or "
@@ -151,7 +151,7 @@ def _parse_nodata(inputs: Collection[str], texts: list[str]) -> dict[str, str]:
     return stated
 
 
-def _nodata_value(text: str) -> str | None:
+def nodata_value(text: str) -> str | None:
     """In one spelling, so that 255 and 255.0 make the same run."""
     word = text.strip().lower().replace("−", "-")
     if word in (ALPHA, NO_NODATA):

@@ -9,6 +9,8 @@ from jobs.ink_validation.report.findings import Findings, MapFindings
 from jobs.ink_validation.spec import FULL_SCALE, LABELS, typed_name
 from jobs.notes import Note
 
+INVERTED_AUC = 0.4  # a useless model's AUC lies nearer to one half
+
 
 def likely_mistakes(found: Findings) -> list[Note]:
     return [
@@ -27,8 +29,12 @@ def _inverted_inputs(found: Findings) -> Iterator[Note]:
 
     metrics = found.prediction.scored.metrics
     ink_share = metrics.ground_truth_ink_pixels / metrics.pixels
-    if metrics.roc_auc is not None and metrics.roc_auc < 0.5 < ink_share:
+    if metrics.roc_auc is None or metrics.roc_auc >= 0.5:
+        return
+    if ink_share > 0.5:
         yield wordings.MOSTLY_INK(share=ink_share)
+    elif metrics.roc_auc < INVERTED_AUC:
+        yield wordings.INVERTED_SCORES(roc_auc=metrics.roc_auc)
 
 
 def _doubtful_pixels(found: Findings) -> Iterator[Note]:
