@@ -6,9 +6,8 @@ from jobs.bootstrap.reduction import expected_columns, parse_expressions, used_c
 from jobs.bootstrap.spec import Parameters
 from jobs.bootstrap.totals import TABLE
 from jobs.formats.tables import read_table
-from jobs.formats.tables.missing import is_missing, is_package_code, package_codes
+from jobs.formats.tables.errata import holds_package_codes, holds_unclear_numbers
 from jobs.runtime import Run
-from services.errors import InputError
 
 
 class _Reading:
@@ -26,13 +25,7 @@ class _Reading:
 
 def has_package_codes(run: Run) -> bool:
     reading = _Reading(run)
-    for name in reading.names:
-        text = reading.table.text(name, optional=True, keep_package_codes=True)
-        distinct = text.unique()
-        has_only_codes = is_missing(distinct).all() and is_package_code(distinct).any()
-        if has_only_codes or len(package_codes(distinct)):
-            return True
-    return False
+    return any(holds_package_codes(reading.table, name) for name in reading.names)
 
 
 def has_numbers_beside_text(run: Run) -> bool:
@@ -41,14 +34,8 @@ def has_numbers_beside_text(run: Run) -> bool:
 
 
 def has_unclear_numbers(run: Run) -> bool:
-    """Release 0.1.0 refused every other column that cannot be read, and so published nothing for it."""
     reading = _Reading(run)
-    for name in reading.names:
-        try:
-            reading.table.values(name)
-        except InputError:
-            return not reading.table.mixes_numbers_and_text(name)
-    return False
+    return any(holds_unclear_numbers(reading.table, name) for name in reading.names)
 
 
 def compares_narrow_floats(run: Run) -> bool:

@@ -3,13 +3,15 @@
 Each is named after the erratum that it meets. If a test fails, never make the archive again.
 """
 
+import csv
 import tarfile
 from pathlib import Path
 
 import pytest
 
 from jobs.evidence.methods.warning_study import ERRATA
-from tests.support.forgery import forge_document
+from services.digests import digest_json
+from tests.support.forgery import forge, forge_document
 from tests.support.next_release import reword_everything
 
 ARCHIVE = Path(__file__).with_name("ratings-0.1.0.tar.xz")
@@ -55,3 +57,26 @@ def test_any_other_passes_whatever_this_release_calls_its_cautions(jobs, bundle,
 def test_a_forged_figure_is_not_put_down_to_an_erratum(jobs, bundle):
     forge_document(bundle, "consensus.json", lambda document: document["agreement"][0].update(value=0.9))
     assert jobs("verify", bundle, "--recompute", "--json", code=3).json()["errata"] == []
+
+
+@pytest.mark.parametrize("name", ["consensus-with-every-caution"])
+@pytest.mark.parametrize(
+    ("column", "cells", "erratum"),
+    [("device", [".", "7"], "missing-code-as-value"), ("t", ["1,125", "2.5"], "two-decimal-marks")],
+)
+def test_a_table_that_was_misread_and_is_refused_is_told_why(jobs, bundle, column, cells, erratum):
+    rows = list(csv.DictReader((bundle / "inputs/manifest").read_text().splitlines()))
+    lines = [";".join(rows[0])]
+    for index, row in enumerate(rows):
+        changed = row | {"pi": "0,5", column: cells[min(index, 1)]}
+        lines.append(";".join(changed.values()))
+    table = "\n".join(lines).encode()
+    forge(bundle, "inputs/manifest", table)
+
+    def repin(run):
+        run["spec"]["inputs"]["manifest"]["size"] = len(table)
+        run["run"] = digest_json(run["spec"])
+
+    forge_document(bundle, "run.json", repin)
+    errata = jobs("verify", bundle, "--recompute", "--json", code=3).json()["errata"]
+    assert {told["erratum"] for told in errata} == {erratum}

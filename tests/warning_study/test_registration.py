@@ -5,6 +5,7 @@ import pytest
 
 from services.digests import digest_file
 from services.errors import InputError
+from tests.warning_study.records import event
 
 
 def edit(path, old, new):
@@ -122,3 +123,16 @@ def test_a_bad_setting_is_named(study, settings, tables, message):
     study.study(settings + "\n", tables)
     with pytest.raises(InputError, match=message):
         study.run("operating-points")
+
+
+@pytest.mark.parametrize("job", ["consensus", "warning-study"])
+def test_a_study_that_stated_no_clip_length_may_log_one(study, job):
+    (study / "ratings.jsonl").write_text(
+        json.dumps(event("R3", "none", clip=study.read("manifest.csv")[0]["clip_id"]))
+    )
+    before = study.run(job).gates
+    with (study / "study.toml").open("a") as settings:
+        settings.write("\n[labels]\nclip_after = 20\n")
+    assert study.run(job).gates != before
+    assert study.run(job, decisions=study.decide("clip_after,10,20")).gates == before
+    assert "20" in study.run(job, decisions=study.decide("clip_after,10,30")).gates

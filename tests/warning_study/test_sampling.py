@@ -14,6 +14,7 @@ from jobs.warning_study.sampling.allocation import Budget, allocate, stratify
 from jobs.warning_study.sampling.drawing import Fleet, draw
 from jobs.warning_study.streams.guard import Guard
 from jobs.warning_study.streams.timeline import moments_of
+from jobs.warning_study.table_errata import compares_float32_scores
 from services.errors import InputError
 from tests.warning_study import plain
 from tests.warning_study.records import cautions_of
@@ -219,7 +220,7 @@ def test_a_silent_clip_with_a_first_record_is_not_dropped(study):
     assert trigger["fired"] and trigger["moved"] == 0
 
 
-def test_a_typed_threshold_that_float32_scores_just_miss_is_named_with_its_fix(folder):
+def test_a_float32_score_reaches_the_typed_threshold_that_it_prints_as(folder):
     place = {"split": "test", "regime": "manual", "device": "d", "route": "r", "speed": 5}
     scores = np.array([0.1, 0.7, 0.1], dtype=np.float32)
     pl.DataFrame({**place, "t": [0.0, 0.2, 0.4], "A": scores}).write_parquet(folder / "scores.parquet")
@@ -231,6 +232,9 @@ def test_a_typed_threshold_that_float32_scores_just_miss_is_named_with_its_fix(f
         return folder.run("sample", exclude=None, candidates=None)
 
     typed = sample_at(0.7)
-    mended = sample_at(cautions_of(typed)["study-float32-scores"]["stored"])
-    assert (typed.json()["frame"]["alerts"], mended.json()["frame"]["alerts"]) == (0, 1)
-    assert "study-float32-scores" not in cautions_of(mended)
+    assert typed.json()["frame"]["alerts"] == 1 and compares_float32_scores(typed.run)
+    assert cautions_of(typed)["study-float32-scores"]["stored"] == float(scores[1])
+    for threshold, alerts in ((0.6, 1), (0.69999999, 0)):
+        other = sample_at(threshold)
+        assert other.json()["frame"]["alerts"] == alerts and not compares_float32_scores(other.run)
+        assert "study-float32-scores" not in cautions_of(other)

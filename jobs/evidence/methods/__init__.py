@@ -4,7 +4,7 @@ This release's code always computes the latest version's files. To check an earl
 takes out whatever was added since. Nothing in a bundle can make it expect less than that.
 """
 
-from jobs.evidence.methods import bootstrap, holdout, ink, warning_study
+from jobs.evidence.methods import bootstrap, holdout, ink, study_tables, warning_study
 from jobs.evidence.methods.addition import Addition, Additions
 from jobs.evidence.methods.erratum import Erratum
 
@@ -14,7 +14,13 @@ ADDITIONS: Additions = {
     **ink.ADDITIONS,
     **warning_study.ADDITIONS,
 }
-ERRATA: list[Erratum] = [*bootstrap.ERRATA, *holdout.ERRATA, *ink.ERRATA, *warning_study.ERRATA]
+ERRATA: list[Erratum] = [
+    *bootstrap.ERRATA,
+    *holdout.ERRATA,
+    *ink.ERRATA,
+    *warning_study.ERRATA,
+    *study_tables.ERRATA,
+]
 
 # Every job's files have had codes since this method version.
 FIRST_WITH_CODES = 2

@@ -54,7 +54,8 @@ UNSURE_EVENTS = Wording(
 LATE_EVENTS = Wording(
     "rating-late-events",
     "These event or outcome records have an onset after their clip's end, {seconds:g} s past the anchor, so "
-    "they give no label and enter no agreement: lines {lines:some}.",
+    "they give no label and enter no agreement: lines {lines:some}. If the clips were longer, set "
+    "labels.clip_after, and log a decision for clip_after from 10 to that value.",
 )
 LATE_PREFIXES = Wording(
     "rating-late-prefixes",

@@ -22,6 +22,10 @@ CHANGEABLE = {
     "rendering": ("rendering",),
     "schedule": ("schedule",),
 }
+# Release 0.1.0 had no setting for the clips' length, so a study that began under it could not register one.
+# One decision may state it, in place of the default.
+CLIP_AFTER = "clip_after"
+_SUBJECTS = {**CHANGEABLE, CLIP_AFTER: ("clipafter", "labelsclipafter")}
 _SYNONYMS = {"in": "true", "yes": "true", "out": "false", "no": "false"}
 _DATE_FORMS = ("%Y/%m/%d", "%d.%m.%Y", "%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y")
 
@@ -50,13 +54,13 @@ class Decision:
         if self.subject == "adjudicator":  # the setting is the start of a name, and the log may give it whole
             return written.startswith(actual)
         plain = written.replace(",", "").removesuffix(".0")  # as a spreadsheet may write a count
-        return _SYNONYMS.get(plain, plain) == actual
+        return _SYNONYMS.get(plain, plain) == actual.removesuffix(".0")
 
 
 def subject_of(setting: str) -> str | None:
     """Which of the changeable things a setting is, if any."""
     letters = re.sub(r"[\W_]", "", setting.casefold())
-    for subject, starts in CHANGEABLE.items():
+    for subject, starts in _SUBJECTS.items():
         if letters.startswith(starts):
             return subject
     return None

@@ -47,8 +47,8 @@ class Manifest:
     def _check_settings(self, registration: Registration, of_state: bool) -> None:
         registration.check_hash(self.stamped_value("registered_sha256"), source="manifest")
 
-        digest = fixed_digest(registration.study, of_state=of_state)
-        if self.stamped_value("settings_digest") not in (None, digest):
+        digests = registration.accepted_digests(of_state=of_state)
+        if self.stamped_value("settings_digest") not in (None, *digests):
             registration.breach(wordings.SETTINGS_CHANGED_SINCE_DRAW())
 
         # These two may change with a decision, so the digest leaves them out.

@@ -11,7 +11,7 @@ from jobs.formats.documents import parse_toml
 from jobs.notes import Note
 from jobs.runtime import Inputs
 from jobs.warning_study.protocol import wordings
-from jobs.warning_study.protocol.decisions import CHANGEABLE, Decision, read_decisions, subject_of
+from jobs.warning_study.protocol.decisions import CHANGEABLE, CLIP_AFTER, Decision, read_decisions, subject_of
 from jobs.warning_study.protocol.study import Study
 from services.digests import digest_json
 from services.errors import InputError
@@ -68,13 +68,17 @@ def _by_dotted_name(tables: Mapping[str, Any]) -> dict[str, Any]:
     return settings
 
 
-def fixed_digest(study: Study, *, of_state: bool) -> str:
+def fixed_digest(study: Study, *, of_state: bool, with_clip_after: bool = True) -> str:
     """A hash of the settings that no decision may change.
 
     Defaults are left out, so that a release with a new setting gives an old study the same digest.
     """
     settings = settings_of(study, of_state=of_state, with_defaults=False)
-    fixed = {name: value for name, value in settings.items() if not subject_of(name)}
+    fixed = {}
+    for name, value in settings.items():
+        subject = subject_of(name)
+        if subject is None or (subject == CLIP_AFTER and with_clip_after):
+            fixed[name] = value
     return digest_json(fixed)
 
 
@@ -121,6 +125,13 @@ class Registration:
 
     def decided(self, subject: str) -> list[Decision]:
         return [decision for decision in self.decisions if decision.subject == subject]
+
+    def accepted_digests(self, *, of_state: bool) -> list[str]:
+        """What a manifest may hold as its `fixed_digest`. A decision may have stated `clip_after` since."""
+        digests = [fixed_digest(self.study, of_state=of_state)]
+        if self.decided(CLIP_AFTER):
+            digests.append(fixed_digest(self.study, of_state=of_state, with_clip_after=False))
+        return digests
 
     def is_adjudicator(self, rater: str) -> bool:
         """One who has been replaced still is, or their rulings would pass for a third rater's records."""

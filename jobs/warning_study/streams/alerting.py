@@ -9,11 +9,13 @@ from pydantic import BaseModel
 
 from jobs.reports.sheet import Sheet
 from jobs.runtime import Stage
+from jobs.stats.arrays import Floats
 from jobs.warning_study.protocol.study import Point, Split, Study
 from jobs.warning_study.streams.alerts import thinnings
 from jobs.warning_study.streams.chance import Chance
 from jobs.warning_study.streams.exposure import Exposure
-from jobs.warning_study.streams.scores import get_moments, put_array
+from jobs.warning_study.streams.float32 import as_stored
+from jobs.warning_study.streams.scores import get_floats, get_moments, put_array
 from jobs.warning_study.streams.timeline import Moments
 from jobs.warning_study.streams.traces import Traces
 from services.blobs import Blobs
@@ -74,12 +76,19 @@ ALERT = Stage(
 )
 
 
+def _scores_of(system: str, exposure: Exposure) -> Iterator[Floats]:
+    for by_regime in exposure.scores.streams.values():
+        for stream in by_regime.values():
+            yield get_floats(exposure.run.blobs, stream.scores[system])
+
+
 @dataclass(frozen=True)
 class Alerting:
     """What each system does in each regime at frozen thresholds."""
 
     exposure: Exposure
     found: dict[tuple[str, str], Alerted]  # by system and regime
+    given: Thresholds  # as the file has them; `found` has those that were compared
 
     @classmethod
     def at(cls, thresholds: Thresholds, exposure: Exposure) -> Self:
@@ -87,14 +96,17 @@ class Alerting:
         shards = []
         for system, regime in exposure.cases:
             by_point = thresholds[system][regime]
+            compared = []
+            for name in study.point_names:
+                compared.append(as_stored(by_point[name], _scores_of(system, exposure)))
             shard = ToAlert(
                 traces=exposure.traces(system, regime),
                 points=study.points,
-                thresholds=[by_point[name] for name in study.point_names],
+                thresholds=compared,
             )
             shards.append(shard)
         results = exposure.run.map(ALERT, shards)
-        return cls(exposure, dict(zip(exposure.cases, results, strict=True)))
+        return cls(exposure, dict(zip(exposure.cases, results, strict=True)), thresholds)
 
     @property
     def study(self) -> Study:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-import numpy as np
-
 from jobs.notes import Note
 from jobs.reports.publication import Section
 from jobs.reports.sheet import Sheet
@@ -12,7 +10,6 @@ from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.streams import wordings
 from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.frame import Missed
-from jobs.warning_study.streams.scores import MAX_SCORE, get_floats
 
 
 def missed_sheet(missed: Sequence[Missed]) -> Sheet:
@@ -70,27 +67,14 @@ def floor_cautions(alerting: Alerting) -> list[Note]:
 
 
 def float32_cautions(alerting: Alerting) -> list[Note]:
-    """A float32 score of 0.7 is 0.699999988, and so does not reach a threshold that was typed as 0.7."""
-    exposure = alerting.exposure
+    """One for each typed threshold that was compared as the float32 that prints the same."""
     cautions = []
-    for system, regime in exposure.cases:
-        stream = exposure.scores.streams["test"][regime]
-        for name, point in alerting.found[system, regime].points.items():
-            threshold = point.threshold
-            stored = float(np.float32(np.clip(threshold, -MAX_SCORE, MAX_SCORE)))
-            prints_the_same = float(str(np.float32(stored))) == threshold
-            if not prints_the_same or stored >= threshold:
-                continue
-            scores = get_floats(exposure.run.blobs, stream.scores[system])
-            rows = np.count_nonzero(scores == stored)
-            if rows:
+    for (system, regime), alerted in alerting.found.items():
+        for name, point in alerted.points.items():
+            typed = alerting.given[system][regime][name]
+            if point.threshold != typed:
                 caution = wordings.FLOAT32_SCORES(
-                    threshold=threshold,
-                    stored=stored,
-                    rows=rows,
-                    system=system,
-                    regime=regime,
-                    point=name,
+                    threshold=typed, stored=point.threshold, system=system, regime=regime, point=name
                 )
                 cautions.append(caution)
     return cautions

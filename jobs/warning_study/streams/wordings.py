@@ -13,8 +13,8 @@ AT_FLOOR = Wording(
 POINT_AT_FLOOR = Wording("study-point-at-floor", "{regime} {point} ({load:.1f} an hour on test)")
 FLOAT32_SCORES = Wording(
     "study-float32-scores",
-    "The threshold {threshold} of {system} at {regime} {point} is just above {rows:,} scores that print the "
-    "same, but were stored as float32. They give no alert. If they should, write the threshold as {stored}.",
+    "The threshold {threshold} of {system} at {regime} {point} is compared as {stored}, since the scores "
+    "are float32. So a score that prints as {threshold} reaches it.",
 )
 FRAME_MISSES_ALERTS = Wording(
     "study-frame-misses-alerts",
