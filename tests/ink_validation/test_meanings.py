@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 import rasterio.shutil
+from scipy.ndimage import gaussian_filter
 
 from services.errors import InputError
 from tests.ink_validation.files import (
@@ -246,8 +247,9 @@ def test_noise_that_the_positive_rule_takes_into_a_mask_is_refused(run):
 
 
 def test_a_soft_edge_under_the_positive_rule_is_scored_with_a_warning(run):
-    report = run(mask=blurred(MASK), mask_rule="positive")
-    assert report["evaluation"]["confusion"] == confusion(blurred(MASK) > 0)
+    soft = gaussian_filter(MASK, 2)
+    report = run(mask=soft, mask_rule="positive")
+    assert report["evaluation"]["confusion"] == confusion(soft > 0)
     assert "ink-mask-noise" in codes(report)
     assert "ink-mask-noise" not in codes(run(mask=1 + BITS, mask_rule="positive"))
 

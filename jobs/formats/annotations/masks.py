@@ -109,9 +109,7 @@ class _Survey:
         of_both = self._files_by_values.get(frozenset([1, WHITE]))
         is_a_class = self._has_area_of_ones or any(2 in values for values in self._files_by_values)
         if of_both and not is_a_class:
-            raise InputError(
-                f"{of_both}: has stray pixels of 1 beside 255, which may be the target too. {fix}"
-            )
+            raise InputError(f"{of_both}: has stray pixels of 1 beside 255, which may be target. {fix}")
 
 
 def _sheet(path: Path, name: str, read: _Read, how: Reading, survey: _Survey) -> Sheet:
