@@ -70,10 +70,10 @@ def _class_of(label: str, export: Export, how: Reading) -> str | None:
     if export.is_masks and label not in export.declared_labels:
         is_by_colour = any(map(is_colour_label, how.as_class))  # then black is a colour, and not the value 0
         return None if is_by_colour else _class_of_value(label, how)
-    name = class_named(label, how.classes)
-    if name is None and export.is_map:
+    namesake = class_named(label, how.classes)
+    if namesake is None and export.is_map:
         return _class_of_value(label, how)
-    return name
+    return namesake
 
 
 def _is_unscored_by_custom(label: str, export: Export) -> bool:

@@ -4,9 +4,8 @@ COCO's polygons have none: an object is their union. Some tools list a hole as o
 same. The area that they state for the object may show which is meant, and otherwise the user must say.
 """
 
-from functools import reduce
-
 import shapely
+from shapely.geometry.base import BaseGeometry
 
 from jobs.formats.annotations.options import Nested
 from jobs.formats.annotations.repair import polygons_in, rings_of
@@ -53,7 +52,9 @@ def with_holes(
     if not polygons:
         return outlines, False
     filled = shapely.union_all(polygons)
-    pierced = reduce(shapely.symmetric_difference, polygons)  # so an island in a hole is kept
+    pierced: BaseGeometry = polygons[0]
+    for polygon in polygons[1:]:
+        pierced = pierced.symmetric_difference(polygon)  # so an island in a hole is kept
     first = outlines[0]
     meaning = nested or _told_by_area(stated_area, filled.area, pierced.area)
     if meaning is None and may_ask:

@@ -153,7 +153,7 @@ def _chosen_layers(geometry_types: dict[str, str], asked: Sequence[str], where: 
 
 
 def _polygons(geometry: shapely.Geometry, layer: Layer) -> list[Rings]:
-    if geometry.is_empty:
+    if shapely.is_empty(geometry):
         return []
     if isinstance(geometry, shapely.Polygon):
         return [rings_of(geometry)]

@@ -13,7 +13,7 @@ from services.errors import InputError
 
 def _check_colours_show_the_paint(colours: Values, alpha: Values, where: str) -> None:
     is_clear = alpha == 0
-    is_black = ~colours.any(axis=0)
+    is_black = ~np.asarray(colours.any(axis=0))
     if is_clear.all():
         if is_black.any() and not is_black.all():
             raise InputError(

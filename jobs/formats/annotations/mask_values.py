@@ -60,7 +60,8 @@ def packed(bands: Values) -> Values:
     red, green, blue = bands.astype(np.int32)
     is_grey = (red == green) & (red == blue)
     colours = _COLOUR | red << 16 | green << 8 | blue
-    return np.where(is_grey, red, colours)
+    values: Values = np.where(is_grey, red, colours)
+    return values
 
 
 def _is_same(first: float, second: float) -> bool:
