@@ -53,6 +53,20 @@ _OF_AN_EVALUATION = {
             "disputes.ranges.*.classes.*.undefined_codes",
         ],
         "samples.json": ["*.undefined_codes", "*.*.undefined_codes"],
+        "crops.csv": ["reason_codes"],
+        "curves.json": [
+            "note_codes",
+            "*.*.undefined_codes",
+            "*.*.*.warning_codes",
+            "*.*.classes.*.undefined_codes",
+            "*.*.classes.*.*.warning_codes",
+        ],
+        "slices.json": [
+            "note_codes",
+            "columns.*.*.*.*.*.warning_codes",
+            "columns.*.*.*.*.classes.*.*.warning_codes",
+        ],
+        "slices.csv": ["warning_codes"],
     },
 }
 
@@ -97,6 +111,8 @@ _CODES: dict[int, list[str]] = {
         "curves-on-partial-labels",
         "curves-one-against-the-rest",
         "curve-needs-complete-labels",
+        "scores-in-few-levels",
+        "verdict-within-rounding",
         "no-scores",
         "baseline-has-no-scores",
         "no-positive-pixel",

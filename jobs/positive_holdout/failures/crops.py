@@ -12,8 +12,9 @@ from jobs.positive_holdout.protocol.slices import values_by_crop
 from jobs.positive_holdout.scoring.class_crops import ClassCrop
 from jobs.positive_holdout.scoring.counts import Counts
 from jobs.positive_holdout.scoring.crops import ScoredCrop
-from jobs.positive_holdout.scoring.rates import Confusion
+from jobs.positive_holdout.scoring.rates import Confusion, Rate, rates_for
 from jobs.positive_holdout.scoring.stage import PredictedCrop
+from jobs.runtime import Run
 
 CROPS_FILE = "crops.csv"
 
@@ -48,9 +49,14 @@ def pixels_of(crops: Sequence[CountedCrop], role: str, class_index: int) -> list
     return [crop.counts[role][class_index].confusion for crop in crops]
 
 
-def crops_table(crops: Sequence[CountedCrop], protocol: Protocol) -> bytes:
+def rates_of(run: Run, protocol: Protocol) -> list[Rate]:
+    """Those of the run's method version. A later one would add rows, which a verifier cannot take out."""
+    allowed = rates_for(protocol.complete_labels)
+    return [rate for rate in allowed if rate.added_in <= run.spec.method_version]
+
+
+def crops_table(crops: Sequence[CountedCrop], protocol: Protocol, rates: Sequence[Rate]) -> bytes:
     """A row for each crop, model and class."""
-    is_complete = protocol.complete_labels
     slice_values = [values_by_crop(slices) for slices in protocol.slices.values()]
     names = class_names(protocol)
 
@@ -60,13 +66,23 @@ def crops_table(crops: Sequence[CountedCrop], protocol: Protocol) -> bytes:
         in_slices = [values[record.id] for values in slice_values]
         for role in protocol.roles:
             for name, counts in zip(names, crop.counts[role], strict=True):
-                figures = counts.figures(is_complete).values()
-                reasons = list(dict.fromkeys(counts.undefined(is_complete).values()))
-                why_empty = [joined(reasons), codes_cell(reasons)]
-                rows.append([record.id, record.spatial_group, role, name, *in_slices, *figures, *why_empty])
+                rows.append([record.id, record.spatial_group, role, name, *in_slices, *_cells(counts, rates)])
 
-    any_counts = crops[0].counts[protocol.headline_role][0]
     columns = ["id", "spatial_group", "model", "class"]
     columns += [f"slice_{column}" for column in protocol.slices]
-    columns += [*any_counts.figures(is_complete), "undefined", "undefined_codes"]
-    return write_csv(columns, rows)
+    columns += Counts.model_fields
+    columns += [rate.name for rate in rates]
+    return write_csv([*columns, "reasons", "reason_codes"], rows)
+
+
+def _cells(counts: Counts, rates: Sequence[Rate]) -> list[object]:
+    """The counts, the rates, and why any rate is empty."""
+    pixels = counts.confusion
+    cells: list[object] = list(counts.model_dump().values())
+    reasons = []
+    for rate in rates:
+        value = rate.of(pixels)
+        cells.append(value)
+        if value is None and rate.undefined_because() not in reasons:
+            reasons.append(rate.undefined_because())
+    return [*cells, joined(reasons), codes_cell(reasons)]

@@ -15,7 +15,7 @@ from jobs.positive_holdout.failures.curve import Curve
 from jobs.positive_holdout.failures.curves import AUROC, AVERAGE_PRECISION, LABELS, Curves
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.report.fields import Fields, interval_fields
-from jobs.positive_holdout.scoring.rates import Confusion, rates_with_intervals
+from jobs.positive_holdout.scoring.rates import Confusion, Rate
 from jobs.stats import Estimate
 from services.names import file_name
 
@@ -59,7 +59,7 @@ def _of_model(curves: Curves, role: str, *, is_change: bool) -> Fields:
     for name, by_role in curves.by_class.items():
         fields = _figures(curves, estimates, role, name)
         if role in by_role and not is_change:
-            fields |= _shape(by_role[role], curves.protocol)
+            fields |= _shape(by_role[role], curves)
         by_class[name] = fields
     if curves.protocol.classes:
         return {"classes": by_class}
@@ -80,8 +80,9 @@ def _figures(curves: Curves, estimates: Mapping[Key, Estimate], role: str, class
     return fields | with_codes("undefined", undefined)
 
 
-def _shape(curve: Curve, protocol: Protocol) -> Fields:
-    registered = _point(curve.registered, protocol)
+def _shape(curve: Curve, curves: Curves) -> Fields:
+    protocol = curves.protocol
+    registered = _point(curve.registered, curves.rates)
     ranges = {AUROC: curve.auroc_range()}
     fields: Fields = {"registered": registered, "unrounded_range": ranges}
     if not protocol.classes:
@@ -92,14 +93,14 @@ def _shape(curve: Curve, protocol: Protocol) -> Fields:
     return fields
 
 
-def _point(pixels: Confusion, protocol: Protocol) -> Fields:
+def _point(pixels: Confusion, rates: Sequence[Rate]) -> Fields:
     point: Fields = {
         "true_positive_pixels": pixels.tp,
         "false_negative_pixels": pixels.fn,
         "false_positive_pixels": pixels.fp,
         "true_negative_pixels": pixels.tn,
     }
-    for rate in rates_with_intervals(protocol.complete_labels):
+    for rate in rates:
         point[rate.name] = rate.of(pixels)
     return point
 
@@ -112,6 +113,6 @@ def _table(curves: Curves) -> bytes:
         for role, curve in by_role.items():
             for threshold, pixels in curve.points.items():
                 is_registered = threshold == protocol.threshold and not protocol.classes
-                rows.append([role, name, threshold, is_registered, *_point(pixels, protocol).values()])
-    figures = _point(Confusion(0, 0, 0, 0), protocol)
+                rows.append([role, name, threshold, is_registered, *_point(pixels, curves.rates).values()])
+    figures = _point(Confusion(0, 0, 0, 0), curves.rates)
     return write_csv(["model", "class", "threshold", "registered", *figures], rows)

@@ -1,6 +1,6 @@
 """Every model's curves, and the three figures that sum them up, with intervals."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import product
 
@@ -12,12 +12,13 @@ from jobs.notes import Note
 from jobs.positive_holdout.failures import wordings
 from jobs.positive_holdout.failures.comparing import Compared, Key, compare
 from jobs.positive_holdout.failures.crops import CountedCrop, class_names, pixels_of
-from jobs.positive_holdout.failures.curve import CALIBRATION_BINS, Curve
+from jobs.positive_holdout.failures.curve import CALIBRATION_BINS, Curve, Span
+from jobs.positive_holdout.failures.rounding import warn_of_rounding
 from jobs.positive_holdout.failures.tally import TALLY, crops_to_tally
 from jobs.positive_holdout.protocol.curves import excess_of_curves
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.intervals import pooled_rate, sample_of
-from jobs.positive_holdout.scoring.rates import BACKGROUND_RATE, RECALL, Confusion
+from jobs.positive_holdout.scoring.rates import BACKGROUND_RATE, RECALL, Confusion, Rate
 from jobs.runtime import Run
 from jobs.stats import Estimand, Sample, formula
 from jobs.stats.arrays import Floats
@@ -39,6 +40,7 @@ class Curves:
     protocol: Protocol
     by_class: dict[str, dict[str, Curve]]  # and then by role, for the models that have scores
     figures: Compared
+    rates: Sequence[Rate]  # given at each threshold
 
     @property
     def notes(self) -> list[Note]:
@@ -59,7 +61,11 @@ class Curves:
 
 
 def measure_curves(
-    run: Run, crops: Sequence[CountedCrop], predictions: Predictions, protocol: Protocol
+    run: Run,
+    crops: Sequence[CountedCrop],
+    predictions: Predictions,
+    protocol: Protocol,
+    rates: Sequence[Rate],
 ) -> Curves:
     sample = sample_of([crop.record for crop in crops], protocol)
     clusters = sample.design.clusters
@@ -85,7 +91,19 @@ def measure_curves(
         by_class[name][role] = curve
         for figure, estimand in _estimands(curve, sample, pixels, protocol.complete_labels).items():
             estimands[Key(role, figure, name)] = estimand
-    return Curves(protocol, by_class, compare(run, sample.design, estimands, protocol))
+
+    figures = compare(run, sample.design, estimands, protocol)
+    ranges = _unrounded_ranges(by_class)
+    return Curves(protocol, by_class, warn_of_rounding(figures, ranges, protocol.roles[0]), rates)
+
+
+def _unrounded_ranges(by_class: Mapping[str, Mapping[str, Curve]]) -> dict[Key, Span | None]:
+    ranges = {}
+    for name, by_role in by_class.items():
+        for role, curve in by_role.items():
+            ranges[Key(role, AUROC, name)] = curve.auroc_range()
+            ranges[Key(role, AVERAGE_PRECISION, name)] = curve.average_precision_range()
+    return ranges
 
 
 def _estimands(

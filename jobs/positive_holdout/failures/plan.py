@@ -6,7 +6,7 @@ from dataclasses import replace
 from jobs.inference.predictions import Predictions
 from jobs.positive_holdout.failures import wordings
 from jobs.positive_holdout.failures.comparing import Key
-from jobs.positive_holdout.failures.crops import CROPS_FILE, CountedCrop, crops_table
+from jobs.positive_holdout.failures.crops import CROPS_FILE, CountedCrop, crops_table, rates_of
 from jobs.positive_holdout.failures.curve_files import curve_files, score_files
 from jobs.positive_holdout.failures.curves import LABELS, measure_curves
 from jobs.positive_holdout.failures.plots import plots_of
@@ -19,18 +19,21 @@ from jobs.runtime import Report, Run
 def with_failures(
     report: Report, run: Run, crops: Sequence[CountedCrop], predictions: Predictions, protocol: Protocol
 ) -> Report:
-    files = {**report.files, CROPS_FILE: crops_table(crops, protocol)}
+    rates = rates_of(run, protocol)
+    with_intervals = [rate for rate in rates if rate.has_interval]
+    with_intervals.sort(key=lambda rate: rate.shown_last)
+    files = {**report.files, CROPS_FILE: crops_table(crops, protocol, rates)}
     blob_files = dict(report.blob_files)
 
     curves = None
     if protocol.curves:
-        curves = measure_curves(run, crops, predictions, protocol)
+        curves = measure_curves(run, crops, predictions, protocol, with_intervals)
         files |= curve_files(curves)
         blob_files |= score_files(crops, predictions, protocol)
 
     slices = None
     if protocol.slices:
-        slices = measure_slices(run, crops, protocol)
+        slices = measure_slices(run, crops, protocol, with_intervals)
         files |= slice_files(slices)
 
     context = {

@@ -14,7 +14,7 @@ from jobs.positive_holdout.failures.crops import CountedCrop, class_names, pixel
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.class_figures import ACCURACY, MEAN_IOU, OVERALL_LABELS
 from jobs.positive_holdout.scoring.intervals import pooled_rate, sample_of
-from jobs.positive_holdout.scoring.rates import IOU, Confusion, rates_with_intervals
+from jobs.positive_holdout.scoring.rates import IOU, Confusion, Rate
 from jobs.runtime import Run
 from jobs.stats import Estimand, Sample
 from jobs.stats.averages import average_of_defined
@@ -46,9 +46,11 @@ class Slices:
     estimates: Compared
 
 
-def measure_slices(run: Run, crops: Sequence[CountedCrop], protocol: Protocol) -> Slices:
+def measure_slices(
+    run: Run, crops: Sequence[CountedCrop], protocol: Protocol, rates: Sequence[Rate]
+) -> Slices:
     sample = sample_of([crop.record for crop in crops], protocol)
-    figures = _figures(protocol)
+    figures = _figures(protocol, rates)
     pixels = {role: _pixels_by_class(crops, role, protocol) for role in protocol.roles}
 
     by_column: dict[str, list[ScoredSlice]] = {}
@@ -56,7 +58,7 @@ def measure_slices(run: Run, crops: Sequence[CountedCrop], protocol: Protocol) -
     for scored, domain in _domains(sample, crops, protocol):
         by_column.setdefault(scored.column, []).append(scored)
         for role in protocol.roles:
-            in_order = _estimands(domain, pixels[role], protocol)
+            in_order = _estimands(domain, pixels[role], protocol, rates)
             for figure, estimand in zip(figures, in_order, strict=True):
                 estimands[scored.key(role, figure)] = estimand
     return Slices(protocol, by_column, figures, compare(run, sample.design, estimands, protocol))
@@ -80,21 +82,19 @@ def _pixels_by_class(
     return {name: pixels_of(crops, role, index) for index, name in enumerate(class_names(protocol))}
 
 
-def _figures(protocol: Protocol) -> list[Figure]:
+def _figures(protocol: Protocol, rates: Sequence[Rate]) -> list[Figure]:
     """In the order of `_estimands`."""
     if not protocol.classes:
-        rates = rates_with_intervals(protocol.complete_labels)
         return [Figure(rate.name, None, rate.label) for rate in rates]
     overall = [Figure(name, None, OVERALL_LABELS[name]) for name in (MEAN_IOU, ACCURACY)]
     return overall + [Figure(IOU.name, name, f"IoU of {name}") for name in protocol.classes]
 
 
 def _estimands(
-    domain: Sample, by_class: Mapping[str, Sequence[Confusion]], protocol: Protocol
+    domain: Sample, by_class: Mapping[str, Sequence[Confusion]], protocol: Protocol, rates: Sequence[Rate]
 ) -> list[Estimand]:
     if not protocol.classes:
         [pixels] = by_class.values()
-        rates = rates_with_intervals(protocol.complete_labels)
         return [pooled_rate(domain, rate, pixels) for rate in rates]
 
     ious = []

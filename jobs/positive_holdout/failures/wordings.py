@@ -23,6 +23,15 @@ SLICES_ARE_NOT_ADJUSTED = Wording(
     "by chance. Slices may differ in more than their column.",
 )
 
+# Where the rounding of scores matters.
+COARSE_LEVELS = Wording(
+    "scores-in-few-levels",
+    "Descriptive: many scores tie once rounded. Unrounded, it lies between {low:.3f} and {high:.3f}.",
+)
+VERDICT_WITHIN_ROUNDING = Wording(
+    "verdict-within-rounding", "Descriptive: the rounding of the scores alone could have given this verdict."
+)
+
 # Why a figure is null.
 NO_SCORES = Wording("no-scores", "Its saved predictions hold decisions, and no probabilities.")
 BASELINE_HAS_NO_SCORES = Wording(
