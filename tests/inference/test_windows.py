@@ -138,7 +138,7 @@ def test_a_window_that_cannot_be_run_is_refused_at_register(jobs, study, flags, 
 
 
 def test_schema_2_is_written_only_where_it_is_needed_and_1_refuses_its_keys(jobs, study):
-    jobs.here(*REGISTER, "--model=m=red.onnx")
+    jobs.here(*REGISTER, "--model=m=red.onnx", "--no-curves")
     protocol = json.loads((study / "protocol.json").read_text())
     assert protocol["schema_version"] == "1.0"
     assert protocol["models"]["m"].keys() == {"format", "output", "mean", "std"}

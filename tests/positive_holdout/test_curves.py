@@ -159,7 +159,7 @@ def test_changed_scores_are_found(study):
         Image.fromarray(new_levels.astype(np.uint8)).save(stream, "PNG")
         forge(study.folder / "out", name, stream.getvalue())
         done = study.here("verify", "out", *flags, code=3)
-        return done.stdout + done.stderr
+        return done.out + done.err
 
     assert "do not give the prediction" in forged(levels * 0, "--recompute")
     surer = np.where(levels >= threshold_level(0.5), 250, 0)
@@ -182,10 +182,10 @@ def test_no_curves_keeps_schema_1_and_still_lists_the_crops(study):
 
 def test_curves_that_cannot_be_had_are_refused_only_if_asked_for(study, monkeypatch):
     refused = study.here(*REGISTER, "--model", "m=elsewhere", "--curves", code=2)
-    assert "--curves: no model is a network" in refused.stderr
+    assert "--curves: no model is a network" in refused.err
     monkeypatch.setattr("jobs.positive_holdout.protocol.curves.MAX_HISTOGRAMS", 2)
-    assert "limit of 2 histograms" in study.here(*REGISTER, *RED, "--curves", code=2).stderr
-    assert "No curves: " in study.here(*REGISTER, *RED).stdout
+    assert "limit of 2 histograms" in study.here(*REGISTER, *RED, "--curves", code=2).err
+    assert "No curves: " in study.here(*REGISTER, *RED).out
 
 
 def test_partial_labels_give_no_precision_and_no_calibration(study):
@@ -216,7 +216,7 @@ def test_each_class_is_set_against_the_rest(study):
         bands (float[N, 3, 32, 32] x) => (float[N, 3, 32, 32] y) <float four = {4}> { y = Mul(x, four) }"""
     onnx.save(onnx.parser.parse_model(graph), study.folder / "bands.onnx")
     flags = "--model", "m=bands.onnx", *PLAIN, *classes, "--single-reviewer", "--review", "classes.json"
-    assert "--curves asks for them" in study.here(*REGISTER, *flags, "--out", "other").stdout
+    assert "--curves asks for them" in study.here(*REGISTER, *flags, "--out", "other").out
     report = evaluate(study, *flags, "--curves", "--slice", "source_id")
 
     logits = np.hstack([4 * image(crop).reshape(3, -1).astype(float) / 255 for crop in CROPS])

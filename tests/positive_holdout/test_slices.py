@@ -127,7 +127,7 @@ def test_columns_of_every_table_are_pinned_and_scored(study):
 
 def test_an_unknown_or_doubtful_column_is_refused_by_name(study):
     def refusal(*flags):
-        return study.here(*REGISTER, *MASKS, *flags, code=2).stderr
+        return study.here(*REGISTER, *MASKS, *flags, code=2).err
 
     assert "no column 'season'. They have id," in refusal("--slice", "season")
     assert "spatial_group" in refusal("--slice", "spatial_grup")
