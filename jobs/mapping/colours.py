@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 Colour = tuple[int, int, int]
 
-# Okabe and Ito's, which stay distinct with the common kinds of colour blindness, after a pale grey.
+_GREY = (225, 225, 220)  # for the value 0, which is most often the background
+# Okabe and Ito's, which stay distinct with the common kinds of colour blindness.
 _FIRST = (
-    (225, 225, 220),
     (0, 114, 178),
-    (230, 159, 0),
     (0, 158, 115),
+    (230, 159, 0),
     (213, 94, 0),
     (204, 121, 167),
     (86, 180, 233),
@@ -21,8 +21,11 @@ _HUE_STEP = 0.618  # the golden ratio's, which keeps any number of hues apart
 
 
 def colours_of(values: Sequence[int]) -> dict[int, Colour]:
-    colours = dict(zip(values, _FIRST, strict=False))
-    for place, value in enumerate(values[len(_FIRST) :]):
+    coloured = [value for value in values if value != 0]
+    colours = dict(zip(coloured, _FIRST, strict=False))
+    if 0 in values:
+        colours[0] = _GREY
+    for place, value in enumerate(coloured[len(_FIRST) :]):
         red, green, blue = colorsys.hsv_to_rgb(place * _HUE_STEP % 1, 0.6, 200)
         colours[value] = round(red), round(green), round(blue)
     return colours

@@ -14,6 +14,7 @@ from jobs.formats.false_colour import picture_of
 from services.errors import InputError
 from tests.support.imported import published_count
 from tests.support.linear import convolve, save_bands, save_convolution
+from tests.support.program import result_files
 from tests.support.studies import import_review
 
 REGISTER = "register", "holdout", "--complete-labels", "--single-reviewer", "--resamples=20"
@@ -150,6 +151,20 @@ def test_three_kept_bytes_are_never_taken_for_rgb(jobs, tmp_path):
     del protocol["bands"]
     (tmp_path / "protocol.json").write_text(json.dumps(protocol))
     assert "the protocol is for 8-bit RGB" in jobs("submit", "positive-holdout", "--out", "x", code=2).err
+
+
+def test_celery_gives_the_same_bytes(jobs, cluster, tmp_path):
+    values = values_of(5, "float32")
+    values[2, 0, 0] = np.nan
+    save_bands(tmp_path / "in/a.tif", values)
+    save_bands(tmp_path / "labels/a.tif", (values[:1] > 60).astype("uint8"))
+    save_convolution(tmp_path / "m.onnx", np.ones((1, 5, 3, 3)))
+    jobs("import", "images", "in", "--bands", "all", "--out", "holdout")
+    import_review(jobs, "labels", "--positive", "1")
+    jobs(*REGISTER, "--model", "m=m.onnx", "--mean", "60,60,60,60,60", "--std", "9,9,9,9,9")
+    submitted(jobs)
+    cluster("submit", "positive-holdout", "--out", "on-celery")
+    assert result_files(tmp_path / "on-celery") == result_files(tmp_path / "out")
 
 
 def test_a_picture_is_stretched_by_rank_so_that_outliers_do_not_darken_it():

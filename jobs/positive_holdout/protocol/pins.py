@@ -5,7 +5,6 @@ from pathlib import PurePosixPath
 
 from jobs.formats.crops import MAX_CROP_BYTES
 from jobs.formats.snapshot import CENTRES, MANIFEST, Snapshot
-from jobs.inference.pinning import checkpoint_name as checkpoint_name
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.runtime import Inputs
 from services.errors import InputError, JobsError, MismatchError
