@@ -70,7 +70,13 @@ class Problems:
         """Raise all the problems as one error, with the exit code of the first."""
         if not self._errors:
             return
-        lines = list(dict.fromkeys(line for error in self._errors for line in str(error).splitlines()))
-        if len(lines) > MAX_PROBLEMS_SHOWN + 1:
-            lines[MAX_PROBLEMS_SHOWN:] = [f"… and {len(lines) - MAX_PROBLEMS_SHOWN:,} more problems."]
-        raise error_for(self._errors[0].exit_code, "\n".join(lines))
+        lines = []
+        for error in self._errors:
+            lines += str(error).splitlines()
+        lines = list(dict.fromkeys(lines))  # each once, in order
+
+        left_out = len(lines) - MAX_PROBLEMS_SHOWN
+        if left_out > 1:
+            lines[MAX_PROBLEMS_SHOWN:] = [f"… and {left_out:,} more problems."]
+        first = self._errors[0]
+        raise error_for(first.exit_code, "\n".join(lines))

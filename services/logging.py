@@ -43,9 +43,13 @@ class _RedactingFormatter(structlog.stdlib.ProcessorFormatter):
 
 
 def _plain(_logger: object, _method: str, event: EventDict) -> str:
+    """One line for a terminal: the level, what happened, and its details as key=value."""
     hidden = ("event", "level", "logger", "timestamp", "run", "shard")
-    details = "".join(f" {key}={value}" for key, value in event.items() if key not in hidden)
-    return f"{event['level']}: {event['event']}{details}"
+    line = f"{event['level']}: {event['event']}"
+    for key, value in event.items():
+        if key not in hidden:
+            line += f" {key}={value}"
+    return line
 
 
 def configure_logging(level: int, *, as_json: bool) -> None:

@@ -15,14 +15,20 @@ def is_relative_path(path: str) -> bool:
     """Whether `path`, with `/` between its parts, stays inside whatever folder it is joined to."""
     if _FORBIDDEN.search(path) or len(path.encode()) > MAX_PATH_BYTES:
         return False
-    return all(
-        part not in ("", ".", "..") and len(part.encode()) <= MAX_NAME_BYTES for part in path.split("/")
-    )
+    return all(_is_name(part) for part in path.split("/"))
+
+
+def _is_name(part: str) -> bool:
+    if part in ("", ".", ".."):
+        return False
+    return len(part.encode()) <= MAX_NAME_BYTES
 
 
 def file_name(text: str) -> str:
-    """A file name for a user's text: the text itself if it is plain, or else a likeness and a hash."""
+    """A file name for a user's text: the text itself if it is plain, or else its letters and a hash."""
     if _PLAIN_NAME.fullmatch(text):
         return text
-    likeness = re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")[:60]
-    return f"{likeness or 'x'}-{digest_bytes(text.encode(errors='surrogatepass'))[:16]}"
+    hyphenated = re.sub(r"[^A-Za-z0-9]+", "-", text).strip("-")
+    readable = hyphenated[:60] or "x"
+    digest = digest_bytes(text.encode(errors="surrogatepass"))
+    return f"{readable}-{digest[:16]}"

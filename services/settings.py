@@ -47,11 +47,18 @@ def variable_for(field: str) -> str:
 
 def load_settings(**overrides: str) -> Settings:
     """Each of `overrides` takes the place of its field's variable."""
-    given = {field: os.environ.get(variable_for(field), "").strip() for field in Settings.model_fields}
-    given |= overrides
+    given = {}
+    for field in Settings.model_fields:
+        from_environment = os.environ.get(variable_for(field), "").strip()
+        value = overrides.get(field, from_environment)
+        if value:
+            given[field] = value
     try:
-        return Settings.model_validate({field: value for field, value in given.items() if value})
+        return Settings.model_validate(given)
     except ValidationError as error:
         # The values stay out of the message, because some of them hold passwords.
-        lines = [f"{variable_for(str(each['loc'][0]))}: {each['msg']}." for each in error.errors()]
+        lines = []
+        for fault in error.errors():
+            field = str(fault["loc"][0])
+            lines.append(f"{variable_for(field)}: {fault['msg']}.")
         raise InputError("\n".join(lines)) from None

@@ -27,7 +27,7 @@ def suspect_codes(cells: pl.Series) -> list[int]:
     if not any(map(_could_be_code, extremes)):  # most columns are spared a closer look
         return []
 
-    # So is a scale from 1 to 9, whose first rows already show that its ends do not stand out.
+    # Sorting a long column is slow. For a scale such as 1 to 9, the first rows show that no end stands out.
     glimpse = np.union1d(extremes, numbers[:FIRST_ROWS]).tolist()
     ordinary = [number for number in glimpse if not _could_be_code(number)]
     if len(ordinary) > 2 and not _among_amounts(glimpse):

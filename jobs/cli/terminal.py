@@ -1,4 +1,4 @@
-"""Talking to the user. Results go to standard output; progress, hints and errors to standard error."""
+"""Prints for the user. Results go to standard output; progress, hints and errors to standard error."""
 
 import os
 import re
@@ -16,7 +16,10 @@ from rich.text import Text
 from jobs.formats.documents import dump_json
 from services.logging import redact
 
+WIDTH_IN_A_FILE = 200  # of a table, where there is no terminal to fit
+
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+_COMMAND_IN_A_HINT = re.compile(r"(`|^ *)holdout-jobs ", re.MULTILINE)  # after a backtick, or starting a line
 
 
 def _program() -> str:
@@ -27,14 +30,27 @@ def _program() -> str:
         return "holdout-jobs"
     if not installed.exists():
         return f"{shlex.quote(sys.executable)} -m jobs"
-    return shlex.quote(os.path.relpath(installed) if installed.is_relative_to(Path.cwd()) else str(installed))
+    if installed.is_relative_to(Path.cwd()):
+        return shlex.quote(os.path.relpath(installed))
+    return shlex.quote(str(installed))
+
+
+def _escaped(control: re.Match[str]) -> str:
+    return ascii(control[0]).strip("'")
+
+
+def _with_this_program(command: re.Match[str]) -> str:
+    before = command[1]
+    return f"{before}{_program()} "
 
 
 def printable(text: str) -> str:
     """Users' text without terminal escapes, and our hints in a form that works as pasted."""
-    text = _CONTROLS.sub(lambda match: ascii(match[0])[1:-1], redact(text))
-    text = re.sub(r"(?m)(`|^ *)holdout-jobs ", lambda match: f"{match[1]}{_program()} ", text)
-    return text.replace("python -m worker ", f"{shlex.quote(sys.executable)} -m worker ")
+    text = redact(text)
+    text = _CONTROLS.sub(_escaped, text)
+    text = _COMMAND_IN_A_HINT.sub(_with_this_program, text)
+    python = shlex.quote(sys.executable)
+    return text.replace("python -m worker ", f"{python} -m worker ")
 
 
 def show(text: str = "") -> None:
@@ -46,8 +62,9 @@ def say(text: str) -> None:
 
 
 def say_error(message: str) -> None:
-    first, *rest = message.splitlines() or [""]
-    say("\n".join([f"error: {first}", *(f"       {line}" for line in rest)]))
+    label = "error: "
+    line_break = "\n" + " " * len(label)
+    say(label + line_break.join(message.splitlines()))
 
 
 def show_bytes(data: bytes) -> None:
@@ -62,7 +79,13 @@ def show_json(value: object) -> None:
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in columns:
-        table.add_column(Text(printable(column)), overflow="fold")
+        table.add_column(_plain_cell(column), overflow="fold")
     for row in rows:
-        table.add_row(*(Text(printable(str(cell))) for cell in row))
-    Console(width=None if sys.stdout.isatty() else 200).print(table)
+        table.add_row(*map(_plain_cell, row))
+    width = None if sys.stdout.isatty() else WIDTH_IN_A_FILE
+    Console(width=width).print(table)
+
+
+def _plain_cell(value: object) -> Text:
+    """Rich would read `[bold]` in a bare string as markup."""
+    return Text(printable(str(value)))

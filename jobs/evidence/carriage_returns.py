@@ -7,5 +7,6 @@ def in_a_csv_file(run: Run) -> bool:
     job = find_job(run.spec.job)
     if job is None:
         return False
-    files = job.report(run).files
-    return any(name.endswith(".csv") and b"\r" in content for name, content in files.items())
+    report = job.report(run)
+    tables = [name for name in report.files if name.endswith(".csv")]
+    return any(b"\r" in report.files[name] for name in tables)

@@ -51,7 +51,7 @@ class Check:
 
     @property
     def place(self) -> datetime:
-        """What checks are ordered by."""
+        """Its place in the order of a run's checks."""
         return self.stamp if self.is_sequenced else by_the_store(self.stamp, self.stored)
 
     @property
@@ -60,7 +60,7 @@ class Check:
         return min(self.place, self.stored)
 
     def stands_for(self, depth: Depth) -> bool:
-        """A deeper check that could not be made must not put off one that can."""
+        """Whether it counts as a check at that depth. A deeper one does, unless it could not be made."""
         is_deeper = DEPTHS.index(self.depth) > DEPTHS.index(depth)
         return self.depth == depth or (is_deeper and self.outcome != "not-checked")
 
@@ -133,7 +133,10 @@ def problem_messages(store: Store, checks: list[Check]) -> dict[str, str]:
 
 
 def was_published(store: Store, run: str) -> bool:
-    return store.exists(commit_key(run)) or bool(receipts(store, run) or _checks_of(store, run))
+    """A receipt or a check shows that it was, even if its commit object has vanished since."""
+    if store.exists(commit_key(run)) or receipts(store, run):
+        return True
+    return bool(_checks_of(store, run))
 
 
 def published_runs(store: Store, depth: Depth) -> list[tuple[str, datetime | None]]:
@@ -172,14 +175,19 @@ def check_and_record(store: Store, run: str, request: Request) -> Verdict:
         if stamp is None or verdict.outcome == "failed":
             stamp = _next_stamp(store, _checks_of(store, run))
         verdict.time = stamp
-        name = f"{stamp:{_STAMP}}.{verdict.depth}.{verdict.outcome}.s{uuid.uuid4().hex[:8]}"
-        create_record(store, f"checks/{run}/{name}", verdict)
+        create_record(store, _new_key(run, verdict), verdict)
     except (StoreWriteError, UnreachableError) as error:
         log.warning("check_not_recorded", run=run, error=str(error))
         return verdict
     with suppress(StoreWriteError, UnreachableError):  # the listing only stays longer
         archive_repeats(store, earlier)
     return verdict
+
+
+def _new_key(run: str, verdict: Verdict) -> str:
+    stamp = verdict.time.strftime(_STAMP)
+    unique = uuid.uuid4().hex[:8]
+    return f"checks/{run}/{stamp}.{verdict.depth}.{verdict.outcome}.s{unique}"
 
 
 def _next_stamp(store: Store, earlier: list[Check]) -> datetime:

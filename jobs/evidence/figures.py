@@ -1,4 +1,4 @@
-"""Naming each figure in which a published file differs from the recomputed one."""
+"""Names each figure in which a published file differs from the recomputed one."""
 
 import csv
 import io
@@ -18,6 +18,8 @@ from services.errors import InputError
 # Logarithms and t quantiles differ in their last bits between libraries. An interval's end near zero is a
 # difference of two larger numbers, and so loses several more digits.
 RELATIVE_TOLERANCE = 1e-9
+MAX_SHOWN_CHARACTERS = 100
+LARGEST_FLOAT = 1e308  # JSON can hold a larger whole number, on which `math.isclose` would raise
 
 _ABSENT = object()
 # `float` also reads other scripts' digits, and a Bengali 4 looks like an 8.
@@ -28,31 +30,62 @@ def _show(value: object) -> str:
     if value is _ABSENT:
         return "absent"
     text = "null" if value is None else repr(value)
-    return text if len(text) <= 100 else f"{text[:99]}…"
+    if len(text) > MAX_SHOWN_CHARACTERS:
+        return text[: MAX_SHOWN_CHARACTERS - 1] + "…"
+    return text
+
+
+def _difference(published: object, recomputed: object, place: str) -> str:
+    return f"{place}: is {_show(published)}, and recomputes as {_show(recomputed)}."
 
 
 def _same(published: object, recomputed: object) -> bool:
     if isinstance(recomputed, float) and type(published) in (int, float):
         assert isinstance(published, int | float)
-        return abs(published) < 1e308 and math.isclose(published, recomputed, rel_tol=RELATIVE_TOLERANCE)
-    return type(published) is type(recomputed) and published == recomputed
+        if abs(published) >= LARGEST_FLOAT:
+            return False
+        return math.isclose(published, recomputed, rel_tol=RELATIVE_TOLERANCE)
+    if type(published) is not type(recomputed):  # to Python, true equals 1
+        return False
+    return published == recomputed
 
 
 def value_differences(published: object, recomputed: object, place: str) -> Iterator[str]:
+    """`place` says where the values stand, such as `results.json, ` or `results.json, estimates.recall`."""
     if isinstance(published, dict) and isinstance(recomputed, dict):
-        for key in {**recomputed, **published}:
-            inner = f"{place}{'' if place.endswith(' ') else '.'}{key}"
-            yield from value_differences(published.get(key, _ABSENT), recomputed.get(key, _ABSENT), inner)
+        yield from _object_differences(published, recomputed, place)
     elif isinstance(published, list) and isinstance(recomputed, list):
-        for index, (one, other) in enumerate(zip_longest(published, recomputed, fillvalue=_ABSENT)):
-            label = other["id"] if isinstance(other, dict) and "id" in other else index
-            yield from value_differences(one, other, f"{place}[{label}]")
+        yield from _list_differences(published, recomputed, place)
     elif not _same(published, recomputed):
-        yield f"{place.rstrip(', ')}: is {_show(published)}, and recomputes as {_show(recomputed)}."
+        yield _difference(published, recomputed, place.rstrip(", "))
+
+
+def _object_differences(
+    published: dict[str, object], recomputed: dict[str, object], place: str
+) -> Iterator[str]:
+    is_whole_file = place.endswith(" ")
+    prefix = place if is_whole_file else f"{place}."
+    for key in recomputed | published:
+        found = published.get(key, _ABSENT)
+        derived = recomputed.get(key, _ABSENT)
+        yield from value_differences(found, derived, f"{prefix}{key}")
+
+
+def _list_differences(published: list[object], recomputed: list[object], place: str) -> Iterator[str]:
+    pairs = zip_longest(published, recomputed, fillvalue=_ABSENT)
+    for index, (found, derived) in enumerate(pairs):
+        label = index
+        if isinstance(derived, dict):  # a reader knows a crop or a clip by its id
+            label = derived.get("id", index)
+        yield from value_differences(found, derived, f"{place}[{label}]")
 
 
 def _load_json_lines(data: bytes, name: str) -> object:
-    return [load_json(line, name) for line in data.split(b"\n") if line.strip()]
+    records = []
+    for line in data.split(b"\n"):
+        if line.strip():
+            records.append(load_json(line, name))
+    return records
 
 
 def _cell(text: str) -> object:
@@ -64,24 +97,30 @@ def _cell(text: str) -> object:
 
 
 def _read_rows(data: bytes) -> Rows:
-    return list(csv.reader(io.StringIO(data.decode(), newline="")))
+    stream = io.StringIO(data.decode(), newline="")
+    return list(csv.reader(stream))
 
 
 def _cell_differences(published: str, recomputed: str, column: str, place: str) -> Iterator[str]:
-    if column in SENTENCE_FIELDS and published and recomputed.startswith("["):  # a list of codes, as JSON
-        return value_differences(load_json(published.encode(), place), json.loads(recomputed), place)
+    holds_codes = column in SENTENCE_FIELDS and recomputed.startswith("[")  # as a JSON list
+    if holds_codes and published:
+        found = load_json(published.encode(), place)
+        derived = json.loads(recomputed)
+        return value_differences(found, derived, place)
     return value_differences(_cell(published), _cell(recomputed), place)
 
 
 def _table_differences(published: Rows, recomputed: Rows, name: str) -> Iterator[str]:
     header = recomputed[0] if recomputed else []
-    for number, (found, derived) in enumerate(zip_longest(published, recomputed), start=1):
+    pairs = zip_longest(published, recomputed)
+    for number, (found, derived) in enumerate(pairs, start=1):
+        row = f"{name}, row {number}"
         if found is None or derived is None or len(found) != len(derived):
-            yield f"{name}, row {number}: is {_show(found)}, and recomputes as {_show(derived)}."
+            yield _difference(found, derived, row)
             continue
         for column, found_cell, derived_cell in zip(header, found, derived, strict=False):
             if found_cell != derived_cell:
-                place = f"{name}, row {number} ({derived[0]}), {column}"
+                place = f"{row} ({derived[0]}), {column}"
                 yield from _cell_differences(found_cell, derived_cell, column, place)
 
 
@@ -125,7 +164,8 @@ def file_differences(
     published: bytes, recomputed: bytes, name: str, earlier: EarlierMethod | None = None
 ) -> Iterator[str]:
     """`earlier` describes the file's method version, if another release published it."""
-    if published == recomputed and not (earlier and is_structured(name)):
+    needs_aligning = earlier is not None and is_structured(name)
+    if published == recomputed and not needs_aligning:
         return
     try:
         yield from _content_differences(published, recomputed, name, earlier)

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 
-from pydantic import JsonValue
+from pydantic import BaseModel, JsonValue
 
 from jobs.evidence.verdict import CannotCheckError
 from jobs.runtime.job import A, R, Rerun, Run, Stage
@@ -10,6 +10,11 @@ from jobs.runtime.published import RUN_FILE, RunFile
 from services.blobs import Blobs
 from services.digests import digest_bytes
 from services.errors import InputError, MismatchError
+
+
+def _through_json(value: BaseModel, kind: type[R]) -> R:
+    as_json = value.model_dump(mode="json")
+    return kind.model_validate(as_json)
 
 
 class FreshRun(Run):
@@ -50,7 +55,7 @@ class FreshRun(Run):
         self, stage: Stage[A, R], arguments: Sequence[A], *, per_message: int = 1, one_process: bool = False
     ) -> list[R]:
         # Through JSON, as on a worker, so that a shard sees exactly what it saw there.
-        arguments = [stage.arguments.model_validate(each.model_dump(mode="json")) for each in arguments]
+        arguments = [_through_json(each, stage.arguments) for each in arguments]
         is_computed = self.reruns_models or not stage.recorded
         if is_computed and stage.runs_user_code and not self._trusts_model:
             raise CannotCheckError(
@@ -67,15 +72,20 @@ class FreshRun(Run):
     def _compute(self, stage: Stage[A, R], arguments: A) -> R:
         self.computed_shards += 1
         result = stage.compute(arguments, self.blobs)
-        return stage.result.model_validate(result.model_dump(mode="json"))
+        return _through_json(result, stage.result)
 
     def _take_recorded(self, stage: Stage[A, R], count: int) -> list[R]:
+        """The stage's next results in run.json. A plan may call one stage several times."""
+        published = self._run_file.recorded.get(stage.name, [])
         taken = self.recorded.setdefault(stage.name, [])
-        left = self._run_file.recorded.get(stage.name, [])[len(taken) :]
+        left = published[len(taken) :]
         if len(left) < count:
             raise MismatchError(f"{RUN_FILE}, recorded.{stage.name}: has too few results.")
-        results = [stage.result.model_validate(each) for each in left[:count]]
-        taken += [result.model_dump(mode="json", exclude_unset=True) for result in results]
+        results = []
+        for value in left[:count]:
+            result = stage.result.model_validate(value)
+            results.append(result)
+            taken.append(result.model_dump(mode="json", exclude_unset=True))
         return results
 
     def _repeat(self, stage: Stage[A, R], arguments: Sequence[A], results: Sequence[R]) -> None:
@@ -83,6 +93,7 @@ class FreshRun(Run):
             return
         try:
             for shard, recorded in zip(arguments, results, strict=True):
-                self.reruns.append(stage.rerun(shard, recorded, self.blobs))
+                repeated = stage.rerun(shard, recorded, self.blobs)
+                self.reruns.append(repeated)
         except InputError as error:
             raise CannotCheckError(str(error)) from error

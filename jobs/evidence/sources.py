@@ -17,14 +17,24 @@ MAX_PICTURE_BYTES = 256 << 20
 
 def find_inputs(spec: Spec, folders: Sequence[Path], have: Mapping[str, Path]) -> dict[str, Path]:
     """Only files of the right size are hashed, so a folder may hold much else."""
-    sizes = {each.size for each in spec.inputs.values() if each.sha256 not in have}
-    wanted, found = {each.sha256 for each in spec.inputs.values()}, {}
+    wanted = set()
+    missing_sizes = set()
+    for pinned in spec.inputs.values():
+        wanted.add(pinned.sha256)
+        if pinned.sha256 not in have:
+            missing_sizes.add(pinned.size)
+
+    found = {}
     for folder in folders:
         if not folder.is_dir():
             raise InputError(f"--inputs {folder}: no such folder.")
         for name, size in list_folder(folder).items():
-            if size in sizes and (digest := digest_file(folder / name)) in wanted:
-                found[digest] = folder / name
+            if size not in missing_sizes:
+                continue
+            path = folder / name
+            digest = digest_file(path)
+            if digest in wanted:
+                found[digest] = path
     return found
 
 
@@ -38,22 +48,26 @@ class EvidenceBlobs(ScratchBlobs):
 
     def path(self, digest: str) -> Path:
         is_wanted = digest in self._inputs and digest not in self._files
-        if is_wanted and self._lender and not self._store.exists(blob_key(digest)):
-            self._lender.download(blob_key(digest), self._folder / blob_key(digest))
+        if is_wanted and self._lender:
+            key = blob_key(digest)
+            if not self._store.exists(key):
+                self._lender.download(key, self._folder / key)
         return super().path(digest)
 
     @cached_property
     def _pictures(self) -> dict[str | None, str]:
-        return {
-            content_digest(path.read_bytes()): digest
-            for digest, path in self._files.items()
-            if path.suffix in (".png", ".tif")
-            and digest not in self._inputs
-            and path.stat().st_size <= MAX_PICTURE_BYTES
-        }
+        """The hash of each picture that the run wrote into the bundle, by the hash of its pixels."""
+        pictures = {}
+        for digest, path in self._files.items():
+            if path.suffix not in (".png", ".tif") or digest in self._inputs:
+                continue
+            if path.stat().st_size <= MAX_PICTURE_BYTES:
+                pixels = content_digest(path.read_bytes())
+                pictures[pixels] = digest
+        return pictures
 
     def put(self, content: bytes | Path) -> str:
-        """A picture whose pixels the bundle holds takes the bundle's bytes.
+        """Store a blob. If the bundle has a picture with the same pixels, return that one's hash instead.
 
         Reports cite their pictures' hashes. Without this, another zlib would make every such hash differ.
         """

@@ -33,10 +33,18 @@ def _judging(verdict: Verdict) -> Iterator[None]:
     except (JobsError, OSError, MemoryError) as error:
         verdict.outcome = "failed" if isinstance(error, MismatchError) else "not-checked"
         verdict.exit_code = error.exit_code if isinstance(error, JobsError) else 1
-        lines = (str(error) or repr(error)).encode(errors="backslashreplace").decode().splitlines()
-        verdict.problems = lines[:MAX_PROBLEMS]
-        if len(lines) > MAX_PROBLEMS:
-            verdict.problems.append(f"… and {len(lines) - MAX_PROBLEMS:,} more.")
+        verdict.problems = _problems_in(error)
+
+
+def _problems_in(error: Exception) -> list[str]:
+    message = str(error) or repr(error)
+    # A file's name may hold bytes that are not UTF-8, which JSON could not carry.
+    message = message.encode(errors="backslashreplace").decode()
+    lines = message.splitlines()
+    left_out = len(lines) - MAX_PROBLEMS
+    if left_out > 0:
+        lines[MAX_PROBLEMS:] = [f"… and {left_out:,} more."]
+    return lines
 
 
 def _check_hashes(verdict: Verdict, check: Check, request: Request) -> None:
@@ -133,9 +141,8 @@ def _standing_commit(store: Store, run: str) -> Commit:
 def _committed_signature(store: Store, bundle: StoredBundle, commit: Commit) -> bytes | None:
     signature = store.read(bundle.prefix + SIGNATURE)
     if commit.signature and (signature is None or digest_bytes(signature) != commit.signature):
-        raise MismatchError(
-            f"{SIGNATURE}: {'missing' if signature is None else 'changed'} since it was published."
-        )
+        state = "missing" if signature is None else "changed"
+        raise MismatchError(f"{SIGNATURE}: {state} since it was published.")
     return signature
 
 

@@ -1,33 +1,55 @@
 """How figures are written for a reader, in sentences and on pages."""
 
 UNDEFINED = "undefined"
+MINUS = "−"
+MAX_DECIMALS = 6
+LARGEST_IN_FULL = 1e15  # from here on, a number has an exponent
 
 
 def count(value: float | None) -> str:
-    return UNDEFINED if value is None else f"{value:,.0f}"
+    if value is None:
+        return UNDEFINED
+    return f"{value:,.0f}"
 
 
 def percent(value: float | None, digits: int = 1) -> str:
     """A share, with more digits where rounding would make it look like exactly none or all."""
     if value is None:
         return UNDEFINED
-    while digits < 6 and 0 < value < 1 and float(f"{100 * value:.{digits}f}") in (0, 100):
-        digits += 1
-    return f"{100 * value:.{digits}f}%"
+    percentage = 100 * value
+    if 0 < value < 1:
+        digits = _decimals_to_tell_apart(percentage, (0, 100), digits)
+    return f"{percentage:.{digits}f}%"
 
 
 def points(value: float | None, digits: int = 1) -> str:
     """A difference of shares in percentage points, with its sign. Only zero is shown as zero."""
     if value is None:
         return UNDEFINED
-    while digits < 6 and value != 0 and float(f"{100 * value:.{digits}f}") == 0:
-        digits += 1
-    return f"{100 * value:+.{digits}f}".replace("-", "−")
+    change = 100 * value
+    if value != 0:
+        digits = _decimals_to_tell_apart(change, (0,), digits)
+    text = f"{change:+.{digits}f}"
+    return text.replace("-", MINUS)
 
 
 def number(value: float | None, digits: int = 4) -> str:
     """`digits` significant digits, but never fewer than the whole part has."""
     if value is None:
         return UNDEFINED
-    text = f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:.{digits}g}"
-    return "−" + text[1:] if text.startswith("-") else text
+    smallest_whole = 10 ** (digits - 1)
+    is_whole = smallest_whole <= abs(value) < LARGEST_IN_FULL
+    text = count(value) if is_whole else f"{value:.{digits}g}"
+    if text.startswith("-"):  # an exponent keeps its hyphen
+        return MINUS + text[1:]
+    return text
+
+
+def _decimals_to_tell_apart(value: float, others: tuple[int, ...], decimals: int) -> int:
+    """The fewest decimals, from `decimals` on, at which the value does not round to one of the others."""
+    while decimals < MAX_DECIMALS:
+        shown = f"{value:.{decimals}f}"
+        if float(shown) not in others:
+            break
+        decimals += 1
+    return decimals

@@ -124,7 +124,7 @@ class BinnedAuroc:
 
 
 def auroc_of(positives: Entries, negatives: Entries, clusters: int) -> RankedAuroc | PairedAuroc:
-    """Whichever way is the quicker for these rows."""
+    """The AUROC of these rows, in whichever of its two forms is the quicker to resample."""
     entries = len(positives) + len(negatives)
     too_many_pairs = clusters**2 > CLUSTER_PAIRS_AN_ENTRY * entries
     if clusters > MAX_PAIRED_CLUSTERS or too_many_pairs:

@@ -59,16 +59,22 @@ def seal_folder(folder: Path) -> str:
 
 def check_folder(folder: Path) -> Check:
     sizes = list_folder(folder)
-    if sizes.get(SUMS) is None:
+    listing_size = sizes.get(SUMS)
+    if listing_size is None:
         return Check(None, {}, [f"{SUMS}: missing, or not a regular file."])
     with (folder / SUMS).open("rb") as stream:
-        listing = stream.read(min(sizes[SUMS] or 0, MAX_SUMS_BYTES) + 1)
+        # One byte past the limit is enough for the parser to refuse the file.
+        listing = stream.read(min(listing_size, MAX_SUMS_BYTES) + 1)
+    bundle_id = digest_bytes(listing)
     try:
         sums = parse_sums(listing)
     except MismatchError as error:
-        return Check(digest_bytes(listing), {}, [str(error)])
-    digests = hash_folder(folder, {name: size for name, size in sizes.items() if name in sums})
-    faults = compare(sums, {name: digests.get(name) for name in sizes})
-    if sizes.get(SIGNATURE, 0) is None:
+        return Check(bundle_id, {}, [str(error)])
+
+    listed_sizes = {name: size for name, size in sizes.items() if name in sums}
+    digests = hash_folder(folder, listed_sizes)
+    found = {name: digests.get(name) for name in sizes}
+    faults = compare(sums, found)
+    if SIGNATURE in sizes and sizes[SIGNATURE] is None:
         faults.append(f"{SIGNATURE}: not a regular file.")
-    return Check(digest_bytes(listing), sums, faults)
+    return Check(bundle_id, sums, faults)

@@ -26,13 +26,18 @@ def write_key_pair(private_path: Path, public_path: Path) -> None:
     for path in (private_path, public_path):
         if path.exists():
             raise InputError(f"{path}: already exists. A key is never replaced, so choose another name.")
-    key, pem = Ed25519PrivateKey.generate(), serialization.Encoding.PEM
+    key = Ed25519PrivateKey.generate()
+    pem = serialization.Encoding.PEM
+    private_pem = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
+    public_pem = key.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo)
+
     private_path.parent.mkdir(parents=True, exist_ok=True)
-    with os.fdopen(os.open(private_path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
-        file.write(key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption()))
-    public_path.write_bytes(
-        key.public_key().public_bytes(pem, serialization.PublicFormat.SubjectPublicKeyInfo)
-    )
+    # Only its owner can read the private key, from the moment that its file exists.
+    new_file = os.O_WRONLY | os.O_CREAT | os.O_EXCL
+    descriptor = os.open(private_path, new_file, mode=0o600)
+    with os.fdopen(descriptor, "wb") as file:
+        file.write(private_pem)
+    public_path.write_bytes(public_pem)
 
 
 def load_signer(path: Path) -> CryptoSigner:

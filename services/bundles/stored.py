@@ -50,16 +50,25 @@ class StoredBundle:
         except MismatchError as error:
             return Check(self.id, {}, [str(error).removeprefix(str(self))])
         names = [key.removeprefix(self.prefix) for key in self.store.keys(self.prefix)]
-        digests = self.store.each(
-            lambda name: self.store.digest(self.prefix + name) if name in sums else None, names
-        )
-        return Check(self.id, sums, compare(sums, dict(zip(names, digests, strict=True))))
+
+        def digest_if_listed(name: str) -> str | None:
+            if name not in sums:
+                return None
+            return self.store.digest(self.prefix + name)
+
+        digests = self.store.each(digest_if_listed, names)
+        found = dict(zip(names, digests, strict=True))
+        return Check(self.id, sums, compare(sums, found))
 
     def download(self, folder: Path) -> None:
         names = [*self.sums, SUMS, SIGNATURE]
         for name in names:
             require_file_name(name)
-        self.store.each(lambda name: self.store.download(self.prefix + name, folder / name), names)
+
+        def download_one(name: str) -> None:
+            self.store.download(self.prefix + name, folder / name)
+
+        self.store.each(download_one, names)
         check = check_folder(folder)
         faults = check.faults if check.bundle == self.id else [f"{SUMS}: changed since it was published."]
         if faults:

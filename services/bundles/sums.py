@@ -24,7 +24,10 @@ class Check:
 
 
 def format_sums(sums: Mapping[str, str]) -> bytes:
-    return "".join(f"{sums[name]}  {name}\n" for name in sorted(sums)).encode()
+    lines = []
+    for name, digest in sorted(sums.items()):
+        lines.append(f"{digest}  {name}\n")
+    return "".join(lines).encode()
 
 
 def parse_sums(data: bytes) -> dict[str, str]:
@@ -36,16 +39,18 @@ def parse_sums(data: bytes) -> dict[str, str]:
             "files so. Get the bundle again as an archive."
         )
     sums: dict[str, str] = {}
-    lines = data.decode(errors="surrogateescape").removesuffix("\n").split("\n")
+    text = data.decode(errors="surrogateescape")
+    lines = text.removesuffix("\n").split("\n")
     for number, line in enumerate(lines, start=1):
+        place = f"{SUMS}, line {number}"
         match = _LINE.fullmatch(line)
         if not match:
-            raise MismatchError(f"{SUMS}, line {number}: not a SHA-256 and a file name.")
+            raise MismatchError(f"{place}: not a SHA-256 and a file name.")
         digest, name = match.groups()
         if not is_relative_path(name):
-            raise MismatchError(f"{SUMS}, line {number}: {name!r} is not a path inside the bundle.")
+            raise MismatchError(f"{place}: {name!r} is not a path inside the bundle.")
         if name in sums or name in (SUMS, SIGNATURE):
-            raise MismatchError(f"{SUMS}, line {number}: {name!r} is listed twice, or may not be listed.")
+            raise MismatchError(f"{place}: {name!r} is listed twice, or may not be listed.")
         sums[name] = digest
     return sums
 

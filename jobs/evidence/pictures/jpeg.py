@@ -37,8 +37,10 @@ def same_photograph(published: bytes, recomputed: bytes) -> bool:
 
     brightness = difference[..., :1]
     colour = difference[..., 1:]
+    if np.abs(brightness).mean() > MEAN_BRIGHTNESS_LIMIT:
+        return False
     shift = difference.mean(axis=(0, 1))
-    if np.abs(brightness).mean() > MEAN_BRIGHTNESS_LIMIT or np.abs(shift).max() > SHIFT_LIMIT:
+    if np.abs(shift).max() > SHIFT_LIMIT:
         return False
     return _is_within(brightness, BRIGHTNESS_LIMITS) and _is_within(colour, COLOUR_LIMITS)
 

@@ -1,6 +1,6 @@
 """What a PNG shows.
 
-Decoders part ways on a malformed file. Pillow obeys a second or a late transparency chunk, for example, and
+Decoders disagree about a malformed file. Pillow obeys a second or a late transparency chunk, for example, and
 browsers ignore it. So a PNG must be well formed, with no chunk that could change its look.
 """
 
@@ -42,22 +42,31 @@ def content(data: bytes) -> tuple[object, bytes]:
         shown = image
         if image.mode == "P" or b"tRNS" in bodies:
             shown = image.convert("RGBA")
-        is_see_through = shown.mode in ("LA", "RGBA") and shown.getchannel("A").getextrema() != (255, 255)
-        backdrop = bodies.get(b"bKGD") if is_see_through else None
-        return (shown.mode, shown.size, backdrop), shown.tobytes()
+        backdrop = bodies.get(b"bKGD") if _is_see_through(shown) else None
+        description = (shown.mode, shown.size, backdrop)
+        return description, shown.tobytes()
+
+
+def _is_see_through(image: Image.Image) -> bool:
+    if image.mode not in ("LA", "RGBA"):
+        return False
+    opacity = image.getchannel("A")
+    return opacity.getextrema() != (255, 255)
 
 
 def _chunks(data: bytes) -> Iterator[Chunk]:
+    """A chunk is its body's length, its name, its body and a checksum. All but the body take four bytes."""
     start = len(MAGIC)
     while start < len(data):
         length, name = struct.unpack_from(">I4s", data, start)
         body_start = start + 8
-        body = data[body_start : body_start + length]
-        (checksum,) = struct.unpack_from(">I", data, body_start + length)
+        body_end = body_start + length
+        body = data[body_start:body_end]
+        (checksum,) = struct.unpack_from(">I", data, body_end)
         if checksum != zlib.crc32(name + body):
             raise OddPictureError("a browser stops drawing at a wrong checksum")
         yield name, body
-        start = body_start + length + 4
+        start = body_end + 4
 
 
 def _is_harmless(name: bytes, body: bytes) -> bool:
@@ -70,10 +79,14 @@ def _is_harmless(name: bytes, body: bytes) -> bool:
 
 
 def _check_layout(chunks: list[Chunk]) -> None:
-    deciding = [name for name, body in chunks if not _is_harmless(name, body)]
+    names = []
+    deciding = []
+    for name, body in chunks:
+        names.append(name)
+        if not _is_harmless(name, body):
+            deciding.append(name)
     if not _LAYOUT.fullmatch(b"".join(deciding)):
         raise OddPictureError("a chunk is unknown, repeated or misplaced")
-    names = [name for name, _ in chunks]
     if names[0] != b"IHDR" or names[-1] != b"IEND" or names.count(b"bKGD") > 1:
         raise OddPictureError("a chunk is repeated or misplaced")
     first_pixels = names.index(b"IDAT")
@@ -100,7 +113,8 @@ def _check_colours(bodies: dict[bytes, bytes], image: Image.Image) -> None:
         return
     colours, left_over = divmod(len(bodies[b"PLTE"]), 3)
     bit_depth = bodies[b"IHDR"][8]
-    if left_over or colours > 2**bit_depth or np.asarray(image).max() >= colours:
+    highest_index = np.asarray(image).max()
+    if left_over or colours > 2**bit_depth or highest_index >= colours:
         raise OddPictureError("the palette does not fit the pixels")
     if transparency is not None and not 0 < len(transparency) <= colours:
         raise OddPictureError("the transparency does not fit the palette")
