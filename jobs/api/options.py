@@ -94,11 +94,12 @@ class Option:
     def _text(self, item: object) -> str:
         if self._is_one_value_in_parts(item):
             return ",".join(map(_plain_text, item))
+        is_data = isinstance(item, dict) or hasattr(item, "shape")
+        if self.is_path and is_data:
+            raise ValueError("must be a file's path, since the bundle records the file. Save the data first")
         if isinstance(item, dict | list | tuple):
             expected = "a list of plain values" if self.is_repeatable else "a single value"
             raise ValueError(f"must be {expected}")
-        if self.is_path and hasattr(item, "shape"):
-            raise ValueError("must be a file's path, since the bundle records the file. Save the data first")
         return _plain_text(item)
 
     def _anchored(self, text: str, folder: Path) -> str:

@@ -73,6 +73,10 @@ def test_a_result_has_the_commands_run_and_files_and_nothing_is_printed(jobs, ta
             {"ratio": ("score", "asked"), "quantile": [("score", 0.25)]},
             "--ratio score,asked --quantile score,0.25",
         ),
+        (
+            {"mean": "passed", "missing_value": {"score": [-9, -8], "asked": 99}},
+            "--mean passed --missing-value score=-9 --missing-value score=-8 --missing-value asked=99",
+        ),
     ],
 )
 def test_natural_values_give_the_commands_run(jobs, table, options, flags):
@@ -147,6 +151,7 @@ def test_every_option_of_every_job_is_a_keyword_and_none_is_shadowed(job):
         ({"table": "absent.csv"}, "absent.csv: no such file"),
         ({"table": ["a.csv", "b.csv"]}, "table: must be a single value"),
         ({"table": pd.DataFrame({"sample.csv": [1]})}, "table: must be a file's path"),
+        ({"estimates": {"m": {"kind": "mean", "y": "score"}}}, "estimates: must be a file's path"),
         ({"table": "a\0.csv"}, "NUL"),
         ({"mean": {"score", "passed"}}, "not set"),
         ({"mean": {"a": "score"}}, "mean: must be a list of plain values"),

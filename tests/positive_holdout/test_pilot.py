@@ -6,6 +6,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from jobs import submit
 from tests.support.program import Program, clean_environment, result_files
 from tests.support.servers import Redis, Worker
 
@@ -49,6 +50,23 @@ def test_the_pilot_is_reproduced(shared_data, out):
             for key, value in wanted.items():
                 tolerance = slack if isinstance(value, int) else slack / found["supervised_positive_pixels"]
                 assert abs(found[key] - value) <= tolerance, (role, key)
+
+
+def test_python_gives_the_commands_run(shared_data, out):
+    pilot = shared_data / "pv-pilot"
+    done = submit(
+        "positive-holdout",
+        candidates=pilot / "candidates",
+        prior=pilot / "negative-holdout",
+        exclude=pilot / "training",
+        protocol=pilot / "protocol.json",
+        review=[pilot / "review-a.json", pilot / "review-b.json"],
+        model={role: pilot / f"models/{role}.safetensors" for role in ("reference", "candidate")},
+        device="cpu",
+        store=out.parent / ".jobs",
+    )
+    assert done.run == json.loads((out / "run.json").read_text())["run"]
+    assert done.report == json.loads((out / "positive-evaluation-report.json").read_text())
 
 
 def test_workers_that_start_after_the_inputs_are_gone_give_the_same_bytes(
