@@ -9,6 +9,7 @@ import pytest
 from jobs.cli.main import COMMANDS
 from jobs.registry import JOBS
 from tests.support.program import WITH_TEST_HOOKS
+from tests.support.servers import free_port
 from tests.support.studies import Study
 
 FREEZE = ("submit", "freeze-positive-holdout", "--dry-run")
@@ -25,7 +26,8 @@ def test_help_and_a_cpu_worker_import_nothing_heavy(jobs):
     jobs.using(PYTHONPATH=WITH_TEST_HOOKS, TEST_ABSENT_MODULES="torch numpy pydantic celery boto3")("--help")
     script = "import sys, worker.roles, jobs.runtime.job as j; "
     script += "[*map(j.find_job, j.JOBS)]; sys.exit('torch' in sys.modules)"
-    subprocess.run([sys.executable, "-c", script], env=jobs.environment, check=True)
+    worker = jobs.using(JOBS_BROKER=f"redis://127.0.0.1:{free_port()}/0")  # named, and never reached
+    subprocess.run([sys.executable, "-c", script], env=worker.environment, check=True)
 
 
 def test_options_come_from_a_file_with_paths_relative_to_it_and_flags_win(jobs, tmp_path):
