@@ -125,7 +125,7 @@ def test_a_bad_setting_is_named(study, settings, tables, message):
         study.run("operating-points")
 
 
-@pytest.mark.parametrize("job", ["consensus", "warning-study"])
+@pytest.mark.parametrize("job", ["consensus", "sample"])
 def test_a_study_that_stated_no_clip_length_may_log_one(study, job):
     (study / "ratings.jsonl").write_text(
         json.dumps(event("R3", "none", clip=study.read("manifest.csv")[0]["clip_id"]))
