@@ -15,14 +15,14 @@ from jobs.formats.crops import Size
 MAX_COORDINATE = 1_000_000
 
 
-def _without_point(value: object) -> object:
+def without_point(value: object) -> object:
     """An array of floats writes 12 as `12.0`."""
     if isinstance(value, float) and value.is_integer():
         return int(value)
     return value
 
 
-Whole = Annotated[StrictInt, BeforeValidator(_without_point)]
+Whole = Annotated[StrictInt, BeforeValidator(without_point)]
 Flags = NDArray[np.bool_]
 Coordinate = Annotated[float, Field(strict=True, ge=-MAX_COORDINATE, le=MAX_COORDINATE)]
 Rings = list[list[tuple[Coordinate, Coordinate]]]  # the outline, then any holes

@@ -151,7 +151,8 @@ def test_without_complete_labels_only_recall_is_defined(study):
 
 
 def test_a_list_of_results_needs_the_file_that_its_ids_come_from(study):
-    save(study.folder / "list.json", results(as_mask=False))
+    as_floats = [each | {"image_id": float(each["image_id"])} for each in results(as_mask=False)]
+    save(study.folder / "list.json", as_floats)
     named = [each | {"image_id": NAMES[each["image_id"]]} for each in results()]
     save(study.folder / "named.json", named)
     flags = "--model=m=list.json", "--model=n=named.json", "--objects", "--complete-labels", "--threshold=0.4"

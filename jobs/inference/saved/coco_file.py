@@ -1,22 +1,27 @@
 """Reads a model's predictions in COCO's format: a whole file, or a list of results."""
 
-from pydantic import JsonValue
+from typing import Annotated
+
+from pydantic import BeforeValidator, JsonValue
 
 from jobs.formats.annotations.shapes import Exported
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json, validate
+from jobs.formats.regions import without_point
 from jobs.runtime import Inputs
 from services.errors import InputError
 
+Id = Annotated[str, BeforeValidator(without_point)]  # 7, 7.0 and "7" are one id
+
 
 class Image(Exported, frozen=True):
-    id: str
+    id: Id
     file_name: str
     width: int | None = None
     height: int | None = None
 
 
 class Category(Exported, frozen=True):
-    id: str
+    id: Id
     name: str
 
 
@@ -28,8 +33,8 @@ class Catalogue(Exported, frozen=True):
 
 
 class Detection(Exported, frozen=True):
-    image_id: str
-    category_id: str
+    image_id: Id
+    category_id: Id
     segmentation: JsonValue = None
     area: JsonValue = None  # it tells a hole from a part
     score: float | None = None
