@@ -1,6 +1,7 @@
 """The bootstrap job as one function call, with no store or broker."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,11 @@ from jobs.bootstrap.definitions import definitions_from
 from jobs.bootstrap.missing_values import Codes, missing_values_from
 from jobs.bootstrap.spec import Question
 from services.errors import InputError
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Estimate(stats.Estimate):
+    warning_codes: tuple[dict[str, Any], ...]
 
 
 def estimate(
@@ -27,7 +33,7 @@ def estimate(
     seed: int = stats.BootstrapSettings.seed,
     method: stats.Method = stats.DEFAULT_METHOD,
     level: float = stats.BootstrapSettings.level,
-) -> dict[str, stats.Estimate]:
+) -> dict[str, Estimate]:
     """Give the figures of `holdout-jobs submit bootstrap`, bit for bit.
 
     `table` is a path, a polars or pandas data frame, or a dict of columns. `estimates` has the tables of
@@ -63,7 +69,16 @@ def estimate(
 
     design, estimands, outline = reduce_table(rows, question)
     results = stats.estimate(design, estimands, settings)
-    return outline.annotate(results)
+    annotated = outline.annotate(results)
+    return {name: _with_plain_text(result) for name, result in annotated.items()}
+
+
+def _with_plain_text(result: stats.Estimate) -> Estimate:
+    """Callers get warnings of the type `str` itself, since a strict serialiser refuses a subclass."""
+    sentences: Any = tuple(str(warning) for warning in result.warnings)
+    codes = tuple(warning.as_code() for warning in result.warnings)
+    fields = vars(result) | {"warnings": sentences, "warning_codes": codes}
+    return Estimate(**fields)
 
 
 def _as_list(names: str | Sequence[str]) -> list[str]:

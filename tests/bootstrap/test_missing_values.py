@@ -16,7 +16,7 @@ def mean(table, y="y", where=None, **options):
 
 
 def noted(result, code):
-    return [dict(note.values) for note in result.warnings if note.code == code]
+    return [note["values"] for note in result.warning_codes if note["code"] == code]
 
 
 @pytest.mark.parametrize(

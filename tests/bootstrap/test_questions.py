@@ -247,7 +247,9 @@ def test_the_table_and_the_array_interfaces_draw_the_same_resamples(frame):
     sample = stats.Sample.of(frame["site"], 1 / frame["pi"].to_numpy())
     settings = stats.BootstrapSettings(method=stats.DEFAULT_METHOD)
     from_arrays = stats.estimate(sample.design, {"y": sample.mean(frame["y"])}, settings)
-    assert from_arrays["y"] == estimate(frame, ASKED, cluster="site", inclusion_probability="pi")["y"]
+    from_table = estimate(frame, ASKED, cluster="site", inclusion_probability="pi")
+    assert from_arrays["y"].as_json() == from_table["y"].as_json()
+    assert np.array_equal(from_arrays["y"].resampled, from_table["y"].resampled)
 
 
 def test_a_group_is_a_domain_of_the_whole_design(frame):
@@ -283,3 +285,9 @@ def test_more_totals_than_memory_allows_are_refused(frame, monkeypatch):
 def test_a_bad_definition_is_refused(table, asked, message):
     with pytest.raises(InputError, match=message):
         estimate(table, asked)
+
+
+def test_warnings_are_plain_text_with_their_codes_beside_them():
+    result = estimate({"y": [0, 1, 1]}, {"share": {"kind": "mean", "y": "y"}})["share"]
+    assert [type(warning) for warning in result.warnings] == [str]
+    assert [note["code"] for note in result.warning_codes] == ["few-clusters"]
