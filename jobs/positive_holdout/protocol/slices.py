@@ -20,7 +20,7 @@ class Slice(Document, frozen=True):
 
 
 def values_by_crop(slices: Sequence[Slice]) -> dict[str, str | None]:
-    values = {}
+    values: dict[str, str | None] = {}
     for each in slices:
         values |= dict.fromkeys(each.ids, each.value)
     return values
