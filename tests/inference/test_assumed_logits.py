@@ -5,18 +5,22 @@ import re
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from jobs.inference.spec import Description
 from tests.support.forgery import forge_document
 from tests.support.imported import (
+    CROPS,
     PLAIN,
     REGISTER,
     evaluate,
+    image,
     marked_by_red,
     plain_count,
     published_count,
     save_onnx,
 )
+from tests.support.studies import import_review
 
 HIDDEN = "--model=m=hidden.onnx", *PLAIN
 
@@ -84,3 +88,30 @@ SCALING = {"mean": [0, 0, 0], "std": [1, 1, 1]}
 )
 def test_logits_are_assumed_unless_the_entry_shows_that_they_were_stated(entry, is_assumed):
     assert Description(format="onnx", **entry).assumes_logits == is_assumed
+
+
+def test_with_classes_only_curves_rest_on_the_assumption(jobs, study):
+    """A second softmax would leave the classes as they are, and put every probability near one half."""
+    (study / "truth").mkdir()
+    for crop in CROPS:
+        Image.fromarray(np.uint8(image(crop)[0] > 127)).save(study / f"truth/{crop}.png")
+    classes = "--class", "dark=0", "--class", "red=1"
+    import_review(jobs, "truth", *classes, out="classes.json")
+    (study / "sure.py").write_text(
+        "import numpy as np\n"
+        "def predict(batch):\n"
+        "    return np.stack([batch[:, 0] < 0.5, batch[:, 0] > 0.5], axis=1).astype('float32')\n"
+    )
+    model = "--model", "m=sure.py", "--trust-model", *PLAIN
+    register = *REGISTER, *model, *classes, "--single-reviewer", "--review=classes.json", "--resamples=20"
+
+    def submit(name, *flags, code=0):
+        jobs.here(*register, *flags, "--out", name)
+        options = "--config", f"{name}/jobs.toml", "--out", f"{name}/out", "--trust-model"
+        return jobs.here("submit", "positive-holdout", *options, code=code)
+
+    submit("plain")
+    assert "--model-output m=probabilities" in submit("assumed", "--curves", code=2).err
+    submit("stated", "--curves", "--model-output", "m=probabilities")
+    curves = json.loads((study / "stated/out/curves.json").read_text())
+    assert curves["results"]["m"]["classes"]["red"]["calibration_error"]["estimate"] < 1e-6

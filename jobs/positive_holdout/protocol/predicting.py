@@ -58,8 +58,9 @@ def source_of(inputs: Inputs, protocol: Protocol, role: str, ids: Sequence[str])
         kept_bands=band_count(protocol.bands),
         keeps_scores=protocol.curves,
     )
-    # The highest logit is the highest probability too, so with classes nothing rests on the assumption.
-    assumes_logits = role in protocol.roles_assumed_to_give_logits and not protocol.classes
+    # The highest logit is the highest probability too, so with classes only curves rest on the assumption.
+    needs_probabilities = protocol.curves or not protocol.classes
+    assumes_logits = needs_probabilities and role in protocol.roles_assumed_to_give_logits
     return ModelToRun(model, assumes_logits=assumes_logits)
 
 
