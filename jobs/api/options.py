@@ -5,6 +5,7 @@ parser then checks.
 """
 
 import datetime
+import keyword
 import numbers
 import os
 import typing
@@ -81,6 +82,8 @@ class Option:
             return _pairs(value)
         if self._is_one_value_in_parts(value):
             return [value]
+        if isinstance(value, list) and self._form_has(",") and not self.is_repeatable:
+            return [tuple(value)]  # such as a mean for each band, which cannot be several values
         if isinstance(value, list | tuple):
             return list(value)
         return [value]
@@ -122,6 +125,12 @@ def options_of(command: Callable[..., Any]) -> list[Option]:
 def key_of(name: str) -> str:
     """`label_scale` and `Label-Scale` are both `label-scale`. Python needs `class_` for `class`."""
     return name.lower().removesuffix("_").replace("_", "-")
+
+
+def keyword_of(key: str) -> str:
+    """An option's name as Python can spell it."""
+    name = key.replace("-", "_")
+    return f"{name}_" if keyword.iskeyword(name) else name
 
 
 def expand_home(path: str | os.PathLike[str]) -> Path:

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from jobs.api.config import read_config
-from jobs.api.options import Typed, key_of
+from jobs.api.options import Typed, key_of, keyword_of
 from jobs.api.order import options_by_key, parse_order
 from jobs.api.places import PathLike, as_path, settings_with
 from jobs.api.result import Result
@@ -87,7 +87,7 @@ def _from_file(config: PathLike | Literal[False] | None, job: Job[Any]) -> Typed
 
 def _as_typed(job: Job[Any], keywords: dict[str, object]) -> Typed:
     options = options_by_key(job)
-    known = [key.replace("-", "_") for key in options] + _OWN_KEYWORDS
+    known = [keyword_of(key) for key in options] + _OWN_KEYWORDS
     typed: Typed = {}
     problems = Problems()
     for keyword, value in keywords.items():

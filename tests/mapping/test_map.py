@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 from PIL import Image
 from scipy.special import softmax
 
+from jobs import InputError, submit
 from jobs.inference.windows import Window
 from jobs.mapping import cutting, parts, pyramid
 from tests.support.forgery import forge
@@ -202,6 +203,17 @@ def test_values_in_zero_to_one_are_not_assumed_to_be_logits(jobs, tmp_path):
     command = "submit", "map", "a.png", "--model", "m=m.onnx", "--mean=0,0,0", "--std=1,1,1", "--window=20"
     assert "--onnx-output probabilities" in jobs(*command, code=2).err
     assert jobs(*command, "--onnx-output=probabilities", "--json").json()["classes"]["target"]["pixels"] == 0
+
+
+def test_python_takes_a_list_for_each_band_and_a_dict_of_classes(made):
+    options = {"raster": made / "scene.tif", "model": {"m": made / "m.onnx"}, "store": made / "store"}
+    options |= {"keep_bands": [1, 2], "mean": [10, 20], "std": [1, 2], "config": False, "broker": False}
+    options |= {"window": 16, "stride": 6, "batch_size": 16}
+    classes = {"rock": 0, "<ice>": 200, "water": 7}
+    with pytest.raises(InputError, match="Did you mean 'class_'"):
+        submit("map", classes=classes, **options)
+    done = submit("map", class_=classes, **options)
+    assert done.report["classes"] == json.loads((made / "out/map.json").read_text())["classes"]
 
 
 def test_a_map_resumes_from_the_parts_that_are_stored(jobs, made, tmp_path):
