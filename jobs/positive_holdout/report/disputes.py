@@ -65,7 +65,7 @@ def dispute_lines(disputes: Disputes | None, protocol: Protocol) -> list[str]:
     if disputes is None or disputes.of_all.pixels.marked == 0:
         return []
     of_all = disputes.of_all
-    agreement = f"The reviewers all agreed on {percent(of_all.agreement.estimate)} of them."
+    agreement = f"The reviewers all agreed on {percent(of_all.agreement.estimate)} of the marked pixels."
     if of_all.pixels.disputed == 0:
         return [f"No marked pixel of the scored crops was disputed. {agreement}", *_of_deferred(disputes)]
 
