@@ -34,6 +34,8 @@ UNDO_BYTES = 32 << 20  # a blob up to this size is held in memory while it is de
 _RESULT = re.compile(r"results/[^/]+/[0-9a-f]{64}")
 _BLOB = re.compile(r"blobs/[0-9a-f]{2}/[0-9a-f]{64}")
 _BUNDLE_FILE = re.compile(r"bundles/([0-9a-f]{64})/.+")
+_CLAIM = re.compile(r"claims/[0-9a-f]{64}\.[0-9a-f]{8}")
+_STAGED = re.compile(r"tmp/(probe-)?[0-9a-f]{32}")
 
 
 class Garbage:
@@ -56,10 +58,10 @@ class Garbage:
         """A file that a live process is still writing looks just like one that a dead process left."""
         return self._is_old(entry) and self._now - entry.modified > PRESUMED_DEAD_AFTER
 
-    def _list(self, prefix: str, form: re.Pattern[str] | None = None) -> list[Entry]:
+    def _list(self, prefix: str, form: re.Pattern[str]) -> list[Entry]:
         entries = []
         for entry in self._store.entries(prefix):
-            if is_relative_path(entry.key) and (form is None or form.fullmatch(entry.key)):
+            if is_relative_path(entry.key) and form.fullmatch(entry.key):
                 entries.append(entry)
         return entries
 
@@ -67,9 +69,9 @@ class Garbage:
         # Objects are listed before needs are read, so whatever is written meanwhile is safe.
         blobs = self._list("blobs/", _BLOB)
         results = self._list("results/", _RESULT)
-        claims = self._list(CLAIMS)
+        claims = self._list(CLAIMS, _CLAIM)
         bundle_files = self._list("bundles/", _BUNDLE_FILE)
-        passing = self._list("tmp/") + self._list(notices.PREFIX)
+        passing = self._list("tmp/", _STAGED) + self._list(notices.PREFIX, notices.KEY)
 
         needs = self._needs
         needs.update()

@@ -71,8 +71,7 @@ class Needs:
             if run in committed:
                 continue
             if run in with_workers or _may_be_working(entries, now):
-                starts = [entry.modified for entry in entries if entry.key.endswith("/start")]
-                began = max(starts, default=now)
+                began = _work_began(entries, now)
                 self._working_since = min(began, self._working_since or began)
 
     def _add_claims(self, claims: list[Entry]) -> None:
@@ -155,3 +154,16 @@ def _may_be_working(records: list[Entry], now: datetime) -> bool:
     if newest.key.endswith("/end"):
         return silence < WINDING_DOWN
     return silence < PRESUMED_DEAD_AFTER
+
+
+def _work_began(records: list[Entry], now: datetime) -> datetime:
+    """The start of the oldest generation that may have shards running. A cancelled one's outlive its end."""
+    times = {entry.key: entry.modified for entry in records}
+    starts = []
+    for key, started in times.items():
+        if not key.endswith("/start"):
+            continue
+        ended = times.get(key.removesuffix("start") + "end")
+        if ended is None or now - ended < WINDING_DOWN:
+            starts.append(started)
+    return min(starts, default=now)

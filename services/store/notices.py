@@ -19,14 +19,14 @@ from services.store.base import Store, StoreWriteError
 PREFIX = "gc/"
 POLL_SECONDS = 0.1
 
-_KEY = re.compile(r"gc/[0-9a-f]{32}\.(\d{1,6})")  # the number is how many seconds it lasts
+KEY = re.compile(r"gc/[0-9a-f]{32}\.(\d{1,6})")  # the number is how many seconds it lasts
 
 
 def standing_notices(store: Store) -> set[str]:
     """The keys of the notices that have not lapsed."""
     standing = set()
     for entry in store.entries(PREFIX):
-        match = _KEY.fullmatch(entry.key)
+        match = KEY.fullmatch(entry.key)
         if match is None:
             continue
         lasts = timedelta(seconds=int(match[1]))

@@ -7,7 +7,8 @@ from datetime import timedelta
 import pytest
 
 from jobs.runtime.garbage import Garbage
-from jobs.runtime.runs import Generation
+from jobs.runtime.runs import Ending, Generation
+from jobs.runtime.spec import Spec
 from services.blobs import Blobs, blob_key
 from services.digests import digest_bytes
 from services.store import DirectoryStore, notices
@@ -120,6 +121,31 @@ def test_a_gc_that_slept_past_its_notice_puts_the_blob_back(tmp_path, monkeypatc
     monkeypatch.setattr(store, "delete", sleep_and_delete)
     assert list(Garbage(store, timedelta(0), keep_shards=True).remove()) == []
     assert store.read(key) == b"old"
+
+
+def test_a_cancelled_shards_blob_stays_although_the_run_was_submitted_again(tmp_path):
+    store = DirectoryStore(tmp_path)
+    spec = Spec(job="toy", method_version=1, parameters={}, inputs={})
+    first = Generation.open(store, spec)
+    os.utime(store.local_path(first.key("start")), (0, 0))
+    key = put_long_ago(store, b"no result yet")
+    first.end(Ending(state="cancelled"))
+    Generation.open(store, spec)
+    assert Garbage(store, timedelta(0), keep_shards=True).entries == []
+
+    os.utime(store.local_path(first.key("end")), (1, 1))
+    assert [entry.key for entry in Garbage(store, timedelta(0), keep_shards=True).entries] == [key]
+
+
+def test_other_peoples_files_stay_in_a_folder_that_also_serves_as_the_store(tmp_path):
+    store = DirectoryStore(tmp_path)
+    ours = [f"claims/{'a' * 64}.{'b' * 8}", f"gc/{'a' * 32}.10", f"tmp/{'a' * 32}", f"tmp/probe-{'a' * 32}"]
+    theirs = [f"{top}/2024/notes.csv" for top in ("blobs", "bundles", "claims", "gc", "results", "tmp")]
+    for key in ours + theirs:
+        store.create(key, b"old", durable=False)
+        os.utime(store.local_path(key), (0, 0))
+    removed = Garbage(store, timedelta(hours=24), keep_shards=True).remove()
+    assert sorted(entry.key for entry in removed) == ours
 
 
 def test_the_notice_of_a_killed_gc_lapses(tmp_path):
