@@ -162,6 +162,13 @@ def records_of(store: Store, run: str) -> list[Entry]:
     return _records_under(store, f"runs/{run}/")
 
 
+def records_of_each(store: Store, run_ids: list[str]) -> dict[str, list[Entry]]:
+    found = {}
+    for run, entries in store.entries_by_folder("runs/", run_ids).items():
+        found[run] = [entry for entry in entries if _RECORD_KEY.fullmatch(entry.key)]
+    return found
+
+
 def records_by_run(store: Store) -> dict[str, list[Entry]]:
     found = defaultdict(list)
     for entry in _records_under(store, "runs/"):

@@ -5,7 +5,6 @@ run that is at rest, with the versions of the records that it was worked out fro
 a listing shows those very versions. A published run depends on its commit alone.
 """
 
-import math
 from datetime import datetime
 from functools import partial
 from typing import TYPE_CHECKING
@@ -24,8 +23,6 @@ if TYPE_CHECKING:
     from jobs.runtime.cluster.dispatch import Cluster
 
 PARTS = "0123456789abcdef"  # a run's row is in the part that its id starts with
-KEYS_A_PAGE = 1000
-RECORDS_A_RUN = 6  # roughly: a spec, a start, an end and some stages
 
 _AT_REST = ("published", "failed", "cancelled", "interrupted", "damaged")
 
@@ -100,15 +97,15 @@ class _Listing:
             return
 
         self.commits = runs.commit_entries(store)
-        # An unpublished run may have been submitted again. Take the cheaper way to see all their records.
-        unpublished = len(indexed.keys() - self.commits.keys())
-        pages = math.ceil(len(indexed) * RECORDS_A_RUN / KEYS_A_PAGE)
-        if unpublished >= pages:
-            self._records = runs.records_by_run(store)
-            recorded = set(self._records)
-        else:
-            recorded = runs.recorded_runs(store)
-        self.runs = sorted(recorded | self.commits.keys())
+        self.runs = sorted(runs.recorded_runs(store) | self.commits.keys())
+        # An unpublished run may have been submitted again, and only its records show that.
+        in_doubt = [run for run in self.runs if not self._is_settled(run, indexed.get(run))]
+        self._records = runs.records_of_each(store, in_doubt)
+
+    def _is_settled(self, run: str, row: Row | None) -> bool:
+        """Whether the row is that of a published run whose commit is unchanged."""
+        commit = self.commits.get(run)
+        return bool(commit and row and row.source == commit.version)
 
     def records(self, run: str) -> list[Entry]:
         if run not in self._records:
@@ -123,10 +120,7 @@ class _Listing:
         return digest_json([versions, commit_version, run in self._with_workers, VERSION])[:32]
 
     def confirms(self, run: str, row: Row) -> bool:
-        commit = self.commits.get(run)
-        if commit and row.source == commit.version:
-            return True
-        return row.source == self.source(run)
+        return self._is_settled(run, row) or row.source == self.source(run)
 
 
 def _work_out(store: Store, run: str, listing: _Listing, cluster: "Cluster | None") -> Row | None:

@@ -111,6 +111,10 @@ class Store(ABC):
         """Those of `names` that are objects right below `prefix`, however many others it holds."""
         return {name for name in names if self.exists(prefix + name)}
 
+    def entries_by_folder(self, prefix: str, names: list[str]) -> dict[str, list[Entry]]:
+        """The objects in each of the folders `names` right below `prefix`, however many others it holds."""
+        return {name: self.entries(f"{prefix}{name}/") for name in names}
+
     def keys(self, prefix: str) -> list[str]:
         return [entry.key for entry in self.entries(prefix)]
 

@@ -20,6 +20,7 @@ from services.errors import InputError, JobsError, UnreachableError
 from services.retries import Patience
 from services.store import s3_errors
 from services.store.base import THREADS, Entry, Store, checked
+from services.store.pages import list_folders
 
 T = TypeVar("T")
 
@@ -193,11 +194,26 @@ class S3Store(Store):
     def entries(self, prefix: str) -> list[Entry]:
         found = []
         for page in self._pages(Prefix=self._folder(prefix)):
-            for item in page.get("Contents", []):
-                key = item["Key"].removeprefix(self._prefix)
-                if not _is_folder_marker(item):
-                    found.append(Entry(key, item["Size"], item["LastModified"], _version(item)))
+            found += self._entries_on(page)
         return sorted(found, key=lambda entry: entry.key)
+
+    def _entries_on(self, page: Mapping[str, Any]) -> list[Entry]:
+        found = []
+        for item in page.get("Contents", []):
+            key = item["Key"].removeprefix(self._prefix)
+            if not _is_folder_marker(item):
+                found.append(Entry(key, item["Size"], item["LastModified"], _version(item)))
+        return found
+
+    def entries_by_folder(self, prefix: str, names: list[str]) -> dict[str, list[Entry]]:
+        return list_folders(partial(self._page_after, prefix), prefix, names)
+
+    def _page_after(self, prefix: str, key: str) -> tuple[list[Entry], str | None]:
+        for page in self._pages(Prefix=self._folder(prefix), StartAfter=self._prefix + key):
+            if entries := self._entries_on(page):  # a page of markers alone says nothing
+                last_key = entries[-1].key if page.get("IsTruncated") else None
+                return entries, last_key
+        return [], None
 
     def names(self, prefix: str, starting: str = "") -> list[str]:
         folder = self._folder(prefix)

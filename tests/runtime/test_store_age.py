@@ -69,6 +69,16 @@ def test_listing_every_run_takes_under_200_requests_even_after_daily_checks(jobs
     assert cost(store, lambda: jobs("status")) < 120 and jobs("status").out == first
 
 
+def test_long_runs_cost_no_more_than_a_request_for_each_unpublished_one():
+    store = MemoryStore(page=100)
+    for number in range(100):
+        add_finished_run(store, number, failed=number % 20 == 0, stages=30)
+    rows = survey(store)
+    fixed = 16 + 3  # the index, and the listings of active/, commits/ and the runs' names
+    assert cost(store, lambda: survey(store)) <= fixed + 5
+    assert survey(store) == rows
+
+
 def test_a_history_costs_three_more_requests_for_each_page_of_runs():
     costs = []
     for runs in (0, 100):

@@ -3,6 +3,7 @@
 import errno
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 from pydantic import BaseModel
@@ -79,6 +80,19 @@ def test_a_listing_goes_past_one_page_and_keeps_to_its_prefix(store):
     assert store.keys("many/") == keys
     assert store.names("many/") == [key.removeprefix("many/") for key in keys]
     assert store.present("many/", ["0000", "000x", "0999", "1004", "2000"]) == {"0000", "0999", "1004"}
+
+
+def test_chosen_folders_are_listed_whole_wherever_a_page_ends(store, monkeypatch):
+    if not isinstance(store, DirectoryStore):
+        monkeypatch.setattr(store, "_pages", partial(store._pages, MaxKeys=3))
+    sizes = {"a": 2, "a-b": 1, "b": 7, "c": 4, "d": 3, "e": 1}
+    keys = ["top/loose", "top-more/a/g1/0"]
+    for name, size in sizes.items():
+        keys += [f"top/{name}/g{number // 2}/{number}" for number in range(size)]
+    store.each(lambda key: store.create(key, b"x", durable=False), keys)
+    for names in ([], ["e", "a"], ["b", "bb", "d", "z"], list(sizes)):
+        expected = {name: store.entries(f"top/{name}/") for name in names}
+        assert store.entries_by_folder("top/", names) == expected
 
 
 @pytest.mark.parametrize("key", ["../outside", "/absolute", "a//b", "a/./b", "a\\b", "a\nb", ""])

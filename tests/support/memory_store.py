@@ -3,10 +3,11 @@
 import hashlib
 import io
 import math
-from bisect import bisect_left, insort
+from bisect import bisect_left, bisect_right, insort
 from datetime import UTC, datetime
 
 from services.store import Entry, Store
+from services.store.pages import list_folders
 
 
 class MemoryStore(Store):
@@ -57,6 +58,18 @@ class MemoryStore(Store):
 
     def entries(self, prefix):
         return self._in_pages([self._entries[key] for key in self._starting(prefix)])
+
+    def entries_by_folder(self, prefix, names):
+        listing = self._starting(prefix)
+
+        def page_after(key):
+            self.requests += 1
+            start = bisect_right(listing, key)
+            keys = listing[start : start + self.page]
+            last_key = keys[-1] if start + self.page < len(listing) else None
+            return [self._entries[key] for key in keys], last_key
+
+        return list_folders(page_after, prefix, names)
 
     def names(self, prefix, starting=""):
         names = {key.removeprefix(prefix).partition("/")[0] for key in self._starting(prefix + starting)}
