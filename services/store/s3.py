@@ -40,7 +40,7 @@ class S3Store(Store):
         config = Config(
             retries={"total_max_attempts": 1},
             connect_timeout=5,
-            read_timeout=30,
+            read_timeout=min(30, max(5, patience_seconds / 2)),  # leaves time to try a new connection
             max_pool_connections=2 * THREADS,
             # Many servers lack the newer checksums that boto3 would send. All of them know Content-MD5.
             request_checksum_calculation="when_required",

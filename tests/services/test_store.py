@@ -3,6 +3,7 @@
 import errno
 import hashlib
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from functools import partial
 
 import pytest
@@ -16,11 +17,11 @@ from services.store import DirectoryStore, StoreWriteError, open_store
 from tests.support.servers import free_port
 
 
-def open_s3(monkeypatch, settings):
+def open_s3(monkeypatch, settings, **options):
     monkeypatch.setenv("AWS_EC2_METADATA_DISABLED", "true")
     for name, value in settings.items():
         monkeypatch.setenv(name, value)
-    return open_store(Settings(store=settings["JOBS_STORE"]))
+    return open_store(Settings(store=settings["JOBS_STORE"], **options))
 
 
 @pytest.fixture(params=["directory", "s3"])
@@ -93,6 +94,12 @@ def test_chosen_folders_are_listed_whole_wherever_a_page_ends(store, monkeypatch
     for names in ([], ["e", "a"], ["b", "bb", "d", "z"], list(sizes)):
         expected = {name: store.entries(f"top/{name}/") for name in names}
         assert store.entries_by_folder("top/", names) == expected
+
+
+@pytest.mark.parametrize(("lease", "seconds"), [(1, 5), (4, 6), (60, 30)])
+def test_a_silent_bucket_is_waited_on_for_a_lease_and_a_half(minio, monkeypatch, lease, seconds):
+    with closing(open_s3(monkeypatch, minio.settings(), lease_seconds=lease)) as store:
+        assert store._client.meta.config.read_timeout == seconds
 
 
 @pytest.mark.parametrize("key", ["../outside", "/absolute", "a//b", "a/./b", "a\\b", "a\nb", ""])
