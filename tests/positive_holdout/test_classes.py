@@ -196,6 +196,13 @@ def test_register_refuses_by_name(register, flags, message):
     assert message in register("--model=m=saved", *REVIEWS, *flags, code=2).err
 
 
+def test_register_refuses_one_target_beside_a_review_of_classes(register, tmp_path):
+    network = *MODELS[1:], "--output-channel=1", "--single-reviewer"
+    assert "a.json: has classes, and the protocol has one" in register(*network, REVIEWS[0], code=2).err
+    (tmp_path / "unfinished.json").write_text("{")
+    register(*network, "--review=unfinished.json")
+
+
 def test_a_review_that_is_made_after_the_registration_is_checked_by_the_freeze(register, jobs):
     done = register("--model=m=saved", *FLAGS, "--class=tree=11", "--single-reviewer")
     assert "--class tree=11" in done.out

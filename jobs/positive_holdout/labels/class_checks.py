@@ -50,15 +50,17 @@ def class_faults(
 
 def check_classes_of_files(reviews: Sequence[Path], registered: Mapping[str, int] | None) -> None:
     """For `register`. Reviews that are made later are checked by the freeze."""
-    if not registered:
-        return
     problems = Problems()
     for path in reviews:
         if not path.is_file():
             continue
         with path.open("rb") as stream:
             data = stream.read(MAX_DOCUMENT_BYTES + 1)  # enough to show that it is over the limit
-        with problems.collect():
+        try:
             review = parse_json(data, _ClassesOfReview, str(path))
-            problems.extend(class_faults(review.classes, registered, str(path)))
+        except InputError as fault:
+            if registered:  # a study of one target may be registered beside a review that is unfinished
+                problems.extend([fault])
+            continue
+        problems.extend(class_faults(review.classes, registered, str(path)))
     problems.raise_any()
