@@ -3,9 +3,10 @@
 import logging
 import os
 from functools import cache
+from typing import Any
 
 from billiard.util import get_logger
-from celery import signals
+from celery import bootsteps, signals
 from celery.utils.log import current_process_index
 
 from jobs.runtime.cluster.dispatch import Cluster
@@ -42,6 +43,18 @@ app.conf.update(
     broker_connection_max_retries=None,
     broker_channel_error_retry=True,  # such as a replica that has not been promoted yet
 )
+
+
+class _LeaveMessagesToLeases(bootsteps.StartStopStep):  # type: ignore[misc]
+    """On a broken connection kombu tries to put messages back, fails, and dumps them in a file in TMPDIR."""
+
+    requires = ("celery.worker.consumer.tasks:Tasks",)
+
+    def start(self, consumer: Any) -> None:
+        consumer.task_consumer.channel.do_restore = False
+
+
+app.steps["consumer"].add(_LeaveMessagesToLeases)
 
 
 @cache

@@ -2,28 +2,33 @@
 
 import json
 import logging
+import mmap
+import multiprocessing
 import os
 import signal
 import socket
 import subprocess
 import sys
-import tempfile
 from pathlib import Path
 
-from billiard.util import get_temp_dir
 from celery.apps.worker import Worker
 
 from jobs.runtime.pool import ONE_THREAD, cores
 from services.bundles.signature import load_signer
 from services.errors import InputError, JobsError
 from services.logging import configure_logging
-from services.scratch import open_scratch, scratch_folder
+from services.scratch import open_scratch, scratch_folder, writing_scratch
 from worker import timer
 from worker.app import GPUS_VARIABLE, app, cluster, settings
 from worker.metrics import serve_metrics
 
 
 class _Worker(Worker):  # type: ignore[misc]
+    def start(self) -> None:
+        """`worker_main` drops the exit code, and a supervisor may start only a failed worker again."""
+        super().start()
+        sys.exit(self.exitcode)
+
     def install_platform_tweaks(self, worker: object) -> None:
         """Treat SIGHUP as SIGTERM. Celery would start anew, or on a terminal die in the middle of a shard."""
         is_ignored = signal.getsignal(signal.SIGHUP) == signal.SIG_IGN  # as under `nohup`
@@ -41,13 +46,12 @@ def _find_gpus() -> list[str]:
 
 
 def _keep_pool_files_in(folder: Path) -> None:
-    """Celery's pool makes one temporary folder, on first use, which nobody would remove after a kill."""
-    usual = tempfile.tempdir
-    tempfile.tempdir = str(folder)
-    try:
-        get_temp_dir()
-    finally:
-        tempfile.tempdir = usual
+    """Celery's pool would make a temporary folder of its own, which nobody removes after a kill."""
+    multiprocessing.current_process()._config["tempdir"] = str(folder)  # type: ignore[attr-defined]
+    trial = folder / "room"
+    with writing_scratch():  # the pool would report a full disk as a crash
+        trial.write_bytes(bytes(mmap.PAGESIZE))
+    trial.unlink()
 
 
 def _start_worker(queue: str, arguments: list[str]) -> None:

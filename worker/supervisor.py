@@ -101,7 +101,11 @@ class Supervisor:
         return True
 
     def _processes(self) -> list[int]:
-        return [pid for pid in self._pool.info["processes"] if pid]  # one that is starting has no id yet
+        try:
+            pids = self._pool.info["processes"]
+        except AttributeError:  # the worker is on its way out, and its pool has gone
+            return []
+        return [pid for pid in pids if pid]  # one that is starting has no id yet
 
     def _kill(self, pid: int) -> None:
         if pid in self._processes():  # the id of a process that has died may be a stranger's by now

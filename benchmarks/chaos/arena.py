@@ -26,11 +26,11 @@ _REDUCE = ("reduce", "--concurrency=1")
 _SOLE = ("cpu", "--queues=cpu,reduce", "--concurrency=2")
 
 LAYOUTS = [
-    Layout("three workers, S3", 0.30, s3=True, workers=(_CPU, _CPU, _REDUCE)),
-    Layout("one worker, S3", 0.25, s3=True, workers=(_SOLE,)),
-    Layout("two workers, directory", 0.23, s3=False, workers=(_SOLE, _SOLE)),
-    Layout("local pool, S3", 0.14, s3=True),
-    Layout("local pool, directory", 0.08, s3=False),
+    Layout("three workers, S3", 0.25, s3=True, workers=(_CPU, _CPU, _REDUCE)),
+    Layout("one worker, S3", 0.22, s3=True, workers=(_SOLE,)),
+    Layout("two workers, directory", 0.28, s3=False, workers=(_SOLE, _SOLE)),
+    Layout("local pool, S3", 0.13, s3=True),
+    Layout("local pool, directory", 0.12, s3=False),
 ]
 
 

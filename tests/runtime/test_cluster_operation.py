@@ -71,6 +71,7 @@ def test_sigterm_lets_a_worker_finish_its_shard(rig):
     assert worker.process.poll() is None
     rig.notes.lift("hold-0")
     assert worker.process.wait(timeout=60) == 0
+    assert "Traceback" not in worker.log().partition("Warm shutdown")[2]
     run.wait()
     assert run.is_right() and len(rig.notes.starts(0)) == 1
 

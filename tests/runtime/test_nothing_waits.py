@@ -119,7 +119,7 @@ def health(rig):
 
 
 def test_a_worker_that_takes_no_message_fails_its_health_check_and_then_exits(impatient_rig):
-    """This ends the rig's worker, so it comes last."""
+    """This ends the rig's worker, so no test of that rig may follow it."""
     rig = impatient_rig
     (worker,) = rig.workers
     with closing(Broker(Settings(broker=rig.redis.url, lease_seconds=1))) as broker:
@@ -130,3 +130,10 @@ def test_a_worker_that_takes_no_message_fails_its_health_check_and_then_exits(im
     assert health(rig) == 1
     assert worker.process.wait(timeout=60) == 1
     assert worker.events("worker_takes_no_work")
+
+
+def test_a_worker_that_celery_gives_up_on_exits_with_1(rig):
+    broken = "import billiard.pool, worker.__main__ as w; billiard.pool.Pool.__init__ = None; w.main()"
+    command = [sys.executable, "-c", broken, "cpu"]
+    done = subprocess.run(command, env=rig.environment, capture_output=True, text=True)
+    assert done.returncode == 1 and "Unrecoverable error" in done.stdout + done.stderr

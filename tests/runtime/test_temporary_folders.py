@@ -1,5 +1,6 @@
 """Signals, kills and a full disk, while real processes write their temporary files."""
 
+import os
 import signal
 import subprocess
 import sys
@@ -95,6 +96,33 @@ def test_a_reducer_that_finds_tmpdir_full_is_not_retried(lone_rig):
     lone_rig.reset()
     run.submit()
     assert run.is_right() and not lone_rig.notes.starts()
+
+
+def test_a_worker_that_starts_with_tmpdir_full_says_so_and_fails(lone_rig):
+    lone_rig.traps.order("full-scratch@holdout-worker*")
+    assert "error: The temporary folder" in lone_rig.jobs.process("worker", "cpu", code=1).err
+
+
+def test_a_message_in_hand_when_the_link_breaks_is_not_dumped_in_tmpdir(lone_rig):
+    (worker,) = lone_rig.workers
+    run = lone_rig.new_run(count=1)
+    pid = run.hold_at(0)
+    lone_rig.notes.lift("hold-0")
+    run.wait()
+
+    earlier = len(worker.log())
+    os.kill(pid, signal.SIGSTOP)  # so the next message stays with the worker, unacknowledged
+    run = lone_rig.new_run(count=1)
+    run.detach()
+    with lone_rig.redis.client() as redis:
+        wait_until(lambda: not redis.llen("reduce"), "the worker to take the message")
+    for _ in range(5):
+        lone_rig.link.reset_at(b"LPUSH")
+    lone_rig.link.reset_all()
+    wait_until(lambda: "Connection to broker lost" in worker.log()[earlier:], "the consumer's error")
+    lone_rig.link.disarm()
+    run.wait()
+    assert run.is_right() and "RESTORE" not in worker.log() and not list(lone_rig.scratch.glob("tmp*"))
 
 
 def test_a_worker_removes_what_its_killed_reducer_left(lone_rig):
