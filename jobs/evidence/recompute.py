@@ -69,8 +69,10 @@ def recompute(
     found.shards = run.computed_shards
     found.recorded_shards = run.recorded_shards
     found.reruns = run.reruns
+    of_models = []
     for repeated in run.reruns:
-        found.faults += repeated.faults
+        of_models += repeated.faults
+    found.faults = of_models + found.faults  # first, since the hundreds that follow from them would hide them
     return found
 
 

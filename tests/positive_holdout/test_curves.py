@@ -161,10 +161,10 @@ def test_changed_scores_are_found(study):
         done = study.here("verify", "out", *flags, code=3)
         return done.out + done.err
 
-    assert "do not give the prediction" in forged(levels * 0, "--recompute")
     surer = np.where(levels >= threshold_level(0.5), 250, 0)
-    assert "curves.json" in forged(surer, "--recompute")
+    assert "curves.csv" in forged(surer, "--recompute")
     assert "scores differ from what the checkpoint" in forged(surer, "--rerun", "--inputs", ".")
+    assert "do not give the prediction" in forged(levels * 0, "--recompute")
 
 
 def test_no_curves_keeps_schema_1_and_still_lists_the_crops(study):
