@@ -109,7 +109,9 @@ def test_two_models_get_counts_intervals_and_paired_differences_that_recompute(s
         )
         assert all(intervals[name]["ci"] for name in (*COUNTS, "recall", "f1"))
 
-    assert "Objects, candidate: 4 of 6 found, 2 false." in (study.folder / "out/report.html").read_text()
+    page = (study.folder / "out/report.html").read_text()
+    assert "Objects, candidate: 4 of 6 found, 2 false." in page
+    assert ")†" in page.partition("Whole objects")[2].partition("</table>")[0], "there are few clusters"
     study("verify", "out", "--recompute")
 
     # In two steps, with no stored shard.

@@ -88,7 +88,7 @@ class ObjectSection:
         lines = [self._line_of(role) for role in self._roles]
         disputed = self.counts.labelled.disputed
         if disputed:
-            lines.append(f"{disputed:,} more are unscored, as too few reviewers drew them alike.")
+            lines.append(f"Labelled objects unscored, as too few reviewers drew them alike: {disputed:,}.")
         return lines
 
     def _line_of(self, role: str) -> str:
@@ -123,6 +123,8 @@ def _title(subset: Subset) -> str:
 
 def _cell(estimate: Estimate, figure: Figure) -> str:
     text = with_interval(estimate) if figure.denominator else _count_with_interval(estimate)
+    if estimate.descriptive and estimate.ci:
+        text += "†"
     return f"{text} {estimate.verdict}" if estimate.verdict else text
 
 
