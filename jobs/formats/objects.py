@@ -62,6 +62,37 @@ def within(pixels: Object, flags: Flags) -> Object:
     return pixels[flags.ravel()[pixels]]
 
 
+def visible_pieces(pixels: Object, has_data: Flags) -> list[Object]:
+    """What the image shows of a drawn object: nothing, one object, or the pieces that no data cuts it into.
+
+    A mask is cut there too, so a model that gives one could never match the pieces as a whole.
+    """
+    visible = within(pixels, has_data)
+    if len(visible) == 0:
+        return []
+    if len(visible) == len(pixels):
+        return [pixels]
+    width = has_data.shape[1]
+    pieces = _parts_of(visible, width)
+    is_cut = len(pieces) > len(_parts_of(pixels, width))
+    return pieces if is_cut else [visible]
+
+
+def _parts_of(pixels: Object, width: int) -> list[Object]:
+    """Only the box around the object is searched, since a crop can be large and hold many."""
+    rows, columns = np.divmod(pixels, width)
+    top = rows.min()
+    left = columns.min()
+    box = np.zeros((rows.max() - top + 1, columns.max() - left + 1), dtype=bool)
+    box[rows - top, columns - left] = True
+
+    parts = []
+    for part in connected_parts(box):
+        rows, columns = np.divmod(part, box.shape[1])
+        parts.append((top + rows) * width + left + columns)
+    return parts
+
+
 def covered_by(objects: Iterable[Object], size: Size) -> Flags:
     width, height = size
     flags = np.zeros(width * height, dtype=bool)

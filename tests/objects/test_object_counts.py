@@ -249,6 +249,18 @@ def test_an_object_ends_at_the_crops_edge_and_where_the_image_has_no_data():
     assert tally([sample([APART])], [box(12, 12, 14, 18)], no_data=box(14, 0, 20, 20)) == (1, 0, 0)
 
 
+@pytest.mark.parametrize("predicted", [[APART], flags(APART)], ids=["objects", "mask"])
+@pytest.mark.parametrize("is_drawn", [True, False])
+def test_a_stripe_of_no_data_cuts_labels_and_predictions_alike(predicted, is_drawn):
+    as_mask = ExactSample(**SAMPLE, positive={"mask": runs_of(flags(APART))})
+    labels = sample([APART]) if is_drawn else as_mask
+    assert tally([labels], predicted, no_data=box(14, 0, 16, 20)) == (2, 0, 0)
+
+
+def test_an_object_of_two_outlines_stays_one_where_no_data_only_trims_it():
+    assert tally([sample([LEFT | APART])], [LEFT | APART], no_data=box(16, 0, 20, 20)) == (1, 0, 0)
+
+
 def test_with_partial_labels_a_prediction_of_everything_finds_nothing():
     found, _, missed = tally([sample([LEFT])], flags(EVERYTHING), complete=False)
     assert (found, missed) == (0, 1)

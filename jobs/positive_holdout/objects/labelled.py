@@ -13,6 +13,7 @@ from jobs.formats.objects import (
     check_object_pixels,
     connected_parts,
     object_of_runs,
+    visible_pieces,
     within,
 )
 from jobs.formats.regions import Flags, fill
@@ -39,10 +40,9 @@ def drawn_objects(opinion: Opinion, class_name: str | None, size: Size, has_data
     distinct = {}
     total = 0
     for outline in outlines:
-        pixels = within(outline, has_data)
-        total += len(pixels)
-        check_object_pixels(total, f"{opinion.review}, sample {sample.id}")
-        if len(pixels):
+        for pixels in visible_pieces(outline, has_data):
+            total += len(pixels)
+            check_object_pixels(total, f"{opinion.review}, sample {sample.id}")
             distinct[pixels.tobytes()] = pixels
     return list(distinct.values())
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pydantic import BaseModel
 
 from jobs.formats.crops import TARGET, Pixels
-from jobs.formats.objects import Object, connected_parts, within
+from jobs.formats.objects import Object, connected_parts, visible_pieces
 from jobs.formats.regions import Flags, flags_of
 from jobs.inference.pinning import checkpoint_name
 from jobs.inference.predictions import Predictions
@@ -92,8 +92,10 @@ def _predicted_objects(
 ) -> list[Object]:
     if instances is None:
         return connected_parts((prediction == value) & has_data)
-    on_the_image = [within(pixels, has_data) for pixels in instances.with_value(value)]
-    return [pixels for pixels in on_the_image if len(pixels)]
+    on_the_image = []
+    for pixels in instances.with_value(value):
+        on_the_image += visible_pieces(pixels, has_data)
+    return on_the_image
 
 
 MATCH_OBJECTS = Stage(
