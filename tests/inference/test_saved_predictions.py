@@ -5,6 +5,7 @@ import re
 import numpy as np
 import pytest
 import rasterio
+import tifffile
 from PIL import Image
 
 from tests.support.imported import (
@@ -179,3 +180,47 @@ def test_a_map_of_classes_is_never_advised_to_be_probabilities(jobs, study):
 )
 def test_a_nodata_value_that_cannot_be_meant_is_refused(jobs, study, flags, message):
     assert message in jobs.here(*REGISTER, "--model=m=elsewhere", *flags, code=2).err
+
+
+def test_nodata_in_a_sidecar_is_asked_about_and_then_not_scored(jobs, study):
+    save(study, "uint8", target=200, background=9, gap=255)
+    band = '<PAMRasterBand band="1"><NoDataValue>2.55E+02</NoDataValue></PAMRasterBand>'
+    for path in list((study / "saved").iterdir()):
+        path.with_suffix(".tif.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
+    flags = "--model=m=saved", "--prediction-values=probabilities"
+    assert "give --prediction-nodata m=255." in jobs(*REGISTER, *flags, code=2).err
+    report = evaluate(jobs, *flags, "--prediction-nodata", "m=255")
+    assert published_count(report) == plain_count(marked_by_red, unscored=GAP)
+
+
+def test_a_mask_file_beside_a_prediction_is_refused(jobs, study):
+    save(study, "uint8", target=1, gap=0)
+    path = next((study / "saved").iterdir())
+    with rasterio.Env(GDAL_TIFF_INTERNAL_MASK=False), rasterio.open(path, "r+") as dataset:
+        dataset.write_mask(~GAP)
+    assert ".msk marks pixels as nodata" in jobs(*REGISTER, "--model=m=saved", code=2).err
+
+
+def test_probabilities_with_another_scale_in_their_tags_are_refused(jobs, study):
+    save(study, "uint8", target=110, background=30)
+    path = next((study / "saved").iterdir())
+    with rasterio.open(path, "r+") as dataset:
+        dataset.scales = [0.005]
+    error = jobs(*REGISTER, "--model=m=saved", "--prediction-values=probabilities", code=2).err
+    assert "a scale of 0.005" in error
+
+
+@pytest.mark.parametrize("white_is_target", [False, True])
+def test_min_is_white_predictions_are_not_inverted_unasked(jobs, study, white_is_target):
+    def write(**options):
+        for crop in CROPS:
+            stored = marked_by_red(crop) != white_is_target
+            tifffile.imwrite(study / f"saved/{crop}-r000-c000.tif", stored, **options)
+
+    (study / "saved").mkdir()
+    write()
+    assert "is min-is-white" in jobs(*REGISTER, "--model=m=saved", code=2).err
+    flags = ["--prediction-values", "m=mask-255"] if white_is_target else []
+    if not white_is_target:
+        write(photometric="minisblack")
+    assert published_count(evaluate(jobs, "--model=m=saved", *flags)) == plain_count(marked_by_red)

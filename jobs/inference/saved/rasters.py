@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from jobs.formats.crops import IGNORED, Pixels, Size
 from jobs.formats.maps import Map, Values, open_map
 from jobs.formats.maps.base import equal_to
+from jobs.formats.maps.wordings import INVERTED
 from jobs.inference.spec import NoData, PredictionValues
 from services.errors import InputError
 
@@ -28,6 +29,8 @@ class Raster:
     values: Values
     tagged: Flags  # the pixels whose value the file tags as nodata
     masked: Flags  # those that the file's mask band hides, or that have the nodata value of the protocol
+    scaling: tuple[float, float] = (1, 0)  # the factor and the offset in a GeoTIFF's tags, not applied
+    is_inverted: bool = False  # the file is min-is-white, and the values are those that a viewer shows
 
     def missing(self, meaning: PredictionValues | None) -> Flags:
         """A tagged value is no data, unless the protocol names that very value as the target."""
@@ -56,7 +59,7 @@ def read_raster(path: Path, where: str, size: Size, nodata: NoData) -> Raster:
         tagged = np.zeros_like(tagged)
     elif nodata is not None:
         masked = masked | equal_to(values, float(nodata))
-    return Raster(where, values, tagged, masked)
+    return Raster(where, values, tagged, masked, image.scaling, INVERTED() in image.conversions)
 
 
 def _has_tagged_value(image: Map, values: Values) -> Flags | bool:

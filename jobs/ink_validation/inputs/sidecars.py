@@ -5,11 +5,11 @@ A bundle holds no sidecar, and no shard opens one. So they are looked at once, a
 """
 
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 
 from jobs.formats.maps import Map, equal_to, strips
+from jobs.formats.maps.sidecars import nodata_beside
 from jobs.ink_validation.inputs.options import nodata_value
 from jobs.ink_validation.inputs.sources import open_input
 from jobs.ink_validation.inputs.survey import MARKS
@@ -24,15 +24,13 @@ from jobs.ink_validation.spec import (
 )
 from services.errors import InputError
 
-MAX_XML_BYTES = 64 << 20  # histograms and attribute tables can be long
-
 
 def with_sidecar_value(path: Path, name: str, reading: Reading) -> Reading:
     """The reading, with the nodata value of the map's `.aux.xml` if any pixel has that value."""
     sidecar = path.with_name(f"{path.name}.aux.xml")
     if reading.nodata is not None or reading.is_paint or not sidecar.is_file():
         return reading
-    value = _value_in(sidecar, name)
+    value = _value_beside(path, name)
     if value is None or float(value) == 0:  # as with a tag, 0 stays background
         return reading
 
@@ -52,16 +50,14 @@ def with_sidecar_value(path: Path, name: str, reading: Reading) -> Reading:
     return reading.model_copy(update={"nodata": value})
 
 
-def _value_in(sidecar: Path, name: str) -> str | None:
+def _value_beside(path: Path, name: str) -> str | None:
     unreadable = InputError(
-        f"{sidecar}: cannot be read, and may mark nodata. Mend or remove it, or say what is not scored "
+        f"{path}.aux.xml: cannot be read, and may mark nodata. Mend or remove it, or say what is not scored "
         f"with --nodata {typed_name(name)}=VALUE."
     )
     try:
-        if sidecar.stat().st_size > MAX_XML_BYTES:
-            raise unreadable
-        text = ElementTree.parse(sidecar).findtext("PAMRasterBand/NoDataValue")
-    except (ElementTree.ParseError, OSError, LookupError, ValueError):
+        text = nodata_beside(path)
+    except ValueError:
         raise unreadable from None
     if text is None:
         return None

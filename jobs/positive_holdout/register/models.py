@@ -19,6 +19,7 @@ from jobs.inference.saved.coco_stage import SavedCoco, paint_image
 from jobs.inference.saved.files import folder_digest, prediction_files, raster_names
 from jobs.inference.saved.rasters import TARGET_VALUES, Raster, read_raster
 from jobs.inference.saved.recognising import recognise_values
+from jobs.inference.saved.side_facts import check_side_facts
 from jobs.inference.saved.stage import SavedFolder, read_declared
 from jobs.inference.spec import SAVED, Declared, NoData
 from jobs.positive_holdout.protocol.models import check_checkpoints
@@ -84,7 +85,13 @@ def _pin_predictions(inputs: LocalInputs, model: NamedPath, holdout: Holdout, fl
     # Until the values are known, any meaning will do to check the other keys.
     keys = {"format": SAVED, "values": "probabilities", **settings}
     entry = validate(keys, Declared, f"--model {role}")
-    if "values" not in settings:
+    stated = entry.values if "values" in settings else None
+    for crop in holdout.crops:
+        name = files[crop.id]
+        raster = read_raster(inputs.path(name), inputs.where(name), crop.size, entry.nodata)
+        check_side_facts(inputs.location(name), raster, stated, entry.nodata, role)
+
+    if stated is None:
         rasters = _rasters(inputs, files, holdout.crops, entry.nodata)
         is_shared = len(flags.by_role) > 1 and "nodata" not in flags.by_role[role]
         shared_nodata = entry.nodata if is_shared else None

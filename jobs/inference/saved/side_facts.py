@@ -1,0 +1,88 @@
+"""Refuses a saved prediction whose file says more about its pixels than the job would heed.
+
+A bundle holds no sidecar, and no shard opens one, so these checks are made once, at registration.
+"""
+
+import math
+from pathlib import Path
+
+from jobs.formats.maps import open_map
+from jobs.formats.maps.base import equal_to
+from jobs.formats.maps.sidecars import nodata_beside
+from jobs.inference.saved.rasters import TARGET_VALUES, WHITES, Raster
+from jobs.inference.spec import NoData, PredictionValues
+from services.errors import InputError
+
+_SCALE_TOLERANCE = 0.001  # a tag may have 1/255 as 0.00392
+
+
+def check_side_facts(
+    path: Path, raster: Raster, stated: PredictionValues | None, nodata: NoData, role: str
+) -> None:
+    """`stated` and `nodata` are what the user's flags say, if anything."""
+    _check_inversion(raster, stated, role)
+    if stated == "probabilities":
+        _check_scale_tags(raster, role)
+    if nodata is None:
+        _check_sidecar_value(path, raster, stated, role)
+    _check_mask_file(path, raster)
+
+
+def _check_inversion(raster: Raster, stated: PredictionValues | None, role: str) -> None:
+    white_is_target = stated in ("mask-255", "probabilities", "probabilities-255")
+    if raster.is_inverted and not white_is_target:
+        raise InputError(
+            f"{raster.where}: is min-is-white, so a stored 0 shows as white. tifffile saves booleans that "
+            'way. If the stored ones are the target, save it with photometric="minisblack", or as PNG. '
+            f"If what shows as white is, give --prediction-values {role}=mask-255."
+        )
+
+
+def _check_scale_tags(raster: Raster, role: str) -> None:
+    scale, offset = raster.scaling
+    white = WHITES.get(raster.values.dtype.name, 1)
+    runs_to_white = math.isclose(scale * white, 1, rel_tol=_SCALE_TOLERANCE)
+    if offset == 0 and (scale == 1 or runs_to_white):
+        return
+    fix = "Save the probabilities as floats, with gdal_translate -unscale -ot Float32 OLD NEW.tif."
+    if offset == 0 and math.isclose(scale, 0.01, rel_tol=_SCALE_TOLERANCE):
+        fix = f"Give --prediction-values {role}=probabilities-100."
+    raise InputError(
+        f"{raster.where}: its tags give a scale of {scale:g} and an offset of {offset:g}, so {white} does "
+        f"not stand for 1. {fix}"
+    )
+
+
+def _check_sidecar_value(path: Path, raster: Raster, stated: PredictionValues | None, role: str) -> None:
+    try:
+        text = nodata_beside(path)
+        value = float(text or 0)
+    except ValueError:
+        raise InputError(
+            f"{raster.where}.aux.xml: cannot be read, and may mark nodata. Mend or remove it."
+        ) from None
+    if value == 0 or value == TARGET_VALUES.get(stated or ""):
+        return
+    would_be_scored = equal_to(raster.values, value) & ~raster.missing(stated)
+    if would_be_scored.any():
+        raise InputError(
+            f"{raster.where}: {path.name}.aux.xml marks {value:g} as nodata, and a bundle holds no such "
+            f"file. If those pixels hold no data, give --prediction-nodata {role}={value:.17g}. "
+            f"If they are to be scored, give --prediction-nodata {role}=none."
+        )
+
+
+def _check_mask_file(path: Path, raster: Raster) -> None:
+    sidecar = path.with_name(f"{path.name}.msk")
+    if not sidecar.is_file():
+        return
+    with open_map(sidecar, f"{raster.where}.msk") as valid:
+        if valid.shape != raster.values.shape:
+            return  # it is left over from another raster
+        has_no_data = valid.read(0, valid.height) == 0
+    if (has_no_data & ~raster.missing(None)).any():
+        raise InputError(
+            f"{raster.where}: {sidecar.name} marks pixels as nodata, and a bundle holds no such file. Put it "
+            "inside the prediction, with gdal_translate --config GDAL_TIFF_INTERNAL_MASK YES OLD NEW.tif. "
+            "If those pixels are to be scored, remove it."
+        )
