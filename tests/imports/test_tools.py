@@ -150,3 +150,31 @@ def test_a_named_yaml_file_gives_the_names_and_a_number_still_works(review, tmp_
     save(tmp_path / "set/labels/a.txt", f"1 {BOX}\n0 {POLYGON}")
     assert review("set/roofs.yaml", "--positive", "roof").sum() == 192
     assert review("set/roofs.yaml", "--ignore", "0", kind="ignore").sum() == 96
+
+
+@pytest.mark.parametrize(("kind", "answer"), [("choices", str), ("taxonomy", lambda name: ["things", name])])
+def test_a_plain_shape_takes_its_regions_choice_as_its_label(review, kind, answer):
+    export = task("rectangle", QUARTER)
+    results = []
+    for name, left in (("roof", 0), ("tree", 50)):
+        value = QUARTER | {"x": left}
+        shape = {"id": name, "original_width": WIDTH, "original_height": HEIGHT}
+        results.append(shape | {"type": "rectangle", "value": value})
+        results.append(shape | {"type": kind, "value": value | {kind: [answer(name)]}})
+    export["annotations"][0]["result"] = results
+    assert "'roof', 'tree'" in review([export], code=2)
+    assert (review([export], "--positive", "roof") == rectangle(0, 0, 24, 16)).all()
+    assert (review([export], "--positive", "(no label)") == rectangle(0, 0, 48, 16)).all()
+
+
+def test_a_coco_object_that_is_flagged_is_ignored_and_a_score_is_pointed_out(review):
+    export = coco([[0, 0, 8, 0, 8, 8, 0, 8]], [[16, 0, 24, 0, 24, 8, 16, 8]])
+    export["annotations"][0] |= {"ignore": 0, "score": 0.9}
+    export["annotations"][1]["ignore"] = 1
+    assert (review(export) == rectangle(0, 0, 8, 8)).all()
+    assert (review(export, kind="ignore") == rectangle(16, 0, 24, 8)).all()
+    assert "1 object(s) have a score" in review.out + review.err
+
+
+def test_coco_in_fractions_of_the_image_is_refused(review):
+    assert "look like fractions" in review(coco([[0.25, 0.25, 0.75, 0.25, 0.75, 1, 0.25, 1]]), code=2)

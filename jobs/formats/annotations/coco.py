@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import JsonValue, PositiveInt
 
 from jobs.formats.annotations.coco_holes import with_holes
+from jobs.formats.annotations.labelme import IGNORE_LABEL
 from jobs.formats.annotations.options import Nested, Reading
 from jobs.formats.annotations.shapes import (
     POINTS,
@@ -35,6 +36,7 @@ _MORE_FOLLOWS = 0x20
 _LONGEST_COUNT_BITS = 60
 
 _AREA_TOLERANCE = 0.05  # tools round a box's sides and its area apart
+_MOST_AS_FRACTION = 1.5  # a shape may pass the image's edge
 
 
 class _Image(Exported, frozen=True):
@@ -70,6 +72,8 @@ class _Annotation(Exported, frozen=True):
     bbox: list[float] | None = None
     area: JsonValue = None
     iscrowd: JsonValue = None
+    ignore: JsonValue = None  # as MMDetection and the converters from Pascal VOC write it
+    score: JsonValue = None
     keypoints: JsonValue = None
     attributes: JsonValue = None
 
@@ -175,10 +179,14 @@ class _Objects:
 
     def _nested(self, label: str) -> Nested | None:
         """Nobody is asked about the holes of an object that marks nothing."""
-        marks_nothing = self._how.positive and not self._how.kind_of(label)
-        return "fill" if marks_nothing else self._how.nested
+        return "fill" if self._marks_nothing(label) else self._how.nested
+
+    def _marks_nothing(self, label: str) -> bool:
+        return bool(self._how.positive) and not self._how.kind_of(label)
 
     def shapes(self, annotation: _Annotation, label: str, size: Size, place: str) -> Sequence[Shape]:
+        if annotation.ignore == 1 and not self._marks_nothing(label):
+            label = IGNORE_LABEL
         segmentation = annotation.segmentation
         if not segmentation:
             return [_rectangle(annotation, label, place, self._has_outlines)]
@@ -200,6 +208,24 @@ def _spare_drawn_rectangles(export: Export) -> None:
     if any(outline.doubt for outline in outlines):
         for outline in outlines:
             outline.is_box = outline.doubt is not None
+
+
+def _check_in_pixels(export: Export, where: str) -> None:
+    """Converters from YOLO may leave fractions of the image, and every shape then lies in one pixel."""
+    coordinates: list[float] = []
+    for outline in outlines_among(export.shapes()):
+        for point in outline.rings[0]:
+            coordinates += point
+    has_fraction = any(0 < value < 1 for value in coordinates)
+    if has_fraction and max(coordinates) <= _MOST_AS_FRACTION:
+        raise InputError(
+            f"{where}: all its coordinates look like fractions of the image, and COCO's are pixels. "
+            "Multiply them by each image's width and height."
+        )
+
+
+def _has_confidence(annotation: _Annotation) -> bool:
+    return isinstance(annotation.score, float) and 0 < annotation.score < 1
 
 
 def read_coco(document: object, where: str, how: Reading) -> Export:
@@ -234,7 +260,13 @@ def read_coco(document: object, where: str, how: Reading) -> Export:
                     shape.part_of = f"annotation {number}"  # its id may be absent, or repeated
                     sheet.shapes.append(shape)
     problems.raise_any()
+    _check_in_pixels(export, where)
     _spare_drawn_rectangles(export)
+    if scored := sum(map(_has_confidence, coco.annotations)):
+        export.notices.append(
+            f"{scored:,} object(s) have a score, as a model's predictions do. "
+            "Labels that began as those of a model under test are not blind."
+        )
     if filled := objects.filled_holes:
         export.notices.append(
             f"{len(filled):,} object(s) have one polygon within another, such as {filled[0]}. Both were "

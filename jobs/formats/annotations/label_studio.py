@@ -133,13 +133,28 @@ def _images(task: _Task, labelled_fields: Collection[str]) -> dict[ImageKey, str
     return images or file_names
 
 
-def _labels(result: Result, annotation: _Annotation) -> list[str]:
+def _choices(result: Result, annotation: _Annotation) -> list[JsonValue]:
+    """What was chosen for this one region. Of a taxonomy's path, that is the last step."""
+    chosen = []
+    for other in annotation.result:
+        answers = other.value.get(other.type)
+        is_choice = other.type in ("choices", "taxonomy") and isinstance(answers, list)
+        if is_choice and result.id and other.id == result.id:
+            for answer in answers or ():
+                is_path = isinstance(answer, list) and answer
+                chosen.append(answer[-1] if is_path else answer)
+    return chosen
+
+
+def _labels(result: Result, annotation: _Annotation, how: Reading) -> list[str]:
     labels = result.value.get(result.type)
     if not labels:  # a plain tool's labels stand in another result with the same id
         for other in annotation.result:
             if other.id == result.id and other.type == "labels":
                 labels = other.value.get("labels")
                 break
+    if not labels and not how.kind_of(UNLABELLED):
+        labels = _choices(result, annotation)
     if labels and isinstance(labels, list):
         return [str(label) for label in labels]
     return [UNLABELLED]
@@ -181,7 +196,9 @@ class _TaskSheets:
         )
 
 
-def _add_task(export: Export, annotation: _Annotation, sheets: _TaskSheets, task_place: str) -> None:
+def _add_task(
+    export: Export, annotation: _Annotation, sheets: _TaskSheets, how: Reading, task_place: str
+) -> None:
     for result in annotation.result:
         place = f"{task_place}, result {result.id}"
         if result.tool in TOOLS_WITHOUT_AREA:
@@ -192,7 +209,7 @@ def _add_task(export: Export, annotation: _Annotation, sheets: _TaskSheets, task
             if sheet.size not in (None, size):
                 raise InputError(f"{place}: was drawn on an image of another size than the other results.")
             sheet.size = size
-            for label in _labels(result, annotation):
+            for label in _labels(result, annotation, how):
                 sheet.shapes.append(shape_of(result, label, place))
         elif result.tool not in TOOLS_OFF_THE_IMAGE:
             raise InputError(f"{place}: the tool {result.type[:40]!r} cannot be read. Export masks as PNG.")
@@ -224,6 +241,7 @@ def read_label_studio(document: list[object], where: str, how: Reading) -> Expor
             annotation = _chosen_annotation(task, how.annotator, place)
             if annotation is not None:
                 _check_blind(annotation, place)
-                _add_task(export, annotation, _TaskSheets(task, labelled_fields, how, place), place)
+                sheets = _TaskSheets(task, labelled_fields, how, place)
+                _add_task(export, annotation, sheets, how, place)
     problems.raise_any()
     return export
