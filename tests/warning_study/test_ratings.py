@@ -22,11 +22,12 @@ NONE = listed(
     none | nothing | none. | no | no event | no_event | no-events | non-event | not an event |
     nothing happened | nothing much | nothing to report | nothing of note | none observed |
     no hazard seen | (none) | nil | false | normal driving | all clear | ok | i didn't see anything |
-    did not happen | keine | なし
+    normal_behavior | looks fine | no_anomaly | did not happen | keine | なし
     """
 )
 UNSURE = listed(
     """
+    unlabeled | needs_review | can't assess | insufficient information | not_evaluable |
     [] | -- select -- | don't remember | pas sûr |
     unsure | not sure | not_sure | i'm not really sure | unknown | unclear | uncertain | can't tell |
     can’t tell | cannot say | don't know | i do not know | hard to tell | no idea | idk | ? | ?? | n/a |
@@ -38,7 +39,7 @@ AMBIGUOUS = listed(
     """
     no reaction | kind of unsure | see notes |
     0 | -9 | noen | nothign | unsrue | unkown | missing | event unclear | nothing but a cyclist |
-    no event, parked
+    no event, parked | no_safety_event | no_critical_event | baseline | invalid | unclassified
     """
 )
 EVENTS = listed(

@@ -29,6 +29,8 @@ _ALL_IS_WELL = _set_of(
     """
     normal normaldriving ok okay fine safe safedriving clear allgood routine uneventful background
     normaltraffic regulardriving benign nominal negative false absent falsealarm falsepositive zero
+    normalbehavior normalbehaviour looksfine looksok looksnormal everythingfine everythingok businessusual
+    businessasusual
     """
 )
 _UNSURE = _set_of(
@@ -45,6 +47,8 @@ _NO_ANSWER = _set_of(
     unrated notrated unratable unrateable unusable noanswer nodata novideo videoerror
     unclear notclear unklar notvisible notseen cantsee cannotsee couldntsee couldnotsee toodark
     blackscreen videodidntload nocomment select selectone choose pleaseselect
+    unlabeled unlabelled notlabeled notlabelled needsreview notevaluable notassessable unobservable
+    insufficientinfo insufficientinformation insufficientdata nacharacter
     """
 )
 
@@ -59,7 +63,7 @@ _FILLER = _set_of(
 _NEGATED = _FILLER | _set_of(
     """
     event events type hazard hazards incident incidents issue issues problem risk danger concern
-    accident crash collision conflict near miss activity interest
+    anomaly anomalies accident crash collision conflict near miss activity interest
     happen happens happened happening occurs occurred occured
     seen observed visible detected found present noted
     note notable noteworthy unusual special relevant significant apparent obvious interesting ordinary report
@@ -67,11 +71,19 @@ _NEGATED = _FILLER | _set_of(
 )
 _CANNOT_TELL = re.compile(
     r"(unsure|(cant|cannot|can not|couldnt|could not|unable|hard|difficult|impossible|dont|not) "
-    r"(tell|say|know|known|judge|decide|remember|determined?|sure|certain))\b"
+    r"(tell|say|know|known|judge|assess|evaluate|decide|remember|determined?|sure|certain))\b"
 )
 _HEDGES = _set_of("maybe perhaps possibly probably vielleicht")
 _NEGATIONS = _set_of("no not non without never unknown unclear uncertain unsure possible probable")
 _PLACEHOLDER = re.compile(r"0+(\.0+)?|-\d+(\.0+)?|missing|blank|empty|x|same|ditto|see notes?")
+# Some studies mean "no event" or "no answer" by these, and others a kind of event.
+_EITHER_WAY = _set_of(
+    """
+    baseline neither nah nix irrelevant notrelevant noncritical normalevent doubtful questionable
+    unidentified unclassified obscured pending invalid corrupt corrupted
+    """
+)
+_DENIES_AN_EVENT = re.compile(r"(no|not|non) .+ (events?|incidents?)")
 _OFTEN_MISSPELT = ("none", "nothing", "noevent", "unsure", "notsure", "unknown", "unclear")
 _CLAUSE_BREAK = re.compile(r"[,;:()/|]| [-–—] |\. ")
 _SEPARATOR = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])")
@@ -115,6 +127,8 @@ def may_say_none(answer: str) -> bool:
     if {"none", "nothing", "unsure"}.intersection(_words(answer)):
         return True
     if answer.startswith(("no ", "not ")):  # a remark, whereas `no_response` is the name of a category
+        return True
+    if "".join(_words(answer)) in _EITHER_WAY or _DENIES_AN_EVENT.fullmatch(" ".join(_words(answer))):
         return True
     if _phrase(answer, _NEGATED) in _UNSURE | _NO_ANSWER:
         return True
