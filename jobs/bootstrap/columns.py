@@ -1,15 +1,18 @@
 """Reads a table's columns for the estimates, and notices what may be slips in them."""
 
+import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
+import numpy as np
 import polars as pl
 
 from jobs.bootstrap import wordings
 from jobs.bootstrap.missing_values import MissingValue
 from jobs.bootstrap.sql import Token
+from jobs.bootstrap.sql.tokens import sql_name
 from jobs.bootstrap.suspect_codes import suspect_codes
 from jobs.formats.tables import Table
 from jobs.formats.tables.cells import as_numbers, is_among
@@ -18,8 +21,17 @@ from jobs.notes import Note
 from jobs.stats.arrays import Flags
 
 CELLS_KEPT = 20_000_000
+FEWEST_TERMS = 4  # of a sum. With fewer, the last row too often equals it by chance
+ROWS_COMPARED = 3  # with the header
 MAX_ANSWERS = 1_000  # a column of text with more values holds ids, and is not searched for codes
 NEGATIVE_CODE = r"^-(9*[7-9]|7+|8+)$"
+LARGEST_EXACT = 2.0**53  # from here on, a float skips whole numbers
+# A row labelled Total is refused as the table is read. These may also be names of real rows.
+SUMMARY_LABEL = re.compile(
+    r"(all|overall|mean|average|avg|subtotal|(ins)?gesamt|summe|somme|suma|totale|totaal|合计|合計):?"
+    r"|total\W.*|.*\s(total|avg)",
+    re.IGNORECASE,
+)
 
 # Numbers if every filled cell is one; text; or text in which `.` and `.a` are not missing values.
 Form = Literal["values", "text", "text-with-codes"]
@@ -42,6 +54,9 @@ class Columns:
 
         self._alike_values: set[Note] = set()
         self._codes_among_words: dict[str, str] = {}  # by column
+        self._header_rows: dict[str, int] = {}  # by column, the first row that repeats its name
+        self._with_long_numbers: set[str] = set()
+        self._ending_with_sums: set[str] = set()
         self._suspect_rows: dict[str, dict[int, Flags]] = {}  # by column, and then by code
         columns_kept = max(1, CELLS_KEPT // max(len(table), 1))
         self.read = lru_cache(maxsize=columns_kept)(self._read)
@@ -63,6 +78,17 @@ class Columns:
             notes.append(wordings.CODE_AMONG_WORDS(column=column, code=code))
         for column, cell in sorted(self.table.doubtful_thousands.items()):
             notes.append(wordings.DOUBTFUL_THOUSANDS(column=column, cell=cell))
+        for column, row in sorted(self._header_rows.items()):
+            notes.append(wordings.REPEATED_HEADER(column=column, row=row))
+        for column in sorted(self._with_long_numbers):
+            notes.append(wordings.LONG_NUMBERS(column=column, sql_name=sql_name(column)))
+        label = self.table.last_label()[:80]
+        if SUMMARY_LABEL.fullmatch(label):
+            notes.append(wordings.SUMMARY_ROW(label=label))
+        for column in sorted(self._ending_with_sums):
+            notes.append(wordings.SUM_IN_LAST_ROW(column=column))
+        if self.table.has_uncalculated_formulas:
+            notes.append(wordings.UNCALCULATED_FORMULAS())
         return notes + self._codes_in_several_columns(names)
 
     def _read(self, name: str, form: Form) -> pl.Series:
@@ -77,7 +103,25 @@ class Columns:
             self._notice_in_text(cells, form)
         elif not self._suspect_rows.get(column):
             self._notice_suspect_codes(column, cells)
+            self._notice_long_numbers(column, cells)
+            if _ends_with_its_sum(cells):
+                self._ending_with_sums.add(column)
         return cells
+
+    def _notice_long_numbers(self, column: str, numbers: pl.Series) -> None:
+        if not (numbers.abs() >= LARGEST_EXACT).any():
+            return
+        as_written = self.table.text(column, optional=True)
+        if as_written.str.contains(r"^-?\d{16,}$").any():
+            self._with_long_numbers.add(column)
+
+    def _notice_repeated_header(self, column: str, text: pl.Series) -> None:
+        """A column `a` may well have the category `a`, so the whole row must repeat the header."""
+        is_name = text.str.strip_prefix("\ufeff") == column  # each joined file may bring its byte order mark
+        for index in is_name.arg_true().head(ROWS_COMPARED):
+            if self.table.repeats_header(index):
+                self._header_rows[column] = int(self.table.row_numbers[index])
+                return
 
     def _notice_suspect_codes(self, column: str, numbers: pl.Series) -> None:
         rows_by_code = {}
@@ -90,6 +134,7 @@ class Columns:
         column = self.table.find(text.name)
         distinct = text.unique().drop_nulls().sort()
         self._notice_alike_values(column, distinct)
+        self._notice_repeated_header(column, text)
         if len(distinct) > MAX_ANSWERS:
             return
 
@@ -125,6 +170,15 @@ class Columns:
             if len(holding) > 1:
                 notes.append(wordings.CODE_IN_SEVERAL_COLUMNS(code=value.code, columns=holding))
         return notes
+
+
+def _ends_with_its_sum(numbers: pl.Series) -> bool:
+    """As where AutoSum stands under a column, with or without a label."""
+    values = numbers.to_numpy()
+    others = values[:-1]
+    if (others > 0).sum() < FEWEST_TERMS or not 0 < values[-1] < math.inf:
+        return False
+    return math.isclose(others[np.isfinite(others)].sum(), values[-1], rel_tol=1e-9)
 
 
 def _code_among_words(distinct: pl.Series) -> str | None:

@@ -12,9 +12,10 @@ from jobs.bootstrap import slips, wordings
 from jobs.bootstrap.columns import Columns
 from jobs.bootstrap.definitions import Definition
 from jobs.bootstrap.design import ranks
-from jobs.bootstrap.expressions import Expression, sql_name
+from jobs.bootstrap.expressions import Expression
 from jobs.bootstrap.groups import Part
 from jobs.bootstrap.precision import NARROW_FLOATS, rounded_to
+from jobs.bootstrap.sql.tokens import sql_name
 from jobs.formats.tables.cells import is_among
 from jobs.notes import Note
 from jobs.stats import Estimand, Sample, difference

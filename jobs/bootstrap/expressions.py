@@ -7,6 +7,7 @@ from jobs.bootstrap.columns import Columns, form_of
 from jobs.bootstrap.precision import NARROW_FLOATS, Inputs, Widened, as_written, widened_cells
 from jobs.bootstrap.sql import Token, parse
 from jobs.bootstrap.sql.steps import Steps, step_name
+from jobs.bootstrap.sql.tokens import sql_name
 from jobs.formats.tables.table import first_line
 from jobs.stats.arrays import Flags, Floats
 from jobs.stats.sample import MAX_MAGNITUDE
@@ -226,11 +227,3 @@ def _missing_value_advice(names: list[str], where: str | None) -> str:
 def _is_unsortable(text: pl.Series) -> pl.Series:
     """Which cells are dates or times whose order as text is not their order in time."""
     return text.str.contains(LIKE_A_DATE) & ~text.str.contains(SORTABLE_DATE)
-
-
-def sql_name(name: str) -> str:
-    """A column's name as it is written in an expression."""
-    if name.isidentifier():
-        return name
-    escaped = name.replace('"', '""')
-    return f'"{escaped}"'

@@ -4,11 +4,11 @@ from contextlib import suppress
 
 from jobs.bootstrap import wordings
 from jobs.bootstrap.columns import Columns, form_of
-from jobs.bootstrap.expressions import sql_name
 from jobs.bootstrap.precision import Widened
 from jobs.bootstrap.sql import Token
 from jobs.bootstrap.sql.comparisons import comparisons, literals_in
 from jobs.bootstrap.sql.readings import texts_sought
+from jobs.bootstrap.sql.tokens import sql_name
 from jobs.formats.documents import closest
 from jobs.notes import Note
 from jobs.stats.arrays import Flags

@@ -41,6 +41,30 @@ WIDENED_FLOAT32 = Wording(
     "Column {column} holds {cell}, which is {literal} as a float32, and is compared as a different number. "
     "To count them as equal, compare round({sql_name}, 6), or keep the column as float32.",
 )
+REPEATED_HEADER = Wording(
+    "repeated-header",
+    "Column {column} has its own name in row {row}, which counts as data. "
+    "If the header is repeated there, as where files were joined, remove that row.",
+)
+SUMMARY_ROW = Wording(
+    "summary-row",
+    "The last row is labelled {label!r}, and counts as data. If it sums up the others, remove it.",
+)
+SUM_IN_LAST_ROW = Wording(
+    "sum-in-last-row",
+    "In column {column}, the last row is the sum of the others, and counts as data. "
+    "If it is a total, remove it.",
+)
+UNCALCULATED_FORMULAS = Wording(
+    "uncalculated-formulas",
+    "The workbook's formulas seem never to have been calculated, and each counts as 0. "
+    "If an estimate uses one, recalculate the file in a spreadsheet program, and save it.",
+)
+LONG_NUMBERS = Wording(
+    "long-numbers",
+    "Column {column} has whole numbers of over 15 digits, which are rounded, so two of them may count as "
+    "equal. If they are ids, compare them as text: trim({sql_name}) with an id in single quotes.",
+)
 DOUBTFUL_THOUSANDS = Wording(
     "doubtful-thousands",
     "In column {column}, the point in {cell!r} is read as a thousands separator, since other cells have "

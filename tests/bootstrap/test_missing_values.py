@@ -6,6 +6,7 @@ import shlex
 import numpy as np
 import polars as pl
 import pytest
+import xlsxwriter
 
 from jobs.bootstrap import estimate
 from services.errors import InputError
@@ -154,3 +155,38 @@ def test_the_warnings_advice_gives_the_right_figure_and_the_report_records_it(jo
 def test_a_point_that_is_taken_for_thousands_is_pointed_out_unless_the_column_proves_it():
     assert noted(mean({"y": ["1.125", "2,5"]}), "doubtful-thousands") == [{"column": "y", "cell": "1.125"}]
     assert noted(mean({"y": ["1.125", "1.002,5"]}), "doubtful-thousands") == []
+
+
+def test_a_repeated_header_is_pointed_out_but_not_a_category_named_like_its_column(tmp_path):
+    path = tmp_path / "joined.csv"
+    path.write_text("g,y\na,1\ng,0\n\ufeffg,y\na,1\n")
+    assert noted(mean(path, "g = 'a'"), "repeated-header") == [{"column": "g", "row": 4}]
+    path.write_text("g,y\na,1\ng,0\na,1\n")
+    assert not noted(mean(path, "g = 'a'"), "repeated-header")
+
+
+@pytest.mark.parametrize("label", ["All", "Gesamt", "macro avg", "Total (n=2)"])
+def test_a_last_row_that_may_sum_up_the_others_is_pointed_out(label):
+    assert noted(mean({"g": ["a", "b", label], "y": [1, 2, 3]}), "summary-row") == [{"label": label}]
+    assert not noted(mean({"g": ["a", "b", "Allen"], "y": [1, 2, 3]}), "summary-row")
+
+
+def test_long_ids_are_pointed_out_and_compare_exactly_as_text():
+    table = {"id": [2**53, 2**53 + 1, 2**53 + 1, 5]}
+    assert noted(mean(table, f"id = {2**53 + 1}"), "long-numbers")
+    as_text = mean(table, f"trim(id) = '{2**53 + 1}'")
+    assert as_text.estimate == 0.5 and not noted(as_text, "long-numbers")
+
+
+def test_a_sum_under_a_column_is_pointed_out():
+    assert noted(mean({"y": [0.1, 0.2, 0.4, 0.4, 1.1]}), "sum-in-last-row") == [{"column": "y"}]
+    assert not noted(mean({"y": [1, 2, 3]}), "sum-in-last-row")
+
+
+@pytest.mark.parametrize("stored", [0, 4])
+def test_formulas_that_were_never_calculated_are_pointed_out(tmp_path, stored):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column("A1", ["y", 2])
+        sheet.write_formula("A3", "=A2*2", None, stored)
+    assert bool(noted(mean(tmp_path / "t.xlsx"), "uncalculated-formulas")) == (stored == 0)

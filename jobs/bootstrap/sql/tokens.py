@@ -104,3 +104,11 @@ def _word(text: str, before: str, after: str, place: str) -> Token:
     names = sorted(name.lower() for name in offered)
     hint = nearest(text, names) or f" These are: {', '.join(names)}."
     raise InputError(f"{place}: {text!r} is not offered. An expression works on one row at a time.{hint}")
+
+
+def sql_name(name: str) -> str:
+    """A column's name as it is written in an expression."""
+    if name.isidentifier():
+        return name
+    escaped = name.replace('"', '""')
+    return f'"{escaped}"'

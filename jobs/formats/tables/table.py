@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from jobs.formats.tables import missing
 from jobs.formats.tables.cells import EITHER_WAY, as_numbers, as_text, doubtful_thousands, is_among
-from jobs.formats.tables.header import place_of, places_of
+from jobs.formats.tables.header import folded, place_of, places_of
 from jobs.formats.tables.nesting import opened_struct, parents_of
 from services.errors import InputError, Problems
 
@@ -48,6 +48,7 @@ class Table:
         self._missing_codes: dict[int | None, list[str]] = defaultdict(list)  # by place; None is everywhere
         # By column, a cell such as `1.125` that was read as 1125 only because others have decimal commas.
         self.doubtful_thousands: dict[str, str] = {}
+        self.has_uncalculated_formulas = False  # of a workbook
 
     @classmethod
     def of_frame(cls, frame: pl.LazyFrame, where: str, expected: Collection[str] = ()) -> "Table":
@@ -92,6 +93,22 @@ class Table:
         if is_number is None or not is_number.any():
             return False
         return as_text(self._stored_cells(name)).str.contains(EITHER_WAY).any()
+
+    def last_label(self) -> str:
+        """The last row's first cell, if that is text."""
+        if self._schema.get("0") != pl.String:
+            return ""
+        cells = self._frame.select("0").tail(1).collect().to_series()
+        return str(cells.last() or "").strip()
+
+    def repeats_header(self, index: int) -> bool:
+        """Whether the row has every column's name, as where two files were joined."""
+        row = self._frame.slice(index, 1).collect().row(0, named=True)
+        for place, name in enumerate(self.columns):
+            cell = str(row[str(place)] or "")
+            if folded(cell) != folded(name):
+                return False
+        return True
 
     def keep_open(self, temporary_file: object) -> None:
         """Hold a file from which the columns are read, so that it lasts as long as the table."""

@@ -20,6 +20,8 @@ MAX_UNPACKED_BYTES = 1 << 30
 MAX_EMPTY_CELLS = 10_000_000
 # In a sheet's XML: a cell that has content, with its column's letters and its row's number.
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s(?:[^<>]*\s)?r="([A-Z]{1,3})([0-9]{1,9})"[^<>]*(?<!/)>')
+_FORMULA_RESULT = re.compile(rb"</f><v>([^<]*)</v>")
+_WORKBOOK = "xl/workbook.xml"
 
 
 @dataclass(frozen=True)
@@ -51,7 +53,22 @@ def read_workbook(data: bytes, where: str, expected: Collection[str]) -> Table:
     columns = column_names(sheet.header, where)
     numbered = cells.with_row_index(ROW, offset=1)
     below_header = numbered.slice(sheet.header_index + 1).lazy()
-    return Table(data_rows(below_header, columns, where), columns, where)
+    table = Table(data_rows(below_header, columns, where), columns, where)
+    table.has_uncalculated_formulas = _has_uncalculated_formulas(data)
+    return table
+
+
+def _has_uncalculated_formulas(data: bytes) -> bool:
+    """XlsxWriter, and so pandas, stores 0 for each formula, and asks the next reader to calculate them."""
+    results = set()
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        names = archive.namelist()
+        if _WORKBOOK not in names or b'fullCalcOnLoad="1"' not in archive.read(_WORKBOOK):
+            return False
+        for name in names:
+            if "worksheets/" in name:
+                results.update(_FORMULA_RESULT.findall(archive.read(name)))
+    return results == {b"0"}
 
 
 def _load(
