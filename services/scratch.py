@@ -143,11 +143,13 @@ def _this_host() -> str:
 
 
 def _make_locked_folder(parent: Path, prefix: str, mode: int) -> tuple[Path, int | None]:
+    if fcntl is None:  # under another name, or a process that has locks would take it for abandoned
+        path = parent / f"{prefix}-unlocked.{uuid.uuid4().hex[:12]}"
+        path.mkdir(mode)
+        return path, None
     while True:
         path = parent / f"{prefix}-scratch.{_this_host()}.{uuid.uuid4().hex[:12]}"
         path.mkdir(mode)
-        if fcntl is None:
-            return path, None
         try:
             lock = _lock(path)
         except (BlockingIOError, FileNotFoundError):

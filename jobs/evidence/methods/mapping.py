@@ -2,6 +2,15 @@
 
 from jobs.evidence.methods.addition import Addition, Additions
 
-ADDITIONS: Additions = {
-    "map": {2: Addition(fields={"map.json": ["warning_codes", "limitation_codes"]})},
-}
+_FIRST = Addition(
+    fields={"map.json": ["warning_codes", "limitation_codes"]},
+    codes=[
+        "map-has-no-accuracy",
+        "map-other-bands",
+        "map-other-resolution",
+        "map-other-window",
+        "map-pixels-are-no-area",
+    ],
+)
+
+ADDITIONS: Additions = {"map": {2: _FIRST}}
