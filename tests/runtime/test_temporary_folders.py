@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 
@@ -116,11 +117,14 @@ def test_a_message_in_hand_when_the_link_breaks_is_not_dumped_in_tmpdir(lone_rig
     run.detach()
     with lone_rig.redis.client() as redis:
         wait_until(lambda: not redis.llen("reduce"), "the worker to take the message")
-    for _ in range(5):
-        lone_rig.link.reset_at(b"LPUSH")
-    lone_rig.link.reset_all()
-    wait_until(lambda: "Connection to broker lost" in worker.log()[earlier:], "the consumer's error")
-    lone_rig.link.disarm()
+    with socket.socket() as nowhere:  # it never listens
+        nowhere.bind(("127.0.0.1", 0))
+        lone_rig.link.server_port = nowhere.getsockname()[1]
+        lone_rig.link.reset_all()
+        try:
+            wait_until(lambda: "Cannot connect" in worker.log()[earlier:], "the consumer's error")
+        finally:
+            lone_rig.link.server_port = lone_rig.redis.port
     run.wait()
     assert run.is_right() and "RESTORE" not in worker.log() and not list(lone_rig.scratch.glob("tmp*"))
 
