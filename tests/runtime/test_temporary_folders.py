@@ -111,11 +111,15 @@ def test_a_message_in_hand_when_the_link_breaks_is_not_dumped_in_tmpdir(lone_rig
     lone_rig.notes.lift("hold-0")
     run.wait()
 
-    earlier = len(worker.log())
-    os.kill(pid, signal.SIGSTOP)  # so the next message stays with the worker, unacknowledged
-    run = lone_rig.new_run(count=1)
-    run.detach()
+    # A worker asks for a message only when it is idle.
+    idle = lone_rig.link.reset_at(b"BRPOP")
+    wait_until(lambda: idle.has_struck, "the worker to be idle")
     with lone_rig.redis.client() as redis:
+        wait_until(lambda: redis.info("clients")["blocked_clients"], "the worker to ask again")
+        earlier = len(worker.log())
+        os.kill(pid, signal.SIGSTOP)  # so the next message stays with the worker, unacknowledged
+        run = lone_rig.new_run(count=1)
+        run.detach()
         wait_until(lambda: not redis.llen("reduce"), "the worker to take the message")
     with socket.socket() as nowhere:  # it never listens
         nowhere.bind(("127.0.0.1", 0))
