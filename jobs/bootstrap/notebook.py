@@ -77,7 +77,7 @@ def _with_plain_text(result: stats.Estimate) -> Estimate:
     """Callers get warnings of the type `str` itself, since a strict serialiser refuses a subclass."""
     sentences: Any = tuple(str(warning) for warning in result.warnings)
     codes = tuple(warning.as_code() for warning in result.warnings)
-    fields = vars(result) | {"warnings": sentences, "warning_codes": codes}
+    fields: dict[str, Any] = vars(result) | {"warnings": sentences, "warning_codes": codes}
     return Estimate(**fields)
 
 
