@@ -97,6 +97,7 @@ class Program:
 
     def here(self, *arguments, code=0):
         """In this process, shards included. That saves starting Python, and importing torch in each child."""
+        from jobs.cli import submit
         from jobs.cli.main import main
 
         out, err = io.TextIOWrapper(io.BytesIO(), write_through=True), io.StringIO()
@@ -105,6 +106,7 @@ class Program:
             mock.patch.dict(os.environ, self.environment, clear=True),
             mock.patch.object(sys, "argv", ["holdout-jobs", *map(str, arguments)]),
             mock.patch("jobs.runtime.local.Pool", InlinePool),
+            mock.patch.object(submit, "command", submit._build_command()),  # a test may have added a job
             chdir(self.folder),
             redirect_stdout(out),
             redirect_stderr(err),
