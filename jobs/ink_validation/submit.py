@@ -9,6 +9,7 @@ from typer import Option
 from jobs.ink_validation import spec
 from jobs.ink_validation.inputs import options, sidecars
 from jobs.ink_validation.inputs.drawn import Labels
+from jobs.ink_validation.inputs.georeferences import check_georeferences
 from jobs.ink_validation.inputs.scales import Scaled
 from jobs.ink_validation.inputs.shapes import evaluated_shape
 from jobs.ink_validation.inputs.sources import needs_survey, open_input
@@ -53,6 +54,9 @@ def submit(
         Option(metavar="INPUT", help="Read labels or a mask from their opacity. Repeat it."),
     ] = None,
     ignore_orientation: Annotated[bool, Option(help="Read images as stored, whatever Exif says.")] = False,
+    ignore_georeference: Annotated[
+        bool, Option(help="The maps correspond pixel for pixel, wherever their files say they lie.")
+    ] = False,
     threshold: Annotated[float, Option(help="A score at or above this predicts ink.")] = 0.5,
     align: Annotated[spec.Alignment | None, Option(help="Crop unequal maps to their common area.")] = None,
     split_id: Annotated[str | None, Option(help="A name for the split.")] = None,
@@ -136,6 +140,8 @@ def submit(
         with problems.collect():
             evaluated_shape(shapes, align, submission.inputs.where)
     problems.raise_any()
+    if not ignore_georeference:
+        check_georeferences(submission.inputs, shapes)
     _check_mask_files(submission, list(paths), readings)
 
     if tile_size is None:

@@ -1,11 +1,15 @@
 """A mask or a prediction is matched by name. If it also says where it lies, that must be on its image."""
 
 import math
+from dataclasses import dataclass
 from pathlib import Path
+
+from affine import Affine
 
 from jobs.formats import ground
 from jobs.formats.crops import Size
 from jobs.formats.imagery.rasters import georeference_of, open_raster
+from jobs.formats.maps.reading import NPY_MAGIC
 from jobs.formats.snapshot import Georeference
 from services.errors import InputError
 
@@ -19,6 +23,52 @@ def grid_of_file(path: Path) -> Georeference | None:
         if not dataset.crs or transform.is_identity or not transform.determinant:
             return None
         return georeference_of(dataset, None)
+
+
+@dataclass(frozen=True)
+class StatedGrid:
+    """Where a map says that it lies, in its own tags or in a file beside it."""
+
+    crs: str | None  # a world file names none
+    transform: Affine
+
+    @property
+    def counts_pixels(self) -> bool:
+        """Some tools give a plain image pixels of size 1 that start at the origin. That is no place."""
+        has_unit_pixels = self.transform.a == 1 and abs(self.transform.e) == 1
+        return self.crs is None and has_unit_pixels and bool(abs(self.transform.c) <= 0.5)
+
+
+def stated_grid(path: Path) -> StatedGrid | None:
+    """For a file that `open_map` has opened."""
+    with path.open("rb") as stream:
+        if stream.read(len(NPY_MAGIC)) == NPY_MAGIC:
+            return None
+    with open_raster(path) as dataset:
+        transform = dataset.transform
+        if transform.is_identity or not transform.determinant:
+            return None
+        return StatedGrid(dataset.crs.to_wkt() if dataset.crs else None, transform)
+
+
+def check_file_on_grid(path: Path, image: Georeference | None, size: Size, where: str) -> None:
+    """A file that names no CRS, as with a world file, is taken to be in its image's."""
+    if image is None:
+        return
+    grid = stated_grid(path)
+    if grid is None or grid.counts_pixels:
+        return
+    if grid.crs:
+        check_same_grid(grid_of_file(path), image, size, where)
+        return
+    own = Georeference(crs=image.crs, transform=tuple(grid.transform)[:6])
+    try:
+        check_same_grid(own, image, size, where)
+    except InputError as error:
+        raise InputError(
+            f"{error} It names no CRS, and was read in its image's. If it has a world file (.pgw, .tfw or "
+            ".wld) and its pixels do correspond to the image's, remove that file."
+        ) from None
 
 
 def check_same_grid(own: Georeference | None, image: Georeference | None, size: Size, where: str) -> None:
