@@ -23,6 +23,7 @@ from jobs.positive_holdout.options import (
 )
 from jobs.positive_holdout.protocol.models import take_models
 from jobs.positive_holdout.protocol.prior import PRIOR_FREEZE
+from jobs.positive_holdout.protocol.saved_files import check_saved_predictions
 from jobs.positive_holdout.protocol.schema import read_protocol
 from jobs.positive_holdout.separation.leakage import check_references
 from jobs.positive_holdout.spec import EvaluateParameters, FreezeParameters, HoldoutParameters
@@ -77,6 +78,7 @@ def evaluate(
     problems.extend(listing_faults(inputs, frozen))
     problems.raise_any()
     take_models(submission, cohort.protocol, positional_models + (model or []), trust_model)
+    check_saved_predictions(inputs, cohort.protocol, cohort.eligible)
 
     reviews = [name for name in inputs.taken if name.startswith(f"{FROZEN}/provenance/review-")]
     _tell_ledger(submission, cohort.eligible, reviews, cohort.report.protocol_sha256)
@@ -100,10 +102,11 @@ def both(
     problems = Problems()
     with problems.collect():
         references = offer_study(submission.inputs, candidates, prior, exclude or [], review)
-        _check_study(submission, references)
+        selected = _check_study(submission, references)
     with problems.collect():
         take_models(submission, pinned, model or [], trust_model)
     problems.raise_any()
+    check_saved_predictions(submission.inputs, pinned, selected)
     return HoldoutParameters(references=references, device=device)
 
 
@@ -139,12 +142,14 @@ def _one_of(by_position: Path | None, by_flag: Path | None, flag: str) -> Path |
     return by_position or by_flag
 
 
-def _check_study(submission: Submission, references: int) -> None:
+def _check_study(submission: Submission, references: int) -> list[Record]:
+    """Returns the selected crops."""
     inputs = submission.inputs
     _check_out_is_no_input(submission)
     found = study.read_study(inputs, references)
     check_references(found.identities, found.references, found.buffer_metres)
     _tell_ledger(submission, found.selected, list(found.reviews), inputs.digest(study.PROTOCOL))
+    return found.selected
 
 
 def _check_out_is_no_input(submission: Submission) -> None:

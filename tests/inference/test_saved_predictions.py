@@ -1,5 +1,6 @@
 """A saved prediction's pixel is the target, background or unscored, and only as its file or user says."""
 
+import json
 import re
 
 import numpy as np
@@ -224,3 +225,38 @@ def test_min_is_white_predictions_are_not_inverted_unasked(jobs, study, white_is
     if not white_is_target:
         write(photometric="minisblack")
     assert published_count(evaluate(jobs, "--model=m=saved", *flags)) == plain_count(marked_by_red)
+
+
+@pytest.mark.parametrize("suffix", [".pgw", ".wld"])
+def test_a_world_file_must_put_a_png_on_its_crop(jobs, study, suffix):
+    save(study, "uint8", target=255, kind="png")
+    world_file = study / f"saved/{CROPS[0]}-r000-c000{suffix}"
+    world_file.write_text("0.1\n0\n0\n-0.1\n420000.55\n5599999.95\n")
+    assert "puts a corner 5 pixels" in jobs(*REGISTER, "--model=m=saved", code=2).err
+    world_file.write_text("0.1\n0\n0\n-0.1\n420000.05\n5599999.95\n")
+    assert published_count(evaluate(jobs, "--model=m=saved")) == plain_count(marked_by_red)
+
+
+def test_a_submission_asks_about_a_sidecar_until_the_protocol_settles_it(jobs, study):
+    save(study, "uint8", target=200, background=9, gap=255)
+    jobs(*REGISTER, "--resamples=20", "--model=m=saved", "--prediction-values=probabilities")
+    band = '<PAMRasterBand band="1"><NoDataValue>255</NoDataValue></PAMRasterBand>'
+    for path in list((study / "saved").iterdir()):
+        path.with_suffix(".tif.aux.xml").write_text(f"<PAMDataset>{band}</PAMDataset>")
+    submit = "submit", "positive-holdout", "--out", "out"
+    assert """put "nodata": 255 in the protocol's models.m.""" in jobs(*submit, code=2).err
+
+    protocol = json.loads((study / "protocol.json").read_text())
+    protocol["models"]["m"]["nodata"] = 255
+    (study / "protocol.json").write_text(json.dumps(protocol))
+    jobs(*submit)
+    report = json.loads((study / "out/positive-evaluation-report.json").read_text())
+    assert published_count(report) == plain_count(marked_by_red, unscored=GAP)
+
+
+def test_an_evaluation_of_an_earlier_freeze_heeds_a_world_file(jobs, study):
+    save(study, "uint8", target=255, kind="png")
+    evaluate(jobs, "--model=m=saved")
+    (study / f"saved/{CROPS[1]}-r000-c000.pgw").write_text("0.1\n0\n0\n-0.1\n420000.05\n5599999.95\n")
+    again = "submit", "evaluate-positive-holdout", "out", "--model=m=saved", "--out", "again"
+    assert "puts a corner 1,000 pixels" in jobs(*again, code=2).err

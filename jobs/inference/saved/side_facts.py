@@ -1,9 +1,11 @@
 """Refuses a saved prediction whose file says more about its pixels than the job would heed.
 
-A bundle holds no sidecar, and no shard opens one, so these checks are made once, at registration.
+A bundle holds no sidecar, and no shard opens one, so these checks are made at registration and again at
+submission, since a protocol may be written by hand. A plan never makes them, so every bundle recomputes.
 """
 
 import math
+from dataclasses import dataclass
 from pathlib import Path
 
 from jobs.formats.maps import open_map
@@ -16,29 +18,43 @@ from services.errors import InputError
 _SCALE_TOLERANCE = 0.001  # a tag may have 1/255 as 0.00392
 
 
+@dataclass(frozen=True)
+class Advice:
+    """How the user says what a model's predictions mean: with a flag of `register`, or in the protocol."""
+
+    role: str
+    in_protocol: bool = False
+
+    def setting(self, key: str, value: str) -> str:
+        if not self.in_protocol:
+            return f"give --prediction-{key} {self.role}={value}"
+        in_json = f'"{value}"' if value[0].isalpha() else value
+        return f'put "{key}": {in_json} in the protocol\'s models.{self.role}'
+
+
 def check_side_facts(
-    path: Path, raster: Raster, stated: PredictionValues | None, nodata: NoData, role: str
+    path: Path, raster: Raster, stated: PredictionValues | None, nodata: NoData, advice: Advice
 ) -> None:
-    """`stated` and `nodata` are what the user's flags say, if anything."""
-    _check_inversion(raster, stated, role)
+    """`stated` and `nodata` are what the user's flags or the protocol say, if anything."""
+    _check_inversion(raster, stated, advice)
     if stated == "probabilities":
-        _check_scale_tags(raster, role)
+        _check_scale_tags(raster, advice)
     if nodata is None:
-        _check_sidecar_value(path, raster, stated, role)
+        _check_sidecar_value(path, raster, stated, advice)
     _check_mask_file(path, raster)
 
 
-def _check_inversion(raster: Raster, stated: PredictionValues | None, role: str) -> None:
+def _check_inversion(raster: Raster, stated: PredictionValues | None, advice: Advice) -> None:
     white_is_target = stated in ("mask-255", "probabilities", "probabilities-255")
     if raster.is_inverted and not white_is_target:
         raise InputError(
             f"{raster.where}: is min-is-white, so a stored 0 shows as white. tifffile saves booleans that "
             'way. If the stored ones are the target, save it with photometric="minisblack", or as PNG. '
-            f"If what shows as white is, give --prediction-values {role}=mask-255."
+            f"If what shows as white is, {advice.setting('values', 'mask-255')}."
         )
 
 
-def _check_scale_tags(raster: Raster, role: str) -> None:
+def _check_scale_tags(raster: Raster, advice: Advice) -> None:
     scale, offset = raster.scaling
     white = WHITES.get(raster.values.dtype.name, 1)
     runs_to_white = math.isclose(scale * white, 1, rel_tol=_SCALE_TOLERANCE)
@@ -46,14 +62,14 @@ def _check_scale_tags(raster: Raster, role: str) -> None:
         return
     fix = "Save the probabilities as floats, with gdal_translate -unscale -ot Float32 OLD NEW.tif."
     if offset == 0 and math.isclose(scale, 0.01, rel_tol=_SCALE_TOLERANCE):
-        fix = f"Give --prediction-values {role}=probabilities-100."
+        fix = f"They are percentages, so {advice.setting('values', 'probabilities-100')}."
     raise InputError(
         f"{raster.where}: its tags give a scale of {scale:g} and an offset of {offset:g}, so {white} does "
         f"not stand for 1. {fix}"
     )
 
 
-def _check_sidecar_value(path: Path, raster: Raster, stated: PredictionValues | None, role: str) -> None:
+def _check_sidecar_value(path: Path, raster: Raster, stated: PredictionValues | None, advice: Advice) -> None:
     try:
         text = nodata_beside(path)
         value = float(text or 0)
@@ -65,10 +81,11 @@ def _check_sidecar_value(path: Path, raster: Raster, stated: PredictionValues | 
         return
     would_be_scored = equal_to(raster.values, value) & ~raster.missing(stated)
     if would_be_scored.any():
+        as_nodata = advice.setting("nodata", f"{value:.17g}")
+        as_scored = advice.setting("nodata", "none")
         raise InputError(
             f"{raster.where}: {path.name}.aux.xml marks {value:g} as nodata, and a bundle holds no such "
-            f"file. If those pixels hold no data, give --prediction-nodata {role}={value:.17g}. "
-            f"If they are to be scored, give --prediction-nodata {role}=none."
+            f"file. If those pixels hold no data, {as_nodata}. If they are to be scored, {as_scored}."
         )
 
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field, replace
 
 from jobs.formats.bands import KeptBands
 from jobs.formats.documents import validate
-from jobs.formats.imagery.grids import check_same_grid, grid_of_file
 from jobs.formats.snapshot import Record
 from jobs.inference.channels import check_channels, usual_output_channel
 from jobs.inference.extras import are_installed
@@ -19,11 +18,12 @@ from jobs.inference.saved.coco_stage import SavedCoco, paint_image
 from jobs.inference.saved.files import folder_digest, prediction_files, raster_names
 from jobs.inference.saved.rasters import TARGET_VALUES, Raster, read_raster
 from jobs.inference.saved.recognising import recognise_values
-from jobs.inference.saved.side_facts import check_side_facts
+from jobs.inference.saved.side_facts import Advice, check_side_facts
 from jobs.inference.saved.stage import SavedFolder, read_declared
 from jobs.inference.spec import SAVED, Declared, NoData
 from jobs.positive_holdout.protocol.models import check_checkpoints
 from jobs.positive_holdout.protocol.predicting import source_of
+from jobs.positive_holdout.protocol.saved_files import check_saved_files
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.register.coco import CocoFlags, describe_coco, is_coco
 from jobs.runtime import NamedPath
@@ -89,7 +89,7 @@ def _pin_predictions(inputs: LocalInputs, model: NamedPath, holdout: Holdout, fl
     for crop in holdout.crops:
         name = files[crop.id]
         raster = read_raster(inputs.path(name), inputs.where(name), crop.size, entry.nodata)
-        check_side_facts(inputs.location(name), raster, stated, entry.nodata, role)
+        check_side_facts(inputs.location(name), raster, stated, entry.nodata, Advice(role))
 
     if stated is None:
         rasters = _rasters(inputs, files, holdout.crops, entry.nodata)
@@ -100,11 +100,8 @@ def _pin_predictions(inputs: LocalInputs, model: NamedPath, holdout: Holdout, fl
     elif entry.nodata is not None and entry.nodata == TARGET_VALUES.get(entry.values):
         raise InputError(f"--model {role}: {entry.nodata:g} cannot be both the target and no data.")
 
-    for crop in holdout.crops:
-        name = files[crop.id]
-        if name.lower().endswith((".tif", ".tiff")):
-            grid = grid_of_file(inputs.path(name))
-            check_same_grid(grid, crop.georeference, crop.size, inputs.where(name))
+    # Now that the values are known, ask all that a submission will.
+    check_saved_files(inputs, entry, holdout.crops, Advice(role))
     return Pinned(model.path, folder_digest(inputs, files), entry)
 
 
