@@ -1,5 +1,7 @@
 """What is particular to YOLO, Label Studio and Roboflow."""
 
+import json
+
 import numpy as np
 import pytest
 
@@ -178,3 +180,25 @@ def test_a_coco_object_that_is_flagged_is_ignored_and_a_score_is_pointed_out(rev
 
 def test_coco_in_fractions_of_the_image_is_refused(review):
     assert "look like fractions" in review(coco([[0.25, 0.25, 0.75, 0.25, 0.75, 1, 0.25, 1]]), code=2)
+
+
+@pytest.mark.parametrize(
+    ("split", "step", "code"),
+    [
+        ("test", "Static Crop: 0-75% Horizontal Region", 2),
+        ("train", "50% probability of horizontal flip", 2),
+        ("test", "50% probability of horizontal flip", 0),
+        ("train", "Random brightness adjustment", 0),
+    ],
+)
+def test_roboflows_coco_is_refused_where_its_images_were_moved(review, tmp_path, split, step, code):
+    save(tmp_path / f"set/{split}/labels.json", json.dumps(coco([np.ravel(corners(8, 4, 28, 20)).tolist()])))
+    save(tmp_path / "set/README.roboflow.txt", f"* {step}")
+    found = review(f"set/{split}/labels.json", code=code)
+    assert step in found if code else found.sum() == 320
+
+
+def test_a_box_that_detectron_gives_by_its_corners_is_read_so(review):
+    export = coco([])
+    export["annotations"][0] |= {"bbox": [4, 4, 20, 12], "bbox_mode": 0, "area": 128}
+    assert review(export).sum() == 128

@@ -36,6 +36,8 @@ _MORE_FOLLOWS = 0x20
 _LONGEST_COUNT_BITS = 60
 
 _AREA_TOLERANCE = 0.05  # tools round a box's sides and its area apart
+_BOX_BY_CORNERS = 0  # Detectron2's XYXY_ABS
+_BOX_BY_SIZE = 1  # its XYWH_ABS, which is COCO's own
 _MOST_AS_FRACTION = 1.5  # a shape may pass the image's edge
 
 
@@ -70,6 +72,7 @@ class _Annotation(Exported, frozen=True):
     category_id: str
     segmentation: Any = None
     bbox: list[float] | None = None
+    bbox_mode: JsonValue = None  # Detectron2's
     area: JsonValue = None
     iscrowd: JsonValue = None
     ignore: JsonValue = None  # as MMDetection and the converters from Pascal VOC write it
@@ -162,6 +165,12 @@ def _rectangle(annotation: _Annotation, label: str, place: str, among_outlines: 
     if len(annotation.bbox) != 4:
         raise InputError(f"{place}, bbox: has {len(annotation.bbox)} numbers, not x, y, width and height.")
     left, top, width, height = annotation.bbox
+    if annotation.bbox_mode == _BOX_BY_CORNERS:
+        left, top, right, bottom = annotation.bbox
+        width = right - left
+        height = bottom - top
+    elif annotation.bbox_mode not in (None, _BOX_BY_SIZE):
+        raise InputError(f"{place}, bbox_mode: only 0 and 1 are read. Export its boxes in pixels.")
     upright = box(left, top, left + width, top + height)
     centre = left + width / 2, top + height / 2
     corners = turned(upright, _rotation(annotation, place), centre)

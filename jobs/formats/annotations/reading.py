@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Any
 
-from jobs.formats.annotations import gis, yolo
+from jobs.formats.annotations import gis, roboflow, yolo
 from jobs.formats.annotations.coco import read_coco
 from jobs.formats.annotations.features import export_of
 from jobs.formats.annotations.finding import FORMATS, Files, find_export
@@ -117,6 +117,8 @@ def read_export(source: Path, how: Reading) -> tuple[Export, dict[str, str]]:
         export, name_files = yolo.read_yolo(found.files, found.description, how)
     else:
         export = _read_json(found.files, how, where)
+    if export.format in ("coco", "yolo"):
+        roboflow.check_same_frame(found.files)
     _check_flags_apply(export, how, source)
     for path in found.other_maps[:1]:
         export.notices.append(f"Files of another format were not read, such as {path}.")

@@ -24,8 +24,6 @@ _FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?([ \t]+[-+.\deE]+){4}")
 _BOX_NUMBERS = 4
 _FOLDERS_UP = 2  # data.yaml lies two folders above `labels/val`
 _OVERHANG = 0.5  # a rotated box may pass the image's edge
-_ROBOFLOW_README = "README.roboflow.txt"
-_ROBOFLOW_REFRAMING = re.compile(r"^\* (Resize to \S+ \((Fit|Fill).*|Static Crop.*|Tile.*)", re.MULTILINE)
 
 
 def looks_like_labels(path: Path) -> bool:
@@ -126,18 +124,6 @@ def _as_the_user_calls_them(names: dict[str, str], how: Reading) -> dict[str, st
     return labels
 
 
-def _check_same_frame(folder: Path) -> None:
-    """Fractions carry no size, so nothing else would show that they are of a padded or cropped copy."""
-    readme = folder / _ROBOFLOW_README
-    if not readme.is_file():
-        return
-    if step := _ROBOFLOW_REFRAMING.search(_text(readme, MAX_NAMES_BYTES)):
-        raise InputError(
-            f"{readme}: the images went through {step[1][:80]!r}, so the labels do not fit the originals. "
-            "Export a version without that step. If you imported Roboflow's own images, move this file away."
-        )
-
-
 def _numbers(line: str, place: str) -> list[float]:
     try:
         return [float(word) for word in line.split()]
@@ -199,8 +185,6 @@ def read_yolo(files: dict[Path, str], description: Path | None, how: Reading) ->
     Also returns the files that were searched for the classes' names.
     """
     folders = _folders_around(files)
-    for folder in folders:
-        _check_same_frame(folder)
     name_files = [description] if description else _name_files(folders)
     names = _class_names(name_files)
     names = _as_the_user_calls_them(names, how)
