@@ -85,6 +85,10 @@ class Columns:
         label = self.table.last_label()[:80]
         if SUMMARY_LABEL.fullmatch(label):
             notes.append(wordings.SUMMARY_ROW(label=label))
+        if subtotal_row := self.table.subtotal_row():
+            notes.append(wordings.SUBTOTAL_ROWS(row=subtotal_row))
+        if self.table.merged_rows:
+            notes.append(wordings.MERGED_CELLS(cells=self.table.merged_rows))
         for column in sorted(self._ending_with_sums):
             notes.append(wordings.SUM_IN_LAST_ROW(column=column))
         if self.table.has_uncalculated_formulas:

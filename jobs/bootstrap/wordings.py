@@ -50,6 +50,15 @@ SUMMARY_ROW = Wording(
     "summary-row",
     "The last row is labelled {label!r}, and counts as data. If it sums up the others, remove it.",
 )
+SUBTOTAL_ROWS = Wording(
+    "subtotal-rows",
+    "Row {row} is labelled as a subtotal, and counts as data. If it is one, remove it and all its like.",
+)
+MERGED_CELLS = Wording(
+    "merged-cells",
+    "The workbook has merged cells, such as {cells}, and all but the first of them count as empty. "
+    "If an estimate uses them, unmerge them, and fill each row.",
+)
 SUM_IN_LAST_ROW = Wording(
     "sum-in-last-row",
     "In column {column}, the last row is the sum of the others, and counts as data. "

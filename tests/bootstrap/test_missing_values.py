@@ -190,3 +190,21 @@ def test_formulas_that_were_never_calculated_are_pointed_out(tmp_path, stored):
         sheet.write_column("A1", ["y", 2])
         sheet.write_formula("A3", "=A2*2", None, stored)
     assert bool(noted(mean(tmp_path / "t.xlsx"), "uncalculated-formulas")) == (stored == 0)
+
+
+def test_a_subtotal_among_the_rows_is_pointed_out(tmp_path):
+    path = tmp_path / "t.csv"
+    path.write_text("site,y\nnorth,1\nnorth,2\nnorth Total,3\nsouth,4\n")
+    assert noted(mean(path), "subtotal-rows") == [{"row": 4}]
+    path.write_text("site,y\nnorth,1\nnorth,2\nteetotal,3\nsouth,4\n")
+    assert not noted(mean(path), "subtotal-rows")
+
+
+@pytest.mark.parametrize(("cells", "expected"), [("A2:A3", [{"cells": "A2:A3"}]), ("C2:D2", [])])
+def test_cells_that_are_merged_down_a_column_are_pointed_out(tmp_path, cells, expected):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write("A1", "site")
+        sheet.write_column("B1", ["y", 1, 2])
+        sheet.merge_range(cells, "north")
+    assert noted(mean(tmp_path / "t.xlsx"), "merged-cells") == expected

@@ -18,6 +18,8 @@ ADDITIONS: Additions = {
                 "widened-float32",
                 "repeated-header",
                 "summary-row",
+                "subtotal-rows",
+                "merged-cells",
                 "sum-in-last-row",
                 "uncalculated-formulas",
                 "long-numbers",

@@ -146,7 +146,8 @@ def _refuse_surplus_cells(cells: pl.LazyFrame, layout: Layout, where: str) -> No
 def _too_many_cells(where: str, row: int, layout: Layout) -> str:
     return (
         f"{where}, row {row}: has more cells than the header's {len(layout.header)}. "
-        f"Put quotes round a value that holds {layout.separator!r}."
+        f"Put quotes round a value that holds {layout.separator!r}. If each row starts with its name, "
+        "as R writes it, give that column a name in the header."
     )
 
 

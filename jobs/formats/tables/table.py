@@ -15,6 +15,8 @@ from jobs.formats.tables.nesting import opened_struct, parents_of
 from services.errors import InputError, Problems
 
 ROW = "row"  # the frame's column of row numbers; the others are named by position
+MOST_ROWS_IN_A_SHEET = 1 << 20
+SUBTOTAL_LABEL = r"(?i)(\S\s+|sub-?)total:?\s*$"
 ROWS_NAMED = 5
 LEADING_ZERO = r"^\s*0\d+\s*$"
 READING_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -49,6 +51,7 @@ class Table:
         # By column, a cell such as `1.125` that was read as 1125 only because others have decimal commas.
         self.doubtful_thousands: dict[str, str] = {}
         self.has_uncalculated_formulas = False  # of a workbook
+        self.merged_rows: str | None = None  # a workbook's first merged range that spans rows of data
 
     @classmethod
     def of_frame(cls, frame: pl.LazyFrame, where: str, expected: Collection[str] = ()) -> "Table":
@@ -100,6 +103,14 @@ class Table:
             return ""
         cells = self._frame.select("0").tail(1).collect().to_series()
         return str(cells.last() or "").strip()
+
+    def subtotal_row(self) -> int | None:
+        """The first row with a label such as `north Total`, as a spreadsheet's Subtotal command writes."""
+        if self._schema.get("0") != pl.String or len(self) > MOST_ROWS_IN_A_SHEET:
+            return None
+        is_subtotal = pl.col("0").str.contains(SUBTOTAL_LABEL)
+        rows = self._frame.filter(is_subtotal).select(ROW).head(1).collect()
+        return int(rows.item()) if len(rows) else None
 
     def repeats_header(self, index: int) -> bool:
         """Whether the row has every column's name, as where two files were joined."""

@@ -21,6 +21,9 @@ MAX_EMPTY_CELLS = 10_000_000
 # In a sheet's XML: a cell that has content, with its column's letters and its row's number.
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s(?:[^<>]*\s)?r="([A-Z]{1,3})([0-9]{1,9})"[^<>]*(?<!/)>')
 _FORMULA_RESULT = re.compile(rb"</f><v>([^<]*)</v>")
+_MERGED_RANGE = re.compile(
+    rb'mergeCell ref="(?P<range>[A-Z]{1,3}(?P<top>\d{1,9}):[A-Z]{1,3}(?P<bottom>\d{1,9}))"'
+)
 _WORKBOOK = "xl/workbook.xml"
 
 
@@ -55,7 +58,20 @@ def read_workbook(data: bytes, where: str, expected: Collection[str]) -> Table:
     below_header = numbered.slice(sheet.header_index + 1).lazy()
     table = Table(data_rows(below_header, columns, where), columns, where)
     table.has_uncalculated_formulas = _has_uncalculated_formulas(data)
+    table.merged_rows = _merged_rows(data, first_row=sheet.header_index + 2)
     return table
+
+
+def _merged_rows(data: bytes, first_row: int) -> str | None:
+    """A merged range, on any sheet, that spans rows below the header. Only its first cell has the value."""
+    with zipfile.ZipFile(io.BytesIO(data)) as archive:
+        for name in archive.namelist():
+            if "worksheets/" not in name:
+                continue
+            for merged in _MERGED_RANGE.finditer(archive.read(name)):
+                if first_row <= int(merged["top"]) < int(merged["bottom"]):
+                    return merged["range"].decode()
+    return None
 
 
 def _has_uncalculated_formulas(data: bytes) -> bool:
