@@ -17,6 +17,7 @@ COMMANDS = {
     "import": "Turn images into a snapshot, or labels into a review.",
     "register": "Check a holdout for leakage, and write its protocol.",
     "submit": "Run a job and publish its report.",
+    "rate": "Cut clips from videos, and have them rated blind.",
     "status": "Show all runs, or the stages of one.",
     "logs": "Show a run's failed attempts, with their tracebacks.",
     "cancel": "Stop a run.",

@@ -1,0 +1,10 @@
+"""`rate`: the commands that put clips in front of raters."""
+
+from jobs.cli.main import new_app
+
+command = new_app()
+
+
+@command.callback()
+def _group() -> None:
+    """Cut clips from videos, and have them rated blind in the browser."""
