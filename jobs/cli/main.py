@@ -14,6 +14,7 @@ from services import VERSION
 from services.errors import JobsError
 
 COMMANDS = {
+    "plan": "Work out how much to label.",
     "import": "Turn images into a snapshot, or labels into a review.",
     "register": "Check a holdout for leakage, and write its protocol.",
     "submit": "Run a job and publish its report.",
