@@ -5,6 +5,7 @@ import shlex
 import numpy as np
 import pyproj
 import pytest
+import rasterio
 import shapely
 from hypothesis import given
 from hypothesis import strategies as st
@@ -104,6 +105,23 @@ def test_a_georeferenced_mask_must_lie_on_its_image(review, tmp_path):
     assert (review("masks") == bands[0]).all()
     write_raster(tmp_path / "masks/a.tif", bands, east=420_001)
     assert "a.tif: its georeferencing puts a corner 10 pixels from its image's" in review("masks", code=2)
+
+
+def test_a_mask_with_a_world_file_must_lie_on_its_image(review, tmp_path):
+    values = rectangle(0, 0, 20, 5).astype(np.uint8)
+    write_raster(tmp_path / "placed.tif", values[None])
+    with rasterio.open(tmp_path / "placed.tif") as placed:
+        east, north = placed.xy(0, 0)
+    (tmp_path / "masks").mkdir()
+    Image.fromarray(values).save(tmp_path / "masks/a.png")
+    world_file = tmp_path / "masks/a.pgw"
+
+    world_file.write_text(f"0.1\n0\n0\n-0.1\n{east}\n{north}\n")
+    assert (review("masks") == values).all()
+    world_file.write_text(f"0.1\n0\n0\n-0.1\n{east + 1}\n{north}\n")
+    assert "puts a corner 10 pixels from its image's" in review("masks", code=2)
+    world_file.unlink()
+    assert (review("masks") == values).all()
 
 
 def test_labelme_shapes_become_areas(review):

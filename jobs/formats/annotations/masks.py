@@ -13,7 +13,7 @@ from jobs.formats.annotations.mask_values import WHITE, kind_of, label_of, pixel
 from jobs.formats.annotations.names import brush_file
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import NO_DATA, Export, Patch, Sheet
-from jobs.formats.imagery.grids import grid_of_file
+from jobs.formats.imagery.grids import stated_grid
 from jobs.formats.regions import Flags
 from services.errors import InputError, Problems
 
@@ -120,7 +120,7 @@ def _sheet(path: Path, name: str, read: _Read, how: Reading, survey: _Survey) ->
     survey.add(mask, present, where)
 
     height, width = mask.values.shape
-    sheet = Sheet([name], where, (width, height), grid=grid_of_file(path))
+    sheet = Sheet([name], where, (width, height), grid=stated_grid(path))
     for value in present:
         label = label_of(value, how)
         decode = partial(_pixels_of_value, read, path, value)

@@ -10,7 +10,7 @@ from jobs.formats import tables
 from jobs.formats.annotations.names import brush_file, enclosing_folders, other_names
 from jobs.formats.annotations.pictures import USE_A_TABLE, Picture, Pictures
 from jobs.formats.annotations.shapes import Export, Sheet
-from jobs.formats.imagery.grids import check_same_grid
+from jobs.formats.imagery.grids import check_on_grid
 from jobs.formats.imagery.paths import PathKey, path_key, stem_key
 from jobs.formats.snapshot import Record
 from services.errors import InputError, Problems
@@ -149,8 +149,7 @@ def _check_fit(sheet: Sheet, picture: Picture) -> None:
     if sheet.grid:
         record, corner = picture.crops[0]
         size = record.width, record.height
-        at_first_crop = sheet.grid.moved(*corner)
-        check_same_grid(at_first_crop, record.georeference, size, sheet.place)
+        check_on_grid(sheet.grid, record.georeference, size, sheet.place, corner)
 
 
 def _labelled_twice(sheet: Sheet, first: Sheet, picture: Picture) -> InputError:

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pydantic import BaseModel
 
 from jobs.formats.crops import Size
+from jobs.formats.imagery.grids import StatedGrid
 from jobs.formats.regions import Flags
-from jobs.formats.snapshot import Georeference
 from services.errors import InputError
 
 Point = tuple[float, float]
@@ -70,7 +70,7 @@ class Sheet:
     place: str
     size: Size | None = None
     shapes: list[Shape] = field(default_factory=list)
-    grid: Georeference | None = None  # of a mask that is a GeoTIFF
+    grid: StatedGrid | None = None  # of a mask that is a GeoTIFF, or has a world file
     crs: str | None = None  # of a map's coordinates
     in_fractions: bool = False  # its coordinates run from 0 to 1 across the image
 

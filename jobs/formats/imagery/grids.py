@@ -8,21 +8,13 @@ from affine import Affine
 
 from jobs.formats import ground
 from jobs.formats.crops import Size
-from jobs.formats.imagery.rasters import georeference_of, open_raster
+from jobs.formats.imagery.rasters import open_raster
 from jobs.formats.maps.reading import NPY_MAGIC
 from jobs.formats.snapshot import Georeference
 from services.errors import InputError
 
 _TOLERANCE_PIXELS = 1  # tools disagree by half a pixel on whether a transform gives corners or centres
 _FIX = "Warp it onto the image's grid, or save it without georeferencing."
-
-
-def grid_of_file(path: Path) -> Georeference | None:
-    with open_raster(path) as dataset:
-        transform = dataset.transform
-        if not dataset.crs or transform.is_identity or not transform.determinant:
-            return None
-        return georeference_of(dataset, None)
 
 
 @dataclass(frozen=True)
@@ -40,7 +32,7 @@ class StatedGrid:
 
 
 def stated_grid(path: Path) -> StatedGrid | None:
-    """For a file that `open_map` has opened."""
+    """For a file that is known to open, as a mask or a map."""
     with path.open("rb") as stream:
         if stream.read(len(NPY_MAGIC)) == NPY_MAGIC:
             return None
@@ -51,28 +43,30 @@ def stated_grid(path: Path) -> StatedGrid | None:
         return StatedGrid(dataset.crs.to_wkt() if dataset.crs else None, transform)
 
 
-def check_file_on_grid(path: Path, image: Georeference | None, size: Size, where: str) -> None:
-    """A file that names no CRS, as with a world file, is taken to be in its image's."""
-    if image is None:
+def check_on_grid(
+    grid: StatedGrid | None,
+    image: Georeference | None,
+    size: Size,
+    where: str,
+    corner: tuple[int, int] = (0, 0),
+) -> None:
+    """`image` begins at `corner` of the file. A file that names no CRS is taken to be in its image's."""
+    if image is None or grid is None or grid.counts_pixels:
         return
-    grid = stated_grid(path)
-    if grid is None or grid.counts_pixels:
-        return
-    if grid.crs:
-        check_same_grid(grid_of_file(path), image, size, where)
-        return
-    own = Georeference(crs=image.crs, transform=tuple(grid.transform)[:6])
+    own = Georeference(crs=grid.crs or image.crs, transform=tuple(grid.transform)[:6])
     try:
-        check_same_grid(own, image, size, where)
+        _check_same_grid(own.moved(*corner), image, size, where)
     except InputError as error:
+        if grid.crs:
+            raise
         raise InputError(
             f"{error} It names no CRS, and was read in its image's. If it has a world file (.pgw, .tfw or "
             ".wld) and its pixels do correspond to the image's, remove that file."
         ) from None
 
 
-def check_same_grid(own: Georeference | None, image: Georeference | None, size: Size, where: str) -> None:
-    if own is None or image is None or own == image:
+def _check_same_grid(own: Georeference, image: Georeference, size: Size, where: str) -> None:
+    if own == image:
         return
     try:
         transformer = ground.between(own.crs, image.crs)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from jobs.formats.imagery.grids import check_file_on_grid
+from jobs.formats.imagery.grids import check_on_grid, stated_grid
 from jobs.formats.snapshot import Record
 from jobs.inference.pinning import checkpoint_name
 from jobs.inference.saved.files import prediction_files
@@ -35,4 +35,4 @@ def check_saved_files(inputs: LocalInputs, entry: Declared, crops: Sequence[Reco
         except InputError:
             continue  # its shard refuses the file, unless the crop is deferred and never scored
         check_side_facts(path, raster, entry.values, entry.nodata, advice)
-        check_file_on_grid(path, crop.georeference, crop.size, where)
+        check_on_grid(stated_grid(path), crop.georeference, crop.size, where)
