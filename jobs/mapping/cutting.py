@@ -11,13 +11,14 @@ import numpy as np
 from pydantic import BaseModel
 from rasterio.windows import Window
 
+from jobs.formats.imagery.alone import open_alone
 from jobs.formats.imagery.conversion import Reader, reader_of
 from jobs.formats.imagery.rasters import Dataset, georeference_of
 from jobs.formats.snapshot import Georeference
 from jobs.inference.windows import Box
 from jobs.mapping.parts import Part
 from jobs.mapping.pieces import Piece, PieceWriter
-from jobs.mapping.rasters import describe, open_alone
+from jobs.mapping.rasters import describe
 from jobs.mapping.spec import RASTER, Raster
 from jobs.runtime import Stage
 from services.blobs import Blobs

@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from jobs.formats import ground
 from jobs.formats.classes import parse_classes
+from jobs.formats.imagery.alone import check_stands_alone, open_alone
 from jobs.formats.imagery.conversion import NoData
 from jobs.formats.imagery.flags import BandsFlag, KeepBandsFlag, pixel_rules
 from jobs.inference.flags import FLAGS, read_model_flags
@@ -15,7 +16,7 @@ from jobs.inference.pinning import offer_network
 from jobs.inference.spec import DeviceChoice
 from jobs.mapping.checks import check_parameters
 from jobs.mapping.choosing import USUAL_WINDOW, choose_window, freeze_from_flags, registered_rules
-from jobs.mapping.rasters import check_stands_alone, describe, open_alone
+from jobs.mapping.rasters import describe
 from jobs.mapping.registered import read_protocol
 from jobs.mapping.spec import PROTOCOL, RASTER, Parameters
 from jobs.runtime import NamedPath, Submission
