@@ -124,7 +124,7 @@ def place_of(georeference: Georeference, width: int, height: int) -> Place:
     return Place(longitude, latitude, plane)
 
 
-def in_space(degrees: Floats) -> Floats:
+def _in_space(degrees: Floats) -> Floats:
     """Earth-centred coordinates, in which an index knows no date line and no pole."""
     longitude, latitude = np.radians(degrees).T
     sine = np.sin(latitude)
@@ -157,12 +157,12 @@ def nearest(places: Sequence[Place], others: Floats) -> list[tuple[int, float]]:
     """For each place, the row of the nearest of `others` (longitude, latitude) and the metres to it."""
     from scipy.spatial import KDTree
 
-    index = KDTree(in_space(others), balanced_tree=False)
+    index = KDTree(_in_space(others), balanced_tree=False)
     degrees = np.array([(place.longitude, place.latitude) for place in places]).reshape(-1, 2)
     # The index measures chords, which can order near ties differently, so several are measured properly.
     count = min(NEIGHBOURS, len(others))
     ranks = list(range(1, count + 1))
-    _, close = index.query(in_space(degrees), k=ranks)
+    _, close = index.query(_in_space(degrees), k=ranks)
     found = []
     for place, rows in zip(places, close, strict=True):
         distances = _distances(place, others[rows])

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from jobs.formats.bands import KeptBands
 from jobs.formats.documents import validate
+from jobs.formats.imagery.alone import open_alone
 from jobs.formats.imagery.conversion import PixelRules
 from jobs.inference.channels import usual_output_channel
 from jobs.inference.extras import are_installed
@@ -13,7 +14,6 @@ from jobs.inference.locating import main_file_of
 from jobs.inference.pinning import pin_file
 from jobs.inference.predictor import open_predictor
 from jobs.inference.windows import Window
-from jobs.mapping.rasters import open_alone
 from jobs.mapping.registered import Settings
 from jobs.mapping.spec import FrozenModel
 from jobs.runtime import NamedPath

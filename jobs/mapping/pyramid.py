@@ -17,11 +17,11 @@ from rasterio.windows import Window
 
 from jobs.formats.crops import IGNORED, Pixels, Size
 from jobs.formats.geotiff import gdal_crs
+from jobs.formats.imagery.alone import GDAL_CACHE_BYTES
 from jobs.formats.imagery.rasters import Dataset
 from jobs.formats.snapshot import Georeference
 from jobs.inference.windows import Box
 from jobs.mapping.colours import Colour
-from jobs.mapping.rasters import GDAL_CACHE_BYTES
 
 BLOCK = 512  # a tile's side
 
