@@ -16,6 +16,7 @@ from services.errors import JobsError
 COMMANDS = {
     "plan": "Work out how much to label.",
     "import": "Turn images into a snapshot, or labels into a review.",
+    "export": "Write each reviewer a blind kit for an annotation tool.",
     "register": "Check a holdout for leakage, and write its protocol.",
     "submit": "Run a job and publish its report.",
     "rate": "Cut clips from videos, and have them rated blind.",

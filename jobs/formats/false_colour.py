@@ -3,10 +3,24 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from jobs.formats.bands import Imagery, KeptBands
-from jobs.formats.crops import Pixels
+from jobs.formats.bands import Imagery, KeptBands, band_count, decode_crop
+from jobs.formats.crops import MAX_CROP_BYTES, Pixels
+from jobs.formats.snapshot import Record, Snapshot
+from services.digests import digest_bytes
+from services.errors import MismatchError
 
 CLIPPED_PERCENT = 2  # of a band's values become black, and as many become full colour
+
+
+def picture_of_crop(snapshot: Snapshot, record: Record) -> Pixels:
+    """What a person is shown of a crop: its own colours, or three of its kept bands."""
+    where = snapshot.where(record.image)
+    data = snapshot.read(record.image, MAX_CROP_BYTES)
+    if digest_bytes(data) != record.image_sha256:
+        raise MismatchError(f"{where}: is not the image that the manifest pins. Restore the file.")
+    bands = snapshot.declaration.bands
+    values = decode_crop(data, where, record.size, band_count(bands))
+    return picture_of(values, bands) if bands else np.asarray(values, np.uint8)
 
 
 def picture_of(values: Imagery, bands: KeptBands) -> Pixels:

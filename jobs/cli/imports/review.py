@@ -7,11 +7,13 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from jobs.cli.imports.classes import check_overlap, with_classes
+from jobs.cli.imports.kits import find_kit
 from jobs.cli.imports.summaries import show_review
 from jobs.formats.annotations.options import Alpha, Boxes, Nested, Overlap, Reading
 from jobs.formats.new_files import write_new_files
 from jobs.positive_holdout.freeze.offering import open_snapshot
 from jobs.positive_holdout.labels.importing import Missing, ReviewRules, import_labels, review_bytes
+from jobs.positive_holdout.labels.kits import crops_of_kit
 from services.errors import InputError
 
 Labels = Annotated[list[str] | None, Option(metavar="LABEL", help="A label or a mask's value. Repeat it.")]
@@ -28,11 +30,16 @@ def _image_fields(pairs: list[str]) -> dict[str, str]:
 
 
 def review(
-    source: Annotated[Path, Argument(metavar="SOURCE", help="The export: a file, or a folder.")],
+    source: Annotated[Path, Argument(metavar="SOURCE", help="The export, or a kit that holds it.")],
     dataset: Annotated[Path, Option(metavar="SNAPSHOT", help="The images that were labelled.")],
-    reviewer: Annotated[str, Option(metavar="NAME", help="Who labelled them.")],
-    reviewer_type: Annotated[Literal["human", "ai"], Option(help="Reports repeat it.")],
     out: Annotated[Path, Option(metavar="FILE", help="A new file.")],
+    reviewer: Annotated[str | None, Option(metavar="NAME", help="Who labelled them. A kit says it.")] = None,
+    reviewer_type: Annotated[
+        Literal["human", "ai"] | None, Option(help="Reports repeat it. A kit says it.")
+    ] = None,
+    kit: Annotated[
+        Path | None, Option(metavar="DIR", help="The kit that was labelled, if the export lies elsewhere.")
+    ] = None,
     attest_blind: Annotated[
         bool,
         Option(
@@ -56,8 +63,9 @@ def review(
     ] = None,
     repair: Annotated[bool, Option("--repair", help="Mend invalid polygons.")] = False,
     overlap: Annotated[
-        Overlap, Option(help="For pixels marked as target and background, or as two classes.")
-    ] = "refuse",
+        Overlap | None,
+        Option(help="For pixels marked as target and background, or as two classes. Default: refuse."),
+    ] = None,
     missing: Annotated[Missing, Option(help="For crops that the export does not mention.")] = "refuse",
     match: Annotated[
         Path | None,
@@ -103,10 +111,27 @@ def review(
         nested=nested,
         repair=repair,
     )
-    reading = with_classes(reading, classes, as_class, unlabelled)
-    check_overlap(overlap, reading)
-    rules = ReviewRules(reading, match, missing, overlap)
+    returned = find_kit(source, kit)
+    if returned:
+        source = returned.export
+        reviewer = reviewer or returned.kit.reviewer
+        reviewer_type = reviewer_type or returned.kit.reviewer_type
+        overlap = overlap or returned.kit.legend.overlap
+        reading = returned.reading(reading, classes, as_class, unlabelled)
+    else:
+        reading = with_classes(reading, classes, as_class, unlabelled)
+    if reviewer is None:
+        raise InputError("Missing option '--reviewer'. Say who labelled the images, or give their --kit.")
+    if reviewer_type is None:
+        raise InputError("Missing option '--reviewer-type'. Give human or ai.")
+    rules = ReviewRules(reading, match, missing, overlap or "refuse")
+    check_overlap(rules.overlap, reading)
+
     records = list(open_snapshot(dataset).stream())
+    if returned:
+        records = crops_of_kit(returned.kit, returned.folder, records)
     imported = import_labels(source, records, rules)
+    if returned:
+        returned.check_labels(imported.unmapped)
     write_new_files({out: review_bytes(imported, reviewer, reviewer_type)})
     show_review(out, imported, records)

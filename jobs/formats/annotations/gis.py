@@ -113,14 +113,13 @@ def _private_copy(path: Path) -> Iterator[Path]:
         yield copy
 
 
-def _pyogrio(path: Path) -> Any:
+def load_pyogrio(use: str, other_way: str) -> Any:
+    """`use` and `other_way` begin and end the message for a user who lacks it."""
     try:
         import pyogrio
     except ImportError:
-        raise InputError(
-            f"{path}: reading it needs the `gis` extra: pip install 'holdout-jobs[gis]'. Or save it as "
-            "GeoJSON."
-        ) from None
+        fix = f"pip install 'holdout-jobs[gis]'. {other_way}"
+        raise InputError(f"{use} needs the `gis` extra: {fix}") from None
     return pyogrio
 
 
@@ -226,7 +225,7 @@ def _read_layers(pyogrio: Any, copy: Path, path: Path, name: str, how: Reading) 
 
 def read_gis(path: Path, name: str, how: Reading) -> list[Layer]:
     """`name` is the file's name in the export."""
-    pyogrio = _pyogrio(path)
+    pyogrio = load_pyogrio(f"{path}: reading it", "Or save it as GeoJSON.")
     failures = (
         pyogrio.errors.DataSourceError,
         pyogrio.errors.DataLayerError,

@@ -4,6 +4,8 @@ import re
 from dataclasses import dataclass
 
 from jobs.formats.imagery.paths import path_key, stem_key
+from jobs.formats.snapshot import Record
+from services.digests import digest_json
 
 # Label Studio stores the upload `roof.jpg` as `0a1b2c3d-roof.jpg`.
 _UPLOAD_PREFIX = re.compile(r"(^|[/\\])[0-9a-f]{8}-(?=[^/\\]*$)")
@@ -34,6 +36,12 @@ def brush_file(name: str) -> BrushFile | None:
     if found is None:
         return None
     return BrushFile(**found.groupdict())
+
+
+def name_in_a_kit(record: Record) -> str:
+    """A crop's id may tell what it shows, as `solar-07` does. This name does not, and fits no other image."""
+    digest = digest_json([record.id, record.image_sha256])
+    return f"crop-{digest[:16]}"
 
 
 def without_upload_prefix(path: str) -> str:

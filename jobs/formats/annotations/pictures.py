@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from jobs.formats.annotations.names import as_roboflow_spells, is_from_roboflow, plain_stem
+from jobs.formats.annotations.names import as_roboflow_spells, is_from_roboflow, name_in_a_kit, plain_stem
 from jobs.formats.crops import Size
 from jobs.formats.imagery.paths import folder_key, path_key, stem_key
 from jobs.formats.snapshot import Origin, Record, name_key
@@ -57,6 +57,7 @@ class Pictures:
     def __init__(self, records: Iterable[Record]) -> None:
         self.by_stem: dict[str, list[Picture]] = {}
         self._by_roboflow_stem: dict[str, list[Picture]] = defaultdict(list)
+        self._by_kit_name: dict[str, Picture] = {}
         self._originals: dict[str, Picture] = {}
         for record in records:
             self._add_crop(record)
@@ -80,6 +81,7 @@ class Pictures:
             original = self._original(origin)
             original.crops.append((record, origin.at))
         self._list(picture, stems)
+        self._by_kit_name[name_in_a_kit(record)] = picture
 
     def _original(self, origin: Origin) -> Picture:
         if origin.file not in self._originals:
@@ -91,6 +93,8 @@ class Pictures:
     def find(self, names: Sequence[str], place: str) -> Picture | None:
         """The picture of the first name that has one."""
         for name in names:
+            if found := self._by_kit_name.get(stem_key(name)):
+                return found
             namesakes = self.by_stem.get(stem_key(name), [])
             if found := _one_of(namesakes, name, place):
                 return found

@@ -6,6 +6,7 @@ from pathlib import Path
 from jobs.formats.snapshot import MANIFEST, Snapshot
 from jobs.positive_holdout.freeze import study
 from jobs.positive_holdout.labels.reviews import MAX_REVIEWS, review_file
+from jobs.positive_holdout.protocol.schema import Protocol, read_protocol
 from jobs.runtime.inputs import LocalInputs
 from services.errors import InputError, Problems
 
@@ -20,6 +21,13 @@ def open_snapshot(folder: Path) -> Snapshot:
             "`holdout-jobs import images` makes one from a folder of images."
         )
     return Snapshot(inputs, "snapshot")
+
+
+def open_protocol(path: Path) -> Protocol:
+    """A protocol on the user's disk, outside any run."""
+    inputs = LocalInputs()
+    inputs.add_file(study.PROTOCOL, path)
+    return read_protocol(inputs, study.PROTOCOL)
 
 
 def offer_study(

@@ -15,13 +15,12 @@ from jobs.formats.annotations.placing import Mark
 from jobs.formats.annotations.shapes import Export
 from jobs.formats.classes import class_named, is_background
 from jobs.formats.documents import nearest
+from jobs.formats.kits.description import UNSCORED
 from jobs.formats.regions import Flags, flags_of, runs_fault
 from jobs.formats.snapshot import Record, name_key
 from jobs.positive_holdout.labels.instances import region_with_instances
 from jobs.positive_holdout.labels.schemas import ExactSample, Region
 from services.errors import InputError, Problems
-
-UNSCORED = "ignore"  # as the value of --unlabelled
 
 
 @dataclass

@@ -17,10 +17,11 @@ from jobs.formats.annotations.placing import Mark
 from jobs.formats.annotations.reading import read_export
 from jobs.formats.annotations.shapes import UNPAINTED, Export
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, validate
+from jobs.formats.kits.description import UNSCORED
 from jobs.formats.regions import flags_of, runs_fault
 from jobs.formats.snapshot import Record
 from jobs.formats.transformations import Places
-from jobs.positive_holdout.labels.class_importing import UNSCORED, ClassImport, import_classes
+from jobs.positive_holdout.labels.class_importing import ClassImport, import_classes
 from jobs.positive_holdout.labels.instances import INSTANCES_KEPT, region_with_instances
 from jobs.positive_holdout.labels.schemas import ExactReview, ExactSample, Region
 from jobs.positive_holdout.protocol.schema import ReviewerType

@@ -1,0 +1,1 @@
+"""Blind kits: what a reviewer is given to draw labels in an annotation tool. One file a tool."""
