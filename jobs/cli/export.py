@@ -65,6 +65,8 @@ def tasks(
             protocol, has_own_flags=bool(target or classes or complete_labels or reviewer_type)
         )
         registered = open_protocol(path)
+        if registered.annotation_schema.review_schema_version == "1.0":
+            raise InputError(f"{path}: registers reviews of schema 1.0, and a kit's export gives 2.0.")
         records = registered_crops(source, registered, str(path))
         legend = legend_of(registered.target, registered.classes, registered.complete_labels, unlabelled)
         reviewer_type = registered.annotation_schema.reviewer_type

@@ -26,7 +26,7 @@ from jobs.positive_holdout.protocol.models import model_conditions
 from jobs.positive_holdout.protocol.schema import Consensus, ReviewerType
 from jobs.positive_holdout.register.coco import is_coco
 from jobs.positive_holdout.register.drafting import Draft, Request, draw_up
-from jobs.positive_holdout.register.flags import check_roles, policies, window_setting
+from jobs.positive_holdout.register.flags import adjudication_setting, check_roles, policies, window_setting
 from jobs.positive_holdout.register.job_options import job_options
 from jobs.positive_holdout.register.objects import check_objects_can_be_counted, objects_setting
 from jobs.positive_holdout.separation.overlaps import Overlap, overlap_note
@@ -128,6 +128,8 @@ def _show_next(request: Request, reviews: Sequence[Path], reviewer_type: str, ou
     for path in absent:
         _show_command("import", "review", "EXPORT", "--dataset", request.snapshot, *reviewer, "--out", path)
     config = [] if out.samefile(Path.cwd()) else ["--config", out / DEFAULT_FILE]
+    if "adjudication" in request.settings:
+        _show_command("rate", "serve", "holdout", *config, "--adjudicator", "NAME")
     trust = ["--trust-model"] if request.model_flags.trusted else []
     _show_command("submit", "positive-holdout", *config, *trust, "--out", out / "report")
 
@@ -198,6 +200,12 @@ def command(
     consensus: Annotated[
         Consensus, typer.Option(help="Score a pixel where all reviewers agree, or more than half.")
     ] = "unanimous",
+    adjudicate: Annotated[
+        bool, typer.Option("--adjudicate", help="Allow an adjudicator's rulings on disputed regions.")
+    ] = False,
+    minimum_dispute_width: Annotated[
+        int | None, typer.Option(min=1, help="In pixels. Narrower regions get no ruling. Default: 3.")
+    ] = None,
     reviewer_type: Annotated[ReviewerType, typer.Option(help="Each review must say the same.")] = "human",
     single_reviewer: Annotated[bool, typer.Option("--single-reviewer", help="Allow one review.")] = False,
     complete_labels: Annotated[
@@ -309,6 +317,7 @@ def command(
         "target": target,
         "classes": class_values,
         "consensus": consensus,
+        "adjudication": adjudication_setting(adjudicate, minimum_dispute_width),
         "complete_labels": complete_labels,
         "single_reviewer": single_reviewer,
         "annotation_schema": {"review_schema_version": review_schema, "reviewer_type": reviewer_type},

@@ -13,6 +13,9 @@ ProtocolFile = Annotated[Path, typer.Option(metavar="FILE", help="The registered
 Reviews = Annotated[
     list[Path], typer.Option(metavar="FILE", help="A blind review. Give one for each reviewer.")
 ]
+RulingsFile = Annotated[
+    Path | None, typer.Option(metavar="FILE", help="An adjudicator's log, if the protocol allows rulings.")
+]
 Excluded = Annotated[
     list[Path] | None,
     typer.Option(metavar="DIR", help="A snapshot to stay apart from, such as the training set."),

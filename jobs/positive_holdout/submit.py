@@ -7,7 +7,7 @@ import typer
 
 from jobs.formats.snapshot import MANIFEST, Record
 from jobs.positive_holdout.freeze import study
-from jobs.positive_holdout.freeze.cohort import FROZEN, FROZEN_PROTOCOL, read_cohort
+from jobs.positive_holdout.freeze.cohort import FROZEN, FROZEN_PROTOCOL, FROZEN_RULINGS, read_cohort
 from jobs.positive_holdout.freeze.evidence import listing_faults
 from jobs.positive_holdout.freeze.offering import offer_study
 from jobs.positive_holdout.looks import footprints_of, items_of
@@ -19,12 +19,14 @@ from jobs.positive_holdout.options import (
     Prior,
     ProtocolFile,
     Reviews,
+    RulingsFile,
     TrustModel,
 )
 from jobs.positive_holdout.protocol.models import take_models
 from jobs.positive_holdout.protocol.prior import PRIOR_FREEZE
 from jobs.positive_holdout.protocol.saved_files import check_saved_predictions
 from jobs.positive_holdout.protocol.schema import read_protocol
+from jobs.positive_holdout.rulings.reading import RULINGS
 from jobs.positive_holdout.separation.leakage import check_references
 from jobs.positive_holdout.spec import EvaluateParameters, FreezeParameters, HoldoutParameters
 from jobs.runtime import NamedPath, Submission
@@ -41,6 +43,7 @@ def freeze(
     ] = None,
     exclude: Excluded = None,
     prior: Prior = None,
+    rulings: RulingsFile = None,
 ) -> FreezeParameters:
     """Check the protocol's pins and the holdout's separation, and freeze the reviews into consensus masks."""
     positional_prior, positional_out = _prior_and_out(folders or [])
@@ -48,7 +51,7 @@ def freeze(
     submission.out = _one_of(positional_out, submission.out, "--out")
 
     submission.inputs.add_file(study.PROTOCOL, protocol)
-    references = offer_study(submission.inputs, candidates, prior, exclude or [], review)
+    references = offer_study(submission.inputs, candidates, prior, exclude or [], review, rulings)
     _check_study(submission, references)
     return FreezeParameters(references=references)
 
@@ -95,13 +98,14 @@ def both(
     prior: Prior = None,
     device: Device = "auto",
     trust_model: TrustModel = False,
+    rulings: RulingsFile = None,
 ) -> HoldoutParameters:
     """Freeze the reviews, score the pinned models on them, and publish one report with intervals."""
     submission.inputs.add_file(study.PROTOCOL, protocol)
     pinned = read_protocol(submission.inputs, study.PROTOCOL)
     problems = Problems()
     with problems.collect():
-        references = offer_study(submission.inputs, candidates, prior, exclude or [], review)
+        references = offer_study(submission.inputs, candidates, prior, exclude or [], review, rulings)
         selected = _check_study(submission, references)
     with problems.collect():
         take_models(submission, pinned, model or [], trust_model)
@@ -174,3 +178,6 @@ def _tell_ledger(
     submission.footprints = footprints_of(crops)
     submission.looks_at("labels", [submission.inputs.digest(name) for name in reviews])
     submission.name_conditions({"protocol": protocol_sha256})
+    for name in (RULINGS, f"{FROZEN}/{FROZEN_RULINGS}"):
+        if name in submission.inputs.taken:
+            submission.name_conditions({"rulings": submission.inputs.digest(name)})

@@ -18,6 +18,8 @@ _OF_A_FREEZE = {
         "rasterisation.rule_code",
         "reference_overlaps",
         "decisions.*.class_pixels",
+        "decisions.*.rulings",
+        "rulings",
     ],
 }
 
@@ -36,6 +38,7 @@ _OF_AN_EVALUATION = {
             "intervals.delta.*.warning_codes",
             "intervals.differences.*.*.warning_codes",
             *holdout_objects.REPORT_FIELDS,
+            "rulings",
             "disputes",
             "disputes.undefined_codes",
             "disputes.intervals.*.warning_codes",
@@ -100,6 +103,9 @@ _CODES: dict[int, list[str]] = {
         "no-marked-pixel",
         "undefined-either-way",
         "majority-labels",
+        "disputes-adjudicated",
+        "disputes-without-ruling",
+        "rulings-settle-no-object",
         "pixels-without-class-unscored",
         "mean-iou-depends-on-classes",
         "class-predictions-without-data",

@@ -8,6 +8,7 @@ from jobs.positive_holdout.disputes.ranges import Range, accuracy_range, mean_io
 from jobs.positive_holdout.disputes.stage import Disputed, Tally, Undecided
 from jobs.positive_holdout.freeze.cohort import Cohort
 from jobs.positive_holdout.protocol.schema import Protocol
+from jobs.positive_holdout.rulings.counts import RulingsReport
 from jobs.positive_holdout.scoring.class_figures import ACCURACY, MEAN_IOU
 from jobs.positive_holdout.scoring.intervals import sample_of
 from jobs.positive_holdout.scoring.rates import Confusion, rates_for
@@ -32,6 +33,7 @@ class Disputes:
     # These two are empty where there is one target.
     by_class: dict[str, Disagreement]
     class_ranges: dict[str, dict[str, Ranges]]  # by role, and then by class
+    rulings: RulingsReport | None = None
 
     @property
     def deferred_pixels(self) -> Tally:
@@ -68,7 +70,8 @@ def disputes_of(
             }
         else:
             [ranges[role]] = of_rates
-    return Disputes(of_all, deferred, ranges, dict(zip(names, by_class, strict=True)), class_ranges)
+    by_name = dict(zip(names, by_class, strict=True))
+    return Disputes(of_all, deferred, ranges, by_name, class_ranges, cohort.report.rulings)
 
 
 def _added_up(crops: Iterable[Counted], kind: type[Counted]) -> Counted:

@@ -1,8 +1,8 @@
 """The stage `disputes`: counts the pixels of one crop on which the reviewers disagree.
 
 A pixel is *marked* if any reviewer called it the target, or gave it a class. It is *disputed* if the
-consensus left it unscored, although one reviewer called it the target or two gave it different classes.
-Pixels on which the image has no data are not counted.
+consensus and any ruling left it unscored, although one reviewer called it the target or two gave it
+different classes. Pixels on which the image has no data are not counted.
 """
 
 from collections.abc import Sequence
@@ -14,8 +14,8 @@ from pydantic import BaseModel
 from jobs.formats.crops import IGNORED, TARGET, Pixels
 from jobs.formats.regions import Flags, flags_of
 from jobs.positive_holdout.freeze.cohort import Cohort
-from jobs.positive_holdout.labels.consensus import consensus_mask
 from jobs.positive_holdout.labels.crop_labels import Labels
+from jobs.positive_holdout.rulings.regions import is_contested
 from jobs.positive_holdout.scoring.stage import PredictedCrop
 from jobs.runtime import Stage
 from services.blobs import Blobs
@@ -62,8 +62,7 @@ def crops_to_dispute(cohort: Cohort, crops: Sequence[PredictedCrop]) -> list[Rev
     for crop in crops:
         shards.append(ReviewedPrediction(id=crop.id, labels=unscored.pop(crop.id), crop=crop))
     for crop_id, labels in unscored.items():
-        is_approved = all(opinion.sample.decision != "defer" for opinion in labels.opinions)
-        if is_approved:
+        if not labels.deferring_reviewers:
             shards.append(ReviewedPrediction(id=crop_id, labels=labels, crop=None))
     return shards
 
@@ -76,9 +75,8 @@ def count_disputes(labels: Labels, predictions: Sequence[Pixels]) -> Disputed:
     # From here on, each array has only the marked pixels. `votes` has a row for each reviewer.
     votes = np.stack([each.votes[is_marked] for each in marks])
     is_agreed = (votes == votes[0]).all(axis=0)
-    is_disputed = consensus_mask(marks, labels.consensus)[is_marked] == IGNORED
-    if labels.classes:
-        is_disputed &= _has_two_classes(votes)
+    is_disputed = labels.settled_mask(marks)[is_marked] == IGNORED
+    is_disputed &= is_contested(votes, has_classes=bool(labels.classes))
 
     values = list(labels.classes.values()) if labels.classes else [TARGET]
     agreed_votes = votes[0, is_agreed]
@@ -101,12 +99,6 @@ def count_disputes(labels: Labels, predictions: Sequence[Pixels]) -> Disputed:
 
 def _count(flags: Flags) -> int:
     return int(np.count_nonzero(flags))
-
-
-def _has_two_classes(votes: Pixels) -> Flags:
-    lowest = votes.min(axis=0)  # a class, since IGNORED is above them all
-    is_another = (votes != lowest) & (votes != IGNORED)
-    return np.asarray(is_another.any(axis=0))
 
 
 def _undecided(votes: Pixels, models: Sequence[Pixels], values: Sequence[int]) -> list[list[Undecided]]:

@@ -58,6 +58,7 @@ def assemble(
         reviews=list(study.reviews.values()),
         report=report,
         report_sha256=run.cite(prefix + FREEZE_REPORT, report_file),
+        rulings=study.rulings,
     )
     files = {
         prefix + DECLARATION: declaration_file,

@@ -12,11 +12,14 @@ from jobs.positive_holdout.labels.reviews import MAX_REVIEWS, read_reviews, revi
 from jobs.positive_holdout.labels.schemas import Review
 from jobs.positive_holdout.protocol import pins
 from jobs.positive_holdout.protocol.schema import DECLARATIONS, Protocol, read_protocol
+from jobs.positive_holdout.rulings.reading import RULINGS, Rulings, read_rulings
+from jobs.positive_holdout.rulings.reporting import report_rulings
 from jobs.runtime import Inputs
 from services.errors import GateError, InputError, JobsError, MismatchError, Problems
 
 FROZEN = "frozen"  # the snapshot's folder, among an evaluation's inputs and in the combined job's bundle
 FROZEN_PROTOCOL = "provenance/protocol.json"
+FROZEN_RULINGS = f"provenance/{RULINGS}"
 
 # The fields that the freeze report copies from the protocol.
 _COPIED_FIELDS = (
@@ -38,6 +41,7 @@ class Cohort:
     reviews: list[Review]
     report: FreezeReport
     report_sha256: str
+    rulings: Rulings | None = None
 
     @property
     def eligible(self) -> list[Record]:
@@ -48,7 +52,7 @@ class Cohort:
         reviews = {}
         for index, review in enumerate(self.reviews):
             reviews[f"{FROZEN}/provenance/{review_file(index)}"] = review
-        return labels_by_crop(list(self.records.values()), reviews, self.protocol)
+        return labels_by_crop(list(self.records.values()), reviews, self.protocol, self.rulings)
 
 
 def read_cohort(inputs: Inputs) -> Cohort:
@@ -75,10 +79,12 @@ def read_cohort(inputs: Inputs) -> Cohort:
         reviews=list(reviews.values()),
         report=report,
         report_sha256=inputs.digest(snapshot.name(FREEZE_REPORT)),
+        rulings=read_rulings(inputs, snapshot.name(FROZEN_RULINGS), protocol, reviews),
     )
     provenance = snapshot.name("provenance")
     was_frozen_by_us = report.rasterisation is not None
     problems.extend(_copy_faults(report, protocol, report_file))
+    problems.extend(_ruling_faults(cohort, report_file))
     problems.extend(_gate_faults(report, protocol, report_file))
     problems.extend(evidence_faults(inputs, provenance, protocol, keeps_references=was_frozen_by_us))
     problems.raise_any()
@@ -111,12 +117,14 @@ def _review_names(snapshot: Snapshot) -> list[str]:
 
 
 def _hash_faults(inputs: Inputs, snapshot: Snapshot, report: FreezeReport) -> Iterator[JobsError]:
-    """The manifest, the protocol and the reviews must have the hashes that the freeze report gives."""
+    """The manifest, the protocol, the reviews and the rulings must have the freeze report's hashes."""
     yield from pins.fingerprint_faults(snapshot, report.dataset_fingerprint, "its freeze report")
     pinned = {FROZEN_PROTOCOL: report.protocol_sha256}
     if isinstance(report.review_sha256, dict):
         for file, digest in report.review_sha256.items():
             pinned[f"provenance/{file}"] = str(digest)
+    if report.rulings and report.rulings.sha256:
+        pinned[FROZEN_RULINGS] = report.rulings.sha256
     for path, digest in pinned.items():
         found = inputs.digest(snapshot.name(path))
         yield from pins.differs(snapshot.where(path), "its SHA-256", found, digest, "the freeze report")
@@ -140,6 +148,13 @@ def _copy_faults(report: FreezeReport, protocol: Protocol, where: str) -> Iterat
     for field, (found, expected) in found_and_expected.items():
         if sorted(found) != sorted(expected):
             yield MismatchError(f"{where}, {field}: does not list what the protocol and the decisions imply.")
+
+
+def _ruling_faults(cohort: Cohort, where: str) -> Iterator[JobsError]:
+    """The totals must be those of the crops, whose own counts the stage `confirm` derives again."""
+    by_crop = [decision.rulings for decision in cohort.report.decisions]
+    if cohort.report.rulings != report_rulings(cohort.protocol, cohort.rulings, by_crop):
+        yield MismatchError(f"{where}, rulings: is not what the protocol, the log and the decisions imply.")
 
 
 def _gate_faults(report: FreezeReport, protocol: Protocol, where: str) -> Iterator[JobsError]:

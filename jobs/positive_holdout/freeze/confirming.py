@@ -8,9 +8,11 @@ from pydantic import BaseModel
 
 from jobs.formats.classes import mask_values
 from jobs.formats.crops import decode_mask
+from jobs.formats.schema_2 import needs_schema_2
 from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort
 from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT
 from jobs.positive_holdout.labels.crop_labels import Labels
+from jobs.positive_holdout.rulings.counts import RulingCounts, count_rulings
 from jobs.runtime import Stage
 from services.blobs import Blobs
 from services.digests import Digest
@@ -21,6 +23,7 @@ class ClaimedCrop(BaseModel, frozen=True):
     place: str  # for messages
     mask: Digest | None  # None if the freeze deferred the crop
     labels: Labels
+    rulings: RulingCounts | None = needs_schema_2(None)
 
 
 class Confirmed(BaseModel, frozen=True):
@@ -30,6 +33,7 @@ class Confirmed(BaseModel, frozen=True):
 def crops_to_confirm(cohort: Cohort) -> list[ClaimedCrop]:
     labels = cohort.labels()
     masks = {record.id: record.mask_sha256 for record in cohort.eligible}
+    rulings = {decision.id: decision.rulings for decision in cohort.report.decisions}
 
     shards = []
     for record in cohort.records.values():
@@ -37,6 +41,7 @@ def crops_to_confirm(cohort: Cohort) -> list[ClaimedCrop]:
             place=f"{FROZEN}/{FREEZE_REPORT}, sample {record.id}",
             mask=masks.get(record.id),
             labels=labels[record.id],
+            rulings=rulings[record.id],
         )
         shards.append(shard)
     return shards
@@ -45,7 +50,10 @@ def crops_to_confirm(cohort: Cohort) -> list[ClaimedCrop]:
 def confirm_crop(shard: ClaimedCrop, blobs: Blobs) -> Confirmed:
     labels = shard.labels
     place = shard.place
-    mask, deferral = labels.decide(labels.marks())
+    marks = labels.marks()
+    if shard.rulings != count_rulings(labels, marks):
+        raise MismatchError(f"{place}, rulings: its counts differ from what the reviews and the log give.")
+    mask, deferral = labels.decide(marks)
     if shard.mask is None:
         if deferral is None:
             raise MismatchError(f"{place}: is marked as deferred, but its reviews make it eligible.")

@@ -16,6 +16,7 @@ from jobs.positive_holdout.freeze.stage import FrozenCrop
 from jobs.positive_holdout.freeze.study import PROTOCOL, REVIEWS, Study
 from jobs.positive_holdout.labels.consensus import RULES
 from jobs.positive_holdout.labels.reviews import import_warnings
+from jobs.positive_holdout.rulings.reporting import report_rulings
 from jobs.positive_holdout.separation.identity import footprints_of
 from jobs.positive_holdout.separation.leakage import Separation, nearest_of_all
 from jobs.positive_holdout.separation.overlaps import crops_that_overlap_another, overlap_note
@@ -63,6 +64,7 @@ def findings_of(
         reviewers=[review.reviewer for review in study.reviews.values()],
         reviewer_type=protocol.annotation_schema.reviewer_type,
         review_sha256=_review_hashes(study),
+        rulings=report_rulings(protocol, study.rulings, [crop.rulings for crop in crops]),
         rasterisation=_rasterisation(run, study, crops),
         candidate_records=len(study.candidates.records),
         limitations=list(limitations),
@@ -85,6 +87,7 @@ def _decision(record: Record, crop: FrozenCrop, nearest_metres: float | None) ->
         positive_agreement=crop.positive_agreement,
         background_agreement=crop.background_agreement,
         class_pixels=crop.class_pixels,
+        rulings=crop.rulings,
     )
 
 

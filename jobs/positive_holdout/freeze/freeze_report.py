@@ -10,10 +10,12 @@ from pydantic import BaseModel, Field, JsonValue, model_validator
 
 from jobs.formats import transformations
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, parse_json
+from jobs.formats.schema_2 import needs_schema_2
 from jobs.formats.snapshot import Sha256, Snapshot
 from jobs.notes import Note, first_release
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.protocol.schema import No, Yes
+from jobs.positive_holdout.rulings.counts import RulingCounts, RulingsReport
 from jobs.positive_holdout.separation.overlaps import Overlap
 
 FREEZE_REPORT = "provenance/positive-holdout-freeze.json"
@@ -55,6 +57,7 @@ class CropDecision(BaseModel, frozen=True):
     positive_agreement: float | None = None
     background_agreement: float | None = None
     class_pixels: dict[str, int] | None = Field(default=None, exclude_if=lambda pixels: pixels is None)
+    rulings: RulingCounts | None = needs_schema_2(None)
 
 
 class ReferenceOverlap(Overlap, frozen=True):
@@ -99,6 +102,7 @@ class FreezeReport(BaseModel, frozen=True):
     reviewers: JsonValue
     reviewer_type: str | None = None
     review_sha256: JsonValue = None
+    rulings: RulingsReport | None = needs_schema_2(None)
     rasterisation: Rasterisation | None = None
     candidate_records: int | None = None
     limitations: list[str] = []

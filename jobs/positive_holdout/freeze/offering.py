@@ -7,6 +7,7 @@ from jobs.formats.snapshot import MANIFEST, Snapshot
 from jobs.positive_holdout.freeze import study
 from jobs.positive_holdout.labels.reviews import MAX_REVIEWS, review_file
 from jobs.positive_holdout.protocol.schema import Protocol, read_protocol
+from jobs.positive_holdout.rulings.reading import RULINGS
 from jobs.runtime.inputs import LocalInputs
 from services.errors import InputError, Problems
 
@@ -36,6 +37,7 @@ def offer_study(
     prior: Path | None,
     excluded: Sequence[Path],
     reviews: Sequence[Path],
+    rulings: Path | None = None,
 ) -> int:
     """Returns the number of references."""
     if len(reviews) > MAX_REVIEWS:
@@ -58,8 +60,20 @@ def offer_study(
     for index, path in enumerate(reviews):
         with problems.collect():
             inputs.add_file(f"{study.REVIEWS}/{review_file(index)}", path)
+    if rulings:
+        with problems.collect():
+            _offer_rulings(inputs, rulings)
     problems.raise_any()
     return len(references)
+
+
+def _offer_rulings(inputs: LocalInputs, path: Path) -> None:
+    if not path.exists():
+        raise InputError(
+            f"{path}: no such file. `holdout-jobs rate serve holdout` writes it as an adjudicator rules. "
+            "To leave the disputes unscored, take `rulings` out of the command and of jobs.toml."
+        )
+    inputs.add_file(RULINGS, path)
 
 
 def _offer_snapshot(inputs: LocalInputs, name: str, folder: Path) -> None:

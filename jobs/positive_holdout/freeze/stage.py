@@ -11,6 +11,7 @@ from jobs.notes import Note
 from jobs.positive_holdout.freeze.study import Study
 from jobs.positive_holdout.labels.consensus import Marks, agreement, class_agreement, rasteriser_of
 from jobs.positive_holdout.labels.crop_labels import Labels, labels_by_crop
+from jobs.positive_holdout.rulings.counts import RulingCounts, count_rulings
 from jobs.runtime import Stage
 from services.blobs import Blobs
 from services.digests import Digest
@@ -34,6 +35,7 @@ class FrozenCrop(BaseModel, frozen=True):
     library: str  # that drew the polygons, with its version
     # With classes, a positive pixel is one that has a class.
     class_pixels: dict[str, int] | None = Field(default=None, exclude_if=lambda pixels: pixels is None)
+    rulings: RulingCounts | None = needs_schema_2(None)
 
     @property
     def eligible(self) -> bool:
@@ -41,7 +43,7 @@ class FrozenCrop(BaseModel, frozen=True):
 
 
 def crops_to_freeze(study: Study) -> list[ReviewedCrop]:
-    labels = labels_by_crop(study.selected, study.reviews, study.protocol)
+    labels = labels_by_crop(study.selected, study.reviews, study.protocol, study.rulings)
     shards = []
     for record in study.selected:
         shard = ReviewedCrop(
@@ -75,6 +77,7 @@ def freeze_crop(shard: ReviewedCrop, blobs: Blobs) -> FrozenCrop:
         positive_agreement=agreement([marked.positive for marked in marks]),
         background_agreement=agreement([marked.background for marked in marks]),
         library=rasteriser_of(labels.opinions[0].sample),
+        rulings=count_rulings(labels, marks),
     )
 
 
@@ -91,6 +94,7 @@ def _frozen_classes(
         background_agreement=None,
         library=rasteriser_of(labels.opinions[0].sample),
         class_pixels=class_pixels,
+        rulings=count_rulings(labels, marks),
     )
 
 

@@ -12,6 +12,7 @@ from jobs.positive_holdout.protocol import pins
 from jobs.positive_holdout.protocol.acquisition import acquired_buffer, acquisition_faults
 from jobs.positive_holdout.protocol.prior import prior_faults
 from jobs.positive_holdout.protocol.schema import Protocol, read_protocol
+from jobs.positive_holdout.rulings.reading import RULINGS, Rulings, read_rulings
 from jobs.positive_holdout.separation.identity import Identity, identity_of
 from jobs.runtime import Inputs
 from services.errors import InputError, JobsError, Problems
@@ -41,6 +42,7 @@ class Selection:
 @dataclass(frozen=True)
 class Study(Selection):
     reviews: dict[str, Review]  # by input name
+    rulings: Rulings | None
     evidence: dict[str, str]  # digests, by where the frozen snapshot keeps each file below `provenance/`
 
 
@@ -52,8 +54,9 @@ def read_study(inputs: Inputs, reference_count: int) -> Study:
     with problems.collect():
         reviews = read_reviews(inputs, inputs.names(REVIEWS), protocol)
     problems.raise_any()
+    rulings = read_rulings(inputs, RULINGS, protocol, reviews)
     evidence = _evidence_to_keep(inputs, selection)
-    return Study(**vars(selection), reviews=reviews, evidence=evidence)
+    return Study(**vars(selection), reviews=reviews, rulings=rulings, evidence=evidence)
 
 
 def snapshots_of(inputs: Inputs, reference_count: int) -> tuple[Snapshot, Snapshot | None, list[Snapshot]]:
@@ -132,6 +135,8 @@ def _evidence_to_keep(inputs: Inputs, selection: Selection) -> dict[str, str]:
     for name in inputs.names(REVIEWS):
         file = name.removeprefix(f"{REVIEWS}/")
         kept[file] = inputs.digest(name)
+    if inputs.has(RULINGS):
+        kept[RULINGS] = inputs.digest(RULINGS)
 
     snapshots = {KEPT_CANDIDATES: selection.candidates}
     if selection.prior:

@@ -40,8 +40,6 @@ def _unlabelled_class(classes: Mapping[str, int], asked: str | None) -> str:
 
 
 def registered_crops(snapshot: Snapshot, protocol: Protocol, where: str) -> list[Record]:
-    if protocol.annotation_schema.review_schema_version == "1.0":
-        raise InputError(f"{where}: registers reviews of schema 1.0, and a kit's export gives 2.0.")
     problems = Problems()
     problems.extend(pins.fingerprint_faults(snapshot, protocol.candidate_dataset_fingerprint, where))
     problems.raise_any()

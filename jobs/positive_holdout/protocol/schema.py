@@ -21,6 +21,7 @@ from jobs.inference.model import ModelEntry
 from jobs.inference.normalisation import entry_fault
 from jobs.inference.spec import COCO, SAVED, TORCH, Description, gives_scores
 from jobs.inference.windows import Window
+from jobs.positive_holdout.protocol.adjudication import Adjudication
 from jobs.positive_holdout.protocol.classes import check_labels_fit_classes, check_predictions_fit
 from jobs.positive_holdout.protocol.coco import check_coco_entries
 from jobs.positive_holdout.protocol.objects import ObjectRules
@@ -143,6 +144,7 @@ class Protocol(Document, frozen=True, extra="allow"):
     complete_labels: StrictBool = False
     single_reviewer: StrictBool = False
     consensus: Consensus = needs_schema_2("unanimous")
+    adjudication: Adjudication | None = needs_schema_2(None)
     annotation_license: Name = "Apache-2.0"
     review_limits: ReviewLimits = ReviewLimits()
 
@@ -238,6 +240,12 @@ class Protocol(Document, frozen=True, extra="allow"):
             raise ValueError("curves is true, but no model is a network or a folder of probabilities")
         check_slices(self.slices, self.selected_ids)
         check_slice_figures(self.slices, len(self.roles), self.classes, self.bootstrap.resamples)
+        return self
+
+    @model_validator(mode="after")
+    def _check_adjudication(self) -> Self:
+        if self.adjudication and self.single_reviewer:
+            raise ValueError("adjudication needs two reviews or more, and single_reviewer is true")
         return self
 
     @model_validator(mode="after")

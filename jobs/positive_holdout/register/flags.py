@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from jobs.formats.documents import validate
 from jobs.inference.windows import Window
+from jobs.positive_holdout.protocol.adjudication import MINIMUM_WIDTH
 from jobs.positive_holdout.protocol.schema import check_role
 from jobs.runtime import NamedPath
 from services.errors import InputError
@@ -42,3 +43,11 @@ def policies(given: Sequence[str]) -> dict[str, str]:
         key = name if name.endswith("_policy") else f"{name}_policy"
         found[key] = prose
     return found
+
+
+def adjudication_setting(adjudicate: bool, minimum_width: int | None) -> dict[str, int] | None:
+    if adjudicate:
+        return {"minimum_width": minimum_width or MINIMUM_WIDTH}
+    if minimum_width is not None:
+        raise InputError("--minimum-dispute-width: is for rulings. Give --adjudicate too.")
+    return None

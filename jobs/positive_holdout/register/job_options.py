@@ -8,6 +8,7 @@ import tomli_w
 
 from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.register.drafting import Draft, Request
+from jobs.positive_holdout.rulings.reading import RULINGS
 
 
 def job_options(request: Request, draft: Draft, reviews: Sequence[Path], out: Path) -> bytes:
@@ -16,6 +17,8 @@ def job_options(request: Request, draft: Draft, reviews: Sequence[Path], out: Pa
         "protocol": PROTOCOL,
         "review": [_file_from(out, path) for path in reviews],
     }
+    if draft.protocol.adjudication:
+        freezing["rulings"] = RULINGS
     if request.excluded:
         freezing["exclude"] = [_folder_from(out, path) for path in request.excluded]
     if request.prior:

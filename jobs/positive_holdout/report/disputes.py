@@ -7,6 +7,7 @@ from jobs.positive_holdout.disputes.figures import Disagreement, Disputes
 from jobs.positive_holdout.disputes.ranges import Range
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.report.fields import Fields, interval_fields
+from jobs.positive_holdout.rulings.reporting import ruling_lines
 from jobs.positive_holdout.scoring.class_figures import MEAN_IOU
 from jobs.positive_holdout.scoring.rates import main_rate
 
@@ -66,12 +67,15 @@ def dispute_lines(disputes: Disputes | None, protocol: Protocol) -> list[str]:
         return []
     of_all = disputes.of_all
     agreement = f"The reviewers all agreed on {percent(of_all.agreement.estimate)} of the marked pixels."
+    of_rulings = ruling_lines(disputes.rulings)
     if of_all.pixels.disputed == 0:
-        return [f"No marked pixel of the scored crops was disputed. {agreement}", *_of_deferred(disputes)]
+        was = "remains" if of_rulings else "was"
+        first = f"No marked pixel of the scored crops {was} disputed. {agreement}"
+        return [first, *of_rulings, *_of_deferred(disputes)]
 
     share = percent(of_all.disputed_share.estimate)
     lines = [f"{share} of the marked pixels were disputed and left unscored. {agreement}"]
-    lines += _of_deferred(disputes)
+    lines += of_rulings + _of_deferred(disputes)
     if disputes.by_class:
         lines.append(_most_disputed_class(disputes))
 

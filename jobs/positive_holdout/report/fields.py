@@ -30,6 +30,7 @@ def study_fields(cohort: Cohort, predictions: Predictions, samples_sha256: str) 
         "target": protocol.target,
         "reviews": len(cohort.reviews),
         "reviewer_type": protocol.annotation_schema.reviewer_type,
+        **({"rulings": freeze.rulings} if freeze.rulings else {}),
         "complete_labels": protocol.complete_labels,
         "threshold": protocol.threshold,
         "device": predictions.device,

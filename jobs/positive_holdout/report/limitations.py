@@ -8,6 +8,7 @@ from jobs.positive_holdout.labels.reviews import import_warnings
 from jobs.positive_holdout.labels.schemas import Review
 from jobs.positive_holdout.objects.wordings import COUNTED_BY_CROP, WITHOUT_INSTANCES
 from jobs.positive_holdout.protocol.schema import Protocol
+from jobs.positive_holdout.rulings.reporting import ruling_caveats, ruling_limitations
 from jobs.positive_holdout.scoring.class_evaluation import ClassEvaluation
 from jobs.positive_holdout.scoring.evaluation import Evaluation
 from jobs.positive_holdout.separation.overlaps import overlap_note
@@ -30,8 +31,12 @@ def limitations(cohort: Cohort) -> list[Note]:
 
     of_reviewers = _OF_REVIEWERS[protocol.annotation_schema.reviewer_type]
     of_counts = COUNTED_BY_CROP if protocol.objects else wordings.PIXELS_NOT_OBJECTS
+    of_rulings = ruling_limitations(cohort.report.rulings, protocol)
     for wording in (of_reviewers, *_of_labels(protocol), of_counts, *_OF_METHOD):
-        notes.append(wording())
+        is_overruled = of_rulings and wording == wordings.CONSENSUS_IS_EASY
+        if not is_overruled:
+            notes.append(wording())
+    notes += of_rulings
 
     # The freeze gives the reviews' warnings too.
     of_freeze = [note for note in cohort.report.limitation_notes() if note not in of_reviews]
@@ -88,7 +93,7 @@ def class_caveats(evaluation: ClassEvaluation) -> list[Note]:
 
 
 def _study_caveats(cohort: Cohort) -> list[Note]:
-    notes = _copied_reviews(cohort.reviews)
+    notes = _copied_reviews(cohort.reviews) + ruling_caveats(cohort.report.rulings)
     if len(cohort.reviews) == 1:
         notes.append(wordings.ONE_REVIEWER())
     for role in cohort.protocol.declared_roles:

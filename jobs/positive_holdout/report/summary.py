@@ -5,6 +5,7 @@ from jobs.positive_holdout.freeze.cohort import Cohort
 from jobs.positive_holdout.report.disputes import dispute_lines
 from jobs.positive_holdout.report.limitations import caveats, model_caveats
 from jobs.positive_holdout.report.phrases import VERDICTS, headline_warnings, other_warnings, with_interval
+from jobs.positive_holdout.rulings.reporting import ruling_lines
 from jobs.positive_holdout.scoring.evaluation import Evaluation
 from jobs.runtime import Summary
 
@@ -17,7 +18,7 @@ GPU_UNUSABLE = (
 
 def freeze_summary(cohort: Cohort) -> Summary:
     report = cohort.report
-    lines = [*caveats(cohort), eligible_line(cohort)]
+    lines = [*caveats(cohort), eligible_line(cohort), *ruling_lines(report.rulings)]
     observed = report.minimum_reference_distance_observed_m
     required = report.minimum_reference_distance_required_m
     if observed is not None:

@@ -1,0 +1,1 @@
+"""An adjudicator's rulings on the regions that reviewers dispute."""
