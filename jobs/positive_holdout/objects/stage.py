@@ -62,8 +62,9 @@ def count_crop(
 ) -> CropObjects:
     # What nobody marked counts against a match even with partial labels.
     # Otherwise a prediction of the whole crop would fit a lone object perfectly.
-    # A ruling says what some pixels are, and not which of them make one object.
-    labels = labels.model_copy(update={"complete": True, "rulings": {}})
+    labels = labels.model_copy(update={"complete": True})
+    # A ruling does not say which pixels make one object. It may be why the crop passed the minimum, though.
+    labels = labels.model_copy(update={"rulings": {}, "minimum_positive_pixels": 0})
     consensus, _ = labels.decide(labels.marks())
     mask = scored_mask(consensus, predictions)
     has_data = ~flags_of(labels.no_data, labels.size)

@@ -10,4 +10,5 @@ DEFAULT = "clips"  # where the first word after `rate serve` is an option
 # The file's name, and its line in the help.
 STUDIES = {
     "clips": "The clips of a warning study or a state validation. This is the default.",
+    "holdout": "The regions that a holdout's reviewers dispute, for an adjudicator.",
 }
