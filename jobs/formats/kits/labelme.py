@@ -15,4 +15,4 @@ def labelme_files(kit: Kit) -> dict[str, bytes]:
         # Empty files in the kit would do too, but a crop that nobody opened would then pass for empty.
         "flags": ["inspected"],
     }
-    return {"labelme.yaml": yaml.safe_dump(settings, allow_unicode=True, sort_keys=False).encode()}
+    return {"labelme.yaml": yaml.safe_dump(settings, sort_keys=False).encode()}
