@@ -20,6 +20,13 @@ JOBS: dict[str, Entry] = {
         "jobs.positive_holdout.plan:EVALUATE", "Score frozen models on a frozen snapshot."
     ),
     "map": Entry("jobs.mapping.plan:MAP", "Run a frozen model over a whole raster."),
+    "map-sample": Entry(
+        "jobs.map_accuracy.sampling.plan:MAP_SAMPLE", "Draw a random sample of a map's pixels or tiles."
+    ),
+    "map-accuracy": Entry(
+        "jobs.map_accuracy.estimating.plan:MAP_ACCURACY",
+        "Estimate areas and accuracy from a labelled sample.",
+    ),
     "ink-validation": Entry(
         "jobs.ink_validation.plan:INK_VALIDATION", "Score an ink map and its controls on held-out labels."
     ),

@@ -8,6 +8,7 @@ can read one job's output to write the next one's input.
 DEMOS: dict[str, str] = {
     "positive-holdout": "jobs.demo.positive_holdout:demo",
     "map": "jobs.demo.mapping:demo",
+    "area": "jobs.demo.area:demo",
     "ink-validation": "jobs.demo.ink_validation:demo",
     "bootstrap": "jobs.demo.bootstrap:demo",
     "warning-study": "jobs.demo.warning_study:demo",

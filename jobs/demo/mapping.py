@@ -46,23 +46,23 @@ def _scene() -> NDArray[np.uint16]:
     return np.asarray(np.moveaxis(values, -1, 0))
 
 
-def _write_scene(path: Path) -> None:
+def write_scene(path: Path, scene: NDArray[np.uint16]) -> None:
     with rasterio.open(
         path,
         "w",
         driver="GTiff",
         count=4,
-        height=HEIGHT,
-        width=WIDTH,
+        height=scene.shape[1],
+        width=scene.shape[2],
         dtype="uint16",
         nodata=0,
         crs="EPSG:32632",
         transform=rasterio.Affine(10, 0, 500_000, 0, -10, 5_400_000),
     ) as raster:
-        raster.write(_scene())
+        raster.write(scene)
 
 
-def _write_model(path: Path) -> None:
+def write_model(path: Path) -> None:
     """One convolution, whose highest channel is the spectrum nearest to the mean of 3×3 pixels."""
     import onnx
     from onnx import TensorProto, helper, numpy_helper
@@ -82,7 +82,7 @@ def _write_model(path: Path) -> None:
 
 def demo(folder: Path) -> Iterator[list[str]]:
     require_extra("onnx")
-    _write_scene(folder / "scene.tif")
-    _write_model(folder / "model.onnx")
+    write_scene(folder / "scene.tif", _scene())
+    write_model(folder / "model.onnx")
     (folder / "jobs.toml").write_text(OPTIONS, encoding="utf-8")
     yield ["map", "--out", "map"]

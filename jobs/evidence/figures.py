@@ -10,6 +10,7 @@ from itertools import zip_longest
 from pathlib import PurePosixPath
 
 from jobs.evidence.earlier import SENTENCE_FIELDS, EarlierMethod, Rows
+from jobs.evidence.geopackages import same_geopackage
 from jobs.evidence.pages import page_differences
 from jobs.evidence.pictures import is_lossless_picture, same_picture
 from jobs.formats.documents import load_json, load_toml
@@ -154,6 +155,9 @@ def _content_differences(
         yield from _table_differences(found_rows, derived_rows, name)
     elif suffix == ".html":
         yield from page_differences(published.decode(), recomputed.decode(), name)
+    elif suffix == ".gpkg":
+        if not same_geopackage(published, recomputed):
+            yield f"{name}: its tables differ from the recomputed ones."
     elif not is_lossless_picture(recomputed):
         yield f"{name}: differs from the recomputed file."
     elif not same_picture(published, recomputed):

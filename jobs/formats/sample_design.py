@@ -88,6 +88,10 @@ class SampleDesign(BaseModel, frozen=True):
     strata: dict[str, Stratum]
     units: list[Unit]  # in the shuffled order of their ids
 
+    @property
+    def no_data_share(self) -> float:
+        return self.no_data.area / (self.no_data.area + self.population.area)
+
     @model_validator(mode="after")
     def _check_parts_agree(self) -> Self:
         drawn = Counter(unit.stratum for unit in self.units)

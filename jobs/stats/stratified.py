@@ -32,6 +32,12 @@ class Figure:
     se: float | None  # None if a stratum that could vary has only one sampled unit
     ci: tuple[float, float]
 
+    def times(self, factor: float) -> "Figure":
+        """The same figure in other units."""
+        low, high = self.ci
+        error = None if self.se is None else self.se * factor
+        return Figure(self.estimate * factor, error, (low * factor, high * factor))
+
 
 @dataclass(frozen=True)
 class StratifiedSample:

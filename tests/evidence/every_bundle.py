@@ -13,7 +13,7 @@ from unittest import mock
 
 import polars as pl
 
-from jobs.demo import DEMOS, ink_validation, mapping, state_validation
+from jobs.demo import DEMOS, area, ink_validation, mapping, state_validation
 from jobs.demo.fleet import SYSTEMS, Fleet
 from services import VERSION
 from tests.support.program import Program, clean_environment
@@ -31,6 +31,7 @@ def publish_every_job(folder, **settings):
     with (
         mock.patch.object(Fleet, "generate", return_value=small_fleet),
         mock.patch.object(state_validation, "generate", return_value=small_frame),
+        mock.patch.multiple(area, HEIGHT=100, WIDTH=150),
         mock.patch.multiple(mapping, HEIGHT=100, WIDTH=600),
         mock.patch.multiple(ink_validation, HEIGHT=160, WIDTH=512),
     ):

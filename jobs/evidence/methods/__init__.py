@@ -4,7 +4,7 @@ This release's code always computes the latest version's files. To check an earl
 takes out whatever was added since. Nothing in a bundle can make it expect less than that.
 """
 
-from jobs.evidence.methods import bootstrap, holdout, ink, mapping, study_tables, warning_study
+from jobs.evidence.methods import bootstrap, holdout, ink, map_accuracy, mapping, study_tables, warning_study
 from jobs.evidence.methods.addition import Addition, Additions
 from jobs.evidence.methods.erratum import Erratum
 
@@ -12,6 +12,7 @@ ADDITIONS: Additions = {
     **bootstrap.ADDITIONS,
     **holdout.ADDITIONS,
     **ink.ADDITIONS,
+    **map_accuracy.ADDITIONS,
     **mapping.ADDITIONS,
     **warning_study.ADDITIONS,
 }
