@@ -118,6 +118,7 @@ def main() -> None:
         "Share": share_populations.shares() + real,
         "Difference": share_populations.differences(),
         "Later check": share_populations.later_checks(),
+        "Paired ratio": share_populations.paired_ratios(),
     }
     for title, populations in tables.items():
         chosen = [each for each in populations if arguments.only in each.name]

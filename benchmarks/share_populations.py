@@ -173,3 +173,44 @@ def later_checks() -> list[Population]:
         population("Objects, 4% lost", [found, make.hits(found, 0.96)], objects),
         population("Independent Beta(8, 2) and Beta(7, 3)", [hits, make.hits(sizes, make.beta(7, 3))], sizes),
     ]
+
+
+def paired_ratios() -> list[Population]:
+    """Differences of precision, F1 and IoU. A cluster of false alarms brings its own whole with it."""
+    make = Generator(seed=4)
+    labelled = make.lognormal(7, 0.5)
+    sparse = make.sizes * make.happens(0.5)
+    objects = make.random.poisson(4, SIZE)
+    rows = make.happens(0.3).astype(int)
+
+    def model(labelled, recall, false_alarms):
+        return make.hits(labelled, recall), false_alarms
+
+    def with_bursts(counts, chance, sizes):
+        hits, false_alarms = counts
+        return hits, false_alarms + make.happens(chance) * sizes
+
+    good = model(labelled, make.beta(38, 2), make.lognormal(3, 1))
+    other = model(labelled, make.beta(36, 4), make.lognormal(4, 1))
+    poor = model(labelled, make.beta(2, 2), make.lognormal(7, 1))
+    on_sparse = model(sparse, make.beta(9, 1), make.lognormal(3, 1.5))
+    of_objects = model(objects, 0.9, make.random.poisson(0.3, SIZE))
+    of_rows = [model(rows, recall, make.hits(1 - rows, rate)) for recall, rate in ((0.9, 0.03), (0.85, 0.1))]
+    pairs = {
+        "independent errors": (labelled, good, other),
+        "a good and a poor model": (labelled, good, poor),
+        "bursts in 10% of clusters": (labelled, good, with_bursts(good, 0.1, make.lognormal(7, 0.5))),
+        "bursts in 5% of clusters": (labelled, good, with_bursts(other, 0.05, make.lognormal(7, 0.5))),
+        "large bursts in 10%": (labelled, good, with_bursts(good, 0.1, make.lognormal(8, 0.5))),
+        "half the clusters blank": (sparse, on_sparse, with_bursts(on_sparse, 0.3, make.lognormal(5, 1.5))),
+        "objects, bursts in 10%": (objects, of_objects, with_bursts(of_objects, 0.1, objects + 2)),
+        "rows": (rows, *of_rows),
+    }
+    populations = []
+    for name, (truth, first, second) in pairs.items():
+        hits = np.array([first[0], second[0]])
+        false_alarms = np.array([first[1], second[1]])
+        populations.append(population(f"Precision, {name}", hits, hits + false_alarms))
+        populations.append(population(f"F1, {name}", 2 * hits, hits + false_alarms + truth))
+        populations.append(population(f"IoU, {name}", hits, false_alarms + truth))
+    return populations

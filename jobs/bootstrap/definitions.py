@@ -9,7 +9,21 @@ from pydantic import BeforeValidator, Field, StringConstraints, model_validator
 from jobs.formats.documents import Document, validate
 from services.errors import InputError, Problems
 
-Kind = Literal["total", "mean", "ratio", "median", "quantile", "auroc", "kappa", "difference"]
+Kind = Literal[
+    "total",
+    "mean",
+    "ratio",
+    "median",
+    "quantile",
+    "auroc",
+    "kappa",
+    "difference",
+    "precision",
+    "recall",
+    "f1",
+    "accuracy",
+]
+CLASSIFICATION_KINDS = ("precision", "recall", "f1", "accuracy")
 
 # The keys that each kind needs.
 KEYS: dict[str, tuple[str, ...]] = {
@@ -21,6 +35,7 @@ KEYS: dict[str, tuple[str, ...]] = {
     "auroc": ("score", "label"),
     "kappa": ("a", "b"),
     "difference": ("of",),
+    **dict.fromkeys(CLASSIFICATION_KINDS, ("label", "prediction")),
 }
 # The range of these kinds depends on the values, whereas an AUROC always lies in [0, 1].
 RANGE_FOLLOWS_VALUES = {"total", "mean", "ratio", "median", "quantile"}
@@ -64,6 +79,8 @@ class Definition(Document, frozen=True):
     q: Annotated[float, Field(gt=0, lt=1)] | None = None
     score: Sql | None = None
     label: Sql | None = None
+    prediction: Sql | None = None
+    positive: Sql | None = None  # a class as its cells spell it, and no expression
     a: Sql | None = None
     b: Sql | None = None
     of: tuple[str, str] | None = None
@@ -83,6 +100,8 @@ class Definition(Document, frozen=True):
             allowed.add("where")
         if self.kind in RANGE_FOLLOWS_VALUES:
             allowed.add("range")
+        if self.kind in CLASSIFICATION_KINDS:
+            allowed.add("positive")
         extra = [key for key in given if key not in allowed]
         if extra == ["where"]:
             raise ValueError(f"the kind {self.kind} takes no where. Put it on both sides")

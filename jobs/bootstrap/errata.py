@@ -40,7 +40,7 @@ def has_unclear_numbers(run: Run) -> bool:
 
 def compares_narrow_floats(run: Run) -> bool:
     for expressions in _Reading(run).estimates:
-        if "a" in expressions and common_narrow_type(expressions) is not None:
+        if "a" in expressions and common_narrow_type(expressions["a"], expressions["b"]) is not None:
             return True
         if any(expression.depends_on_precision() for expression in expressions.values()):
             return True

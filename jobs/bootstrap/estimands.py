@@ -1,7 +1,7 @@
 """Makes one definition's estimands: one for the whole table, and one for each group."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -9,8 +9,9 @@ import polars as pl
 from numpy.typing import NDArray
 
 from jobs.bootstrap import slips, wordings
+from jobs.bootstrap.classification import classification_rate, classified
 from jobs.bootstrap.columns import Columns
-from jobs.bootstrap.definitions import Definition
+from jobs.bootstrap.definitions import CLASSIFICATION_KINDS, KEYS, Definition
 from jobs.bootstrap.design import ranks
 from jobs.bootstrap.expressions import Expression
 from jobs.bootstrap.groups import Part
@@ -34,9 +35,12 @@ class Reduced:
     notes: list[Note]
     has_inferred_range: bool
 
-    def minus(self, other: "Reduced") -> "Reduced":
+    def minus(self, other: "Reduced", *, with_false_alarms: bool) -> "Reduced":
+        sides = [self.estimand, other.estimand]
+        if with_false_alarms:
+            sides = [side.with_false_alarms() for side in sides]
         return Reduced(
-            difference(self.estimand, other.estimand),
+            difference(*sides),
             _without_repeats(self.notes + other.notes),
             self.has_inferred_range or other.has_inferred_range,
         )
@@ -57,6 +61,10 @@ def reduce_parts(
         shared_notes += _unshared_categories(definition, first.filter(used), second.filter(used))
         categories = ranks(pl.concat([first, second]))
         values = np.split(categories, 2)
+    elif definition.kind in CLASSIFICATION_KINDS:
+        labels, predictions = _ratings(definition, expressions, used)
+        shared_notes += _unshared_categories(definition, labels.filter(used), predictions.filter(used))
+        values = classified(definition, labels, predictions, used)
     else:
         values = _values(definition, expressions, used)
 
@@ -73,6 +81,9 @@ def reduce_parts(
             sample = sample.where(used[part.rows])
         values_of_part = [column[part.rows] for column in values]
         estimand = _estimand(definition, sample, values_of_part)
+        if part.in_cells:  # resamples weigh each cell, while the support and the shares stay by cluster
+            by_cell = _estimand(definition, part.in_cells.where(used[part.rows]), values_of_part)
+            estimand = replace(estimand, statistic=by_cell.statistic)
         if definition.bounds:
             estimand = estimand.within(*definition.bounds)
         if overall is None:
@@ -107,6 +118,8 @@ def _notes_on_rows(part: Part, undecided: Flags | None, suspect_rows: slips.Susp
 
 
 def _estimand(definition: Definition, sample: Sample, columns: list[NDArray[Any]]) -> Estimand:
+    if definition.kind in CLASSIFICATION_KINDS:
+        return classification_rate(definition.kind, sample, columns)
     if definition.q is not None:
         return sample.quantile(columns[0], definition.q)
     make: Callable[..., Estimand] = getattr(sample, definition.kind)  # a sample has a method for each kind
@@ -141,27 +154,27 @@ def _values(definition: Definition, expressions: Expressions, used: Flags) -> li
 
 
 def _ratings(definition: Definition, expressions: Expressions, used: Flags) -> tuple[pl.Series, pl.Series]:
-    """Kappa's two columns, both as numbers or both as text."""
+    """Kappa's two columns, or a label and a prediction: both as numbers, or both as text."""
+    one, other = (expressions[key] for key in KEYS[definition.kind])
     # Yes and no alone are read as numbers, but beside a rater who also says unsure they must be text.
     for as_text in (False, True):
-        first = expressions["a"].categories(used, definition.where, as_text=as_text)
-        second = expressions["b"].categories(used, definition.where, as_text=as_text)
+        first = one.categories(used, definition.where, as_text=as_text)
+        second = other.categories(used, definition.where, as_text=as_text)
         if first.dtype == second.dtype:
             break
     else:
-        raise InputError(
-            f"Kappa of {definition.a!r} and {definition.b!r}: one gives text, the other numbers."
-        )
+        kind = definition.kind.capitalize()
+        raise InputError(f"{kind} of {one.sql!r} and {other.sql!r}: one gives text, the other numbers.")
 
-    narrow_type = common_narrow_type(expressions)
+    narrow_type = common_narrow_type(one, other)
     if narrow_type is None or first.dtype == pl.String:
         return first, second
     return rounded_to(first, narrow_type), rounded_to(second, narrow_type)
 
 
-def common_narrow_type(expressions: Expressions) -> pl.DataType | None:
+def common_narrow_type(one: Expression, other: Expression) -> pl.DataType | None:
     """The precision in which two raters' numbers can agree, if their columns differ in it."""
-    types = (expressions["a"].narrow_type, expressions["b"].narrow_type)
+    types = (one.narrow_type, other.narrow_type)
     if types[0] == types[1]:
         return None
     return next(kind for kind in NARROW_FLOATS if kind in types)
@@ -175,10 +188,11 @@ def _unshared_categories(definition: Definition, first: pl.Series, second: pl.Se
     only_second = second.filter(~is_among(second, first))
     if only_first.is_empty() or only_second.is_empty():
         return []
+    first_rater, second_rater = definition.expressions.values()
     note = wordings.UNSHARED_CATEGORIES(
-        first_rater=definition.a,
+        first_rater=first_rater,
         first=str(only_first.min())[:80],
-        second_rater=definition.b,
+        second_rater=second_rater,
         second=str(only_second.min())[:80],
     )
     return [note]

@@ -48,6 +48,17 @@ class Expression:
         self._refuse_missing(used & ~is_number, where, values)
         return values
 
+    def numbers_for_weights(self, used: Flags) -> Floats:
+        """A number for each used row, and 0 for the others. No `where` applies to the weights."""
+        values = self._floats()
+        is_wrong = used & ~(np.abs(values) <= MAX_MAGNITUDE)
+        if is_wrong.any():
+            raise InputError(
+                f"{self._table.place(int(is_wrong.argmax()))}: {self._place} gives no number. "
+                "Every row with a weight needs one, so fill it in, or calibrate to another column."
+            )
+        return np.where(used, values, 0.0) + 0.0  # adding zero turns −0.0 into 0.0
+
     def labels(self, used: Flags, where: str | None) -> Floats:
         """0 or 1 for each used row."""
         values = self.numbers(used, where)

@@ -2,7 +2,13 @@
 
 import re
 
-from jobs.bootstrap.definitions import KEYS, Definition, NamedDefinitions, definitions_from
+from jobs.bootstrap.definitions import (
+    CLASSIFICATION_KINDS,
+    KEYS,
+    Definition,
+    NamedDefinitions,
+    definitions_from,
+)
 from services.errors import InputError
 
 _QUOTED_OR_CHARACTER = re.compile(r"""'[^']*'|"[^"]*"|.""", re.DOTALL)
@@ -31,6 +37,38 @@ def definitions_of_flag(kind: str, text: str, known: dict[str, Definition]) -> N
         if known.get(name) != definition:
             new_definitions.append((name, definition))
     return new_definitions
+
+
+def classification_definitions(
+    label: str | None, predictions: list[str], positives: list[str]
+) -> NamedDefinitions:
+    """Four figures for each prediction, and each later prediction's differences from the first."""
+    if not label or not predictions:
+        if label or predictions or positives:
+            raise InputError("Precision, recall, F1 and accuracy need both --label and --prediction.")
+        return []
+    predictions = list(dict.fromkeys(each.strip() for each in predictions))
+    positives = list(dict.fromkeys(positives))
+
+    # By the start of their names. Accuracy is over all classes, whichever is the positive one.
+    figures: dict[str, dict[str, str]] = {}
+    for kind in CLASSIFICATION_KINDS:
+        if kind == "accuracy" or not positives:
+            figures[kind] = {"kind": kind}
+            continue
+        for positive in positives:
+            prefix = kind if len(positives) == 1 else f"{kind}_{positive}"
+            figures[prefix] = {"kind": kind, "positive": positive}
+
+    baseline, *others = predictions
+    tables: dict[str, object] = {}
+    for prefix, keys in figures.items():
+        for prediction in predictions:
+            tables[f"{prefix}_{prediction}"] = {**keys, "label": label, "prediction": prediction}
+        for prediction in others:
+            sides = [f"{prefix}_{prediction}", f"{prefix}_{baseline}"]
+            tables[f"{prefix}_{prediction}_minus_{baseline}"] = {"kind": "difference", "of": sides}
+    return definitions_from(tables, "--prediction")
 
 
 def _values(kind: str, text: str) -> list[str]:

@@ -19,6 +19,7 @@ class Part:
     group: Group | None  # None for the whole table
     rows: Integers | slice
     sample: Sample  # its rows, in the whole table's design
+    in_cells: Sample | None  # the same rows by cell, if the design has cells
 
     def key(self, name: str, by: list[str]) -> str:
         """What its result for an estimate is called: `recall`, or `recall[regime=manual]`."""
@@ -30,9 +31,9 @@ class Part:
         return f"{name}[{', '.join(labels)}]"
 
 
-def read_parts(columns: Columns, question: Question, whole: Sample) -> list[Part]:
+def read_parts(columns: Columns, question: Question, whole: Sample, in_cells: Sample | None) -> list[Part]:
     """The whole table comes first. An empty cell is a value of its own."""
-    parts = [Part(None, slice(None), whole)]
+    parts = [Part(None, slice(None), whole, in_cells)]
     if not question.by:
         return parts
 
@@ -45,11 +46,13 @@ def read_parts(columns: Columns, question: Question, whole: Sample) -> list[Part
     group_values = groups.drop("index").rows()
     for group, indices in zip(group_values, groups["index"], strict=True):
         rows = indices.to_numpy()
-        clusters = whole.clusters[rows]
-        weights = whole.weights[rows]
-        sample = Sample.numbered(whole.design, clusters, weights)
-        parts.append(Part(list(group), rows, sample))
+        own_cells = _of_rows(in_cells, rows) if in_cells else None
+        parts.append(Part(list(group), rows, _of_rows(whole, rows), own_cells))
     return parts
+
+
+def _of_rows(sample: Sample, rows: Integers) -> Sample:
+    return Sample.numbered(sample.design, sample.clusters[rows], sample.weights[rows])
 
 
 def _check_count(groups: int, question: Question, where: str) -> None:

@@ -3,7 +3,7 @@
 from jobs.bootstrap.report import Results, make_report
 from jobs.bootstrap.spec import Parameters
 from jobs.bootstrap.submit import submit
-from jobs.bootstrap.totals import TABLE, TOTALS, Rows
+from jobs.bootstrap.totals import COUNTS, TABLE, TOTALS, Rows
 from jobs.resampling import RESAMPLE, resample
 from jobs.runtime import Job, Report, Run
 from jobs.stats.packing import unpack
@@ -14,7 +14,9 @@ def plan(parameters: Parameters, run: Run) -> Report:
     settings = parameters.settings
     question.check("run.json")  # a stranger's spec has not been through `submit`
 
-    rows = Rows(table=run.inputs.digest(TABLE), question=question)
+    is_poststratified = question.survey and question.survey.poststratify
+    counts = run.inputs.digest(COUNTS) if is_poststratified else None
+    rows = Rows(table=run.inputs.digest(TABLE), question=question, counts=counts)
     totals = run.one(TOTALS, rows)
     design, estimands = unpack(run.blobs.read(totals.estimands))
 

@@ -4,12 +4,12 @@ import math
 
 from jobs.bootstrap.columns import Columns
 from jobs.bootstrap.definitions import Definition
-from jobs.bootstrap.design import read_sample
 from jobs.bootstrap.estimands import Expressions, Reduced, reduce_parts
 from jobs.bootstrap.expressions import Expression
 from jobs.bootstrap.groups import Part, read_parts
 from jobs.bootstrap.spec import Question
 from jobs.bootstrap.sql import Token, parse
+from jobs.bootstrap.survey.weighting import read_weighted
 from jobs.bootstrap.totals import Line, Outline
 from jobs.formats.tables import Table
 from jobs.stats import Design, Estimand
@@ -53,19 +53,21 @@ def _sql_by_key(definition: Definition, question: Question) -> dict[str, str]:
     return sql
 
 
-def reduce_table(table: Table, question: Question) -> tuple[Design, dict[str, Estimand], Outline]:
-    """The estimands are named by their results' keys."""
+def reduce_table(
+    table: Table, question: Question, counts: Table | None = None
+) -> tuple[Design, dict[str, Estimand], Outline]:
+    """The estimands are named by their results' keys. `counts` is the table of `--poststratify`."""
     columns = Columns(table, question.missing_values)
     expressions = parse_expressions(columns, question)
     if len(table) == 0:
         raise InputError(f"{table.where}: the table has a header, and no rows.")
     used = used_columns(expressions)
-    whole = read_sample(columns, question, used)
-    parts = read_parts(columns, question, whole)
+    weighted = read_weighted(columns, question, used, counts)
+    parts = read_parts(columns, question, weighted.sample, weighted.in_cells)
     reduced = _reduce_all(question, expressions, columns, parts)
 
     names = question.design_columns + [token.text for token in used]
-    column_notes = columns.notes(names)
+    column_notes = weighted.notes + columns.notes(names)
     estimands = {}
     lines = []
     for name, _ in question.estimates:
@@ -82,7 +84,10 @@ def reduce_table(table: Table, question: Question) -> tuple[Design, dict[str, Es
                 inferred_ends=_inferred_ends(result),
             )
             lines.append(line)
-    return whole.design, estimands, Outline(rows=len(table), lines=lines)
+    outline = Outline(
+        rows=len(table), lines=lines, poststrata=weighted.poststrata, replicates=weighted.replicates
+    )
+    return weighted.sample.design, estimands, outline
 
 
 def _inferred_ends(result: Reduced) -> list[float]:
@@ -115,7 +120,8 @@ def used_columns(by_name: dict[str, Expressions]) -> list[Token]:
     for expressions in by_name.values():
         for key, expression in expressions.items():
             used += expression.columns
-            if key in ("a", "b"):  # kappa may read its columns as text too
+            is_class = "prediction" in expressions and key in ("label", "prediction")
+            if key in ("a", "b") or is_class:  # categories may be read as text too
                 used += [Token("column", token.text, "text") for token in expression.columns]
     return used
 
@@ -124,7 +130,8 @@ def _reduce_all(
     question: Question, expressions: dict[str, Expressions], columns: Columns, parts: list[Part]
 ) -> dict[str, list[Reduced]]:
     """For each estimate's name, a result for each part."""
-    budget = _Budget(parts[0].sample.design)
+    design = parts[0].sample.design
+    budget = _Budget(design)
     reduced: dict[str, list[Reduced]] = {}
     problems = Problems()
     for name, definition in question.estimates:
@@ -134,21 +141,28 @@ def _reduce_all(
         with problems.collect():
             for result in reduce_parts(definition, expressions[name], columns, parts):
                 budget.spend(result.estimand)
-                _check_range(name, definition, result.estimand)
+                _check_range(name, definition, result.estimand, design)
                 reduced[name].append(result)
     problems.raise_any()
 
+    definitions = dict(question.estimates)
     for name, (first, second) in question.differences().items():
+        has_own_wholes = _have_own_wholes(definitions[first], definitions[second])
         pairs = zip(reduced[first], reduced[second], strict=True)
-        reduced[name] = [one.minus(other) for one, other in pairs]
+        reduced[name] = [one.minus(other, with_false_alarms=has_own_wholes) for one, other in pairs]
     return reduced
 
 
-def _check_range(name: str, definition: Definition, estimand: Estimand) -> None:
+def _have_own_wholes(first: Definition, second: Definition) -> bool:
+    """Two ratios of the same rows with different denominators, as two models' precisions or IoUs are."""
+    return first.kind == second.kind == "ratio" and first.where == second.where and first.x != second.x
+
+
+def _check_range(name: str, definition: Definition, estimand: Estimand, design: Design) -> None:
     if definition.bounds is None:
         return
     low, high = definition.bounds
-    point = point_estimate(estimand)
+    point = point_estimate(estimand, design)
     overshoot = max(low - point, point - high)
     if overshoot > ROUNDING * abs(point):
         raise InputError(f"[{name}], range: an estimate is {point:g}, outside [{low:g}, {high:g}].")
@@ -158,7 +172,7 @@ class _Budget:
     """Stops a run whose totals would outgrow memory."""
 
     def __init__(self, design: Design) -> None:
-        self._clusters = design.clusters
+        self._clusters = design.width
         self._measures: set[object] = set()
 
     def spend(self, estimand: Estimand) -> None:

@@ -8,6 +8,7 @@ from pydantic import BaseModel
 
 from jobs.bootstrap.definitions import NamedDefinitions, Sql
 from jobs.bootstrap.missing_values import MissingValue
+from jobs.bootstrap.survey.options import Survey
 from jobs.formats.documents import nearest, validate
 from jobs.stats import BootstrapSettings
 from services.errors import InputError, Problems
@@ -27,6 +28,7 @@ class Question(BaseModel, frozen=True):
     by: list[str]
     where: Sql | None
     missing_values: list[MissingValue] = []
+    survey: Survey | None = None
 
     @classmethod
     def checked(cls, source: str, **fields: Any) -> Self:
@@ -42,13 +44,21 @@ class Question(BaseModel, frozen=True):
         for name in (self.strata, self.weight, self.inclusion_probability):
             if name:
                 names.append(name)
+        if self.survey and isinstance(self.survey.population_size, str):
+            names.append(self.survey.population_size)
         return names
+
+    @property
+    def has_weights(self) -> bool:
+        return bool(self.weight or self.inclusion_probability)
 
     def check(self, source: str) -> None:
         if self.weight and self.inclusion_probability:
             raise InputError(
                 "Give a weight or an inclusion probability, not both: one is the other's inverse."
             )
+        if self.survey:
+            self.survey.check(bool(self.strata), self.has_weights)
         count = len(self.estimates)
         if count == 0:
             raise InputError("There is nothing to estimate. Give --estimates FILE.toml, or --mean COLUMN.")

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 import typer
 
 from jobs.bootstrap.definitions import NamedDefinitions, definitions_from
-from jobs.bootstrap.flags import definitions_of_flag
+from jobs.bootstrap.flags import classification_definitions, definitions_of_flag
 from jobs.bootstrap.missing_values import missing_values_from
 from jobs.bootstrap.spec import Parameters, Question
-from jobs.bootstrap.totals import TABLE
+from jobs.bootstrap.survey.options import METHODS, Survey
+from jobs.bootstrap.totals import COUNTS, TABLE
 from jobs.formats.documents import load_toml
 from jobs.runtime import Submission
 from jobs.stats import DEFAULT_METHOD, BootstrapSettings, Design, Method
@@ -55,6 +56,34 @@ def submit(
         Method, typer.Option(case_sensitive=False, help="How to make the intervals.")
     ] = DEFAULT_METHOD,
     level: Annotated[float, typer.Option(help="The intervals' confidence level.")] = BootstrapSettings.level,
+    label: Annotated[str | None, _option("Y", "Each row's true class, for --prediction.")] = None,
+    prediction: Annotated[
+        list[str] | None,
+        _option("Y", "Estimate its precision, recall, F1 and accuracy, and compare it with the first one."),
+    ] = None,
+    positive: Annotated[
+        list[str] | None, _option("CLASS", "The class that counts as positive. Default: 1.")
+    ] = None,
+    population_size: Annotated[
+        str | None, _option("N|COL", "The population's clusters, or the column with each stratum's.")
+    ] = None,
+    poststratify: Annotated[
+        Path | None, _option("TABLE", "Scale the weights to known counts: a variable's column, and total.")
+    ] = None,
+    calibrate: Annotated[
+        list[str] | None, _option("Y=TOTAL", "Adjust the weights to a known total. 1=N counts the rows.")
+    ] = None,
+    replicate_weights: Annotated[
+        list[str] | None,
+        _option("COL...", "Use these in place of resamples. A pattern such as 'rep*' works."),
+    ] = None,
+    replicate_method: Annotated[str | None, _option("NAME", f"How they were made: {METHODS}.")] = None,
+    replicate_scale: Annotated[
+        list[float] | None, _option("S...", "Or what multiplies their squared deviations: one, or one each.")
+    ] = None,
+    replicate_df: Annotated[
+        int | None, _option("N", "Their degrees of freedom. Default: their rank less 1.")
+    ] = None,
 ) -> Parameters:
     """Weighted estimates from any table, with intervals that respect its clusters.
 
@@ -75,9 +104,19 @@ def submit(
         "kappa": kappa,
         "difference": difference,
     }
+    definitions += classification_definitions(label, prediction or [], positive or [])
     for kind, texts in flags.items():
         for text in texts or ():
             definitions += definitions_of_flag(kind, text, dict(definitions))
+    survey = Survey.from_options(
+        population_size=population_size,
+        poststratify=poststratify is not None,
+        calibrate=calibrate or [],
+        replicate_weights=replicate_weights or [],
+        replicate_method=replicate_method,
+        replicate_scale=replicate_scale or [],
+        replicate_df=replicate_df,
+    )
     question = Question.checked(
         str(estimates or "The options"),
         estimates=definitions,
@@ -88,9 +127,13 @@ def submit(
         by=list(dict.fromkeys(by or ())),
         where=where,
         missing_values=missing_values_from(missing_value),
+        survey=survey,
     )
     submission.inputs.add_file(TABLE, table)
     submission.inputs.take(TABLE)
+    if poststratify:
+        submission.inputs.add_file(COUNTS, poststratify)
+        submission.inputs.take(COUNTS)
     return Parameters(question=question, settings=settings)
 
 

@@ -15,11 +15,13 @@ from services.blobs import Blobs
 from services.digests import Digest
 
 TABLE = "table"  # the input's name
+COUNTS = "poststrata"  # and that of the table of `--poststratify`
 
 
 class Rows(BaseModel, frozen=True):
     table: Digest
     question: Question
+    counts: Digest | None = None
 
 
 class Line(BaseModel, frozen=True):
@@ -47,6 +49,8 @@ class Outline(BaseModel, frozen=True):
 
     rows: int
     lines: list[Line]
+    poststrata: list[str] = []  # their variables
+    replicates: list[str] = []  # their columns
 
     def annotate(self, estimates: Mapping[str, Estimate]) -> dict[str, Estimate]:
         """The estimates in the order asked, with what was noticed in the rows among their warnings."""
@@ -64,11 +68,13 @@ class Totals(BaseModel, frozen=True):
 def total_rows(rows: Rows, blobs: Blobs) -> Totals:
     # Imported here so that the submitter and the resampling processes start without polars.
     from jobs.bootstrap.reduction import expected_columns, reduce_table
+    from jobs.bootstrap.survey.poststrata import TOTAL
     from jobs.formats.tables import read_table
 
     question = rows.question
     table = read_table(blobs.path(rows.table), TABLE, expected_columns(question))
-    design, estimands, outline = reduce_table(table, question)
+    counts = read_table(blobs.path(rows.counts), COUNTS, [TOTAL]) if rows.counts else None
+    design, estimands, outline = reduce_table(table, question, counts)
     design.check("rao-wu")  # a lone cluster in a stratum is the table's fault, whatever the method
     packed = pack((design, estimands))
     return Totals(estimands=blobs.put(packed), outline=outline)

@@ -79,3 +79,18 @@ DOUBTFUL_THOUSANDS = Wording(
     "In column {column}, the point in {cell!r} is read as a thousands separator, since other cells have "
     "decimal commas. If it is a decimal point, write the whole column with one decimal mark.",
 )
+SECOND_STAGE = Wording(
+    "second-stage",
+    "Most weights are larger than the population's clusters over the sample's. If only some rows of each "
+    "cluster were sampled, the population size makes the interval too narrow, so leave it out.",
+)
+RESCALED_WEIGHTS = Wording(
+    "rescaled-weights",
+    "The known totals change the sum of the weights from {before:number} to {after:number}. "
+    "If they are shares, or in thousands, then so is every estimated total.",
+)
+LARGE_ADJUSTMENT = Wording(
+    "large-adjustment",
+    "Against the others, the known totals multiply some weights by {lowest:.2g} and some by {highest:.2g}. "
+    "Check that they describe the sample's population.",
+)

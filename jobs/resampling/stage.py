@@ -1,6 +1,7 @@
 """The bootstrap, shared among workers. Each shard computes the measures in one range of resamples."""
 
 import threading
+from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -20,6 +21,7 @@ from services.digests import Digest
 # Ranges are always whole, and start at multiples of this, so a run with more resamples reuses every one.
 RANGE_SIZE = 250
 NANOSECONDS_A_MESSAGE = 1e9  # with less work than this, sending a message is a large part of its cost
+NANOSECONDS_A_FACTOR = 2  # for each measure, where resamples reweight the rows
 
 
 class Range(BaseModel, frozen=True):
@@ -77,6 +79,15 @@ class _LastResampler(threading.local):
 _last_resampler = _LastResampler()
 
 
+class Listener(ABC):
+    """A run that is told what its job resamples. The planner learns a pilot's estimands in this way."""
+
+    @abstractmethod
+    def hear(
+        self, design: Design, estimands: Mapping[str, Estimand], settings: BootstrapSettings
+    ) -> None: ...
+
+
 def resample(
     run: Run,
     design: Design,
@@ -86,6 +97,8 @@ def resample(
     range_size: int = RANGE_SIZE,
 ) -> dict[str, Estimate]:
     """What `jobs.stats.estimate` gives, bit for bit, computed in shards."""
+    if isinstance(run, Listener):
+        run.hear(design, estimands, settings)
     analysis = Analysis(design, estimands, settings)
     measures = analysis.measures
     # The clusters' names decide no more than their order, and leaving them out widens reuse.
@@ -94,16 +107,21 @@ def resample(
     digest = run.blobs.put(packed)
 
     shards = []
-    for start in range(0, settings.resamples, range_size):
+    for start in range(0, analysis.resamples, range_size):
+        stop = start + range_size
+        if design.replicates:  # there are no more than the table has
+            stop = min(stop, analysis.resamples)
         shard = Range(
             measures=digest,
             method=settings.drawing_method,
             seed=settings.seed,
             start=start,
-            stop=start + range_size,
+            stop=stop,
         )
         shards.append(shard)
     nanoseconds_a_shard = range_size * _nanoseconds_a_resample(design.clusters, measures)
+    if design.is_reweighted:
+        nanoseconds_a_shard += range_size * NANOSECONDS_A_FACTOR * design.width * len(measures)
     per_message = max(1, round(NANOSECONDS_A_MESSAGE / nanoseconds_a_shard))
     results = run.map(RESAMPLE, shards, per_message=per_message)
 
@@ -112,7 +130,7 @@ def resample(
     for shard, result in zip(shards, results, strict=True):
         values = unpack(run.blobs.read(result.values))
         measured[:, shard.start : shard.stop] = values
-    asked_for = measured[:, : settings.resamples]
+    asked_for = measured[:, : analysis.resamples]
     return analysis.estimates(asked_for)
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from jobs.stats.arrays import Evaluator, Floats
 from jobs.stats.entries import Entries, slices
-from jobs.stats.exact import ClusterTotals, quotient, row_sums
+from jobs.stats.exact import ClusterTotals, Summing, quotient, row_sums
 
 # Up to these, `PairedAuroc` is quicker than `RankedAuroc`.
 MAX_PAIRED_CLUSTERS = 512
@@ -83,9 +83,9 @@ class PairedAuroc:
     positives: Floats  # each cluster's weight of them
     negatives: Floats
 
-    def evaluator(self, scale: Floats) -> Evaluator:
+    def evaluator(self, scale: Floats, summing: Summing = ClusterTotals) -> Evaluator:
         columns = [self.wins * scale, self.positives, self.negatives]
-        totals = ClusterTotals(np.column_stack(columns), scale)
+        totals = summing(np.column_stack(columns), scale)
 
         def evaluate(multiplicities: Floats) -> Floats:
             resampled = totals.resampled(multiplicities)

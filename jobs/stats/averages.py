@@ -23,7 +23,8 @@ def average_of_defined(shares: Sequence[Estimand]) -> Estimand:
     return replace(
         formula(_mean_without_nan, *defined, bounds=SHARE),
         support=replace(weighted.support, fewest_clusters=clusters, dominated_by=None),
-        shares=tuple(replace(term, is_averaged=True) for term in weighted.shares),
+        # The imagined cluster fails in every class at once, which is far enough without enlarging it.
+        shares=tuple(replace(term, is_averaged=True, paired_size=0.0) for term in weighted.shares),
     )
 
 

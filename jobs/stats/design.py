@@ -1,12 +1,13 @@
 """The clusters that are drawn, and the strata that they are drawn within."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from jobs.stats.arrays import Flags, Integers
+from jobs.stats.arrays import Flags, Floats, Integers
+from jobs.stats.cells import Cells, Replicates
 from jobs.stats.settings import Method
 from services.errors import InputError, Problems
 
@@ -22,6 +23,10 @@ class Design:
     sizes: tuple[int, ...]  # the clusters in each stratum
     strata: tuple[str, ...] = ()  # their names; none where the sample is not stratified
     ids: Texts | None = None  # each cluster's name, where rows find their cluster by name
+    # The clusters of each stratum in the population, for the finite-population correction.
+    populations: tuple[float, ...] = field(default=(), metadata={"packed": "unless default"})
+    # Where a resample can give the rows of one cluster different weights.
+    cells: Cells | None = field(default=None, metadata={"packed": "unless default"})
 
     def __post_init__(self) -> None:
         if self.clusters > MAX_CLUSTERS:
@@ -61,6 +66,29 @@ class Design:
     def clusters(self) -> int:
         return sum(self.sizes)
 
+    @property
+    def is_reweighted(self) -> bool:
+        """Whether a resample does more than count how often it draws each cluster."""
+        return bool(self.populations) or self.cells is not None
+
+    @property
+    def width(self) -> int:
+        """The weights that a resample sets: one a cell, or else one a cluster."""
+        return len(self.cells.clusters) if self.cells else self.clusters
+
+    @property
+    def replicates(self) -> Replicates | None:
+        """The replicate weights that came with the table, which take the place of resamples."""
+        return self.cells.replicates if self.cells else None
+
+    @cached_property
+    def unsampled_of_each(self) -> Floats:
+        """For each cluster, the share of its stratum that is not in the sample: 1 − n / N."""
+        if not self.populations:
+            return np.ones(self.clusters)
+        unsampled = 1 - np.divide(self.sizes, self.populations)
+        return np.repeat(unsampled, self.sizes)
+
     @cached_property
     def first_clusters(self) -> Integers:
         """The number of each stratum's first cluster."""
@@ -96,13 +124,18 @@ class Design:
 
     def check(self, method: Method) -> None:
         """Refuse a design that the method cannot resample."""
+        if method == "percentile" and (self.populations or self.replicates):
+            raise InputError(
+                "The percentile method takes no population size and no replicate weights. Leave --method out."
+            )
         if not self.strata:
             return
         if method == "percentile":
             raise InputError("The percentile method takes no strata. Use rao-wu, or leave the strata out.")
         problems = Problems()
-        for name, size in zip(self.strata, self.sizes, strict=False):
-            if size == 1:
+        populations = self.populations or [None] * len(self.sizes)
+        for name, size, population in zip(self.strata, self.sizes, populations, strict=False):
+            if size == 1 and population != 1:  # a stratum that is wholly in the sample has no variance
                 message = (
                     f"Stratum '{name}' has one cluster, so its variance cannot be estimated. "
                     "Merge it with a similar stratum."

@@ -7,18 +7,22 @@
 `estimate` does all three in this process.
 """
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from jobs.stats import korn_graubard
 from jobs.stats.arrays import Evaluator, Floats
+from jobs.stats.auroc import PairedAuroc
 from jobs.stats.design import Design
 from jobs.stats.draws import Draws
 from jobs.stats.estimands import Estimand
-from jobs.stats.exact import ClusterTotals
+from jobs.stats.exact import ClusterTotals, OrderedTotals, Summing
+from jobs.stats.factors import Factors
 from jobs.stats.intervals import Estimate, Interval, summarise
+from jobs.stats.quantiles import Quantile
 from jobs.stats.sample import Sample
 from jobs.stats.settings import BootstrapSettings, Method
 from jobs.stats.statistics import Measure, Total, measures_in, values_of
@@ -27,12 +31,13 @@ from services.errors import InputError
 MAX_RESAMPLED_VALUES = 50_000_000  # 400 MB
 MAX_BATCH = 250  # resamples whose multiplicities are in memory at once
 MAX_BATCH_CELLS = 2**23
+MAX_BATCH_FACTORS = 2**17  # few enough to stay in the processor's cache, since each total reads them again
 
 
 class Evaluation:
     """Computes measures from multiplicities. One draw of a cluster counts for that cluster's `scale`."""
 
-    def __init__(self, measures: Sequence[Measure], scale: Floats) -> None:
+    def __init__(self, measures: Sequence[Measure], scale: Floats, summing: Summing = ClusterTotals) -> None:
         self._count = len(measures)
         self._total_rows: list[int] = []
         self._evaluators: dict[int, Evaluator] = {}  # by row, for all but the totals
@@ -41,11 +46,13 @@ class Evaluation:
             if isinstance(measure, Total):
                 self._total_rows.append(row)
                 totals.append(measure.by_cluster)
+            elif isinstance(measure, Quantile | PairedAuroc):
+                self._evaluators[row] = measure.evaluator(scale, summing)
             else:
                 self._evaluators[row] = measure.evaluator(scale)
         # All the totals go into one matrix, so that one product resamples them.
         matrix = np.reshape(totals, (len(totals), len(scale)))
-        self._totals = ClusterTotals(matrix.T, scale)
+        self._totals = summing(matrix.T, scale)
 
     def __call__(self, multiplicities: Floats) -> Floats:
         """A row a measure, and a column a resample."""
@@ -62,9 +69,18 @@ class Resampler:
     """Computes any range of resamples. The bits do not depend on how the ranges are cut."""
 
     def __init__(self, design: Design, measures: Sequence[Measure], method: Method, seed: int) -> None:
-        self._draws = Draws(design, method, seed)
-        self._evaluate = Evaluation(measures, self._draws.scale)
-        fitting = MAX_BATCH_CELLS // design.clusters
+        self._draw: Callable[[int, int], Floats]
+        self._evaluate: Callable[[Floats], Floats]
+        if design.is_reweighted:
+            self._draw = Factors(design, method, seed).of_range
+            evaluation = Evaluation(measures, np.ones(design.width), OrderedTotals)
+            self._evaluate = partial(_where_defined, evaluation)
+            fitting = MAX_BATCH_FACTORS // design.width
+        else:
+            draws = Draws(design, method, seed)
+            self._draw = draws.multiplicities
+            self._evaluate = Evaluation(measures, draws.scale)
+            fitting = MAX_BATCH_CELLS // design.clusters
         self._batch = max(1, min(MAX_BATCH, fitting))
 
     def measure(self, start: int, stop: int) -> Floats:
@@ -73,9 +89,18 @@ class Resampler:
         for first in range(start, stop, self._batch):
             last = min(first + self._batch, stop)
             # Unnamed, the large table of multiplicities is freed before the next one is drawn.
-            values = self._evaluate(self._draws.multiplicities(first, last))
+            values = self._evaluate(self._draw(first, last))
             batches.append(values)
         return np.hstack(batches)
+
+
+def _where_defined(evaluate: Evaluation, factors: Floats) -> Floats:
+    """A resample that could not be calibrated has NaN factors, and leaves every measure undefined."""
+    is_undefined = np.isnan(factors).any(axis=1)
+    factors[is_undefined] = 1
+    values = evaluate(factors)
+    values[:, is_undefined] = np.nan
+    return values
 
 
 class Analysis:
@@ -90,6 +115,7 @@ class Analysis:
         self._design = design
         self._estimands = estimands
         self._settings = settings
+        self.resamples = len(design.replicates.scales) if design.replicates else settings.resamples
 
         distinct = {}
         for estimand in estimands.values():
@@ -99,9 +125,9 @@ class Analysis:
         self._rows = {identity: row for row, identity in enumerate(distinct)}
 
         figures = max(len(distinct), len(estimands))
-        if figures * settings.resamples > MAX_RESAMPLED_VALUES:
+        if figures * self.resamples > MAX_RESAMPLED_VALUES:
             raise InputError(
-                f"{settings.resamples:,} resamples of {figures:,} figures pass the limit of "
+                f"{self.resamples:,} resamples of {figures:,} figures pass the limit of "
                 f"{MAX_RESAMPLED_VALUES:,} values. Ask for fewer resamples, estimates or groups."
             )
 
@@ -120,7 +146,7 @@ class Analysis:
 
     def estimates(self, measured: Floats) -> dict[str, Estimate]:
         """Summarise the measures' values in all the resamples."""
-        in_sample = _in_whole_sample(self.measures, self._design.clusters)
+        in_sample = _in_whole_sample(self.measures, self._design.width)
         points = self.values(in_sample)
         resampled = self.values(measured)
         estimates = {}
@@ -136,7 +162,7 @@ def estimate(
     """Estimate everything from the same resamples, in this process."""
     analysis = Analysis(design, estimands, settings)
     resampler = Resampler(design, analysis.measures, settings.method, settings.seed)
-    measured = resampler.measure(0, settings.resamples)
+    measured = resampler.measure(0, analysis.resamples)
     return analysis.estimates(measured)
 
 
@@ -157,9 +183,9 @@ def share_interval(
     return korn_graubard.limits(sample.design, ratio.shares, settings.level)
 
 
-def point_estimate(estimand: Estimand) -> float:
-    """Its value in the whole sample, or NaN."""
-    clusters = len(estimand.support.holds_rows)
+def point_estimate(estimand: Estimand, design: Design | None = None) -> float:
+    """Its value in the whole sample, or NaN. The design is needed only if it has cells."""
+    clusters = design.width if design else len(estimand.support.holds_rows)
 
     def measured(measure: Measure) -> Floats:
         return _in_whole_sample([measure], clusters).ravel()

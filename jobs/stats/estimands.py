@@ -16,6 +16,9 @@ UNBOUNDED: Bounds = (-math.inf, math.inf)
 NOT_NEGATIVE: Bounds = (0.0, math.inf)
 SHARE: Bounds = (0.0, 1.0)
 
+# How much a perfect figure's imagined cluster grows in a difference. See `with_false_alarms`.
+FOR_FALSE_ALARMS = 3
+
 
 @dataclass(frozen=True, eq=False)
 class Estimand:
@@ -34,6 +37,19 @@ class Estimand:
             # Counts that happen to be all 0 or 1 are no share, if they could have been 2.
             return bounded.not_a_share()
         return bounded
+
+    def with_false_alarms(self) -> "Estimand":
+        """The same, for a share whose whole holds the false alarms, as those of precision, F1 and IoU do.
+
+        A cluster of false alarms brings its own whole with it, so a good model's sound clusters understate
+        its size. In a difference, the imagined cluster therefore grows with the figure.
+        """
+        if len(self.shares) != 1 or not self.shares[0].wholes.any():
+            return self
+        (share,) = self.shares
+        figure = float(share.parts.sum() / share.wholes.sum())
+        enlarged = replace(share, paired_size=FOR_FALSE_ALARMS * figure * share.typical_size)
+        return replace(self, shares=(enlarged,))
 
     def not_a_share(self) -> "Estimand":
         """The same, with the t interval under every method but `percentile`."""

@@ -110,6 +110,25 @@ class ClusterTotals:
         return totals
 
 
+class OrderedTotals:
+    """As `ClusterTotals`, for factors that are not whole numbers, whose products cannot be made exact.
+
+    Each sum is taken in the order of the clusters, and not by BLAS, whose order follows the shard's size.
+    """
+
+    def __init__(self, totals: NDArray[Any], scale: Floats) -> None:
+        self._columns = np.ascontiguousarray(totals.T * scale)
+
+    def resampled(self, factors: Floats) -> Floats:
+        totals = np.empty((len(factors), len(self._columns)))
+        for place, column in enumerate(self._columns):
+            totals[:, place] = row_sums(factors * column)
+        return totals
+
+
+Summing = type[ClusterTotals] | type[OrderedTotals]
+
+
 def _cut_into_layers(rest: Floats) -> list[_Layer]:
     """Take layer after layer off a matrix, in place, until nothing is left of any column."""
     clusters, width = rest.shape

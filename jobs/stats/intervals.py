@@ -11,13 +11,17 @@ from jobs.stats import korn_graubard, wordings
 from jobs.stats.arrays import Floats
 from jobs.stats.design import Design
 from jobs.stats.estimands import Estimand
+from jobs.stats.quantiles import Quantile
 from jobs.stats.settings import BootstrapSettings, Method
+from jobs.stats.statistics import measures_in
 from jobs.stats.support import ENOUGH_CLUSTERS, Support
 
 Verdict = Literal["above", "below", "matches"]
 Interval = tuple[float, float]
 
 ZERO_WIDTH = 1e-13  # relative to the estimate: a spread this small is only rounding
+ZERO_WIDTH_IF_REWEIGHTED = 1e-11  # solving for the weights rounds more
+MANY_UNDEFINED = 0.05  # of the resamples
 
 
 @dataclass(frozen=True)
@@ -80,6 +84,8 @@ def summarise(
     defined = resampled[~np.isnan(resampled)]
     undefined = len(resampled) - len(defined)
     freedom = design.degrees_of_freedom(support.holds_rows)
+    if design.replicates:
+        freedom = min(freedom, design.replicates.freedom)
 
     without_interval = Estimate(
         estimate=None if math.isnan(point) else point,
@@ -100,8 +106,10 @@ def summarise(
     if obstacle:
         return replace(without_interval, warnings=(obstacle,))
 
-    rounding = ZERO_WIDTH * abs(point)
+    rounding = abs(point) * (ZERO_WIDTH_IF_REWEIGHTED if design.cells else ZERO_WIDTH)
     se = float(defined.std(ddof=1))
+    if design.replicates:
+        se = design.replicates.standard_error(resampled, point)
     if se <= rounding:
         se = 0.0
 
@@ -113,7 +121,12 @@ def summarise(
     else:
         freedom = min(freedom, korn_graubard.degrees_of_freedom(design, estimand.shares))
         limits = korn_graubard.limits(
-            design, estimand.shares, settings.level, freedom, is_paired=estimand.has_verdict
+            design,
+            estimand.shares,
+            settings.level,
+            freedom,
+            is_paired=estimand.has_verdict,
+            se=se if design.cells else None,
         )
         low, high = _cut(limits, estimand.bounds, point)
 
@@ -121,7 +134,11 @@ def summarise(
     can_have_width = se > 0 or method == "korn-graubard"
     has_width = can_have_width and high - low > rounding
     doubts = _doubts(support, has_width)
+    doubts += _doubts_of_reweighting(design, estimand, undefined / len(resampled))
     warnings = list(doubts)
+    if _is_census(design):
+        low = high = point
+        doubts, warnings = [], [wordings.CENSUS()]
     if undefined:
         note = wordings.UNDEFINED_RESAMPLES(undefined=undefined, resamples=len(resampled))
         warnings.append(note)
@@ -197,6 +214,24 @@ def _doubts(support: Support, has_width: bool) -> list[Note]:
     if not has_width:
         doubts.append(wordings.ZERO_WIDTH())
     return doubts
+
+
+def _doubts_of_reweighting(design: Design, estimand: Estimand, undefined_share: float) -> list[Note]:
+    doubts = []
+    replicates = design.replicates
+    if replicates and undefined_share:
+        doubts.append(wordings.UNDEFINED_REPLICATES())
+    elif design.cells and undefined_share > MANY_UNDEFINED:
+        doubts.append(wordings.OFTEN_UNDEFINED())
+    if replicates and replicates.may_be_jackknife:
+        measures = measures_in(estimand.statistic)
+        if any(isinstance(measure, Quantile) for measure in measures):
+            doubts.append(wordings.JACKKNIFE_QUANTILE())
+    return doubts
+
+
+def _is_census(design: Design) -> bool:
+    return bool(design.populations) and not design.unsampled_of_each.any()
 
 
 def _subject(support: Support) -> Note:

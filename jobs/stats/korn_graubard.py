@@ -15,7 +15,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jobs.stats.design import Design
-from jobs.stats.jackknife import Imagined, Term, jackknife
+from jobs.stats.jackknife import Imagined, Term, jackknife, linearised_variance
 from jobs.stats.shares import Share
 
 # The two sides of an interval.
@@ -27,6 +27,7 @@ UPPER = 1
 IMAGINED_FOR_A_SHARE = 0.3
 IMAGINED_FOR_A_SUM = 0.2
 
+NO_VARIANCE = 1e-24  # of a share: no more than rounding
 MAX_EFFECTIVE_SIZE = 1e10  # keeps the beta quantiles' arguments in a range where they are reliable
 
 
@@ -46,32 +47,48 @@ def degrees_of_freedom(design: Design, shares: Sequence[Share]) -> int:
 
 
 def limits(
-    design: Design, shares: Sequence[Share], level: float, freedom: int | None = None, is_paired: bool = False
+    design: Design,
+    shares: Sequence[Share],
+    level: float,
+    freedom: int | None = None,
+    is_paired: bool = False,
+    se: float | None = None,
 ) -> tuple[float, float]:
-    """The limits for the sum of the shares, each times its coefficient. No share's whole may be zero."""
+    """The limits for the sum of the shares, each times its coefficient. No share's whole may be zero.
+
+    Give the resamples' `se` where they adjust the weights, which the jackknife here holds fixed.
+    """
     from scipy.special import stdtrit
 
     tail = (1 - level) / 2
     freedom = freedom or degrees_of_freedom(design, shares)
     t = float(stdtrit(freedom, 1 - tail))
     terms = [Term.of(design, share, is_paired) for share in shares]
+    if not any(term.unsampled for term in terms):  # a census
+        estimate = sum(term.coefficient * term.estimate for term in terms)
+        return estimate, estimate
+
+    effect = 1.0
+    if se is not None:
+        fixed = linearised_variance(design, terms)
+        effect = se**2 / fixed if fixed > NO_VARIANCE else 1.0
     if len(terms) == 1:
-        low = _limit_of_share(design, terms[0], LOWER, t, tail)
-        high = _limit_of_share(design, terms[0], UPPER, t, tail)
+        low = _limit_of_share(design, terms[0], LOWER, t, tail, effect)
+        high = _limit_of_share(design, terms[0], UPPER, t, tail, effect)
     else:
-        low = _limit_of_sum(design, terms, LOWER, t)
-        high = _limit_of_sum(design, terms, UPPER, t)
+        low = _limit_of_sum(design, terms, LOWER, t, effect)
+        high = _limit_of_sum(design, terms, UPPER, t, effect)
     return low, high
 
 
-def _limit_of_share(design: Design, term: Term, side: int, t: float, tail: float) -> float:
+def _limit_of_share(design: Design, term: Term, side: int, t: float, tail: float, effect: float) -> float:
     """A binomial limit, for the number of independent trials that would have the same variance."""
     from scipy.special import ndtri
 
     end = _end(term, side)
     size = IMAGINED_FOR_A_SHARE * term.typical_size
     size += _size_for_skew([term], side)
-    moments = jackknife(design, [term], [Imagined(size, end)])
+    moments = jackknife(design, [term], [Imagined(size * term.unsampled, end)], effect)
 
     coefficient = term.coefficient  # 1, but for a share in other units, such as percent
     p = moments.estimate / coefficient
@@ -83,7 +100,10 @@ def _limit_of_share(design: Design, term: Term, side: int, t: float, tail: float
     z = float(ndtri(1 - tail))
     trials = p * (1 - p) / variance
     trials /= (t / z) ** 2
-    trials = min(trials, term.trials, MAX_EFFECTIVE_SIZE)
+    most_trials = term.trials
+    if effect < 1:  # calibration can make a row worth more than one independent trial
+        most_trials = most_trials / effect if effect else math.inf
+    trials = min(trials, most_trials, MAX_EFFECTIVE_SIZE)
 
     hits = trials * p
     misses = trials * (1 - p)
@@ -111,17 +131,17 @@ def _upper_binomial_limit(hits: float, misses: float, tail: float) -> float:
     return float(betaincinv(hits, misses, 1 - tail))
 
 
-def _limit_of_sum(design: Design, terms: Sequence[Term], side: int, t: float) -> float:
+def _limit_of_sum(design: Design, terms: Sequence[Term], side: int, t: float, effect: float) -> float:
     """A t limit. For the lower limit of A − B, the imagined cluster is one that A misses and B hits."""
     for_skew = _size_for_skew(terms, side)
     imagined = []
     for term in terms:
         size = IMAGINED_FOR_A_SUM * term.typical_size + for_skew
         one_trial = 1 / term.trials  # two models cannot disagree on less than one row or pixel
-        size = max(size, one_trial)
+        size = max(size * term.unsampled, one_trial)
         end = _end(term, side)
         imagined.append(Imagined(size, end))
-    moments = jackknife(design, terms, imagined)
+    moments = jackknife(design, terms, imagined, effect)
     margin = t * math.sqrt(moments.variance)
     return moments.estimate + side * margin
 

@@ -17,6 +17,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobs.notes.note import WORDINGS, Wording
+from jobs.stats.calibration import Calibration
+from jobs.stats.cells import Cells, Replicates
 from jobs.stats.design import Design
 from jobs.stats.entries import Entries
 from jobs.stats.estimands import Estimand
@@ -26,7 +28,18 @@ from jobs.stats.support import Support
 
 FORMAT_VERSION = 1
 # Their names, and those of their fields, are part of the format.
-CLASSES = (Design, Entries, Estimand, Support, Ratio, Kappa, Linear, Share, *get_args(Measure))
+CLASSES: tuple[type, ...] = (
+    Design,
+    Entries,
+    Estimand,
+    Support,
+    Ratio,
+    Kappa,
+    Linear,
+    Share,
+    *get_args(Measure),
+)
+CLASSES += (Calibration, Cells, Replicates)
 CLASS_BY_NAME = {each.__name__: each for each in CLASSES}
 
 Node = tuple[str, Any]
@@ -104,8 +117,12 @@ class _Packer:
 def _packed_fields(item: Any) -> dict[str, Any]:
     values = {}
     for field in dataclasses.fields(item):
-        if field.metadata.get("packed", True):
-            values[field.name] = getattr(item, field.name)
+        value = getattr(item, field.name)
+        is_packed = field.metadata.get("packed", True)
+        if is_packed == "unless default":  # so that a new field leaves the bytes of stored shards as they are
+            is_packed = value != field.default
+        if is_packed:
+            values[field.name] = value
     return values
 
 

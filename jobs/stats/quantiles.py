@@ -11,7 +11,7 @@ import numpy as np
 
 from jobs.stats.arrays import Evaluator, Floats, Integers
 from jobs.stats.entries import Entries, slices
-from jobs.stats.exact import ClusterTotals, group_sums
+from jobs.stats.exact import ClusterTotals, Summing, group_sums
 
 # Without it, rounding decides whether half of some equal weights reaches half of their sum.
 TOLERANCE = 1e-12
@@ -25,11 +25,11 @@ class Quantile:
     entries: Entries
     q: float
 
-    def evaluator(self, scale: Floats) -> Evaluator:
+    def evaluator(self, scale: Floats, summing: Summing = ClusterTotals) -> Evaluator:
         if len(self.entries) == 0:
             return _undefined
         values = self.entries.values
-        blocks = _Blocks(self.entries, scale)
+        blocks = _Blocks(self.entries, scale, summing)
 
         def evaluate(multiplicities: Floats) -> Floats:
             cumulative = blocks.cumulative_weights(multiplicities)
@@ -48,7 +48,7 @@ def _undefined(multiplicities: Floats) -> Floats:
 class _Blocks:
     """The sorted entries in blocks of equal length, a row a block. Weightless entries fill up the end."""
 
-    def __init__(self, entries: Entries, scale: Floats) -> None:
+    def __init__(self, entries: Entries, scale: Floats, summing: Summing) -> None:
         cluster_count = len(scale)
         count = _block_count(len(entries), cluster_count)
         length = math.ceil(len(entries) / count)
@@ -67,7 +67,7 @@ class _Blocks:
             by_cluster = group_sums(own_weights, own_clusters, cluster_count, length)
             columns.append(by_cluster)
         already_scaled = np.ones(cluster_count)
-        self._totals = ClusterTotals(np.column_stack(columns), already_scaled)
+        self._totals = summing(np.column_stack(columns), already_scaled)
 
     def cumulative_weights(self, multiplicities: Floats) -> Floats:
         """A row a resample. Column k is the weight of the first k blocks."""

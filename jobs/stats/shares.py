@@ -28,7 +28,7 @@ class Share:
     is_averaged: bool = field(default=False, metadata={"packed": False})  # by `average_of_defined`
     # In a difference, the size to reckon a failing cluster by, if that is more than a typical cluster's.
     # It is a fraction of the sum of the wholes.
-    paired_size: float = field(default=0.0, metadata={"packed": False})
+    paired_size: float = field(default=0.0, metadata={"packed": "unless default"})
 
     @property
     def typical_size(self) -> float:

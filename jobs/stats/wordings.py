@@ -41,7 +41,20 @@ DOMINANT_WEIGHTS = Wording(
 ZERO_WIDTH = Wording(
     "zero-width", "Descriptive: the interval has zero width, which shows no variation here, not certainty."
 )
+UNDEFINED_REPLICATES = Wording(
+    "undefined-replicates", "Descriptive: a replicate that leaves it undefined adds nothing to its variance."
+)
+OFTEN_UNDEFINED = Wording(
+    "often-undefined",
+    "Descriptive: it is undefined in many resamples. If a post-stratum lies in few clusters, merge it.",
+)
+JACKKNIFE_QUANTILE = Wording(
+    "jackknife-quantile", "Descriptive: jackknife replicates do not give a quantile's standard error."
+)
 
+CENSUS = Wording(
+    "census", "Every cluster of the population is in the sample, so there is no error from sampling clusters."
+)
 UNDEFINED_RESAMPLES = Wording(
     "undefined-resamples", "{undefined:,} of {resamples:,} resamples were undefined, and are left out."
 )

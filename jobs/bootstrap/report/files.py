@@ -24,10 +24,34 @@ def results_json(results: Results) -> bytes:
         },
         "where": question.where,
         "missing_values": question.missing_values,
+        "survey": _survey_entry(results),
     }
     estimates = {line.key: _json_entry(results, line) for line in results.outline.lines}
     document = {"format": 1, **asdict(results.settings), "design": design, "estimates": estimates}
+    if results.outline.replicates:
+        document["resamples"] = len(results.outline.replicates)
     return dump_json(document)
+
+
+def _survey_entry(results: Results) -> dict[str, object] | None:
+    survey = results.question.survey
+    if survey is None:
+        return None
+    replicates = None
+    if survey.replicate_weights and results.design.replicates:
+        replicates = {
+            "columns": results.outline.replicates,
+            "method": survey.replicate_weights.method,
+            "scales": results.design.replicates.scales.tolist(),
+            "degrees_of_freedom": results.design.replicates.freedom,
+        }
+    return {
+        "population_size": survey.population_size,
+        "population_clusters": sum(results.design.populations) or None,
+        "poststratify": results.outline.poststrata,
+        "calibrate": {known.y: known.total for known in survey.calibrate},
+        "replicate_weights": replicates,
+    }
 
 
 def _json_entry(results: Results, line: Line) -> dict[str, object]:

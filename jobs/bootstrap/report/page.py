@@ -35,6 +35,7 @@ def page_context(results: Results) -> dict[str, object]:
     return {
         "description": results.description(),
         "question": results.question,
+        "has_replicates": bool(results.outline.replicates),
         "interval_name": results.interval_name,
         "estimates": estimates,
         "shown": figures,

@@ -8,6 +8,7 @@ from functools import cached_property
 
 from jobs.bootstrap.definitions import Definition
 from jobs.bootstrap.spec import Question
+from jobs.bootstrap.survey.options import ROW_COUNT
 from jobs.bootstrap.totals import Outline
 from jobs.notes import Note
 from jobs.notes.numbers import number
@@ -45,7 +46,7 @@ class Results:
         return estimate.interval_method or self.settings.method
 
     def description(self) -> list[str]:
-        return [self._describe_sample(), self._describe_method()]
+        return [self._describe_sample(), *self._describe_survey(), self._describe_method()]
 
     def keys_by_warning(self) -> dict[Note, list[str]]:
         keys = defaultdict(list)
@@ -59,6 +60,8 @@ class Results:
         text = f"{self.outline.rows:,} rows"
         if question.cluster:
             text += f" in {self.design.clusters:,} clusters ({', '.join(question.cluster)})"
+        elif self.outline.replicates:
+            text += f" in {self.design.clusters:,} clusters (as the replicate weights group them)"
         else:
             text += ", each its own cluster"
         if question.strata:
@@ -68,6 +71,10 @@ class Results:
             text += f", weighted by {question.weight}."
         elif question.inclusion_probability:
             text += f", weighted by 1 / {question.inclusion_probability}."
+        elif self.design.populations:
+            text += ", weighted by the population's clusters over the sample's."
+        elif self.design.cells:
+            text += ", equally weighted at first."
         else:
             text += ", unweighted."
         if question.where:
@@ -76,8 +83,33 @@ class Results:
             text += f" Read as missing: {', '.join(map(str, question.missing_values))}."
         return text
 
+    def _describe_survey(self) -> list[str]:
+        lines = []
+        if self.design.populations:
+            clusters = sum(self.design.populations)
+            lines.append(f"The intervals are corrected for a population of {clusters:,.0f} clusters.")
+        adjustments = []
+        if self.outline.poststrata:
+            adjustments.append(f"post-stratified by {', '.join(self.outline.poststrata)}")
+        if self.question.survey and self.question.survey.calibrate:
+            totals = []
+            for known in self.question.survey.calibrate:
+                name = "rows" if known.y == ROW_COUNT else known.y
+                totals.append(f"{name} ({known.total:,.15g})")
+            adjustments.append(f"calibrated to the totals of {', '.join(totals)}")
+        if adjustments:
+            lines.append(f"The weights are {' and '.join(adjustments)}, again in every resample.")
+        return lines
+
     def _describe_method(self) -> str:
         settings = self.settings
+        if replicates := self.design.replicates:
+            first, *_, last = self.outline.replicates
+            return (
+                f"Standard errors from {len(replicates.scales):,} replicate weights, {first} to {last}, "
+                f"with a mean scale of {replicates.scales.mean():.4g} "
+                f"and {replicates.freedom:,} degrees of freedom."
+            )
         method = METHOD_DESCRIPTIONS[settings.method]
         return f"{method}: {settings.resamples:,} resamples, seed {settings.seed}."
 

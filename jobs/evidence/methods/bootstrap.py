@@ -7,7 +7,7 @@ ADDITIONS: Additions = {
     "bootstrap": {
         2: Addition(
             fields={
-                "results.json": ["estimates.*.warning_codes", "design.missing_values"],
+                "results.json": ["estimates.*.warning_codes", "design.missing_values", "design.survey"],
                 "results.csv": ["warning_codes", "interval_method"],
             },
             codes=[
@@ -23,8 +23,20 @@ ADDITIONS: Additions = {
                 "sum-in-last-row",
                 "uncalculated-formulas",
                 "long-numbers",
+                "second-stage",
+                "rescaled-weights",
+                "large-adjustment",
+                "undefined-replicates",
+                "often-undefined",
+                "jackknife-quantile",
+                "census",
             ],
-            parameters=["question.missing_values"],
+            parameters=[
+                "question.missing_values",
+                "question.survey",
+                "question.estimates.*.*.prediction",
+                "question.estimates.*.*.positive",
+            ],
         ),
     },
 }
