@@ -41,7 +41,8 @@ def draw(population: Population, clusters: int, random: np.random.Generator) -> 
     sample = Sample.numbered(design, np.arange(clusters), population.weights[drawn])
     shares = []
     for parts, wholes in zip(population.parts, population.wholes, strict=True):
-        shares.append(sample.ratio(parts[drawn], wholes[drawn]))
+        share = sample.ratio(parts[drawn], wholes[drawn])
+        shares.append(share.with_false_alarms() if population.has_false_alarms else share)
     if len(shares) == 1:
         return design, shares[0]
     return design, difference(*shares)

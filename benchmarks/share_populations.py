@@ -5,7 +5,7 @@ Those made here are synthetic, and seeded. `read_population` reads a real one.
 """
 
 import csv
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +22,7 @@ class Population:
     wholes: np.ndarray
     weights: np.ndarray
     strata: int = 1  # equal runs of the columns; a sample takes as many clusters from each
+    has_false_alarms: bool = False  # in its wholes, as a precision, an F1 or an IoU has
 
     @property
     def truth(self) -> float:
@@ -127,6 +128,7 @@ def differences() -> list[Population]:
     unequal_losses = make.hits(unequal_hits, make.beta(0.8, 3.2))
     false_alarms = make.lognormal(5, 1.5)
     predicted = [hits + false_alarms, similar_hits + false_alarms + make.lognormal(4, 1.5)]
+    precisions = population("Precisions, with different wholes", [hits, similar_hits], predicted)
     right = make.happens(0.9)
     in_first_group = make.happens(0.5)
     groups = np.array([in_first_group, ~in_first_group])
@@ -139,7 +141,7 @@ def differences() -> list[Population]:
         population("Both near 1, independent", [high_hits, other_high_hits], sizes),
         population("Both near 1, one loses 2.5%", [high_hits, high_hits - high_losses], sizes),
         population("Very unequal sizes", [unequal_hits, unequal_hits - unequal_losses], make.unequal_sizes),
-        population("Precisions, with different wholes", [hits, similar_hits], predicted),
+        replace(precisions, has_false_alarms=True),
         population("Two strata, weights 1 and 8", [hits, hits - losses], sizes, make.stratum_weights, 2),
         population("Rows, 3% lost", [right, right & make.happens(0.97)], make.ones),
         population("Rows, independent at 90% and 80%", [right, make.happens(0.8)], make.ones),
@@ -213,4 +215,4 @@ def paired_ratios() -> list[Population]:
         populations.append(population(f"Precision, {name}", hits, hits + false_alarms))
         populations.append(population(f"F1, {name}", 2 * hits, hits + false_alarms + truth))
         populations.append(population(f"IoU, {name}", hits, false_alarms + truth))
-    return populations
+    return [replace(each, has_false_alarms=True) for each in populations]

@@ -48,6 +48,10 @@ def _number_as_sql(value: object) -> object:
     return value
 
 
+def _is_absent(value: object) -> bool:
+    return value is None
+
+
 def _lower_case(kind: object) -> str:
     return str(kind).strip().lower()
 
@@ -79,8 +83,9 @@ class Definition(Document, frozen=True):
     q: Annotated[float, Field(gt=0, lt=1)] | None = None
     score: Sql | None = None
     label: Sql | None = None
-    prediction: Sql | None = None
-    positive: Sql | None = None  # a class as its cells spell it, and no expression
+    # The other kinds' specs are written without these two, as they always were.
+    prediction: Sql | None = Field(None, exclude_if=_is_absent)
+    positive: Sql | None = Field(None, exclude_if=_is_absent)  # a class as its cells spell it, and no SQL
     a: Sql | None = None
     b: Sql | None = None
     of: tuple[str, str] | None = None

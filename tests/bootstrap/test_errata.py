@@ -36,6 +36,7 @@ def first_release_bundle(jobs, table, *flags):
 
 def as_first_release(run):
     del run["spec"]["parameters"]["question"]["missing_values"]
+    del run["spec"]["parameters"]["question"]["survey"]
     del run["unmet_gate_codes"]
     run["spec"]["method_version"] = 1
     run["environment"]["holdout-jobs"] = "0.1.0"

@@ -49,6 +49,8 @@ def test_every_rate_and_difference_has_the_protocols_method(jobs, tmp_path, name
         for role in ("reference", "candidate"):
             pairs = [parts_and_wholes(row)[rate] for row in rows if row["model"] == role]
             estimands[role] = groups.ratio(*zip(*pairs, strict=True), unit=1)
+            if rate in ("pixel_precision", "pixel_iou", "pixel_dice"):
+                estimands[role] = estimands[role].with_false_alarms()
         estimands["change"] = difference(estimands["candidate"], estimands["reference"])
         expected = estimate(groups.design, estimands, BootstrapSettings(method=method))
         assert change["ci"] == pytest.approx(expected.pop("change").ci)

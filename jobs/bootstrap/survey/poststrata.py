@@ -34,7 +34,7 @@ def variables_of(counts: Table, sample: Table) -> list[str]:
         if not sample.has(name):
             raise InputError(
                 f"{counts.where}, column {name}: the sample has no such column."
-                f"{nearest(name, sample.columns)} Keep only {total} and the variable's column, named as in the sample."
+                f"{nearest(name, sample.columns)} Keep only {total} and the variable's column."
             )
     return variables
 

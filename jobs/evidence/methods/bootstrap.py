@@ -31,12 +31,7 @@ ADDITIONS: Additions = {
                 "jackknife-quantile",
                 "census",
             ],
-            parameters=[
-                "question.missing_values",
-                "question.survey",
-                "question.estimates.*.*.prediction",
-                "question.estimates.*.*.positive",
-            ],
+            parameters=["question.missing_values", "question.survey"],
         ),
     },
 }

@@ -187,7 +187,8 @@ def _estimand(sample: Sample, figure: Figure, tallies: Sequence[Tally]) -> Estim
     wholes = [figure.denominator(tally) for tally in tallies]
     # A crop with no denominator says nothing of the rate, so it earns no degree of freedom.
     informative = sample.where([whole > 0 for whole in wholes])
-    return informative.ratio(parts, wholes, unit=figure.object_weight)
+    share = informative.ratio(parts, wholes, unit=figure.object_weight)
+    return share.with_false_alarms() if figure.needs_complete_labels else share
 
 
 @dataclass(frozen=True)

@@ -55,4 +55,6 @@ def pooled_rate(sample: Sample, rate: Rate, pixels: Sequence[Confusion]) -> Esti
     wholes = [rate.denominator(crop) for crop in pixels]
     # A crop with no denominator says nothing of the rate, so it earns no degree of freedom.
     informative = sample.where([whole > 0 for whole in wholes])
-    return informative.ratio(parts, wholes, unit=rate.pixel_weight)
+    share = informative.ratio(parts, wholes, unit=rate.pixel_weight)
+    # The rates that need complete labels are those whose denominator holds the false alarms.
+    return share.with_false_alarms() if rate.needs_complete_labels else share
