@@ -15,10 +15,13 @@ from jobs.mapping.registered import Settings
 from jobs.mapping.spec import PROTOCOL, RASTER, Parameters
 from jobs.notes import Note, with_codes
 from jobs.notes.numbers import count, percent
+from jobs.reports.answer import Answer, counted
+from jobs.reports.figures import bars
 from jobs.runtime import Report, Run, Summary
 
 REPORT_FILE = "map.json"
 MAP_FILE = "map.tif"
+CLASSES_ON_FIRST_SCREEN = 5
 
 
 @dataclass(frozen=True)
@@ -115,6 +118,19 @@ def _summary(made: Map, notes: list[Note]) -> Summary:
     return Summary(lines=[headline, *notes], columns=["Class", "Value", "Pixels", "Share"], rows=rows)
 
 
+def _answer(made: Map, caveats: list[Note]) -> Answer:
+    shares = {name: pixels / made.mapped_pixels for name, pixels in made.pixels.items()}
+    largest_first = sorted(shares, key=shares.__getitem__, reverse=True)[:CLASSES_ON_FIRST_SCREEN]
+    parts = [f"{name} on {percent(shares[name])}" for name in largest_first]
+    return Answer(
+        finding=f"The model “{made.parameters.role}” was run over a whole image. Of its pixels, it predicts "
+        f"{', '.join(parts)}. These are counts of predictions, so they have no interval.",
+        picture=bars({name: shares[name] for name in largest_first}, label="Share of pixels", show=percent),
+        rests_on=f"{counted(made.mapped_pixels, 'pixel')}, and on no labels.",
+        caveats=caveats,
+    )
+
+
 def map_report(run: Run, made: Map) -> Report:
     warnings = _warnings(made)
     limitations = [wordings.NO_ESTIMATE_OF_AREA(), wordings.NO_ACCURACY()]
@@ -125,8 +141,7 @@ def map_report(run: Run, made: Map) -> Report:
         "document": document,
         "raster": made.parameters.raster,
         "frozen": frozen,
-        "warnings": warnings,
-        "limitations": limitations,
+        "answer": _answer(made, [*warnings, *limitations]),
         "colours": colours_of(frozen.model.mask_values),
         "picture": run.blobs.read(made.joined.picture),
     }

@@ -1,4 +1,5 @@
-"""Small inline SVG figures. Each function returns markup that a template can place as it is.
+"""Small inline SVG figures. Each function returns markup that a template can place as it is,
+with a link that saves the figure as an SVG file.
 
 The same data always gives the same text, so that a verifier can draw a page again and compare it.
 """
@@ -10,7 +11,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from jobs.notes.numbers import number
+from jobs.notes.numbers import count, number
 from jobs.reports.axis import Axis, Format
 from jobs.reports.page import environment
 
@@ -32,26 +33,34 @@ class ForestRow:
 
 
 def forest_plot(
-    rows: Sequence[ForestRow], *, label: str = "", reference: float | None = None, show: Format | None = None
+    rows: Sequence[ForestRow],
+    *,
+    label: str = "",
+    reference: float | None = None,
+    show: Format | None = None,
+    span: Sequence[float] = (),
 ) -> Markup:
     """Estimates and intervals on one axis. `reference` draws a line, such as 0 for differences.
 
-    `show` formats the figures: `page.percent` and `page.points` fit.
+    `show` formats the figures: `page.percent` and `page.points` fit. The axis holds at least `span`.
     """
-    values = [reference]
+    values = [reference, *span]
     for row in rows:
         values.append(row.estimate)
         values.extend(row.ci or ())
     known = [value for value in values if value is not None]
-    return _draw(
-        "forest",
-        rows=rows,
-        x=Axis.around(known, start=300, end=660, margin=0.06),
-        label=label,
-        reference=reference,
-        show=show or number,
-        tick=show,
-    )
+    context = {"rows": rows, "label": label, "reference": reference, "show": show or number, "tick": show}
+    to_save = _draw("forest", x=Axis.around(known, start=300, end=660, margin=0.06), **context)
+    in_percent = Axis.around(known, start=2, end=98, margin=0.06)
+    return _draw("forest_rows", x=in_percent, drawing=to_save, **context)
+
+
+def bars(counts: Mapping[str, float], *, label: str = "", show: Format = count) -> Markup:
+    """Named counts or shares, as bars from zero."""
+    longest = max(counts.values(), default=0) or 1
+    context = {"counts": counts, "label": label, "show": show}
+    to_save = _draw("bars", x=Axis(0, longest, start=300, end=660), **context)
+    return _draw("bar_rows", x=Axis(0, longest, start=0, end=100), drawing=to_save, **context)
 
 
 def histogram(
@@ -84,7 +93,8 @@ def histogram(
     for name, heights in shares.items():
         levels = np.pad(np.repeat(heights, 2), 1)
         outlines[name] = _points(np.array([corners, levels]), x, y)
-    return _draw("histogram", series=outlines, x=x, label=label, line=line, band=band, tick=show)
+    drawing = _draw("histogram", series=outlines, x=x, label=label, line=line, band=band, tick=show)
+    return _draw("plot", drawing=drawing)
 
 
 def distribution(
@@ -128,7 +138,7 @@ def curves(
     for name, curve in finite.items():
         lines[name] = _points(_thinned(curve, x, y), x, y)
     rings = {name: (x.at(across), y.at(up)) for name, (across, up) in (marks or {}).items()}
-    return _draw(
+    drawing = _draw(
         "curves",
         series=lines,
         x=x,
@@ -140,6 +150,7 @@ def curves(
         rings=rings,
         upright=upright,
     )
+    return _draw("plot", drawing=drawing)
 
 
 def _thinned(curve: np.ndarray, x: Axis, y: Axis) -> np.ndarray:

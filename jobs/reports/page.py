@@ -8,6 +8,7 @@ from importlib import resources
 import jinja2
 
 from jobs.notes.numbers import count, number, percent, points
+from jobs.reports.outline import outline
 
 
 def data_url(data: bytes, media_type: str = "image/png") -> str:
@@ -31,6 +32,7 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(count=count, percent=percent, points=points, number=number, data_url=data_url)
+    templates.globals.update(outline=outline)
     return templates
 
 

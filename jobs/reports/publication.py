@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from markupsafe import Markup
 
 from jobs.notes import Note
+from jobs.reports.answer import Answer
 from jobs.reports.sheet import Row, Sheet
 
 
@@ -40,3 +41,4 @@ class Publication:
     stamp: Row = field(default_factory=dict)
     caption: str = ""
     closing_lines: Sequence[str] = ()  # for the terminal, after the cautions
+    answer: Answer | None = None  # the first screen of the page

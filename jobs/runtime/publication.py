@@ -27,6 +27,7 @@ def report_of(publication: Publication) -> Report:
         template="publication.html",
         context={
             "title": publication.title,
+            "answer": publication.answer,
             "lead": publication.lead,
             "cautions": publication.cautions,
             "sections": publication.sections,

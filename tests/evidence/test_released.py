@@ -52,7 +52,7 @@ def test_its_bundles_recompute_after_every_sentence_and_page_is_reworded(jobs, a
     reword_everything(monkeypatch)
     verdict = jobs("verify", bundle, "--recompute", "--key", archive / "signing.pub", "--json").json()
     assert (verdict["outcome"], verdict["page_compared"], verdict["errata"]) == ("passed", False, [])
-    assert f"<h2>{NEW_WORDS}</h2>" in Path(verdict["fresh_page"]).read_text()
+    assert f">{NEW_WORDS}</h2>" in Path(verdict["fresh_page"]).read_text()
 
 
 def delete_a_sentence(document):

@@ -111,7 +111,7 @@ def test_two_models_get_counts_intervals_and_paired_differences_that_recompute(s
 
     page = (study.folder / "out/report.html").read_text()
     assert "Objects, candidate: 4 of 6 found, 2 false." in page
-    assert ")†" in page.partition("Whole objects")[2].partition("</table>")[0], "there are few clusters"
+    assert ")†" in page.partition("Whole objects</h2>")[2].partition("</table>")[0], "there are few clusters"
     study("verify", "out", "--recompute")
 
     # In two steps, with no stored shard.

@@ -80,7 +80,7 @@ def test_the_page_is_self_contained_with_the_worst_crop_first(evaluated):
     order = [recall[crop] for crop in re.findall(r'aria-label="The crop (.+?)"', page)]
     assert len(order) == 8 and order == sorted(order)
     assert "Deferred by script-b." in page and "Every candidate is selected." in page
-    assert not re.search(r"""(src=|href=|url\()["']?(?!["']?data:)""", page)
+    assert not re.search(r"""(src=|href=|url\()["']?(?!["']?(data:|#))""", page)
 
 
 def test_past_the_limit_crops_are_listed_and_not_drawn(jobs, copy, tmp_path, monkeypatch):

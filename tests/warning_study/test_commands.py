@@ -48,7 +48,7 @@ def test_a_changed_registration_exits_4_with_both_hashes_in_every_table(jobs, st
         assert hashes == {(registered, current)}
     page = (jobs.folder / "results/report.html").read_text()
     caption = f"<caption>Registered <code>{registered}</code> · current <code>{current}</code>"
-    assert page.count("<table>") == page.count(caption) > 30 and page.count("<svg") == 6
+    assert page.count("<table>") == page.count(caption) > 30 and page.count("Save as SVG") >= 6
     assert "Nothing is ever replaced" in jobs.here(*study.arguments("sample"), "--out", "results", code=2).err
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from jobs.formats.crops import IGNORED, Pixels
+from jobs.reports.textures import TEXTURES, Texture
 
 Colour = tuple[int, int, int]
 
@@ -37,6 +38,10 @@ def class_colour(place: int) -> Colour:
     brightness = 1.0 if place % 2 else 0.7
     red, green, blue = colorsys.hsv_to_rgb(place * _GOLDEN_TURN % 1, 0.75, brightness)
     return round(255 * red), round(255 * green), round(255 * blue)
+
+
+def class_texture(place: int) -> Texture:
+    return TEXTURES[place % len(TEXTURES)]
 
 
 def class_layers(

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from jobs.notes.numbers import percent
 from jobs.positive_holdout.freeze.assembling import Frozen
 from jobs.positive_holdout.report import phrases
-from jobs.positive_holdout.report.class_drawing import UNSCORED_COLOUR, class_colour
+from jobs.positive_holdout.report.answer import class_answer
+from jobs.positive_holdout.report.class_drawing import UNSCORED_COLOUR, class_colour, class_texture
 from jobs.positive_holdout.report.class_files import class_text_files
 from jobs.positive_holdout.report.disputes import dispute_lines, from_to
 from jobs.positive_holdout.report.drawing import Drawn
@@ -46,11 +47,12 @@ def class_report(
     protocol = evaluation.protocol
     context = {
         **cohort_context(evaluation.cohort),
-        "caveats": caveats(evaluation.cohort) + class_caveats(evaluation),
+        "answer": class_answer(evaluation),
         "evaluation": evaluation,
         "pictures": pictures,
         "listed": ranked[len(drawn) :],
         "colours": {name: class_colour(place) for place, name in enumerate(evaluation.classes)},
+        "class_texture": class_texture,
         "unscored_colour": UNSCORED_COLOUR,
         "has_grid": len(evaluation.classes) <= MAX_CLASSES_IN_A_GRID,
         "overall": OVERALL_LABELS,

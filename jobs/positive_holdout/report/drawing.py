@@ -8,8 +8,9 @@ from PIL import Image
 from pydantic import BaseModel
 
 from jobs.formats.crops import BACKGROUND, IGNORED, TARGET, Pixels
-from jobs.positive_holdout.report.class_drawing import class_layers
+from jobs.positive_holdout.report.class_drawing import class_layers, class_texture
 from jobs.positive_holdout.scoring.stage import PredictedCrop, scored_mask
+from jobs.reports.textures import Texture, textured
 from jobs.runtime import Stage
 from services.blobs import Blobs
 from services.digests import Digest
@@ -24,14 +25,15 @@ class Paint(NamedTuple):
     predicted: int
     colour: tuple[int, int, int, int]
     meaning: str
+    texture: Texture = "plain"
 
 
 # Blue against orange and purple stays distinct with the common kinds of colour blindness.
 LEGEND = (
     Paint(BACKGROUND, 0, (0, 0, 0, 0), "background, left clear"),
     Paint(TARGET, 1, (20, 150, 255, 170), "hit"),
-    Paint(TARGET, 0, (255, 90, 0, 215), "miss"),
-    Paint(BACKGROUND, 1, (215, 40, 215, 200), "false alarm"),
+    Paint(TARGET, 0, (255, 90, 0, 215), "miss", "striped"),
+    Paint(BACKGROUND, 1, (215, 40, 215, 200), "false alarm", "dotted"),
     Paint(IGNORED, 1, (250, 235, 110, 140), "predicted but ignored, so unscored"),
     Paint(IGNORED, 0, (20, 20, 20, 140), "ignored"),
 )
@@ -48,9 +50,11 @@ def draw_crop(shard: PredictedCrop, blobs: Blobs) -> Drawn:
     mask = scored_mask(shard.read_mask(blobs), predictions)
     if shard.class_values:
         layers = class_layers(mask, predictions, shard.class_values)
+        textures = [class_texture(place) for place in range(len(shard.class_values))]
     else:
         layers = [_layer(mask, prediction) for prediction in predictions]
-    overlays = [blobs.put(_overlay(indices, palette)) for indices, palette in layers]
+        textures = [paint.texture for paint in LEGEND]
+    overlays = [blobs.put(_overlay(indices, palette, textures)) for indices, palette in layers]
     return Drawn(photograph=blobs.put(_photograph(image)), overlays=overlays)
 
 
@@ -80,8 +84,10 @@ def _layer(mask: Pixels, prediction: Pixels) -> tuple[Pixels, list[int]]:
     return indices, palette
 
 
-def _overlay(indices: Pixels, palette: list[int]) -> bytes:
-    picture = _shrunk(indices, Image.Resampling.NEAREST)
+def _overlay(indices: Pixels, palette: list[int], textures: list[Texture]) -> bytes:
+    shrunk = np.asarray(_shrunk(indices, Image.Resampling.NEAREST))
+    drawn, palette = textured(shrunk, palette, textures)
+    picture = Image.fromarray(drawn)
     picture.putpalette(palette, "RGBA")
     stream = io.BytesIO()
     picture.save(stream, "PNG")
@@ -90,7 +96,7 @@ def _overlay(indices: Pixels, palette: list[int]) -> bytes:
 
 DRAW = Stage(
     name="draw",
-    version=1,
+    version=2,
     arguments=PredictedCrop,
     result=Drawn,
     compute=draw_crop,

@@ -6,10 +6,11 @@ from jobs.positive_holdout.freeze.assembling import Frozen
 from jobs.positive_holdout.freeze.cohort import Cohort
 from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT
 from jobs.positive_holdout.report import phrases
+from jobs.positive_holdout.report.answer import evaluation_answer, freeze_answer
 from jobs.positive_holdout.report.disputes import dispute_lines, from_to
 from jobs.positive_holdout.report.drawing import LEGEND, Drawn
 from jobs.positive_holdout.report.files import REPORT_FILE, raster_files, text_files
-from jobs.positive_holdout.report.limitations import caveats, limitations, model_caveats
+from jobs.positive_holdout.report.limitations import limitations
 from jobs.positive_holdout.report.summary import evaluation_summary, freeze_summary
 from jobs.positive_holdout.scoring import rates
 from jobs.positive_holdout.scoring.crops import ScoredCrop
@@ -23,7 +24,7 @@ def freeze_report(frozen: Frozen) -> Report:
         main=FREEZE_REPORT,
         summary=freeze_summary(frozen.cohort),
         template="jobs.positive_holdout.report:positive_freeze.html",
-        context=cohort_context(frozen.cohort),
+        context={**cohort_context(frozen.cohort), "answer": freeze_answer(frozen.cohort)},
         files=frozen.files,
         blob_files=frozen.blob_files,
     )
@@ -52,7 +53,7 @@ def evaluation_report(
     cohort = evaluation.cohort
     context = {
         **cohort_context(cohort),
-        "caveats": caveats(cohort) + model_caveats(evaluation),
+        "answer": evaluation_answer(evaluation),
         "evaluation": evaluation,
         "pictures": pictures,
         "listed": ranked[len(drawn) :],
@@ -88,7 +89,6 @@ def cohort_context(cohort: Cohort) -> dict[str, object]:
         "freeze": cohort.report,
         "deferred": [decision for decision in cohort.report.decisions if not decision.eligible],
         "notes": _reviewers_notes(cohort),
-        "caveats": caveats(cohort),
         "limitations": limitations(cohort),
     }
 
