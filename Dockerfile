@@ -30,7 +30,7 @@ CMD ["python", "-m", "worker", "gpu"]
 FROM base AS cpu
 COPY constraints.txt /opt/constraints.txt
 COPY --from=wheel /wheel /opt/wheel
-RUN pip install --constraint /opt/constraints.txt "$(echo /opt/wheel/*.whl)[gis,video]"
+RUN pip install --constraint /opt/constraints.txt "$(echo /opt/wheel/*.whl)[gis,video,rating]"
 USER 10001
 HEALTHCHECK --interval=30s --timeout=15s --start-period=30s CMD ["python", "-m", "worker", "health"]
 CMD ["python", "-m", "worker", "cpu"]

@@ -23,7 +23,7 @@ install: .venv/installed
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Python 3.11 or later is needed. Name it: make PYTHON=python3.12")'
 	$(PYTHON) -m venv .venv
 	@echo "Installing into .venv. With PyTorch, the first time takes a few minutes."
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[inference,onnx,transformers,gis,video,dev]'
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[inference,onnx,transformers,gis,video,rating,dev]'
 	touch $@
 
 servers:

@@ -40,6 +40,15 @@ class RatingStudy:
     item_key: str = "item"  # what a line of the log calls the item's id
     log_name: str = "ratings.jsonl"  # the default of `--ratings`
     notices: Sequence[str] = ()  # for the owner, on the terminal and on their page
+    advice_on_rubric: str = ""  # what else an owner who adds to the rubric must do. It may hold {date}
+
+    @property
+    def people(self) -> list[str]:
+        """Everyone who gets a link."""
+        raters: set[str] = set()
+        for batch in self.batches:
+            raters.update(task.rater for task in batch.tasks)
+        return list(dict.fromkeys([*sorted(raters), *self.adjudicators]))
 
     def record(self, task: Task, values: Values) -> Values:
         """What the log stores for values that passed their form. It may raise `AnswerError`."""
@@ -59,7 +68,3 @@ class RatingStudy:
     def pause(self, answer: Answer) -> str | None:
         """Why the study must pause now, if it must. It gets each answer in turn, also after a restart."""
         return None
-
-    def advice_on_rubric(self, date: str) -> str:
-        """What else the owner must do, having added to the rubric on this date."""
-        return ""

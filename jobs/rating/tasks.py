@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from jobs.rating.forms import Form
-from services.digests import digest_json
+from services.digests import digest_bytes, digest_json
+from services.errors import MismatchError
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,20 @@ class Video:
     """An MP4 file. Its *anchor* is the moment that was sampled, from which marks are measured."""
 
     path: Path
+    sha256: str
+    frame_times: Callable[[], list[float]]  # when each frame appears, which a browser cannot tell
     anchor: float  # seconds into the file
-    hold: float = 0  # seconds for which the anchor's frame stands still
+    hold: float = 0  # seconds for which the anchor's frame then stands still
     pauses_at_anchor: bool = False
+
+    def load(self) -> bytes:
+        """A file that was swapped could show what the rater must not see."""
+        content = self.path.read_bytes()
+        if digest_bytes(content) != self.sha256:
+            raise MismatchError(
+                f"{self.path}: is not the clip that was rendered. Render it, and serve again."
+            )
+        return content
 
 
 class Key(NamedTuple):

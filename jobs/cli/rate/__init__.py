@@ -1,7 +1,8 @@
 """`rate`: the commands that put clips in front of raters."""
 
-from jobs.cli.main import new_app
+from jobs.cli.main import PASS_THROUGH, new_app
 from jobs.cli.rate.render import render
+from jobs.cli.rate.serve import serve
 
 command = new_app()
 
@@ -12,3 +13,4 @@ def _group() -> None:
 
 
 command.command()(render)
+command.command(context_settings=PASS_THROUGH)(serve)

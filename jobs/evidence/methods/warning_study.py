@@ -5,6 +5,8 @@ from jobs.evidence.methods.erratum import Erratum
 
 _OF_EVERY_DOCUMENT = ["caution_codes", "registration.unmet_gate_codes"]
 _OF_RESULTS = [*_OF_EVERY_DOCUMENT, "headline_codes", "results.*.warning_codes"]
+_OF_BLINDNESS = ["blindness", "blindness.rules.*.statement_code"]
+_OF_THE_LOG = ["blindness-log-not-closed", "blindness-rubric-not-logged", "blindness-rule-broken"]
 
 ADDITIONS: Additions = {
     "operating-points": {
@@ -23,6 +25,7 @@ ADDITIONS: Additions = {
                     "unsure_event_records",
                     "late_onset_records",
                     "outcome_differences",
+                    *_OF_BLINDNESS,
                     "outcome_differences.*.reason_code",
                 ],
                 "needs-adjudication.csv": ["reason_code"],
@@ -40,6 +43,7 @@ ADDITIONS: Additions = {
                 "rating-keys-ignored",
                 "rating-negated-types",
                 "rating-outcomes-differ",
+                *_OF_THE_LOG,
             ],
             files=["outcome-differences.csv"],
         ),
@@ -59,10 +63,10 @@ ADDITIONS: Additions = {
     "state-validation": {
         2: Addition(
             fields={
-                "results.json": [*_OF_RESULTS, "answers"],
+                "results.json": [*_OF_RESULTS, "answers", *_OF_BLINDNESS],
                 "results.csv": ["warning_codes"],
             },
-            codes=["state-read-as-unknown", "state-nearly-a-yes", "state-unlisted-raters"],
+            codes=["state-read-as-unknown", "state-nearly-a-yes", "state-unlisted-raters", *_OF_THE_LOG],
         ),
     },
 }

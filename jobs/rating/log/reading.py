@@ -8,6 +8,7 @@ says that the end is there too. Someone who computes every hash anew leaves no t
 noted elsewhere.
 """
 
+import re
 from typing import Any
 
 from jobs.formats.documents import load_json, validate
@@ -16,12 +17,13 @@ from jobs.rating.log.history import Log
 from services.errors import InputError, MismatchError
 
 MAX_LOG_BYTES = 128 << 20
+_CLAIM = re.compile(rb'"%b"\s*:\s*\{' % STAMP.encode())
 _RESTORE = "Use the file as `holdout-jobs rate serve` wrote it."
 
 
 def is_log(content: bytes) -> bool:
-    """Whether any line claims to come from the rating server. Within a text, its quotes would be escaped."""
-    return f'"{STAMP}"'.encode() in content
+    """Whether any line claims to come from the rating server. Within a text, the quotes would be escaped."""
+    return _CLAIM.search(content) is not None
 
 
 def read_log(content: bytes, where: str, *, family: str) -> Log:
@@ -74,7 +76,8 @@ def _entry(value: Any, place: str, log: Log) -> Entry:
         )
     if stamp.previous != log.head:
         raise MismatchError(
-            f"{place}: does not follow from the line before, which was edited or is of another log. {_RESTORE}"
+            f"{place}: does not follow from the line before, which was edited or is of another log. "
+            f"{_RESTORE}"
         )
     fields = {name: each for name, each in value.items() if name != STAMP}
     return Entry(stamp, fields)

@@ -78,7 +78,7 @@ def second_rating(clips: Sequence[Rated]) -> list[Check]:
     agrees = [first == second for first, second in answers]
     return [
         Check("outcome_event_agreement", _share(agrees)),
-        Check("outcome_event_kappa", _kappa(answers)),
+        Check("outcome_event_kappa", kappa_of(answers)),
         Check("outcome_type_kappa", _type_kappa(pairs)),
         Check("outcome_onset_median_gap", _event_gap(pairs)),
         Check("unsure_share", _unsure_share(clips)),
@@ -104,7 +104,7 @@ def interim(clips: Sequence[Rated], settings: Labels) -> list[Check]:
 
 def _warranted_kappa(pairs: Sequence[Pair]) -> Measured:
     answers = [(first.warranted, second.warranted) for first, second in pairs]
-    return _kappa([pair for pair in answers if None not in pair])
+    return kappa_of([pair for pair in answers if None not in pair])
 
 
 def _type_kappa(pairs: Sequence[Pair]) -> Measured:
@@ -112,7 +112,7 @@ def _type_kappa(pairs: Sequence[Pair]) -> Measured:
     answers = []
     for first, second in pairs:
         answers.append((sorted(first.event_types), sorted(second.event_types)))
-    return _kappa(answers)
+    return kappa_of(answers)
 
 
 def _prefix_gap(pairs: Sequence[Pair]) -> Measured:
@@ -131,7 +131,7 @@ def _unsure_share(clips: Sequence[Rated]) -> Measured:
     return _share(is_unsure)
 
 
-def _kappa(answers: Sequence[tuple[object, object]]) -> Measured:
+def kappa_of(answers: Sequence[tuple[object, object]]) -> Measured:
     if not answers:
         return Measured()
     firsts = [str(first) for first, _ in answers]

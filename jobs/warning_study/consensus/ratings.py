@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass, field
 
+from jobs.rating.log.history import Log
 from jobs.runtime import Inputs
+from jobs.warning_study.blindness.served import WARNING_FAMILY, read_served
 from jobs.warning_study.consensus.rating import Rating
 from jobs.warning_study.consensus.record import RatingRecord
 from jobs.warning_study.consensus.vocabulary import faults_of
@@ -58,6 +60,7 @@ class Ratings:
     after_outcome: list[int] = field(default_factory=list)  # lines of prefix records that may not be blind
     set_aside: list[int] = field(default_factory=list)  # lines of those that would undo a blind answer
     unlisted: dict[str, int] = field(default_factory=dict)  # the first line of raters whom study.toml lacks
+    served: Log | None = None  # where the rating server wrote the file
 
     @property
     def current(self) -> list[Rating]:
@@ -113,9 +116,9 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
 def read_log(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:
     settings = registration.study.labels
     by_id = {clip.clip_id: Rated(clip) for clip in manifest.clips}
-    ratings = Ratings(list(by_id.values()))
+    ratings = Ratings(list(by_id.values()), served=read_served(inputs, WARNING_FAMILY))
     problems = Problems()
-    for line, record in read_records(inputs, RatingRecord, manifest, problems):
+    for line, record in read_records(inputs, RatingRecord, manifest, problems, ratings.served):
         place = f"{inputs.where('ratings')}, line {line}"
         rated = by_id[record.clip_id]
         rating = Rating(record, line, rated.clip, settings)

@@ -6,8 +6,9 @@ from typing import Annotated, TypeVar
 
 from pydantic import BeforeValidator, field_validator
 
-from jobs.formats.documents import Document, nearest, parse_json_lines
+from jobs.formats.documents import Document, nearest, parse_json_lines, validate
 from jobs.notes import Note
+from jobs.rating.log.history import Log
 from jobs.runtime import Inputs
 from jobs.warning_study.protocol import wordings
 from jobs.warning_study.protocol.manifest import Manifest
@@ -51,15 +52,14 @@ R = TypeVar("R", bound=Record)
 
 
 def read_records(
-    inputs: Inputs, model: type[R], manifest: Manifest, problems: Problems
+    inputs: Inputs, model: type[R], manifest: Manifest, problems: Problems, served: Log | None = None
 ) -> Iterator[tuple[int, R]]:
     """Each record of a known clip, with its line. A rater's name keeps its first spelling."""
     where = inputs.where("ratings")
     known = {clip.clip_id for clip in manifest.clips}
     spellings: dict[str, str] = {}
     with problems.collect():
-        content = inputs.read("ratings", MAX_RATINGS_BYTES)
-        for line, record in parse_json_lines(content, model, where):
+        for line, record in _lines(inputs, model, served):
             if record.clip_id not in known:
                 # Finding the nearest id is slow, so only the first fault gets a hint.
                 hint = "" if problems else nearest(record.clip_id, known)
@@ -68,6 +68,18 @@ def read_records(
                 continue
             rater = spellings.setdefault(record.rater.casefold(), record.rater)
             yield line, record.model_copy(update={"rater": rater})
+
+
+def _lines(inputs: Inputs, model: type[R], served: Log | None) -> Iterator[tuple[int, R]]:
+    """The server's log has other lines too, such as the opening of a phase."""
+    where = inputs.where("ratings")
+    if served is None:
+        yield from parse_json_lines(inputs.read("ratings", MAX_RATINGS_BYTES), model, where)
+        return
+    for entry in served.entries:
+        line = entry.stamp.line
+        if entry.stamp.entry in ("answer", "ruling"):
+            yield line, validate(entry.fields, model, f"{where}, line {line}")
 
 
 def with_lines(first_lines: Mapping[str, int]) -> list[Note]:

@@ -66,7 +66,7 @@ def assign(clips: Sequence[Clip], labels: Labels) -> list[Assignment]:
 
     for turn, clip in enumerate(sorted(rotated, key=_rotation_order)):
         for rater, task in _tasks(turn, labels):
-            assignments.append(Assignment(f"phase{clip.phase}", rater, clip.clip_id, task))
+            assignments.append(Assignment(f"phase{clip.phase or 1}", rater, clip.clip_id, task))
     return assignments
 
 
@@ -76,7 +76,7 @@ def _rotation_order(clip: Clip) -> tuple[object, ...]:
     Queues are sorted by id. If turns were too, a queue's tasks would repeat in a cycle that only S3_hard
     clips break, and a rater could tell those apart. So turns follow a hash of the id.
     """
-    return clip.phase, clip.set == "S3_hard", digest_json(clip.clip_id)
+    return clip.phase or 1, clip.set == "S3_hard", digest_json(clip.clip_id)
 
 
 def _tasks(turn: int, labels: Labels) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from jobs.formats.documents import nearest
+from jobs.rating.log.history import Log
 from jobs.runtime import Inputs
+from jobs.warning_study.blindness.served import STATE_FAMILY, read_served
 from jobs.warning_study.protocol.manifest import Manifest
 from jobs.warning_study.protocol.records import Record, read_records
 from jobs.warning_study.protocol.registration import Registration
@@ -64,6 +66,7 @@ class Ratings:
     windows: list[Window]  # one for each clip of the manifest
     current: list[Rating]  # the records that count, in the order of their lines
     unlisted: dict[str, int]  # the first line of raters whom study.toml lacks
+    served: Log | None = None  # where the rating server wrote the file
 
 
 def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:
@@ -71,9 +74,10 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
     rulings: dict[str, Rating] = {}
     unlisted: dict[str, int] = {}
     problems = Problems()
-    for line, record in read_records(inputs, Record, manifest, problems):
+    served = read_served(inputs, STATE_FAMILY)
+    for line, record in read_records(inputs, Record, manifest, problems, served):
         with problems.collect():
-            rating = _rating(record, line, registration.study, inputs.where("ratings"))
+            rating = read_rating(record, line, registration.study, inputs.where("ratings"))
             if registration.is_adjudicator(record.rater):
                 rulings[record.clip_id] = rating
                 continue
@@ -91,10 +95,10 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
         windows.append(Window(answers, ruling.answers if ruling else None))
         current += ratings
     current.sort(key=lambda rating: rating.line)
-    return Ratings(windows, current, unlisted)
+    return Ratings(windows, current, unlisted, served)
 
 
-def _rating(record: Record, line: int, study: Study, where: str) -> Rating:
+def read_rating(record: Record, line: int, study: Study, where: str) -> Rating:
     given = record.model_extra or {}
     needed = study.state.needed_fields()
     typed = {}

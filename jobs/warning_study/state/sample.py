@@ -46,7 +46,7 @@ def plan(_: options.NoParameters, run: Run) -> Report:
     windows = run.one(DRAW_WINDOWS, shard)
     clips = with_ids(windows.clips, study.seed)
     clips = _with_calibration(clips, study)
-    assignments = _assign(clips, study)
+    assignments = assign(clips, study)
     return publish(run, registration, publication(windows, clips, assignments, registration))
 
 
@@ -56,7 +56,7 @@ def _with_calibration(clips: Sequence[Clip], study: Study) -> list[Clip]:
     return [clip.model_copy(update={"calibration": clip in chosen}) for clip in clips]
 
 
-def _assign(clips: Sequence[Clip], study: Study) -> list[Assignment]:
+def assign(clips: Sequence[Clip], study: Study) -> list[Assignment]:
     """Everyone rates the calibration windows. Window i of the others goes to raters i and i + 1."""
     raters = study.state.raters
     everyone = dict.fromkeys([*raters, study.labels.owner])

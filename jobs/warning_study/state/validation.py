@@ -1,8 +1,11 @@
 """`state-validation`: join the automatic states to the raters' answers, and resample the devices."""
 
+from jobs.rating.log.private import Head
 from jobs.resampling import RESAMPLE
 from jobs.runtime import Inputs, Job, Report, Run, Submission
 from jobs.stats import Sample
+from jobs.warning_study.blindness.report import with_blindness
+from jobs.warning_study.blindness.rules import of_state_validation
 from jobs.warning_study.protocol import options
 from jobs.warning_study.protocol.estimates import figures
 from jobs.warning_study.protocol.manifest import read_manifest
@@ -12,6 +15,7 @@ from jobs.warning_study.state.columns import Columns
 from jobs.warning_study.state.estimands import plan_estimands
 from jobs.warning_study.state.report import publication
 from jobs.warning_study.state.results import Validation
+from jobs.warning_study.state.sample import assign
 
 
 def _read(inputs: Inputs) -> tuple[Registration, Columns]:
@@ -29,8 +33,11 @@ def submit(
     decisions: options.DecisionsFile = None,
 ) -> options.NoParameters:
     """Measure an automatic state against blind raters: confusion, precision, recall, shares and kappa."""
+    head = Head.read(ratings)  # first, since a running server may add to the log
     options.offer(submission, study, state_manifest=manifest, ratings=ratings, decisions=decisions)
     _, columns = _read(submission.inputs)
+    if head and columns.ratings.served:
+        head.check(columns.ratings.served, ratings)
     options.record_look(submission, columns.clips)
     return options.NoParameters()
 
@@ -42,7 +49,9 @@ def plan(_: options.NoParameters, run: Run) -> Report:
     estimands = plan_estimands(columns, everyone)
     found = figures(run, everyone.design, estimands, study)
     validation = Validation(study, columns, found)
-    return publish(run, registration, publication(validation, run.spec.id))
+    blindness = of_state_validation(columns.ratings.served, columns.clips, assign(columns.clips, study))
+    results = with_blindness(publication(validation, run.spec.id), blindness, registration)
+    return publish(run, registration, results)
 
 
 STATE_VALIDATION = Job(

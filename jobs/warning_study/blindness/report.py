@@ -1,0 +1,87 @@
+"""Adds to a report which rules of blindness were enforced."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from jobs.notes import Note
+from jobs.rating.log.history import Log
+from jobs.reports.publication import Publication, Section
+from jobs.reports.sheet import Sheet
+from jobs.warning_study.blindness import wordings
+from jobs.warning_study.blindness.rules import Blindness
+from jobs.warning_study.protocol.registration import Registration
+
+_DECLARED = (
+    "These ratings are not the log of `rate serve`. What each rater saw rests on the word of whoever ran "
+    "the rating."
+)
+
+
+def with_blindness(publication: Publication, blindness: Blindness, registration: Registration) -> Publication:
+    log = blindness.log
+    rows = []
+    broken = []
+    for rule in blindness.rules:
+        row = {"rule": rule.name, "statement": rule.statement, "status": rule.status}
+        rows.append({**row, "lines_checked": rule.lines_checked})
+        if rule.broken_at:
+            broken.append(wordings.RULE_BROKEN(rule=rule.name, lines=[str(line) for line in rule.broken_at]))
+    sheet = Sheet(list(rows[0]), rows, note_columns=["statement"])
+
+    status = "declared" if log is None else "broken" if broken else "enforced"
+    document = {"status": status, "rules": sheet.records(), "log": _facts(log) if log else None}
+    section = Section("Blindness", _account(log) if log else [_DECLARED], sheet, parts=_rubric(log))
+    return replace(
+        publication,
+        document={**publication.document, "blindness": document},
+        cautions=[*publication.cautions, *_cautions(log, registration)],
+        sections=[*publication.sections, section],
+        gates=[*publication.gates, *broken],
+        lead=[*publication.lead, f"Blindness: {status}."],
+    )
+
+
+def _facts(log: Log) -> dict[str, object]:
+    return {
+        "lines": len(log.entries),
+        "head": log.head,
+        "closed": log.is_closed,
+        "paused_at_line": log.pause.line if log.pause else None,
+        "resumed_at_line": log.resumed.line if log.resumed else None,
+        "practice_answers": len(log.practice),
+        "corrected_answers": sum(entry.stamp.replaces is not None for entry in log.entries),
+        "revoked_links": sum(entry.stamp.entry == "revoke" for entry in log.entries),
+        "rubric_addenda": _addenda(log).records(),
+    }
+
+
+def _addenda(log: Log) -> Sheet:
+    rows = [{"date": stamp.time[:10], "line": stamp.line, "text": stamp.text} for stamp in log.addenda]
+    return Sheet(["date", "line", "text"], rows)
+
+
+def _rubric(log: Log | None) -> list[Section]:
+    return [Section("Additions to the rubric", sheet=_addenda(log))] if log and log.addenda else []
+
+
+def _account(log: Log) -> list[str]:
+    state = "closed" if log.is_closed else "not closed"
+    text = [
+        f"The rating server wrote these {len(log.entries):,} lines. Their chain of hashes and their order "
+        f"are intact, and the log is {state}. Its last hash is {log.head}.",
+        "What a browser was sent is the server's doing, and the log cannot show it. The other rules are "
+        "checked again here, line by line.",
+    ]
+    if log.pause:
+        end = f"It resumed at line {log.resumed.line:,}." if log.resumed else "It has not resumed."
+        text.append(f"The interim check paused the study at line {log.pause.line:,}. {end}")
+    return text
+
+
+def _cautions(log: Log | None, registration: Registration) -> Iterator[Note]:
+    if log is None:
+        return
+    if not log.is_closed:
+        yield wordings.NOT_CLOSED(lines=len(log.entries))
+    if log.addenda and not registration.decided("rubric"):
+        yield wordings.RUBRIC_NOT_LOGGED(date=log.addenda[0].time[:10])

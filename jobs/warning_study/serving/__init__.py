@@ -1,0 +1,1 @@
+"""Describes a warning study's and a state validation's tasks to the rating server."""
