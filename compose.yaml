@@ -109,6 +109,26 @@ services:
     restart: "no"
     healthcheck: {disable: true}
 
+  rating: # STUDY=path docker compose up --detach rating. See docs/rating.md
+    <<: *program
+    profiles: [rating]
+    entrypoint: [holdout-jobs, rate, serve]
+    command: >-
+      ${RATING_OPTIONS:---study study.toml --manifest sample/manifest.csv --clips clips}
+      --host 0.0.0.0 --url ${RATING_URL:-http://127.0.0.1:${RATING_PORT:-8765}}
+    environment: {} # raters reach it, so it gets no key to the store or the broker
+    depends_on: []
+    user: ${HOST_USER:-10001}
+    volumes:
+      - type: bind
+        source: ${STUDY:-.}
+        target: /study
+        bind: {create_host_path: false}
+    ports: ["127.0.0.1:${RATING_PORT:-8765}:8765"]
+    stop_grace_period: 10s
+    healthcheck:
+      test: [CMD, python, -c, "import urllib.request as r; r.urlopen('http://127.0.0.1:8765/', timeout=5)"]
+
 volumes:
   redis:
   store:

@@ -4,6 +4,7 @@ import pkgutil
 import shlex
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
@@ -16,6 +17,7 @@ from jobs.formats.new_files import new_folder
 from services.errors import InputError
 
 TUTORIAL = "tutorial"
+RATING = "rating"
 
 
 def _free_folder(job: str) -> Path:
@@ -26,12 +28,36 @@ def _free_folder(job: str) -> Path:
     return folder
 
 
+def _run(arguments: list[str], folder: Path) -> None:
+    say(f"\nIn {folder}: `holdout-jobs {shlex.join(arguments)}`")
+    done = subprocess.run([sys.executable, "-m", "jobs", *arguments], cwd=folder, check=False)
+    if done.returncode:
+        raise typer.Exit(done.returncode)
+
+
 def _run_demo(job: str, folder: Path) -> None:
     for arguments in pkgutil.resolve_name(DEMOS[job])(folder):
-        say(f"\nIn {folder}: `holdout-jobs submit {shlex.join(arguments)}`")
-        done = subprocess.run([sys.executable, "-m", "jobs", "submit", *arguments], cwd=folder, check=False)
-        if done.returncode:
-            raise typer.Exit(done.returncode)
+        _run(["submit", *arguments], folder)
+
+
+def _run_rating(folder: Path) -> None:
+    """At a terminal it goes on to serve. A script gets the links, which work once the server is started."""
+    from jobs.cli.rate.serve import require_extra
+
+    require_extra()
+    from jobs.demo.rating import AFTERWARDS, SERVE, demo
+
+    folder.mkdir(parents=True, exist_ok=True)
+    for arguments in demo(folder):
+        _run(arguments, folder)
+    afterwards = " and ".join(f"`holdout-jobs {shlex.join(arguments)}`" for arguments in AFTERWARDS)
+    say(f"\nOpen each link, and rate. Then make the report in {folder} with {afterwards}.")
+    if sys.stdout.isatty():
+        with suppress(KeyboardInterrupt):
+            _run(SERVE, folder)
+    else:
+        _run([*SERVE, "--links"], folder)
+        say("\nThe links work while that command runs without --links.")
 
 
 def _write_tutorial(folder: Path) -> None:
@@ -48,7 +74,7 @@ def command(
         str,
         typer.Argument(
             metavar="[JOB]",
-            help=f"One of: {', '.join(DEMOS)}. `{TUTORIAL}` only writes the tutorial's files.",
+            help=f"One of: {', '.join(DEMOS)}, {RATING}. `{TUTORIAL}` only writes the tutorial's files.",
         ),
     ] = "positive-holdout",
     out: Annotated[
@@ -56,7 +82,7 @@ def command(
     ] = None,
 ) -> None:
     """Write a synthetic example and run it."""
-    if job not in (known := [*DEMOS, TUTORIAL]):
+    if job not in (known := [*DEMOS, RATING, TUTORIAL]):
         raise InputError(f"There is no demo of {job!r}.{nearest(job, known)} There are: {', '.join(known)}.")
     folder = out or _free_folder(job)
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
@@ -64,6 +90,9 @@ def command(
     say(f"Writing a synthetic example to {folder}")
     if job == TUTORIAL:
         _write_tutorial(folder)
+        return
+    if job == RATING:
+        _run_rating(folder)
         return
     folder.mkdir(parents=True, exist_ok=True)
     try:

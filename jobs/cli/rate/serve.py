@@ -21,7 +21,7 @@ from services.digests import digest_bytes
 from services.errors import InputError
 
 MAX_RUBRIC_BYTES = 100_000
-_NEEDED = ("filelock", "starlette", "uvicorn")
+_NEEDED = ("av", "filelock", "starlette", "uvicorn")
 
 
 @dataclass(frozen=True)
@@ -52,6 +52,14 @@ def serve(context: typer.Context) -> None:
     run_command(_with_server_options(describe, with_kinds=kind == DEFAULT), context)
 
 
+def require_extra() -> None:
+    if not all(importlib.util.find_spec(name) for name in _NEEDED):
+        raise InputError(
+            "Rating needs the `rating` extra, which is not installed. "
+            "In a checkout of holdout-jobs, run: pip install '.[rating]'"
+        )
+
+
 def _kinds() -> str:
     return f"There are: {', '.join(STUDIES)}."
 
@@ -61,11 +69,7 @@ def _with_server_options(describe: Callable[..., RatingStudy], *, with_kinds: bo
     shared = inspect.signature(ServerOptions).parameters
 
     def command(**options: Any) -> None:
-        if not all(importlib.util.find_spec(name) for name in _NEEDED):
-            raise InputError(
-                "Serving needs the `rating` extra, which is not installed. "
-                "In a checkout of holdout-jobs, run: pip install '.[rating]'"
-            )
+        require_extra()
         server_options = ServerOptions(**{name: options.pop(name) for name in shared})
         _serve(describe(**options), server_options)
 

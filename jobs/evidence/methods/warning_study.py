@@ -5,7 +5,6 @@ from jobs.evidence.methods.erratum import Erratum
 
 _OF_EVERY_DOCUMENT = ["caution_codes", "registration.unmet_gate_codes"]
 _OF_RESULTS = [*_OF_EVERY_DOCUMENT, "headline_codes", "results.*.warning_codes"]
-_OF_BLINDNESS = ["blindness", "blindness.rules.*.statement_code"]
 _OF_THE_LOG = ["blindness-log-not-closed", "blindness-rubric-not-logged", "blindness-rule-broken"]
 
 ADDITIONS: Additions = {
@@ -25,7 +24,7 @@ ADDITIONS: Additions = {
                     "unsure_event_records",
                     "late_onset_records",
                     "outcome_differences",
-                    *_OF_BLINDNESS,
+                    "blindness",
                     "outcome_differences.*.reason_code",
                 ],
                 "needs-adjudication.csv": ["reason_code"],
@@ -63,7 +62,7 @@ ADDITIONS: Additions = {
     "state-validation": {
         2: Addition(
             fields={
-                "results.json": [*_OF_RESULTS, "answers", *_OF_BLINDNESS],
+                "results.json": [*_OF_RESULTS, "answers", "blindness"],
                 "results.csv": ["warning_codes"],
             },
             codes=["state-read-as-unknown", "state-nearly-a-yes", "state-unlisted-raters", *_OF_THE_LOG],

@@ -15,6 +15,15 @@ _DECLARED = (
     "These ratings are not the log of `rate serve`. What each rater saw rests on the word of whoever ran "
     "the rating."
 )
+_MEANINGS = {
+    "whitelist": "A rater is sent no score, set, cell, weight, route, clip id or other rater's answer.",
+    "rotation": "Each rater gets only the tasks that the registered rotation gives them.",
+    "calibration_first": "Calibration ends before any other clip is rated.",
+    "adjudicator": "The adjudicator is no rater, rules after the raters, and sees no names.",
+    "prefix_first": "Whoever rates a prefix sees what follows only after that answer is stored.",
+    "prefix_final": "A prefix answer never changes.",
+    "event_rater": "Outside calibration, a clip's event rater holds no prefix record for it.",
+}
 
 
 def with_blindness(publication: Publication, blindness: Blindness, registration: Registration) -> Publication:
@@ -22,14 +31,13 @@ def with_blindness(publication: Publication, blindness: Blindness, registration:
     rows = []
     broken = []
     for rule in blindness.rules:
-        row = {"rule": rule.name, "statement": rule.statement, "status": rule.status}
-        rows.append({**row, "lines_checked": rule.lines_checked})
+        rows.append({"rule": rule.name, "status": rule.status, "lines_checked": rule.lines_checked})
         if rule.broken_at:
             broken.append(wordings.RULE_BROKEN(rule=rule.name, lines=[str(line) for line in rule.broken_at]))
-    sheet = Sheet(list(rows[0]), rows, note_columns=["statement"])
+    sheet = Sheet.of([{**row, "meaning": _MEANINGS[str(row["rule"])]} for row in rows])
 
     status = "declared" if log is None else "broken" if broken else "enforced"
-    document = {"status": status, "rules": sheet.records(), "log": _facts(log) if log else None}
+    document = {"status": status, "rules": rows, "log": _facts(log) if log else None}
     section = Section("Blindness", _account(log) if log else [_DECLARED], sheet, parts=_rubric(log))
     return replace(
         publication,

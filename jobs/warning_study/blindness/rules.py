@@ -5,10 +5,8 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from jobs.notes import Note, Wording
 from jobs.rating.log.history import Log
 from jobs.rating.tasks import Answer, Key, digest_of_tasks
-from jobs.warning_study.blindness import wordings
 from jobs.warning_study.blindness.served import subject_of
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.queues import CALIBRATION, Assignment
@@ -19,7 +17,6 @@ Verdicts = Iterator[tuple[int, bool]]  # each line that a rule applies to, and w
 @dataclass(frozen=True)
 class Rule:
     name: str
-    statement: Note
     status: Literal["enforced", "declared", "broken"]
     lines_checked: int | None = None  # None where the log cannot show it
     broken_at: Sequence[int] = ()
@@ -88,19 +85,19 @@ class _Checks:
                 yield answer.line, is_last and answer.rater not in raters
 
 
-Table = Mapping[str, tuple[Wording, Callable[[_Checks], Verdicts] | None]]
+Table = Mapping[str, Callable[[_Checks], Verdicts] | None]
 
 _OF_BOTH: Table = {
-    "whitelist": (wordings.WHITELIST, None),
-    "rotation": (wordings.ROTATION, _Checks.rotation),
-    "calibration_first": (wordings.CALIBRATION_FIRST, _Checks.calibration_first),
-    "adjudicator": (wordings.ADJUDICATOR, _Checks.adjudicator),
+    "whitelist": None,
+    "rotation": _Checks.rotation,
+    "calibration_first": _Checks.calibration_first,
+    "adjudicator": _Checks.adjudicator,
 }
 _OF_A_WARNING_STUDY: Table = {
     **_OF_BOTH,
-    "prefix_first": (wordings.PREFIX_FIRST, _Checks.prefix_first),
-    "prefix_final": (wordings.PREFIX_FINAL, _Checks.prefix_final),
-    "event_rater": (wordings.EVENT_RATER, _Checks.event_rater),
+    "prefix_first": _Checks.prefix_first,
+    "prefix_final": _Checks.prefix_final,
+    "event_rater": _Checks.event_rater,
 }
 
 
@@ -116,15 +113,15 @@ def of_state_validation(
 
 def _judge(table: Table, log: Log | None, clips: Sequence[Clip], assigned: Sequence[Assignment]) -> Blindness:
     if log is None:
-        return Blindness(None, [Rule(name, wording(), "declared") for name, (wording, _) in table.items()])
+        return Blindness(None, [Rule(name, "declared") for name in table])
 
     checks = _Checks(log, clips, assigned)
     rules = []
-    for name, (wording, check) in table.items():
+    for name, check in table.items():
         if check is None:
-            rules.append(Rule(name, wording(), "enforced"))
+            rules.append(Rule(name, "enforced"))
             continue
         verdicts = list(check(checks))
         broken_at = sorted(line for line, is_kept in verdicts if not is_kept)
-        rules.append(Rule(name, wording(), "broken" if broken_at else "enforced", len(verdicts), broken_at))
+        rules.append(Rule(name, "broken" if broken_at else "enforced", len(verdicts), broken_at))
     return Blindness(log, rules)

@@ -1,23 +1,6 @@
-"""The rules of blindness, and what a report says about the rating server's log."""
+"""What a report says about the rating server's log."""
 
 from jobs.notes import Wording
-
-WHITELIST = Wording(
-    "blindness-whitelist",
-    "A rater is sent no score, set, cell, weight, route, clip id or other rater's answer.",
-)
-ROTATION = Wording("blindness-rotation", "Each rater gets only the tasks that the registered rotation gives.")
-CALIBRATION_FIRST = Wording("blindness-calibration-first", "Calibration ends before any other clip is rated.")
-ADJUDICATOR = Wording(
-    "blindness-adjudicator", "The adjudicator is no rater, rules after the raters, and sees no names."
-)
-PREFIX_FIRST = Wording(
-    "blindness-prefix-first", "Whoever rates a prefix sees what follows only after that answer is stored."
-)
-PREFIX_FINAL = Wording("blindness-prefix-final", "A prefix answer never changes.")
-EVENT_RATER = Wording(
-    "blindness-event-rater", "Outside calibration, a clip's event rater holds no prefix record for it."
-)
 
 NOT_CLOSED = Wording(
     "blindness-log-not-closed",

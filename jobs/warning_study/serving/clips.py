@@ -31,8 +31,8 @@ class Clips:
                     self._missing.append(clip_file(clip.clip_id, cut))
         if not self.videos:
             raise InputError(
-                f"{folder}: has none of this manifest's clips, such as {self._missing[0]} with its file under "
-                "records/. Make them with `holdout-jobs rate render`."
+                f"{folder}: has none of this manifest's clips, such as {self._missing[0]} with its file "
+                "under records/. Make them with `holdout-jobs rate render`."
             )
 
     def _find(self, clip: Clip, cut: str) -> Video | None:
