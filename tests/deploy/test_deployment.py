@@ -56,6 +56,14 @@ def test_a_relative_study_is_mounted_as_a_folder(compose, compose_folder, typed)
     assert mount["source"] == str((compose_folder / typed).resolve())
 
 
+def test_the_rating_service_stands_alone_and_its_links_name_its_port(compose):
+    rating = compose("compose.yaml", STUDY="study", RATING_PORT=9001)["rating"]
+    assert not rating.get("environment") and not rating.get("depends_on")
+    assert rating["command"][0] == "--study"
+    assert rating["command"][-4:] == ["--host", "0.0.0.0", "--url", "http://127.0.0.1:9001"]
+    assert [(port["published"], port["target"]) for port in rating["ports"]] == [("9001", 8765)]
+
+
 def test_a_worker_that_exits_or_is_stuck_is_started_again(compose, require_program):
     services = compose("compose.yaml")
     built = yaml.safe_load_all(output(require_program("kustomize"), "build", ROOT / "deploy/kubernetes"))

@@ -2,6 +2,15 @@
 # Puts the programs that the tests need, and that PATH lacks, into .servers. It never fails:
 # the tests themselves say what they could not find.
 
+# conda-forge has no Chromium. Only CI installs Debian's, since that changes the whole machine.
+if [ -n "${CI:-}" ] && ! command -v chromium >/dev/null; then
+    [ "$(id -u)" = 0 ] && as_root="" || as_root="sudo --non-interactive"
+    echo "Installing chromium with apt-get"
+    $as_root apt-get update --quiet=2 &&
+        $as_root env DEBIAN_FRONTEND=noninteractive apt-get install --quiet=2 --yes --no-install-recommends \
+            chromium fonts-dejavu-core >/dev/null
+fi
+
 missing=""
 for pair in redis-server:redis-server minio:minio-server docker-compose:docker-compose kustomize:kustomize; do
     program=${pair%%:*}
