@@ -4,8 +4,8 @@
     done.report["estimates"]["mean_score"]["se"]
     jobs.verify("result", recompute=True).passed
 
-docs/python.md describes these two functions. The packages below this one are internal, apart from
-`jobs.bootstrap.estimate`.
+docs/python.md describes these functions, and `table` and `compare`.
+The packages below this one are internal, apart from `jobs.bootstrap.estimate`.
 """
 
 from importlib import import_module
@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 from services.errors import GateError, InputError, JobsError, MismatchError, UnreachableError
 
 __all__ = [
+    "Comparison",
     "GateError",
     "InputError",
     "JobsError",
@@ -21,12 +22,17 @@ __all__ = [
     "Result",
     "UnreachableError",
     "Verdict",
+    "compare",
     "submit",
+    "table",
     "verify",
 ]
 
 # Every command and worker imports this package, so these names are loaded only when they are first used.
 _MODULE_OF = {
+    "Comparison": "jobs.paper.comparison",
+    "compare": "jobs.api.paper",
+    "table": "jobs.api.paper",
     "Result": "jobs.api.result",
     "Verdict": "jobs.api.verdict",
     "submit": "jobs.api.submitting",
@@ -34,10 +40,12 @@ _MODULE_OF = {
 }
 
 if TYPE_CHECKING:
+    from jobs.api.paper import compare, table
     from jobs.api.result import Result
     from jobs.api.submitting import submit
     from jobs.api.verdict import Verdict
     from jobs.api.verifying import verify
+    from jobs.paper.comparison import Comparison
 else:  # a type checker that saw `__getattr__` would accept any misspelt name
 
     def __getattr__(name):

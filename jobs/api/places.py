@@ -21,6 +21,19 @@ def as_path(name: str, value: object) -> Path:
     return expand_home(text)
 
 
+def as_paths(name: str, value: object) -> list[Path]:
+    """For a keyword that takes one path or several."""
+    if value is None:
+        return []
+    several = value if isinstance(value, list | tuple) else [value]
+    return [as_path(name, each) for each in several]
+
+
+def store_overrides(store: PathLike | None) -> dict[str, str]:
+    """For `load_settings`."""
+    return {} if store is None else {"store": store_setting(store)}
+
+
 def store_setting(store: PathLike) -> str:
     """The value of JOBS_STORE for a directory or an `s3://` URL."""
     if isinstance(store, str) and "://" in store:
@@ -30,9 +43,7 @@ def store_setting(store: PathLike) -> str:
 
 def settings_with(store: PathLike | None, broker: str | Literal[False] | None) -> Settings:
     """The environment's settings, with the caller's store and broker in place of its own."""
-    overrides = {}
-    if store is not None:
-        overrides["store"] = store_setting(store)
+    overrides = store_overrides(store)
     if broker is False:
         overrides["broker"] = ""  # as an empty variable would
     elif isinstance(broker, str):

@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Sequence
 from typing import Never
 
-from jobs.api.places import PathLike, as_path, store_setting
+from jobs.api.places import PathLike, as_path, as_paths, store_overrides
 from jobs.api.verdict import Verdict
 from jobs.evidence.request import checked_request
 from jobs.evidence.targets import verify_target
@@ -30,7 +30,7 @@ def verify(
     """Check a bundle, as `holdout-jobs verify` does. A bundle that fails is a verdict, and not an error.
 
     Args:
-        target: A bundle's folder, or the id of a run in the store.
+        target: A bundle's folder, its zip or tar file, or the id of a run in the store.
         recompute: Besides hashing every byte, derive every figure again.
         rerun: Recompute, and repeat the inference too.
         trust_model: Let `rerun` run a model that is a program: TorchScript, exported, or a function.
@@ -56,11 +56,11 @@ def verify(
         trust_model=trust_model,
         expect=expect,
         key=None if key is None else as_path("key", key),
-        inputs=[as_path("inputs", folder) for folder in _as_list(inputs)],
+        inputs=as_paths("inputs", inputs),
         page=None if page is None else as_path("page", page),
         require_page=require_page,
     )
-    overrides = {} if store is None else {"store": store_setting(store)}
+    overrides = store_overrides(store)
     with leaving_nothing_behind():
         found = verify_target(str(as_path("target", target)), request, **overrides)
     return Verdict(**dict(found))
@@ -78,11 +78,3 @@ def _check_switches(**switches: object) -> None:
     for name, value in switches.items():
         if value not in (True, False):
             raise InputError(f"{name}: must be True or False, not {value!r}.")
-
-
-def _as_list(inputs: object) -> list[object]:
-    if inputs is None:
-        return []
-    if isinstance(inputs, list | tuple):
-        return list(inputs)
-    return [inputs]

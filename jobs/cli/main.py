@@ -25,6 +25,8 @@ COMMANDS = {
     "cancel": "Stop a run.",
     "fetch": "Copy a run's bundle out of the store, and check it.",
     "verify": "Check published evidence.",
+    "table": "Print a bundle's headline table and methods, for a paper.",
+    "compare": "Say what differs between two bundles.",
     "keygen": "Make a key pair for signing bundles.",
     "guard": "Keep a reserved holdout out of a training set.",
     "doctor": "Check the store, the broker and the workers.",

@@ -68,7 +68,8 @@ def _verify_all(request: Request, as_json: bool) -> int:
 
 def command(
     target: Annotated[
-        str | None, typer.Argument(metavar="[BUNDLE_DIR|RUN]", help="A bundle's folder, or a run's id.")
+        str | None,
+        typer.Argument(metavar="[BUNDLE|RUN]", help="A bundle's folder, its zip or tar file, or a run's id."),
     ] = None,
     every: Annotated[
         bool, typer.Option("--all", help="Every bundle in the store, the stalest first.")

@@ -65,6 +65,14 @@ def _claim_to_be_baseline(role: str) -> int:
     return claims.get(role.casefold(), 1)
 
 
+def headline_among(roles: list[str]) -> str:
+    """`candidate`, or else the last."""
+    for role in roles:
+        if role.casefold() == "candidate":
+            return role
+    return roles[-1]
+
+
 def check_role(name: str) -> str:
     if file_name(name) != name or name in _NOT_ROLES:
         raise ValueError(f"{name!r} cannot be a role. Use another word of letters, digits, '-' and '_'")
@@ -318,10 +326,7 @@ class Protocol(Document, frozen=True, extra="allow"):
 
     @property
     def headline_role(self) -> str:
-        for role in self.roles:
-            if role.casefold() == "candidate":
-                return role
-        return self.roles[-1]
+        return headline_among(self.roles)
 
     @property
     def buffer_metres(self) -> float:

@@ -26,7 +26,7 @@ def class_estimands(crops: Sequence[ClassCrop], protocol: Protocol) -> tuple[Des
     estimands = {}
     for role in protocol.roles:
         matrices = [crop.matrices[role] for crop in crops]
-        for figure, estimand in _of_one_model(sample, matrices).items():
+        for figure, estimand in estimands_of_one_model(sample, matrices).items():
             estimands[figure_key(role, figure)] = estimand
             if role != baseline:
                 of_baseline = estimands[figure_key(baseline, figure)]
@@ -34,7 +34,7 @@ def class_estimands(crops: Sequence[ClassCrop], protocol: Protocol) -> tuple[Des
     return sample.design, estimands
 
 
-def _of_one_model(sample: Sample, crops: Sequence[ConfusionMatrix]) -> dict[Figure, Estimand]:
+def estimands_of_one_model(sample: Sample, crops: Sequence[ConfusionMatrix]) -> dict[Figure, Estimand]:
     names = list(crops[0].classes)
     by_crop = [crop.by_class() for crop in crops]
     estimands: dict[Figure, Estimand] = {}

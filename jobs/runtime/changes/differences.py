@@ -33,8 +33,8 @@ class Changes:
 
 
 def between_specs(job: Job[Any], earlier: Spec, now: Spec) -> list[Difference]:
-    earlier_settings = _parameters(job, earlier)
-    settings = _parameters(job, now)
+    earlier_settings = parameters_of(job, earlier)
+    settings = parameters_of(job, now)
     found = between_settings(earlier_settings, settings)
     found += between_values("file", digests_of(earlier), digests_of(now))
     if earlier.method_version != now.method_version:
@@ -64,7 +64,7 @@ def between_values(kind: Kind, earlier: Mapping[str, str], now: Mapping[str, str
     return found
 
 
-def _parameters(job: Job[Any], spec: Spec) -> dict[str, Any]:
+def parameters_of(job: Job[Any], spec: Spec) -> dict[str, Any]:
     """A parameter that a later release added gets its default, so that it does not count as changed."""
     try:
         parameters = job.parameters.model_validate(spec.parameters)

@@ -1,0 +1,88 @@
+"""Writes a paragraph for a paper's methods section. It says only what the bundle itself records."""
+
+from pydantic import BaseModel, ValidationError
+
+from jobs.paper.opening import OpenBundle
+from jobs.runtime.ledger import History
+
+_OF_AN_EVALUATION = (
+    "Each model's predictions were compared pixel by pixel with frozen labels that were declared to be made "
+    "blind to the models. Pixels that stayed disputed were not scored, and rates pool all the crops."
+)
+# What holds for every run of a job. A job that is not here gets the rest of the paragraph.
+_WHAT_WAS_DONE = {
+    "positive-holdout": _OF_AN_EVALUATION,
+    "evaluate-positive-holdout": _OF_AN_EVALUATION,
+    "freeze-positive-holdout": "The reviews were frozen into one mask for each crop, and no model was run.",
+    "map": "A frozen model was run over the whole raster. Counts of its pixels are no estimates of area.",
+    "ink-validation": "The map of predicted ink was compared pixel by pixel with the labels in the "
+    "validation mask. Square tiles were the clusters.",
+    "bootstrap": "The figures were estimated from the rows of one table, with the design noted below.",
+    "operating-points": "Each system's thresholds were frozen at the registered loads of alerts.",
+    "sample": "Clips were drawn with the registered design, and their inclusion probabilities were recorded.",
+    "consensus": "The raters' records were combined into one label for each clip by the registered rules.",
+    "warning-study": "The alerting systems were compared on a probability sample of rated clips, weighted by "
+    "the inverse of their inclusion probabilities. Devices were the clusters.",
+    "state-sample": "Windows were drawn in strata, and their inclusion probabilities were recorded.",
+    "state-validation": "The automatic state was compared with raters' labels on a stratified sample of "
+    "windows, weighted by the inverse of their inclusion probabilities.",
+}
+_INTERVALS = {
+    "korn-graubard": "Korn-Graubard intervals for shares and their differences, and t intervals from a "
+    "Rao-Wu cluster bootstrap for any other figure",
+    "rao-wu": "t intervals from a Rao-Wu cluster bootstrap",
+    "percentile": "percentile intervals from a cluster bootstrap",
+}
+_CLUSTERS = {"spatial_group": "Spatial groups were the clusters.", "id": "Crops were the clusters."}
+
+
+class _Intervals(BaseModel, frozen=True):
+    """The fields in which a main result file says how its intervals were made."""
+
+    method: str
+    level: float
+    resamples: int
+    seed: int
+    cluster: object = None
+
+
+def methods_paragraph(bundle: OpenBundle) -> str:
+    run_file = bundle.run_file
+    spec = run_file.spec
+    sentences = [
+        f"The results were computed with Holdout Jobs {run_file.release} "
+        f"(job {spec.job}, method version {spec.method_version}).",
+        _WHAT_WAS_DONE.get(spec.job, ""),
+        *_of_intervals(bundle.report),
+        _of_history(run_file.history),
+        f"The evidence bundle pins its {len(spec.inputs):,} input file(s) by SHA-256, and the program can "
+        "derive every figure from them again.",
+    ]
+    return " ".join(sentence for sentence in sentences if sentence)
+
+
+def _of_intervals(report: object) -> list[str]:
+    if not isinstance(report, dict):
+        return []
+    try:
+        stated = _Intervals.model_validate(report.get("intervals", report))
+    except ValidationError:  # the job has no intervals, or its notes describe them
+        return []
+    if stated.method not in _INTERVALS:
+        return []
+    return [
+        f"The {100 * stated.level:g}% intervals are {_INTERVALS[stated.method]} "
+        f"({stated.resamples:,} resamples, seed {stated.seed}).",
+        _CLUSTERS.get(str(stated.cluster), ""),
+    ]
+
+
+def _of_history(history: History) -> str:
+    """A figure that was the best of several tries means less, so its reader must be told of them."""
+    others = []
+    for look in history.earlier_looks:
+        if look.kind == "run" and not look.differs_only_in_version:
+            others.append(look)
+    if not others:
+        return ""
+    return f"The ledger lists {len(others):,} earlier run(s) on some of the same items, as the report shows."
