@@ -4,6 +4,9 @@ It is measured on the ellipsoid at a lattice of pixels, and interpolated between
 degrees, or in Web Mercator, can have several times the area of another.
 """
 
+import math
+from functools import cache
+
 import numpy as np
 import pyproj
 from pyproj.crs import GeographicCRS
@@ -15,28 +18,38 @@ from jobs.stats.arrays import Floats
 from services.errors import InputError
 
 NODES = 129  # across and down, at most. On a map of the whole Earth, interpolating errs by under 0.01%
-LEAST_GAP = 8  # pixels between nodes, but for a tiny map
+METRES_BETWEEN_NODES = 5000  # unless that would make too many
 STEP_METRES = 50  # each way from a node. A pixel of a centimetre is too short to measure exactly
 METRES_A_RADIAN = 6_371_000
 
 
-def _nodes(length: int) -> Floats:
-    count = min(NODES, max(length // LEAST_GAP, min(length, 2 * LEAST_GAP), 2))
-    return np.linspace(0, max(length - 1, 1), count)
+def _metres_a_unit(crs: pyproj.CRS) -> float:
+    """Roughly, since it only sets the lengths of steps."""
+    return crs.axis_info[0].unit_conversion_factor * (METRES_A_RADIAN if crs.is_geographic else 1)
+
+
+def _nodes(length: int, pixel_metres: float) -> Floats:
+    count = min(math.ceil(length * pixel_metres / METRES_BETWEEN_NODES) + 1, NODES, length)
+    return np.linspace(0, max(length - 1, 1), max(count, 2))
+
+
+@cache
+def _to_own_degrees(name: str) -> pyproj.Transformer:
+    """On the CRS's own datum, since a shift between datums may jump from one place to the next."""
+    crs = ground.parse_crs(name)
+    assert crs.geodetic_crs, "a CRS that is not tied to the Earth is refused at submission"
+    return pyproj.Transformer.from_crs(crs, GeographicCRS(datum=crs.geodetic_crs.datum), always_xy=True)
 
 
 def _measure(georeference: Georeference, columns: Floats, rows: Floats) -> Floats:
     """The square metres of these pixels. NaN for one that is not on the Earth."""
     crs = ground.parse_crs(georeference.crs)
-    assert crs.geodetic_crs, "a CRS that is not tied to the Earth is refused at submission"
-    # On the CRS's own datum, since a shift between datums may jump from one place to the next.
-    to_degrees = pyproj.Transformer.from_crs(crs, GeographicCRS(datum=crs.geodetic_crs.datum), always_xy=True)
+    to_degrees = _to_own_degrees(georeference.crs)
     ellipsoid = crs.get_geod()
     if ellipsoid is None or ellipsoid.sphere:  # such as MODIS's, whose latitudes are those of WGS 84
         ellipsoid = pyproj.Geod(ellps="WGS84")
 
-    metres_a_unit = crs.axis_info[0].unit_conversion_factor * (METRES_A_RADIAN if crs.is_geographic else 1)
-    step = STEP_METRES / metres_a_unit
+    step = STEP_METRES / _metres_a_unit(crs)
     a, b, c, d, e, f = georeference.transform
     x = a * (columns + 0.5) + b * (rows + 0.5) + c
     y = d * (columns + 0.5) + e * (rows + 0.5) + f
@@ -64,7 +77,12 @@ class PixelAreas:
     """In square metres. A map with no georeferencing has pixels of area 1."""
 
     def __init__(self, georeference: Georeference | None, size: tuple[int, int]) -> None:
-        self._columns, self._rows = map(_nodes, size)
+        pixel_metres = 0.0
+        if georeference:
+            a, b, _, d, e, _ = georeference.transform
+            longer_side = max(math.hypot(a, d), math.hypot(b, e))
+            pixel_metres = longer_side * _metres_a_unit(ground.parse_crs(georeference.crs))
+        self._columns, self._rows = (_nodes(length, pixel_metres) for length in size)
         columns, rows = np.meshgrid(self._columns, self._rows)
         if georeference is None:
             self._areas = np.ones(columns.shape)

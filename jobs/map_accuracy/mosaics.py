@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -69,14 +70,17 @@ class Sheet:
     where: str
     nodata: Sequence[int]  # besides what the file declares
 
+    @cached_property
+    def _has_mask(self) -> bool:
+        return MaskFlags.per_dataset in self.dataset.mask_flag_enums[0]
+
     def read(self, box: Box) -> tuple[Integers, Flags | None]:
         """The values, and which pixels have no data. None stands for a file that marks none."""
         dataset = self.dataset
         window = Window(*box.seen_from(self.box))
-        flags = dataset.mask_flag_enums[0]
         try:
             values = dataset.read(1, window=window)
-            gaps = dataset.read_masks(1, window=window) == 0 if MaskFlags.per_dataset in flags else None
+            gaps = dataset.read_masks(1, window=window) == 0 if self._has_mask else None
         except RasterioError:
             raise InputError(f"{self.where}: the image is truncated or damaged. Restore the file.") from None
 
@@ -105,6 +109,7 @@ class Mosaic:
 
     def __init__(self, sheets: Sequence[Sheet]) -> None:
         self._sheets = sheets
+        self.has_strips = any(sheet.dataset.block_shapes[0][1] >= sheet.box.width for sheet in sheets)
 
     def read(self, box: Box) -> tuple[Integers, Flags, Flags | None]:
         """The values, which pixels hold data, and where a later file has another class than the first."""

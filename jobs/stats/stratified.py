@@ -22,7 +22,7 @@ from jobs.stats.reach import reach
 
 # A cluster that the sample missed is taken to differ from its stratum's mean by this much of the fullest
 # sampled cluster, or by as much as any sampled one does. A single pixel can always be wholly wrong.
-UNSEEN_CLUSTER = 0.5
+UNSEEN_CLUSTER = 0.3
 LIMIT_TOLERANCE = 1e-13  # of a ratio's limits, well inside what a verifier compares
 
 

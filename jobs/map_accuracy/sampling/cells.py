@@ -40,8 +40,9 @@ class CellReader:
         self._region = region
 
     def read(self, columns: Sequence[int], row: int) -> Iterator[tuple[int, Cell]]:
-        """Each of these cells that the region touches, with its column. Neighbours are read together."""
-        most = max(1, PIXELS_A_READ // self._frame.cell_side**2)
+        """Each of these cells that the region touches, with its column."""
+        # One cell stays in the processor's cache while it is counted, but a strip spans many.
+        most = max(1, PIXELS_A_READ // self._frame.cell_side**2) if self._classes.has_strips else 1
         run: list[int] = []
         for column in columns:
             if self._region and not self._region.touches(self._frame.cell(column, row)):

@@ -2,13 +2,14 @@
 
 import math
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 
 import numpy as np
 from pydantic import BaseModel
 
-from jobs.inference.windows import Box
 from jobs.map_accuracy.ground_areas import PixelAreas
-from jobs.map_accuracy.sampling.cells import CellReader, open_cells
+from jobs.map_accuracy.sampling.cells import Cell, open_cells
+from jobs.map_accuracy.sampling.ruler import Ruler
 from jobs.map_accuracy.sampling.spec import MAX_CLASSES, Frame
 from jobs.map_accuracy.sampling.strata import classes_in, strata_of, too_many_values
 from jobs.runtime import Stage
@@ -17,8 +18,6 @@ from services.blobs import Blobs
 
 PIXELS_A_SHARD = 400_000_000
 MAX_SHARDS = 32  # each one fetches and hashes the files that it reads
-# Where areas differ by less along a cell's rows, each row's pixels get the area of its middle one.
-EVEN_ALONG_A_ROW = 3e-4
 
 
 class Rows(BaseModel, frozen=True):
@@ -53,68 +52,86 @@ def rows_to_count(frame: Frame) -> list[Rows]:
     return [Rows(frame=frame, rows=part.tolist()) for part in np.array_split(np.arange(rows), shards)]
 
 
-class _Ruler:
-    """Measures sets of one cell's pixels."""
-
-    def __init__(self, areas: PixelAreas, box: Box) -> None:
-        columns = np.array([box.left, (box.left + box.right - 1) / 2, box.right - 1])
-        left, middle, right = areas.at(columns, np.arange(box.top, box.bottom, dtype=float)).T
-        unevenness = (np.abs(left - middle) + np.abs(right - middle)) / middle
-        self._of_rows = middle
-        self._of_pixels = areas.of(box) if unevenness.max() > EVEN_ALONG_A_ROW else None
-
-    def measure(self, pixels: Flags) -> tuple[int, float]:
-        """How many they are, and their area."""
-        if self._of_pixels is not None:
-            return int(np.count_nonzero(pixels)), float(self._of_pixels[pixels].sum())
-        in_rows = np.bitwise_count(np.packbits(pixels, axis=1)).sum(axis=1, dtype=np.uint16)
-        return int(in_rows.sum()), float((in_rows * self._of_rows).sum())
+def _counted_values(cell: Cell, likely: Sequence[int]) -> list[tuple[int, Flags, int]] | None:
+    """Each value with its pixels and their number, if every pixel counts and holds a likely value."""
+    if not cell.counted.all():
+        return None
+    found = []
+    left = cell.values.size
+    for value in likely:
+        pixels = cell.values == value
+        if count := int(np.count_nonzero(pixels)):
+            found.append((value, pixels, count))
+            left -= count
+        if not left:
+            return found
+    return None
 
 
-def _count_row(reader: CellReader, frame: Frame, areas: PixelAreas, row: int) -> CountedRow:
-    across, _ = frame.cells
-    units: dict[str, list[int]] = defaultdict(lambda: [0] * across)
-    pixels_of: Counter[tuple[str, int]] = Counter()
-    area_of: dict[tuple[str, int], float] = defaultdict(float)
-    no_data_pixels, no_data_area, disagreeing = 0, 0.0, 0
+class _RowCounter:
+    def __init__(self, frame: Frame, ruler: Ruler) -> None:
+        across, _ = frame.cells
+        self._frame = frame
+        self._ruler = ruler
+        self._strata_are_classes = not (frame.has_tiles or frame.buffer or frame.strata_pieces)
+        self._units: dict[str, list[int]] = defaultdict(lambda: [0] * across)
+        self._pixels: Counter[tuple[str, int]] = Counter()  # by stratum and value
+        self._areas: dict[tuple[str, int], float] = defaultdict(float)
+        self._no_data_pixels = 0
+        self._no_data_area = 0.0
+        self._disagreeing = 0
 
-    for column, cell in reader.read(range(across), row):
-        ruler = _Ruler(areas, cell.box)
-        in_cell = 0
-        for key, members in strata_of(cell, frame):
-            units[key][column] = int(np.count_nonzero(members))
-            for value, of_class in classes_in(key, members, cell, frame):
-                pixels, area = ruler.measure(of_class)
-                pixels_of[key, value] += pixels
-                area_of[key, value] += area
-                in_cell += pixels
-        if in_cell < cell.counted.size:
-            pixels, area = ruler.measure(
-                ~cell.counted if cell.inside is None else cell.inside & ~cell.counted
-            )
-            no_data_pixels += pixels
-            no_data_area += area
-        disagreeing += cell.disagreeing
-        if len(units) > MAX_CLASSES:
+    def add(self, column: int, cell: Cell) -> None:
+        self._disagreeing += cell.disagreeing
+        # Most cells hold only values that were seen before, and then take a third of the time.
+        likely = [value for (_, value), _ in self._pixels.most_common()] if self._strata_are_classes else []
+        if likely and (found := _counted_values(cell, likely)):
+            for value, pixels, count in found:
+                self._units[str(value)][column] = count
+                self._tally(str(value), value, column, pixels, count)
+            return
+
+        for key, members in strata_of(cell, self._frame):
+            self._units[key][column] = int(np.count_nonzero(members))
+            for value, pixels in classes_in(key, members, cell, self._frame):
+                self._tally(key, value, column, pixels, int(np.count_nonzero(pixels)))
+        if len(self._units) > MAX_CLASSES:
             raise too_many_values()
 
-    tallies = []
-    for (key, value), pixels in pixels_of.items():
-        tallies.append(Tally(stratum=key, value=value, pixels=pixels, area=area_of[key, value]))
-    return CountedRow(
-        units=units,
-        tallies=tallies,
-        no_data_pixels=no_data_pixels,
-        no_data_area=no_data_area,
-        disagreeing=disagreeing,
-    )
+        no_data = ~cell.counted if cell.inside is None else cell.inside & ~cell.counted
+        if count := int(np.count_nonzero(no_data)):
+            self._no_data_pixels += count
+            self._no_data_area += self._ruler.area(column, no_data, count)
+
+    def _tally(self, key: str, value: int, column: int, pixels: Flags, count: int) -> None:
+        self._pixels[key, value] += count
+        self._areas[key, value] += self._ruler.area(column, pixels, count)
+
+    def result(self) -> CountedRow:
+        tallies = []
+        for (key, value), pixels in self._pixels.items():
+            tallies.append(Tally(stratum=key, value=value, pixels=pixels, area=self._areas[key, value]))
+        return CountedRow(
+            units=self._units,
+            tallies=tallies,
+            no_data_pixels=self._no_data_pixels,
+            no_data_area=self._no_data_area,
+            disagreeing=self._disagreeing,
+        )
 
 
 def count(shard: Rows, blobs: Blobs) -> Counted:
     frame = shard.frame
+    across, _ = frame.cells
     areas = PixelAreas(frame.georeference, frame.size)
+    counted = []
     with open_cells(frame, shard.rows, blobs) as reader:
-        return Counted(rows=[_count_row(reader, frame, areas, row) for row in shard.rows])
+        for row in shard.rows:
+            counter = _RowCounter(frame, Ruler(areas, [frame.cell(column, row) for column in range(across)]))
+            for column, cell in reader.read(range(across), row):
+                counter.add(column, cell)
+            counted.append(counter.result())
+    return Counted(rows=counted)
 
 
 COUNT = Stage(name="count-map", version=1, arguments=Rows, result=Counted, compute=count, checks_input=True)
