@@ -88,7 +88,8 @@ def test_shuffled_scores_in_another_format_give_the_same_manifest(study, fleet, 
 @pytest.mark.parametrize(
     ("column", "value", "message"),
     [
-        ("B", float("nan"), "row 8, column B"),
+        ("B", float("inf"), "row 8, column B"),
+        ("speed", float("nan"), "row 8, column speed"),
         ("t", 0.2, r"row 8, column t: '0.2' is a duplicate time on its route \(the first repeats row 2\)"),
         ("split", "train", "row 8, column split: 'train' is not one of val, test"),
         ("device", "other", "row 8, column route: .* is on another device"),
@@ -99,6 +100,35 @@ def test_a_bad_score_row_is_named(study, fleet, column, value, message):
     scores = fleet.scores.head(100)
     scores.with_columns(scores[column].clone().scatter(7, value)).write_parquet(study / "scores.parquet")
     with pytest.raises(InputError, match=message):
+        study.run("operating-points")
+
+
+def test_a_missing_score_never_alerts_keeps_its_hours_and_is_counted(study, fleet, finished):
+    is_lost = (pl.col("split") == "test") & (pl.col("t") < 300)
+    study.shrink()
+
+    def with_scores(value):
+        scores = fleet.scores.with_columns(A=pl.when(is_lost).then(value).otherwise("A"))
+        scores.write_parquet(study / "scores.parquet")
+        return study.run("warning-study")
+
+    lowest, missing = with_scores(-1.0), with_scores(None)
+    assert missing.table("results.csv")["estimate"].equals(lowest.table("results.csv")["estimate"])
+    assert missing.json()["hours"] == finished.results.json()["hours"]
+    counts = [(row["system"], row["missing"]) for row in missing.json()["missing_scores"] if row["missing"]]
+    assert counts == [("A", 45 * 1500)] * 2
+    assert "no score: 135,000 of A" in " ".join(missing.json()["cautions"])
+
+    loads = study.run("operating-points").table("operating-points.csv").query("system == 'A'")
+    assert loads.query("point == 'test20'")["test_load"].between(19, 20).all()
+    for clip in study.run("sample").rows("manifest.csv"):
+        assert (clip["score_A_anchor"] == "") == (float(clip["t"]) < 300)
+
+
+def test_a_system_with_no_score_in_a_regime_is_refused(study, fleet):
+    scores = fleet.scores.with_columns(B=pl.when(pl.col("regime") == "manual").then("B"))
+    scores.write_parquet(study / "scores.parquet")
+    with pytest.raises(InputError, match="column B: has no score in the val split of the regime 'engaged'"):
         study.run("operating-points")
 
 

@@ -109,6 +109,26 @@ def test_a_negated_type_is_an_event_with_a_caution_until_it_is_declared(folder):
     assert "rating-negated-types" not in cautions_of(folder.run("consensus"))
 
 
+def test_a_remark_with_no_onset_is_no_event_or_else_is_named_with_its_count(folder):
+    answers = ["corrupt video", "Routine driving", "camera blocked", "Camera blocked", "sun glare"]
+    records = [event("R3", answer, None, f"c{clip}") for clip, answer in enumerate(answers)]
+    done = run(folder, [*records, event("R3", "swerve", 101, "c5")])
+    assert [label_of(done, clip)[1] for clip in range(6)] == ["", "0", "1", "1", "1", "1"]
+    assert "'camera blocked' (2), 'sun glare' (1)." in done.json()["cautions"][0]
+    assert cautions_of(done)["rating-doubtful-types"]["clips"] == 3
+
+    folder.study("", '[labels.fields]\nevent_type = ["camera_blocked", "sun_glare", "swerve"]\n')
+    assert "rating-doubtful-types" not in cautions_of(folder.run("consensus"))
+
+
+def test_the_final_report_names_such_remarks_too(study):
+    clip = study.read("manifest.csv")[0]["clip_id"]
+    (study / "consensus.csv").write_bytes(
+        run(study.shrink(), [event("R3", "camera blocked", None, clip)]).report.files["consensus.csv"]
+    )
+    assert "'camera blocked' (1)." in " ".join(study.run("warning-study").json()["cautions"])
+
+
 def test_a_declared_vocabulary_refuses_other_words_and_never_makes_unsure_an_event(folder):
     folder.study(
         "", '[labels.fields]\nevent_type = ["Hard_brake", "unsure"]\ncompatibility = ["sustained"]\n'

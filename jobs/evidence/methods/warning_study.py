@@ -9,7 +9,7 @@ _OF_THE_LOG = ["blindness-log-not-closed", "blindness-rubric-not-logged", "blind
 
 ADDITIONS: Additions = {
     "operating-points": {
-        2: Addition(fields={"thresholds.json": _OF_EVERY_DOCUMENT}),
+        2: Addition(fields={"thresholds.json": [*_OF_EVERY_DOCUMENT, "missing_scores"]}),
     },
     "sample": {
         2: Addition(fields={"sample.json": _OF_EVERY_DOCUMENT}, codes=["study-float32-scores"]),
@@ -27,6 +27,7 @@ ADDITIONS: Additions = {
                     "blindness",
                     "outcome_differences.*.reason_code",
                 ],
+                "consensus.csv": ["doubtful_type"],
                 "needs-adjudication.csv": ["reason_code"],
                 "needs-rating.csv": ["reason_code"],
                 "outcome-differences.csv": ["reason_code"],
@@ -43,6 +44,7 @@ ADDITIONS: Additions = {
                 "rating-negated-types",
                 "rating-outcomes-differ",
                 *_OF_THE_LOG,
+                "rating-doubtful-types",
             ],
             files=["outcome-differences.csv"],
         ),
@@ -50,7 +52,12 @@ ADDITIONS: Additions = {
     "warning-study": {
         2: Addition(
             fields={
-                "results.json": [*_OF_RESULTS, "questions.*.question_code", "questions.*.answer_codes"],
+                "results.json": [
+                    *_OF_RESULTS,
+                    "questions.*.question_code",
+                    "questions.*.answer_codes",
+                    "missing_scores",
+                ],
                 "results.csv": ["warning_codes"],
             },
             codes=["study-late-labels", "study-float32-scores"],

@@ -43,6 +43,7 @@ def publication(
     points = alerting.sheet()
     counts = label_counts(clips, regimes)
     coverage = _coverage_sheet(cells)
+    missing = exposure.missing_scores()
     enriched = _enriched_sheet(cells)
     return Publication(
         title="Warning study",
@@ -58,6 +59,7 @@ def publication(
             ENRICHED: enriched.records(),
             "labels": counts.records(),
             "missed_alerts": missed,
+            "missing_scores": missing.records(),
         },
         lead=[headline],
         cautions=[
@@ -83,6 +85,7 @@ def publication(
             Section(f"Warranted share of each cell: {ENRICHED}", sheet=enriched),
             Section("Labels", sheet=counts),
             faults.missed_section(missed),
+            faults.missing_section(missing),
         ],
         tables={
             "results.csv": table,

@@ -11,11 +11,14 @@ from jobs.warning_study.consensus.ratings import Ratings
 from jobs.warning_study.consensus.rules import Label, Status
 from jobs.warning_study.consensus.vocabulary import Meaning
 from jobs.warning_study.protocol import words
+from jobs.warning_study.protocol.labels import doubtful_types
 from jobs.warning_study.protocol.records import with_lines
 from jobs.warning_study.protocol.study import Labels
 
 
 def of_labels(ratings: Ratings, labels: Sequence[Label]) -> Iterator[Note]:
+    yield from doubtful_types(label.event.doubtful_type for label in labels)
+
     without_onset = [label for label in labels if label.event.value and label.onset is None]
     if without_onset:
         yield wordings.EVENTS_WITHOUT_ONSET(events=len(without_onset))

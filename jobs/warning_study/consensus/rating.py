@@ -100,3 +100,10 @@ class Rating:
     @property
     def event_onset(self) -> float | None:
         return self.clip.t if self.is_ongoing else self.stated_onset
+
+    @property
+    def doubtful_type(self) -> str | None:
+        """Its answer, if that may be a remark such as `camera blocked`: undeclared, and with no onset."""
+        if self.settings.fields.event_type or not self.is_event or self.event_onset is not None:
+            return None
+        return ", ".join(self.meanings)

@@ -31,6 +31,7 @@ class Finding:
     onset: float | None = None
     censored: bool = False
     reason: Note | None = None  # why it is unrated or disputed
+    doubtful_type: str | None = None  # of an event whose word is not declared, and which has no onset
 
 
 @dataclass(frozen=True)
@@ -131,6 +132,7 @@ def _settled(status: Status, ratings: Sequence[Rating]) -> Finding:
         value=ratings[0].is_event,
         onset=_mean(rating.event_onset for rating in ratings),
         censored=any(rating.is_ongoing for rating in ratings),
+        doubtful_type=ratings[0].doubtful_type,
     )
 
 

@@ -35,6 +35,7 @@ def labels_sheet(labels: Sequence[Label], gates: str) -> Sheet:
             "event_status": label.event.status.value,
             "records": label.records,
             "quality_gates": gates,
+            "doubtful_type": label.event.doubtful_type,
         }
         rows.append(row)
     return Sheet.of(rows)

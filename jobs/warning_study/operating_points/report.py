@@ -8,7 +8,7 @@ from jobs.warning_study.operating_points.frozen import freeze
 from jobs.warning_study.protocol.study import SPLITS
 from jobs.warning_study.streams.alerting import Alerting, Thresholds
 from jobs.warning_study.streams.exposure import Exposure
-from jobs.warning_study.streams.faults import floor_cautions
+from jobs.warning_study.streams.faults import floor_cautions, missing_section
 
 
 def points_section(points: Sheet) -> Section:
@@ -38,6 +38,7 @@ def publication(thresholds: Thresholds, alerting: Alerting) -> Publication:
     exposure = alerting.exposure
     points = alerting.sheet()
     sizes = _sizes(exposure)
+    missing = exposure.missing_scores()
     systems = ", ".join(exposure.study.systems)
     regimes = ", ".join(exposure.regimes)
     return Publication(
@@ -47,11 +48,12 @@ def publication(thresholds: Thresholds, alerting: Alerting) -> Publication:
             "thresholds": thresholds,
             "operating_points": points.records(),
             "exposure": sizes.records(),
+            "missing_scores": missing.records(),
             "frozen": freeze(thresholds, exposure),
         },
         lead=[f"Thresholds are frozen for the systems {systems} in the regimes {regimes}."],
         cautions=[*floor_cautions(alerting), *exposure.cautions()],
-        sections=[points_section(points), Section("Exposure", sheet=sizes)],
+        sections=[points_section(points), Section("Exposure", sheet=sizes), missing_section(missing)],
         tables={"operating-points.csv": points},
         summary=points.only("system", "regime", "point", "threshold", "val_load", "test_load", "at_floor"),
     )

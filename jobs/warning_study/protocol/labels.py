@@ -1,5 +1,7 @@
 """Reads `consensus.csv`, which gives each clip one label, and joins it to the manifest."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import compress
 
@@ -9,7 +11,7 @@ from jobs.formats.tables import Table
 from jobs.notes import Note
 from jobs.runtime import Inputs
 from jobs.stats.arrays import Flags, Floats, Integers
-from jobs.warning_study.protocol import columns, wordings
+from jobs.warning_study.protocol import columns, wordings, words
 from jobs.warning_study.protocol.manifest import Manifest
 from jobs.warning_study.protocol.registration import Registration
 
@@ -48,6 +50,8 @@ def read_consensus(inputs: Inputs, manifest: Manifest, registration: Registratio
     if gates not in (None, "met"):
         cautions.append(wordings.RATERS_GATES(status=gates))
 
+    cautions += _doubtful_events(table, event, registration)
+
     is_known = places != _NOT_IN_MANIFEST
 
     def by_clip(values: Floats) -> Floats:
@@ -65,6 +69,24 @@ def read_consensus(inputs: Inputs, manifest: Manifest, registration: Registratio
         is_rated=has_label | (by_clip(records) > 0),
         cautions=cautions,
     )
+
+
+def doubtful_types(answers: Iterable[str | None]) -> list[Note]:
+    """Names the words that made an event though nobody declared them or gave an onset. One answer a clip."""
+    counts = Counter(answer for answer in answers if answer)
+    types = []
+    for answer, clips in sorted(counts.items(), key=lambda item: (-item[1], item[0])):
+        types.append(wordings.CLIPS_OF_TYPE(text=answer, clips=clips))
+    return [wordings.DOUBTFUL_TYPES(clips=counts.total(), types=types)] if types else []
+
+
+def _doubtful_events(table: Table, event: Floats, registration: Registration) -> list[Note]:
+    """`consensus` passes its caution on in a column. Declaring a word since then settles it."""
+    if not table.has("doubtful_type"):
+        return []
+    declared = registration.study.labels.fields.event_type
+    answers = compress(table.text("doubtful_type", optional=True), event == 1)
+    return doubtful_types(answer for answer in answers if answer and not words.is_one_of(answer, declared))
 
 
 def _flags(table: Table, name: str) -> Floats:

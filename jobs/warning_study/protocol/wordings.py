@@ -75,6 +75,13 @@ LATE_LABELS = Wording(
     "clip's end: {clips:some}. They count as given, and may make recall too low. Run consensus again, or "
     "empty their event cells.",
 )
+DOUBTFUL_TYPES = Wording(
+    "rating-doubtful-types",
+    "{clips:,} clips count as events under a word that is not declared, with no onset from their event "
+    "rater: {types:some}. If a word means no event, or a clip that cannot be rated, correct its records to "
+    "none or unsure. Otherwise list all the kinds of event in labels.fields.event_type.",
+)
+CLIPS_OF_TYPE = Wording("rating-clips-of-type", "{text!r} ({clips:,})")
 
 # The warnings of an estimate.
 NO_LABELLED_CLIP = Wording("study-no-labelled-clip", "There is no estimate: no labelled clip enters it.")

@@ -30,7 +30,7 @@ _ALL_IS_WELL = _set_of(
     normal normaldriving ok okay fine safe safedriving clear allgood routine uneventful background
     normaltraffic regulardriving benign nominal negative false absent falsealarm falsepositive zero
     normalbehavior normalbehaviour looksfine looksok looksnormal everythingfine everythingok businessusual
-    businessasusual
+    businessasusual routinedriving ordinarydriving uneventfuldriving
     """
 )
 _UNSURE = _set_of(
@@ -75,6 +75,9 @@ _CANNOT_TELL = re.compile(
 )
 _HEDGES = _set_of("maybe perhaps possibly probably vielleicht")
 _NEGATIONS = _set_of("no not non without never unknown unclear uncertain unsure possible probable")
+_FOOTAGE = "(video|clip|file|footage|recording|playback)"
+_FAULT = "(corrupt|corrupted|broken|damaged|missing|unplayable|unreadable|unavailable|error)"
+_BAD_FOOTAGE = re.compile(f"{_FAULT} {_FOOTAGE}|{_FOOTAGE} (is )?{_FAULT}")
 _PLACEHOLDER = re.compile(r"0+(\.0+)?|-\d+(\.0+)?|missing|blank|empty|x|same|ditto|see notes?")
 # Some studies mean "no event" or "no answer" by these, and others a kind of event.
 _EITHER_WAY = _set_of(
@@ -114,6 +117,8 @@ def says_unsure(answer: str) -> bool:
 def decides_nothing(answer: str) -> bool:
     """Unsure, or hedged as in `maybe brake` and `brake?`, or no answer at all, as in `n/a` and `-`."""
     if not answer.strip("-–—_./*[](){} ") or _phrase(answer, _FILLER) in _NO_ANSWER:
+        return True
+    if _BAD_FOOTAGE.fullmatch(" ".join(_words(answer))):
         return True
     if "?" in answer or _HEDGES.intersection(_words(answer)):
         return True

@@ -7,6 +7,7 @@ from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.queues import Assignment
 from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.anchor_scores import anchor_scores
+from jobs.warning_study.streams.scores import BELOW_EVERY_SCORE
 from jobs.warning_study.streams.timeline import NEVER, first_between, seconds_of, ticks
 
 Columns = dict[str, object]
@@ -30,7 +31,8 @@ def server_side_columns(
         for task in ("prefix", "event", "outcome"):
             row[f"{task}_raters"] = " ".join(raters[clip.clip_id, task])
         for system in scores:
-            row[f"score_{system}_anchor"] = float(scores[system][place])
+            score = float(scores[system][place])
+            row[f"score_{system}_anchor"] = None if score == BELOW_EVERY_SCORE else score
         row["thresholds_digest"] = thresholds_digest
         rows.append(row)
     _add_alerts(rows, clips, alerting)

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from jobs.stats.arrays import Floats
 from jobs.warning_study.streams.chance import Chance
 from jobs.warning_study.streams.timeline import Moments, spaced
@@ -10,7 +12,7 @@ from jobs.warning_study.streams.timeline import Moments, spaced
 
 @dataclass(frozen=True)
 class Trace:
-    """One system's scores in one split and regime."""
+    """One system's scores in one split and regime. A missing score is NaN, and reaches no threshold."""
 
     moments: Moments
     scores: Floats
@@ -25,12 +27,12 @@ class Trace:
 
     def floor(self) -> float:
         """The least load that any threshold gives, short of never alerting."""
-        return self.load(self.scores.max())
+        return self.load(np.nanmax(self.scores))
 
     def threshold_for(self, rate: float, iterations: int) -> float:
         """Bisect between the least and the greatest score. The upper end's load is at most `rate`."""
-        low = float(self.scores.min())
-        high = float(self.scores.max())
+        low = float(np.nanmin(self.scores))
+        high = float(np.nanmax(self.scores))
         if self.floor() > rate:
             return high
         moments = self.moments

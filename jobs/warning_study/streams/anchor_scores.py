@@ -10,7 +10,7 @@ from jobs.runtime import Stage
 from jobs.stats.arrays import Floats
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.streams.exposure import Exposure
-from jobs.warning_study.streams.scores import get_floats, get_moments, put_array
+from jobs.warning_study.streams.scores import BELOW_EVERY_SCORE, get_floats, get_moments, put_array
 from jobs.warning_study.streams.timeline import is_near, ticks
 from jobs.warning_study.streams.traces import StoredTrace
 from services.blobs import Blobs
@@ -40,7 +40,7 @@ def look_up(shard: ToLookUp, blobs: Blobs) -> LookedUp:
     gap_after = np.abs(moments[after] - anchors)
     nearest = np.where(gap_before <= gap_after, before, after)
 
-    found = scores[nearest].astype(object)
+    found = np.nan_to_num(scores[nearest], nan=BELOW_EVERY_SCORE).astype(object)
     found[~is_near(anchors, moments, shard.reach)] = None
     return LookedUp(scores=found.tolist())
 

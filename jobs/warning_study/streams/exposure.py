@@ -10,6 +10,7 @@ import numpy as np
 from jobs.formats.documents import nearest
 from jobs.formats.tables import Table
 from jobs.notes import Note
+from jobs.reports.sheet import Sheet
 from jobs.runtime import Run
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.registration import STUDY
@@ -107,8 +108,38 @@ class Exposure:
         table.refuse(owners == "", "route", "is not a route of the scores' test split.")
         table.refuse(owners != np.array(devices), "device", "is not this route's device in the scores.")
 
+    def missing_scores(self) -> Sheet:
+        """For each system, split and regime, the rows that have no score."""
+        rows = []
+        for system, split, regime in product(self.study.systems, SPLITS, self.regimes):
+            stream = self.scores.streams[split].get(regime)
+            if stream is None:
+                continue
+            missing = stream.missing.get(system, 0)
+            row = {
+                "system": system,
+                "split": split,
+                "regime": regime,
+                "rows": stream.rows,
+                "missing": missing,
+                "share": missing / stream.rows,
+            }
+            rows.append(row)
+        return Sheet.of(rows)
+
+    def _missing_cautions(self) -> list[Note]:
+        counts = []
+        rows = self.missing_scores().rows
+        for system in self.study.systems:
+            own = [row for row in rows if row["system"] == system]
+            missing = sum(row["missing"] for row in own)
+            if missing:
+                share = missing / sum(row["rows"] for row in own)
+                counts.append(wordings.ROWS_OF_SYSTEM(system=system, rows=missing, share=share))
+        return [wordings.SCORES_MISSING(counts=counts)] if counts else []
+
     def cautions(self) -> list[Note]:
-        cautions = []
+        cautions = self._missing_cautions()
         gap = self._gap_other_than_step()
         if gap:
             cautions.append(wordings.OTHER_STEP(gap=gap, step=self.step))

@@ -78,3 +78,12 @@ def float32_cautions(alerting: Alerting) -> list[Note]:
                 )
                 cautions.append(caution)
     return cautions
+
+
+def missing_section(missing: Sheet) -> Section:
+    text = (
+        "A row with no score never alerts and starts no cooldown. It still counts in the hours, which are "
+        "the same for all systems. In an AUROC it ranks below every score."
+    )
+    has_none = not any(row["missing"] for row in missing.rows)
+    return Section("Missing scores", [text], missing, folded=has_none)

@@ -21,7 +21,7 @@ def as_stored(threshold: float, streams: Iterable[Floats]) -> float:
 
     is_a_score = False
     for scores in streams:
-        if (scores.astype(np.float32) != scores).any():  # these have more digits, and mean them
-            return threshold
+        if not np.array_equal(scores.astype(np.float32), scores, equal_nan=True):
+            return threshold  # these have more digits, and mean them
         is_a_score = is_a_score or bool((scores == stored).any())
     return stored if is_a_score else threshold

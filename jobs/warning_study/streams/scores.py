@@ -21,9 +21,10 @@ from jobs.warning_study.streams.rows import (
 from jobs.warning_study.streams.timeline import TICKS_A_SECOND, Moments, routes_of
 from services.blobs import Blobs
 from services.digests import Digest, digest_json
-from services.errors import Problems
+from services.errors import InputError, Problems
 
 MAX_SCORE = 1e30
+BELOW_EVERY_SCORE = -2 * MAX_SCORE  # where a missing score ranks, since it alerts at no threshold
 
 
 class ScoresFile(BaseModel, frozen=True):
@@ -39,7 +40,8 @@ class Stream(BaseModel, frozen=True):
     usual_gap: float | None  # the median seconds from one row of a route to the next
     moments: Digest
     speed: Digest
-    scores: dict[str, Digest]
+    scores: dict[str, Digest]  # by system. A missing score is NaN
+    missing: dict[str, int] = {}  # by system, the rows that have no score
 
 
 class Scores(BaseModel, frozen=True):
@@ -98,10 +100,13 @@ def read_scores(shard: ScoresFile, blobs: Blobs) -> Scores:
     val_devices, test_devices = devices_of_routes(table, len(routes), moments, rows_of_splits)
 
     stored = {}
+    missing = {}
     problems = Problems()
     for name in ("speed", *shard.systems):
         with problems.collect():
-            stored[name] = _store_column(table, name, parts, blobs)
+            values = _values(table, name)
+            stored[name] = {part: put_array(blobs, values[rows]) for part, rows in parts.items()}
+            missing[name] = _count_missing(values, name, parts)
     problems.raise_any()
 
     streams: dict[str, dict[str, Stream]] = {"val": {}, "test": {}}
@@ -114,6 +119,7 @@ def read_scores(shard: ScoresFile, blobs: Blobs) -> Scores:
             moments=put_array(blobs, timeline),
             speed=stored["speed"][part],
             scores={system: stored[system][part] for system in shard.systems},
+            missing={system: missing[system][part] for system in shard.systems},
         )
     return Scores(
         routes=routes,
@@ -122,14 +128,26 @@ def read_scores(shard: ScoresFile, blobs: Blobs) -> Scores:
     )
 
 
-def _store_column(table: Table, name: str, parts: dict[Part, Integers], blobs: Blobs) -> dict[Part, str]:
-    values = table.numbers(name).to_numpy()
+def _values(table: Table, name: str) -> Floats:
+    """A score may be missing, and a speed may not."""
+    numbers = table.numbers(name, optional=name != "speed")
+    values = numbers.fill_null(np.nan).to_numpy()
     is_too_large = np.abs(values) > MAX_SCORE
     table.refuse(is_too_large, name, f"is beyond the limit of {MAX_SCORE:g}.")
-    digests = {}
-    for part, rows in parts.items():
-        digests[part] = put_array(blobs, values[rows] + 0.0)  # adding 0 gives −0 the bytes of 0
-    return digests
+    return values + 0.0  # adding 0 gives −0 the bytes of 0
+
+
+def _count_missing(values: Floats, name: str, parts: dict[Part, Integers]) -> dict[Part, int]:
+    is_missing = np.isnan(values)
+    counts = {}
+    for (split, regime), rows in parts.items():
+        counts[split, regime] = int(is_missing[rows].sum())
+        if counts[split, regime] == len(rows):
+            raise InputError(
+                f"scores, column {name}: has no score in the {split} split of the regime {regime!r}. "
+                "Fill the column in, or leave out that system or those rows."
+            )
+    return counts
 
 
 def _usual_gap(moments: Moments) -> float | None:

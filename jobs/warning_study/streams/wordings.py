@@ -26,3 +26,9 @@ GUARD_REMOVED_DRAWS = Wording(
     "The same-route guard removed a draw, so π is approximate in {approximate:,} of {strata:,} strata. "
     "The manifest marks their clips in pi_exact.",
 )
+SCORES_MISSING = Wording(
+    "study-scores-missing",
+    "Some rows have no score: {counts:join, }. Such a row never alerts and still counts in the hours, so an "
+    "event there is a miss for that system, and its false alarms an hour are lower for it.",
+)
+ROWS_OF_SYSTEM = Wording("study-rows-of-system", "{rows:,} of {system} ({share:percent})")
