@@ -53,6 +53,8 @@ class EarlierMethod:
                     yield path
 
     def align_documents(self, name: str, published: Any, recomputed: Any) -> None:
+        for path, value in self._later_rows(name):
+            _remove_records(recomputed, path, value)
         for path in self._later_fields(name):
             if _last_step(path) not in SENTENCE_FIELDS:  # codes stay until their sentences are made
                 _remove(recomputed, path)
@@ -62,10 +64,15 @@ class EarlierMethod:
             _remove(recomputed, path)
 
     def align_tables(self, name: str, published: Rows, recomputed: Rows) -> None:
+        for column, value in self._later_rows(name):
+            _remove_rows(recomputed, column, value)
         for column in self._code_fields(name):
             self._align_cells(column, published, recomputed)
         for column in self._later_fields(name):
             _remove_column(recomputed, column)
+
+    def _later_rows(self, name: str) -> list[tuple[str, str]]:
+        return [addition.rows[name] for addition in self._later if name in addition.rows]
 
     def _later_fields(self, name: str) -> list[str]:
         return _fields_of(name, self._later)
@@ -197,6 +204,19 @@ def _objects_at(value: Any, steps: Sequence[str]) -> Iterator[dict[str, Any]]:
 def _remove(document: Any, path: str) -> None:
     for holder in _holders(document, path):
         holder.pop(_last_step(path), None)
+
+
+def _remove_records(document: Any, path: str, value: str) -> None:
+    """`path` ends in a list, `*` and a key, as `results.*.estimand` does."""
+    of_list, _, key = path.rpartition(".*.")
+    for holder in _holders(document, of_list):
+        records = holder[_last_step(of_list)]
+        records[:] = [record for record in records if record[key] != value]
+
+
+def _remove_rows(rows: Rows, column: str, value: str) -> None:
+    index = _last_index(rows[0], column)
+    rows[1:] = [row for row in rows[1:] if row[index] != value]
 
 
 def _last_index(header: list[str], column: str) -> int:

@@ -192,6 +192,8 @@ def estimates(clips, systems, exposure):
                 ):
                     levels[f"event_recall{suffix}", system, point] = ratio(weights * hit, weights)
                     levels[f"lead_time_mean{suffix}", system, point] = ratio(weights * lead, weights)
+                flagged = w * is_event * (own["set"] == "S1")
+                levels["event_recall_flagged", system, point] = ratio(flagged * hit, flagged)
                 levels["false_alarms_per_hour", system, point] = (
                     in_s1 * fired * (1 - warranted)
                 ).sum() / exposed

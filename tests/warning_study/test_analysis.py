@@ -53,6 +53,7 @@ def test_intervals_are_those_of_a_plain_bootstrap_on_the_same_devices(study, obs
     results, (clips, hours) = results_of(study.run("warning-study")), observed
     draws = Draws(Design.from_ids(clips["device"]), "percentile", 0).multiplicities(0, 100)
     expected = plain.intervals(clips, lambda rows: plain.estimates(rows, SYSTEMS, hours), draws)
+    expected = {key: limits for key, limits in expected.items() if key[0] != "event_recall_flagged"}
     found = results.xs("main", level="variant").loc[list(expected), ["ci_low", "ci_high"]].to_numpy()
     has_interval = ~np.isnan(found[:, 0])
     assert has_interval.mean() > 0.95
@@ -140,6 +141,18 @@ def test_the_faults_of_the_design_are_shown(finished, results):
     frame = finished.sample.json()["frame"]
     assert (
         f"{frame['events'] - frame['events_after_exclusion']} of the frame's {frame['events']:,}" in cautions
+    )
+
+
+def test_the_registered_recall_says_what_it_is_and_flagged_recall_stands_beside_it(finished, results):
+    assert finished.results.json()["caution_codes"][0]["code"] == "study-registered-recall"
+    registered = results.loc["event_recall", "A", "manual", "val20", "main"]
+    flagged = results.loc["event_recall_flagged", "A", "manual", "val20", "main"]
+    assert "not a figure of all events" in registered["warnings"]
+    assert (registered["interval_method"], flagged["interval_method"]) == ("percentile", "korn-graubard")
+    assert (
+        f"flagged, recall at the validation-frozen 20/h point is A {flagged['estimate']:.1%}"
+        in (finished.results.report.summary.lines[1])
     )
 
 

@@ -17,6 +17,8 @@ class Addition:
     fields: Mapping[str, Sequence[str]] = field(default_factory=dict)
     codes: Sequence[str] = ()  # of the notes that no earlier version writes
     files: Sequence[str] = ()  # whole files, as patterns such as `objects/*.json`
+    # Whole rows, by file: a path as in `fields`, and the value that only those rows have there.
+    rows: Mapping[str, tuple[str, str]] = field(default_factory=dict)
     parameters: Sequence[str] = ()  # of the run's spec, as dotted paths
 
 

@@ -57,10 +57,21 @@ ADDITIONS: Additions = {
                     "questions.*.question_code",
                     "questions.*.answer_codes",
                     "missing_scores",
+                    "design",
+                    "results.*.interval_method",
                 ],
-                "results.csv": ["warning_codes"],
+                "results.csv": ["warning_codes", "interval_method"],
             },
-            codes=["study-late-labels", "study-float32-scores"],
+            codes=[
+                "study-late-labels",
+                "study-float32-scores",
+                "study-registered-recall",
+                "study-row-not-of-events",
+            ],
+            rows={
+                "results.json": ("results.*.estimand", "event_recall_flagged"),
+                "results.csv": ("estimand", "event_recall_flagged"),
+            },
         ),
     },
     "state-sample": {
@@ -69,8 +80,17 @@ ADDITIONS: Additions = {
     "state-validation": {
         2: Addition(
             fields={
-                "results.json": [*_OF_RESULTS, "answers", "blindness"],
-                "results.csv": ["warning_codes"],
+                "results.json": [
+                    *_OF_RESULTS,
+                    "answers",
+                    "blindness",
+                    "results.*.share_ci_low",
+                    "results.*.share_ci_high",
+                    "confusion.*.share_ci_low",
+                    "confusion.*.share_ci_high",
+                ],
+                "results.csv": ["warning_codes", "share_ci_low", "share_ci_high"],
+                "confusion.csv": ["share_ci_low", "share_ci_high"],
             },
             codes=["state-read-as-unknown", "state-nearly-a-yes", "state-unlisted-raters", *_OF_THE_LOG],
         ),

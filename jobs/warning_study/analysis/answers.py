@@ -6,7 +6,7 @@ from itertools import product
 
 from jobs.notes import Note
 from jobs.warning_study.analysis import wordings
-from jobs.warning_study.analysis.keys import MAIN, THINNED, Key, name_of
+from jobs.warning_study.analysis.keys import FLAGGED_RECALL, FLAGGED_SHARE, MAIN, THINNED, Key, name_of
 from jobs.warning_study.analysis.results import Result, Results
 from jobs.warning_study.protocol.study import Pair, Point, Study
 from jobs.warning_study.protocol.values import POOLED
@@ -63,6 +63,21 @@ def headline(results: Results, study: Study, regime: str) -> Note:
         pairs = _without_baseline(study) or study.pairs
         parts.append(_recall_at(point, pairs, results, study, regime))
     return wordings.HEADLINE(regime=regime, points=parts)
+
+
+def among_flagged(results: Results, study: Study, regime: str) -> list[Note]:
+    """What stands beside the headline: recall among flagged events and, where it is known, their share."""
+    point = study.primary_points[-1]
+    levels = []
+    for system in study.systems:
+        recall = results[Key(FLAGGED_RECALL, system, regime, point.name)]
+        levels.append(wordings.LEVEL(system=system, figure=recall.figure.in_words(recall.unit)))
+    notes = [wordings.FLAGGED_RECALLS(point=wordings.VAL_POINT(rate=point.rate), levels=levels)]
+
+    share = results.get(Key(FLAGGED_SHARE, "", regime))
+    if share:
+        notes.append(wordings.FLAGGED_SHARE(figure=share.figure.in_words(share.unit)))
+    return notes
 
 
 def _recall_at(point: Point, pairs: Sequence[Pair], results: Results, study: Study, regime: str) -> Note:

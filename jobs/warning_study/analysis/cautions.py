@@ -10,13 +10,37 @@ from jobs.notes import Note
 from jobs.warning_study.analysis import wordings
 from jobs.warning_study.analysis.cells import Cell
 from jobs.warning_study.analysis.clips import Clips
-from jobs.warning_study.analysis.keys import S2_MOMENTS, Key
+from jobs.warning_study.analysis.keys import FLAGGED_SHARE, S2_MOMENTS, Key
 from jobs.warning_study.analysis.results import Results
 from jobs.warning_study.protocol.study import Study
 from jobs.warning_study.protocol.values import POOLED
 from jobs.warning_study.streams.frame import Frame
 
 WEIGHT_TOLERANCE = 0.01
+NOTABLE_FALL = 0.3  # of a recall, as a share of itself
+
+
+def of_design(results: Results, clips: Clips, study: Study, regimes: Sequence[str]) -> Iterator[Note]:
+    if clips.has_spans:
+        yield from _of_spans(results, clips, regimes)
+        return
+    yield wordings.REGISTERED_RECALL()
+    yield from s2_weight(results, study, regimes)
+    yield from silent_rate(results)
+
+
+def _of_spans(results: Results, clips: Clips, regimes: Sequence[str]) -> Iterator[Note]:
+    unrated = [regime for regime in regimes if clips.lacks_a_set[clips.in_regime(regime)].any()]
+    if unrated:
+        yield wordings.SET_UNRATED(regimes=unrated)
+    for regime in regimes:
+        unseen = results[Key(FLAGGED_SHARE, "", regime)].unseen
+        fall = unseen / (1 + unseen)
+        if fall > NOTABLE_FALL:
+            yield wordings.FEW_SPANS(regime=regime, fall=fall)
+    is_unsettled = ~clips.is_settled & (clips.weights > 0)
+    if is_unsettled.any():
+        yield wordings.SPANS_UNSETTLED(clips=is_unsettled.sum())
 
 
 def s2_weight(results: Results, study: Study, regimes: Sequence[str]) -> Iterator[Note]:
@@ -96,7 +120,7 @@ def coverage(clips: Clips, cells: Sequence[Cell]) -> Iterator[Note]:
 
 
 def trigger(clips: Clips, study: Study) -> Iterator[Note]:
-    if any(clip.reallocated for clip in clips.rows):
+    if clips.has_spans or any(clip.reallocated for clip in clips.rows):
         return
     is_first_phase = np.array([clip.phase == 1 for clip in clips.rows])
     is_counted = is_first_phase & clips.in_sets("S1") & clips.is_judged

@@ -149,6 +149,8 @@ def label_counts(clips: Clips, regimes: Sequence[str]) -> Sheet:
         "events_without_onset": (labels.event == 1) & ~clips.is_event,
         "censored_onsets": clips.is_event & labels.censored,
     }
+    if clips.has_spans:
+        kinds["events_begun_in_span"] = clips.is_counted_event
     rows = []
     for name, regime in product(SETS, regimes):
         is_own = clips.in_sets(name) & clips.in_regime(regime)

@@ -4,18 +4,21 @@ Each formula is applied to each system and each pair of systems, at each operati
 in all regimes pooled. Each sensitivity then repeats the rows that it could change.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from jobs.stats import Sample, mixture
+from jobs.runtime import Run
+from jobs.stats import Design, Estimand, Method, Sample, mixture
 from jobs.warning_study.analysis import keys
 from jobs.warning_study.analysis.clips import Clips
 from jobs.warning_study.analysis.formulas import Planned, Scope
 from jobs.warning_study.analysis.keys import Key, name_of
 from jobs.warning_study.analysis.responses import Responses
+from jobs.warning_study.protocol.estimates import REGISTERED_METHOD, SHARE_METHOD, Figure, figures
 from jobs.warning_study.protocol.study import Study
 from jobs.warning_study.protocol.values import POOLED
 from jobs.warning_study.streams.alerting import Alerting
@@ -54,12 +57,15 @@ def _variants(
 ) -> dict[str, Iterator[_Row]]:
     study = alerting.study
     rows = clips.in_regime(regime)
-    main = Scope(clips, everyone, clips.weights, rows, hours)
-    uncalibrated = Scope(clips, everyone, clips.weights, rows & ~clips.calibration, hours)
+    is_flagged = responses.is_flagged
+    main = Scope(clips, everyone, clips.weights, rows, hours, is_flagged)
+    uncalibrated = Scope(clips, everyone, clips.weights, rows & ~clips.calibration, hours, is_flagged)
 
-    rows_per_unit = np.where(clips.in_sets("S2"), study.analysis.rows_per_moment, 1)
-    in_moments = Scope(clips, everyone, clips.weights / rows_per_unit, rows, hours)
-    rows_in_moments = _all_rows(in_moments, clips, responses, study)
+    rows_in_moments: Iterable[_Row] = ()  # a span's weight counts no rows
+    if not clips.has_spans:
+        rows_per_unit = np.where(clips.in_sets("S2"), study.analysis.rows_per_moment, 1)
+        in_moments = Scope(clips, everyone, clips.weights / rows_per_unit, rows, hours, is_flagged)
+        rows_in_moments = _all_rows(in_moments, clips, responses, study)
     return {
         keys.MAIN: _all_rows(main, clips, responses, study),
         keys.NO_CALIBRATION: _all_rows(uncalibrated, clips, responses, study),
@@ -89,7 +95,10 @@ def _all_rows(scope: Scope, clips: Clips, responses: Responses, study: Study) ->
             gap = scope.median_lead_gap(at_point[first], at_point[second])
             yield _Row("lead_time_median", (first, second), point, gap)
 
-    yield _Row("silent_warranted_per_hour", (), "", scope.silent_warranted())
+    if clips.has_spans:
+        yield _Row(keys.FLAGGED_SHARE, (), "", scope.flagged_share())
+    else:
+        yield _Row("silent_warranted_per_hour", (), "", scope.silent_warranted())
 
     aurocs = {}
     for system, scores in clips.anchor_scores.items():
@@ -153,4 +162,19 @@ def _mean_of(parts: Sequence[Planned]) -> Planned:
 
     shares = [part.s2_share for part in parts if part.s2_share is not None]
     s2_share = sum(shares) / len(parts) if len(shares) == len(parts) else None
-    return Planned(mean, first.weighted_sets, s2_share)
+    unseen = sum(part.unseen for part in parts) / len(parts)
+    return Planned(mean, first.weighted_sets, s2_share, unseen)
+
+
+def figures_of(planned: Mapping[Key, Planned], design: Design, run: Run, study: Study) -> dict[Key, Figure]:
+    """A row that the registered design has always had keeps its percentile interval."""
+    by_method: dict[Method, dict[Key, Estimand]] = defaultdict(dict)
+    for key, plan in planned.items():
+        is_new = study.sampling.is_repaired or key.estimand == keys.FLAGGED_RECALL
+        by_method[SHARE_METHOD if is_new else REGISTERED_METHOD][key] = plan.estimand
+
+    found = {}
+    for method, estimands in by_method.items():
+        for key, figure in figures(run, design, estimands, study, method).items():
+            found[key] = figure.allowing_for_unseen(planned[key].unseen)
+    return found

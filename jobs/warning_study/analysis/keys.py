@@ -15,6 +15,9 @@ THINNED = "thinned"  # a system at its floor has its alerts thinned at random to
 EQUAL_WEIGHT = "equal_weight"  # the regimes are pooled with equal weights
 VARIANTS = (MAIN, NO_CALIBRATION, S2_MOMENTS, THINNED, EQUAL_WEIGHT)
 
+FLAGGED_RECALL = "event_recall_flagged"
+FLAGGED_SHARE = "events_flagged"  # only the repaired design can estimate it
+
 
 class Key(NamedTuple):
     estimand: str
@@ -55,6 +58,8 @@ KINDS = {
     "false_alarms_per_hour": Kind("False alarms an hour", _RATE, is_primary=True),
     "precision": Kind("Precision", _SHARE, is_primary=True),
     "silent_warranted_per_hour": Kind("Silent warranted moments an hour", _RATE, is_primary=True),
+    FLAGGED_RECALL: Kind("Recall among events that some system flagged", _SHARE),
+    FLAGGED_SHARE: Kind("Share of events that some system flagged", _SHARE),
     "lead_time_median": Kind("Median lead time, of detected events", _SECONDS),
     "event_recall_unweighted": Kind("Event recall, all sets, unweighted", _SHARE),
     "lead_time_mean_unweighted": Kind("Mean lead time, all sets, unweighted", _SECONDS),

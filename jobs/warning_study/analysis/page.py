@@ -15,11 +15,12 @@ from jobs.warning_study.analysis.keys import KINDS, MAIN, Key
 from jobs.warning_study.analysis.results import Result, Results
 from jobs.warning_study.protocol.study import Study
 
-PLOTTED = ("event_recall", "lead_time_mean", "false_alarms_per_hour")
+PLOTTED = ("event_recall", keys.FLAGGED_RECALL, "lead_time_mean", "false_alarms_per_hour")
 COUNTED = ("alerts_per_hour", "floor_alerts_per_hour", "cell_coverage")  # these have tables of their own
 
 # A word or two for each note about the design, by its code. The others say what a table shows anyway.
 FLAGS = {
+    wordings.ROW_NOT_OF_EVENTS.code: "not of all events",
     wordings.ROW_S2_COUNTS_ROWS.code: "S2 counts rows",
     wordings.ROW_NO_S2_EVENT.code: "no S2 event",
     wordings.ROW_MISSES_ALERTS.code: "misses alerts",
@@ -31,6 +32,7 @@ FLAGS = {
 HEADLINE_COLUMNS = {
     "alerts": "alerts_per_hour",
     "recall": "event_recall",
+    "recall_of_flagged": keys.FLAGGED_RECALL,
     "lead": "lead_time_mean",
     "false_alarms": "false_alarms_per_hour",
     "precision": "precision",
@@ -119,7 +121,9 @@ def question_section(questions: Sequence[Question], results: Results) -> Section
 def plot_section(results: Results) -> Section:
     parts = []
     for estimand in PLOTTED:
-        primary = [result for result in _select(results, estimand, MAIN) if result.role == "primary"]
+        primary = [
+            result for result in _select(results, estimand, MAIN) if result.key.point.startswith("val")
+        ]
         levels = [result for result in primary if not result.is_difference]
         gaps = [result for result in primary if result.is_difference]
         text = [_coverage_line(primary)]
@@ -177,6 +181,8 @@ def result_sections(results: Results, study: Study) -> list[Section]:
             "The main pooled rows follow the natural mix.",
         ),
     }
+    if study.sampling.is_repaired:
+        del sensitivities[keys.S2_MOMENTS]
     parts = []
     for variant, (title, text) in sensitivities.items():
         tables = _tables(results, variant)

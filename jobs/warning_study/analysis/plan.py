@@ -12,11 +12,10 @@ from jobs.stats import Sample
 from jobs.warning_study.analysis import results
 from jobs.warning_study.analysis.cells import cells_of, set_coverage
 from jobs.warning_study.analysis.clips import Clips
-from jobs.warning_study.analysis.estimands import plan_estimands
+from jobs.warning_study.analysis.estimands import figures_of, plan_estimands
 from jobs.warning_study.analysis.report import publication
 from jobs.warning_study.operating_points.frozen import ThresholdsFile, read_thresholds
 from jobs.warning_study.protocol import columns, options, wordings
-from jobs.warning_study.protocol.estimates import figures
 from jobs.warning_study.protocol.labels import Consensus, read_consensus
 from jobs.warning_study.protocol.manifest import Manifest, read_manifest
 from jobs.warning_study.protocol.publishing import publish
@@ -49,7 +48,9 @@ def submit(
     )
     read_thresholds(submission.inputs)
     drawn = read_manifest(submission.inputs)
-    read_consensus(submission.inputs, drawn, Registration.read(submission.inputs))
+    registration = Registration.read(submission.inputs)
+    drawn.require_design(registration.study.sampling)
+    read_consensus(submission.inputs, drawn, registration)
     options.record_look(submission, drawn.clips)
     return options.NoParameters()
 
@@ -59,6 +60,7 @@ def plan(_: options.NoParameters, run: Run) -> Report:
     study = registration.study
     thresholds = read_thresholds(run.inputs)
     manifest = read_manifest(run.inputs)
+    manifest.require_design(study.sampling)
     labels = read_consensus(run.inputs, manifest, registration)
     exposure = Exposure.read(run, study)
     _check_manifest(manifest, labels, thresholds, registration)
@@ -69,8 +71,7 @@ def plan(_: options.NoParameters, run: Run) -> Report:
 
     everyone = Sample.of([clip.device for clip in clips.rows])
     planned = plan_estimands(clips, alerting, everyone)
-    estimands = {key: each.estimand for key, each in planned.items()}
-    found = figures(run, everyone.design, estimands, study)
+    found = figures_of(planned, everyone.design, run, study)
 
     by_regime = frames(alerting)
     cells = cells_of(clips, by_regime, study.systems)

@@ -12,6 +12,7 @@ from jobs.warning_study.analysis.results import Result
 from jobs.warning_study.analysis.row_notes import with_notes
 from jobs.warning_study.operating_points.report import points_section
 from jobs.warning_study.protocol.clip import NATURAL_SETS
+from jobs.warning_study.protocol.study import Sampling
 from jobs.warning_study.streams import faults
 from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.frame import Frame, missed_alerts
@@ -51,6 +52,7 @@ def publication(
         document={
             **with_codes("headline", headline),
             "questions": [_as_json(question) for question in questions],
+            "design": study.sampling.design,
             "hours": hours,
             "resamples": study.resamples,
             "results": table.records(),
@@ -61,10 +63,9 @@ def publication(
             "missed_alerts": missed,
             "missing_scores": missing.records(),
         },
-        lead=[headline],
+        lead=[headline, *answers.among_flagged(results, study, regimes[0])],
         cautions=[
-            *cautions.s2_weight(results, study, regimes),
-            *cautions.silent_rate(results),
+            *cautions.of_design(results, clips, study, regimes),
             *faults.floor_cautions(alerting),
             *faults.float32_cautions(alerting),
             *faults.missed_cautions(missed),
@@ -81,7 +82,7 @@ def publication(
             page.plot_section(results),
             *page.result_sections(results, study),
             points_section(points),
-            _coverage_section(coverage, hours, study.sampling.cap),
+            _coverage_section(coverage, hours, study.sampling),
             Section(f"Warranted share of each cell: {ENRICHED}", sheet=enriched),
             Section("Labels", sheet=counts),
             faults.missed_section(missed),
@@ -138,10 +139,16 @@ def _enriched_sheet(cells: Sequence[Cell]) -> Sheet:
     return Sheet.of(rows)
 
 
-def _coverage_section(coverage: Sheet, hours: Mapping[str, float], cap: int) -> Section:
+def _coverage_section(coverage: Sheet, hours: Mapping[str, float], settings: Sampling) -> Section:
     meaning = (
         "Coverage is the share of a cell that had a chance of being drawn. Weights stretch it to the full "
-        f"cell, which assumes that the rest is like it. The {cap} S1 clips a device are a cap."
+        f"cell, which assumes that the rest is like it. The {settings.cap} S1 clips a device are a cap."
     )
+    if settings.is_repaired:
+        meaning = (
+            "The design is the repaired one: every span had a chance of being drawn, and counts the events "
+            "that begin within it. The intervals of recall and lead time allow for three more events that "
+            "every system missed."
+        )
     by_regime = [f"{regime} {driven:,.2f}" for regime, driven in hours.items()]
     return Section("Coverage", [meaning, f"Test hours: {', '.join(by_regime)}."], coverage)

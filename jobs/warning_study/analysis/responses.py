@@ -7,9 +7,9 @@ from typing import Self
 
 import numpy as np
 
-from jobs.stats.arrays import Floats
+from jobs.stats.arrays import Flags, Floats
 from jobs.warning_study.analysis.clips import Clips
-from jobs.warning_study.protocol.study import Study
+from jobs.warning_study.protocol.study import Sampling, Study
 from jobs.warning_study.streams import timeline
 from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.timeline import Moments, ticks
@@ -47,6 +47,13 @@ class Responses:
                 thinned[system, point] = _mean_response(clips, {**as_they_are, **replicates}, study)
         return cls(plain, thinned)
 
+    @property
+    def is_flagged(self) -> Flags:
+        """Some system, at some point, alerted in the window round the clip's onset."""
+        detections = [response.detected for response in self.plain.values()]
+        flags: Flags = np.sum(detections, axis=0) > 0
+        return flags
+
 
 def _mean_response(clips: Clips, replicates: Mapping[str, Iterable[Moments]], study: Study) -> Response:
     """`replicates` has, for each regime, one or more sets of alerts."""
@@ -73,5 +80,13 @@ def _respond(alerts: Moments, anchors: Moments, onsets: Floats, study: Study) ->
 
     detected = first_alert != timeline.NEVER
     lead = np.where(detected, onsets - timeline.seconds_of(first_alert), 0)
-    fired = timeline.is_near(anchors, alerts, ticks(study.sampling.window))
-    return np.array([detected, lead, fired], dtype=float)
+    return np.array([detected, lead, _fired(alerts, anchors, study.sampling)], dtype=float)
+
+
+def _fired(alerts: Moments, anchors: Moments, settings: Sampling) -> Flags:
+    """An alert can be near two anchors. The repaired design counts it only in its own event."""
+    if not settings.is_repaired:
+        return timeline.is_near(anchors, alerts, ticks(settings.window))
+    first = timeline.first_between(alerts, anchors, anchors + ticks(settings.same_event))
+    has_fired: Flags = first != timeline.NEVER
+    return has_fired

@@ -30,6 +30,7 @@ class Result:
     mde: float | None = None  # the minimum detectable effect
     descriptive: bool = False  # its regime has too few events, by the registered rule
     s2_weight_share: float | None = None
+    unseen: float = 0.0  # as in `Planned`
     at_floor: bool = False
     notes: tuple[Note, ...] = ()  # about the design; those about the interval are the figure's
 
@@ -78,13 +79,14 @@ class Result:
             "undefined_resamples": figure.undefined_resamples,
             "warnings": [*figure.warnings, *self.notes],
             "run": run,
+            "interval_method": figure.interval_method,
         }
 
 
 Results = Mapping[Key, Result]
 
 
-def mde(estimand: str, events: int | None, settings: Analysis) -> float | None:
+def mde(estimand: str, events: float | None, settings: Analysis) -> float | None:
     """The least paired difference that this many events would detect. Only recall and lead time have one."""
     if not events:
         return None
@@ -117,7 +119,8 @@ def estimated(
 
         detectable = None
         if len(systems) == 2:
-            detectable = mde(key.estimand, figure.n, study.analysis)
+            events = figure.effective_sample_size if clips.has_spans else figure.n
+            detectable = mde(key.estimand, events, study.analysis)
         # The registered rule counts all of a regime's events, and a row may use far fewer of them.
         notes = []
         has_few_events = (figure.n or 0) < study.analysis.descriptive_below
@@ -133,6 +136,7 @@ def estimated(
             mde=detectable,
             descriptive=descriptive,
             s2_weight_share=plan.s2_share,
+            unseen=plan.unseen,
             at_floor=not at_floor.isdisjoint(systems),
             notes=tuple(notes),
         )
@@ -170,7 +174,8 @@ def _is_descriptive(key: Key, clips: Clips, alerting: Alerting) -> bool:
     """The registered rule: a single regime's row is descriptive if the regime has few labelled events."""
     if key.regime == POOLED and len(alerting.regimes) > 1:
         return False
-    is_counted = clips.in_regime(key.regime) & (clips.labels.event == 1)
+    is_event = clips.is_counted_event if clips.has_spans else clips.labels.event == 1
+    is_counted = clips.in_regime(key.regime) & is_event
     if key.variant == keys.NO_CALIBRATION:
         is_counted &= ~clips.calibration
     return int(is_counted.sum()) < alerting.study.analysis.descriptive_below

@@ -22,7 +22,7 @@ def with_notes(results: Sequence[Result], clips: Clips, missed: Sequence[Missed]
     for result in results:
         notes = (
             *result.notes,
-            *_of_s2(result),
+            *(() if clips.has_spans else _of_s2(result)),
             *weak_points.of_missed_alerts(result),
             *weak_points.of_missing_labels(result),
             *weak_points.of_the_guard(result),
@@ -38,6 +38,8 @@ def _of_s2(result: Result) -> Iterator[Note]:
         yield wordings.ROW_S2_COUNTS_ROWS()
     if result.s2_weight_share == 0 and result.key.estimand in FROM_EVENTS:
         yield wordings.ROW_NO_S2_EVENT()
+    if result.key.estimand in FROM_EVENTS and result.key.variant != S2_MOMENTS:
+        yield wordings.ROW_NOT_OF_EVENTS()
 
 
 class _WeakPoints:

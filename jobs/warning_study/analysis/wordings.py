@@ -81,8 +81,41 @@ ROW_S2_COUNTS_ROWS = Wording(
 ROW_NO_S2_EVENT = Wording(
     "study-row-no-s2-event", "No S2 clip holds an event, so it sees none that every system missed."
 )
+ROW_NOT_OF_EVENTS = Wording(
+    "study-row-not-of-events",
+    "It is not a figure of all events: it counts a flagged event once, and a silent one once for each row "
+    "that shows it.",
+)
+
+# What follows the headline.
+FLAGGED_RECALLS = Wording(
+    "study-flagged-recalls",
+    "Among the events that some system flagged, recall at {point} is {levels:join, }.",
+)
+FLAGGED_SHARE = Wording("study-flagged-share", "Some system flagged {figure} of all events.")
 
 # The cautions of the whole report.
+REGISTERED_RECALL = Wording(
+    "study-registered-recall",
+    "The registered event recall is not the share of events that were warned of. It counts an event that "
+    "some system flagged once, and a silent one once for each row that shows it. So it is far too low if an "
+    "S2 clip holds an event, and too high if none does. The same goes for mean lead time. What this design "
+    "supports is recall among flagged events: event_recall_flagged.",
+)
+FEW_SPANS = Wording(
+    "study-few-spans",
+    "In {regime}, the rated spans are too few to rule out many events that every system missed: three more "
+    "would lower each recall by {fall:percent0} of itself. The intervals allow for that.",
+)
+SPANS_UNSETTLED = Wording(
+    "study-spans-unsettled",
+    "{clips:,} spans have no event label, or no onset. Their weight goes to the other spans of their cell, "
+    "which biases recall and lead time if they differ from those.",
+)
+SET_UNRATED = Wording(
+    "study-set-unrated",
+    "Recall and lead time are undefined in {regimes:join, }, where S1 or S2 has no event label yet.",
+)
 S2_CARRIES_RECALL = Wording(
     "study-s2-carries-recall",
     "In {regime}, S2 carries {share:.1%} of recall's weight, because its weights count rows and those of S1 "

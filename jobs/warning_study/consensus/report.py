@@ -14,6 +14,8 @@ from jobs.warning_study.protocol.registration import Registration
 def publication(ratings: Ratings, registration: Registration) -> Publication:
     settings = registration.study.labels
     labels = [rules.label(rated, settings.onset_tolerance) for rated in ratings.clips]
+    if registration.study.sampling.is_repaired:
+        labels = [rules.with_event_raters_onset(label) for label in labels]
     gates = agreement.gates(ratings.clips, settings)
     interim = agreement.interim(ratings.clips, settings)
 

@@ -1,7 +1,7 @@
 """The registered rules that turn one clip's ratings into its label."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 from statistics import fmean
 
@@ -55,6 +55,14 @@ class Label:
     @property
     def censored(self) -> bool:
         return self.prefix.onset is None and self.event.censored
+
+
+def with_event_raters_onset(label: Label) -> Label:
+    """For the repaired design, in which the onset decides the span that counts an event.
+
+    A prefix rater's concern may start in an earlier span, whose clip ends before the event begins.
+    """
+    return replace(label, prefix=replace(label.prefix, onset=None))
 
 
 def label(rated: Rated, tolerance: float) -> Label:

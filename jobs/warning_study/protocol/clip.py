@@ -28,6 +28,9 @@ class Clip(BaseModel, frozen=True):
     pi_exact: bool = True  # false where the same-route guard removed a draw from the stratum
     N_set: int | None = None  # the units of its set and regime, with those of cells that got no clip
     reallocated: bool = False
+    span_seconds: float | None = (
+        None  # in the repaired design: it counts the events that begin so soon after t
+    )
 
     @property
     def weight(self) -> float:
@@ -48,6 +51,8 @@ class Clip(BaseModel, frozen=True):
         # Six digits of a number survive when a spreadsheet saves the file again.
         counts = [self.pi, self.N_cell, self.N_covered_cell]
         numbers = [f"{count or 0:.6g}" for count in counts]
+        if self.span_seconds is not None:
+            numbers.append(f"{self.span_seconds:.6g}")
         place = [self.regime.casefold(), self.device, self.route, round(self.t, 3)]
         digest = digest_json([self.clip_id, self.set, self.cell, self.calibration, place, numbers])
         return "s" + digest[:12]

@@ -1,21 +1,23 @@
 """The bootstrap that a study registers, and its estimates as the study's tables and sentences give them."""
 
 from collections.abc import Hashable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Final, Self, TypeVar
 
 from jobs.notes import Note, Wording
 from jobs.resampling import resample
 from jobs.runtime import Run
-from jobs.stats import BootstrapSettings, Design, Estimand, Estimate
+from jobs.stats import BootstrapSettings, Design, Estimand, Estimate, Method
 from jobs.stats import wordings as of_stats
 from jobs.warning_study.protocol import wordings
 from jobs.warning_study.protocol.study import Study
+from jobs.warning_study.protocol.unseen import widened
 
 K = TypeVar("K", bound=Hashable)
 
 # The registration fixes the method, so a study never follows the default of the other jobs.
 REGISTERED_METHOD: Final = "percentile"
+SHARE_METHOD: Final = "korn-graubard"  # for the figures that no earlier study can have registered
 
 # Other jobs call an interval that cannot be trusted "descriptive". In a study that word is the name of a
 # registered rule, which counts events, so such an interval is called fragile.
@@ -40,6 +42,7 @@ class Figure:
     verdict: str | None = None  # of a difference: above, below or matches
     is_fragile: bool = False  # too few devices, or too uneven, for the interval to hold its level
     warnings: tuple[Note, ...] = ()
+    interval_method: Method | None = None
 
     @classmethod
     def of(cls, found: Estimate) -> Self:
@@ -57,7 +60,15 @@ class Figure:
             verdict=found.verdict,
             is_fragile=found.descriptive and found.ci is not None,
             warnings=tuple(map(_in_a_studys_words, found.warnings)),
+            interval_method=(found.interval_method or REGISTERED_METHOD) if found.ci else None,
         )
+
+    def allowing_for_unseen(self, ratio: float) -> Self:
+        """See `jobs.warning_study.protocol.unseen`."""
+        if self.estimate is None or self.ci is None:
+            return self
+        low, high = widened(self.estimate, self.ci, ratio)
+        return replace(self, ci_low=low, ci_high=high)
 
     @property
     def ci(self) -> tuple[float, float] | None:
@@ -86,12 +97,18 @@ def _in_a_studys_words(warning: Note) -> Note:
     return warning
 
 
-def figures(run: Run, design: Design, estimands: Mapping[K, Estimand], study: Study) -> dict[K, Figure]:
+def figures(
+    run: Run,
+    design: Design,
+    estimands: Mapping[K, Estimand],
+    study: Study,
+    method: Method = REGISTERED_METHOD,
+) -> dict[K, Figure]:
     """Each estimand's figure. All the intervals come from the same resamples of devices."""
     settings = BootstrapSettings(
         resamples=study.resamples,
         seed=study.seed,
-        method=REGISTERED_METHOD,
+        method=method,
     )
     names = {key: str(place) for place, key in enumerate(estimands)}
     by_name = {name: estimands[key] for key, name in names.items()}

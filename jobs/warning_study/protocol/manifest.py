@@ -13,6 +13,7 @@ from jobs.runtime import Inputs
 from jobs.warning_study.protocol import columns, wordings
 from jobs.warning_study.protocol.clip import NATURAL_SETS, SETS, STATE_SET, Clip
 from jobs.warning_study.protocol.registration import Registration, fixed_digest
+from jobs.warning_study.protocol.study import Sampling
 from services.errors import InputError
 
 MAX_CLIPS = 100_000
@@ -43,6 +44,26 @@ class Manifest:
             drawn = self._stamped_count("clips_drawn")
             if drawn not in (None, len(self.clips)):
                 registration.breach(wordings.MANIFEST_NOT_WHOLE(clips=len(self.clips), drawn=drawn))
+
+    def require_design(self, settings: Sampling) -> None:
+        """One design's formulas give wrong figures from the other's draw, so this is no mere breach."""
+        is_natural = np.array([clip.set in NATURAL_SETS for clip in self.clips])
+        spans = np.array([clip.span_seconds or 0 for clip in self.clips])
+        if not settings.is_repaired:
+            if spans.any():
+                raise InputError(
+                    f'{self.table.where}: was drawn under the repaired design. Set design = "repaired" '
+                    "under [sampling]."
+                )
+            return
+        if not spans.any():
+            raise InputError(
+                f"{self.table.where}: has no span_seconds, so it was not drawn under the repaired design. "
+                "Remove design from [sampling], or draw again."
+            )
+        is_outside = (spans <= 0) | (spans > settings.span)
+        complaint = f"must be above 0 and at most the span of {settings.span:g} s."
+        self.table.refuse(is_natural & is_outside, "span_seconds", complaint)
 
     def _check_settings(self, registration: Registration, of_state: bool) -> None:
         registration.check_hash(self.stamped_value("registered_sha256"), source="manifest")
@@ -92,6 +113,8 @@ def manifest_sheet(
         "settings_digest": fixed_digest(study, of_state=of_state),
     }
     unused = {"phase", "N_set", "reallocated"} if of_state else set()
+    if of_state or not study.sampling.is_repaired:
+        unused.add("span_seconds")
     rows = []
     for clip, extra in zip(clips, extras, strict=True):
         fields = clip.model_dump(exclude=unused)
@@ -157,8 +180,9 @@ def _optional_columns(table: Table) -> dict[str, pl.Series]:
             values[name] = _counts(table, name)
     if table.has("stratum"):
         values["stratum"] = table.text("stratum", optional=True).fill_null("")
-    if table.has("N_covered_cell"):
-        values["N_covered_cell"] = table.numbers("N_covered_cell", optional=True)
+    for name in ("N_covered_cell", "span_seconds"):
+        if table.has(name):
+            values[name] = table.numbers(name, optional=True)
     return values
 
 

@@ -77,7 +77,27 @@ class Alerts(Document, frozen=True):
         return sorted(rates)
 
 
+# The settings of `[sampling]` that only one design reads.
+_ONLY_IN = {
+    "registered": (
+        "allocation",
+        "cap",
+        "silent_clips",
+        "silent_cap",
+        "silent_distance",
+        "min_speed",
+        "guard",
+        "trigger",
+    ),
+    "repaired": ("alert_clips", "silent_spans", "span"),
+}
+
+
 class Sampling(Document, frozen=True):
+    design: Literal["registered", "repaired"] = "registered"
+    alert_clips: Annotated[Count, Field(ge=1)] = 260  # in each regime, as are the spans
+    silent_spans: Annotated[Count, Field(ge=1)] = 370
+    span: Annotated[Seconds, Field(ge=1)] = 10
     frame: Literal["lowest", "union"] = "lowest"
     exclusion: Seconds = 12.5
     same_event: Seconds = 10
@@ -104,6 +124,29 @@ class Sampling(Document, frozen=True):
     first_phase: Count = 60
     calibration: dict[Literal["S1", "S2", "S3"], Count] = {"S1": 3, "S2": 3, "S3": 2}
     trigger: Share = 0.25
+
+    @property
+    def is_repaired(self) -> bool:
+        return self.design == "repaired"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_its_frame(cls, table: object) -> object:
+        if isinstance(table, dict) and table.get("design") == "repaired":
+            return {"frame": "union", **table}
+        return table
+
+    @model_validator(mode="after")
+    def _check_design(self) -> Self:
+        """A setting that its design ignores would be taken to have had an effect."""
+        if self.is_repaired and self.frame != "union":
+            raise ValueError("the repaired design draws from the union frame. Remove frame")
+        other = "registered" if self.is_repaired else "repaired"
+        for name in _ONLY_IN[other]:
+            if getattr(self, name) != Sampling.model_fields[name].default:
+                counts = " Its numbers of clips are alert_clips and silent_spans." if self.is_repaired else ""
+                raise ValueError(f'{name} has no effect unless design = "{other}". Remove it.{counts}')
+        return self
 
 
 class Fields(Document, frozen=True):
@@ -214,6 +257,11 @@ class Study(Document, frozen=True):
     def _check_names(self) -> Self:
         self._check_systems()
         self._check_allocation()
+        if self.sampling.is_repaired and self.sampling.span > self.labels.clip_after:
+            raise ValueError(
+                f"sampling.span is {self.sampling.span:g} s, and a rater sees only the "
+                f"{self.labels.clip_after:g} s of labels.clip_after. Shorten the span"
+            )
         for rater in self.everyone_who_rates:
             if self.labels.is_adjudicator(rater):
                 raise ValueError(f"the rater {rater!r} would pass for an adjudicator. Rename one of them")

@@ -43,6 +43,15 @@ class Drawn(BaseModel, frozen=True):
     cells: list[CellCount]
     removed_by_guard: int = 0
 
+    @classmethod
+    def joined(cls, parts: Sequence["Drawn"]) -> Self:
+        clips = []
+        cells = []
+        for part in parts:
+            clips += part.clips
+            cells += part.cells
+        return cls(clips=clips, cells=cells, removed_by_guard=sum(part.removed_by_guard for part in parts))
+
 
 def draw(
     name: str,

@@ -14,11 +14,12 @@ from jobs.warning_study.protocol.publishing import publish
 from jobs.warning_study.protocol.queues import with_ids
 from jobs.warning_study.protocol.registration import Registration
 from jobs.warning_study.sampling.candidates import draw_candidates
-from jobs.warning_study.sampling.drawing import Fleet, draw
+from jobs.warning_study.sampling.drawing import Drawn, Fleet, draw
 from jobs.warning_study.sampling.events import Anchors, Events
 from jobs.warning_study.sampling.phases import assign, with_phases
 from jobs.warning_study.sampling.report import Sampled, publication
 from jobs.warning_study.sampling.silent import DRAW_SILENT, draw_silent_clips
+from jobs.warning_study.sampling.spans import DRAW_SPANS, draw_span_clips
 from jobs.warning_study.sampling.trigger import check_trigger, reallocate
 from jobs.warning_study.streams.alerting import ALERT, Alerting
 from jobs.warning_study.streams.anchor_scores import LOOK_UP
@@ -59,8 +60,17 @@ def submit(
     registration = Registration.read(submission.inputs)
     read_thresholds(submission.inputs)
     if manifest:
+        _require_trigger(registration)
         read_consensus(submission.inputs, read_manifest(submission.inputs), registration)
     return options.NoParameters()
+
+
+def _require_trigger(registration: Registration) -> None:
+    if registration.study.sampling.is_repaired:
+        raise InputError(
+            "The repaired design has no Phase 2 trigger, since recall needs all of its silent spans. "
+            "Go on to Phase 2 with the manifest that you have."
+        )
 
 
 def plan(_: options.NoParameters, run: Run) -> Report:
@@ -78,10 +88,13 @@ def plan(_: options.NoParameters, run: Run) -> Report:
 
     fleet = Fleet.of(exposure.scores.routes, exposure.scores.devices["test"])
     strata = events.strata(fleet, study.sampling.cap)
-    s1 = draw("S1", strata, events.quotas, fleet, study.seed, Guard())
-    s2 = draw_silent_clips(exposure, by_regime, anchors)
-    s3 = draw_candidates(exposure, fleet)
-    clips = with_ids([*s1.clips, *s2.clips, *s3.clips], study.seed)
+    if study.sampling.is_repaired:
+        natural = [draw_span_clips(exposure, events, anchors)]
+    else:
+        s1 = draw("S1", strata, events.quotas, fleet, study.seed, Guard())
+        natural = [s1, draw_silent_clips(exposure, by_regime, anchors)]
+    drawn = Drawn.joined([*natural, draw_candidates(exposure, fleet)])
+    clips = with_ids(drawn.clips, study.seed)
     if not clips:
         raise InputError("scores: there is no alert and no silent row to draw a clip from.")
 
@@ -89,6 +102,7 @@ def plan(_: options.NoParameters, run: Run) -> Report:
     assignments = assign(clips, study.labels)
     trigger = None
     if tests_trigger:
+        _require_trigger(registration)
         trigger, successors = check_trigger(clips, strata, exposure, fleet, registration)
         clips, assignments = reallocate(clips, assignments, successors)
 
@@ -99,8 +113,8 @@ def plan(_: options.NoParameters, run: Run) -> Report:
         events=events,
         clips=clips,
         assignments=assignments,
-        cells=[*s1.cells, *s2.cells, *s3.cells],
-        removed_by_guard=s2.removed_by_guard,  # no other set has a guard
+        cells=drawn.cells,
+        removed_by_guard=drawn.removed_by_guard,
         trigger=trigger,
         thresholds_digest=thresholds.digest,
     )
@@ -113,5 +127,5 @@ SAMPLE = Job(
     parameters=options.NoParameters,
     submit=submit,
     plan=plan,
-    stages=[READ_SCORES, ALERT, DRAW_SILENT, LOOK_UP],
+    stages=[READ_SCORES, ALERT, DRAW_SILENT, DRAW_SPANS, LOOK_UP],
 )

@@ -147,12 +147,21 @@ def _frame_counts(sampled: Sampled) -> dict[str, int]:
 def _frame_text(sampled: Sampled, counts: Mapping[str, int]) -> list[str]:
     by_source = [f"{source}: {count:,}" for source, count in sampled.events.excluded.items()]
     excluded = ", ".join(by_source) or "no anchors"
-    cap = sampled.alerting.study.sampling.cap
+    settings = sampled.alerting.study.sampling
+    if settings.is_repaired:
+        design = (
+            f"The design is the repaired one. The test split is cut into spans of up to {settings.span:g} s, "
+            "and each has a chance of being drawn. Those of S1 start at an event of the frame."
+        )
+    else:
+        design = (
+            f"The {settings.cap} S1 clips a device are a cap, and not an entitlement: the cells' quotas "
+            "decide the total. A stratum with no draw has π = 0, and is what the coverage leaves out."
+        )
     return [
         f"{counts['alerts']:,} alerts merge into {counts['events']:,} events. "
         f"{counts['events_after_exclusion']:,} are left after exclusion ({excluded}).",
-        f"The {cap} S1 clips a device are a cap, and not an entitlement: the cells' quotas "
-        "decide the total. A stratum with no draw has π = 0, and is what the coverage leaves out.",
+        design,
     ]
 
 

@@ -16,6 +16,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jobs.stats import Estimand, Sample
+from jobs.stats.arrays import Flags
 from jobs.warning_study.protocol.state_settings import POSITIVE
 from jobs.warning_study.protocol.values import POOLED
 from jobs.warning_study.state.columns import NO_ANSWER, Columns
@@ -39,21 +40,25 @@ Row = tuple[Key, Estimand]
 def plan_estimands(columns: Columns, everyone: Sample) -> dict[Key, Estimand]:
     """`everyone` is the unweighted sample of all windows, clustered by device."""
     weighted = Sample.numbered(everyone.design, everyone.clusters, columns.weights)
-    variants = {
-        MAIN: columns.in_regime(POOLED),
-        NO_CALIBRATION: np.array([not clip.calibration for clip in columns.clips]),
-        VALID_STATES: ~np.isin(columns.states, columns.settings.invalid),
-    }
     regimes = sorted({clip.regime for clip in columns.clips})
 
     planned = {}
-    for variant, is_kept in variants.items():
+    for variant in (MAIN, NO_CALIBRATION, VALID_STATES):
         for regime in (POOLED, *regimes):
-            rows = is_kept & columns.in_regime(regime)
+            rows = windows_of(variant, regime, columns)
             for key, estimand in _rows(weighted.where(rows), everyone.where(rows), columns):
                 if variant != VALID_STATES or key.estimand == "recall":
                     planned[key._replace(regime=regime, variant=variant)] = estimand
     return planned
+
+
+def windows_of(variant: str, regime: str, columns: Columns) -> Flags:
+    rows = columns.in_regime(regime)
+    if variant == NO_CALIBRATION:
+        rows = rows & np.array([not clip.calibration for clip in columns.clips])
+    if variant == VALID_STATES:
+        rows = rows & ~np.isin(columns.states, columns.settings.invalid)
+    return rows
 
 
 def _rows(weighted: Sample, unweighted: Sample, columns: Columns) -> Iterator[Row]:

@@ -11,6 +11,7 @@ from jobs.notes.numbers import percent
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
+from jobs.warning_study.protocol.estimates import Figure
 from jobs.warning_study.protocol.values import POOLED
 from jobs.warning_study.protocol.wordings import SHARE
 from jobs.warning_study.state import wordings
@@ -45,7 +46,9 @@ def publication(found: Validation, run: str) -> Publication:
     answers = _answers_sheet(found.columns)
     weighting = (
         "Each window weighs 1/π, so figures are at the prevalence of the rows that had a chance of being "
-        "drawn. Coverage is their share of the frame. Intervals resample devices."
+        "drawn. Coverage is their share of the frame. Intervals resample devices. The registered "
+        "one stands beside each estimate. The plot shows the interval for shares, which holds its level near "
+        "0 and 1, and allows for misses that were not drawn."
     )
     return Publication(
         title="State validation",
@@ -57,7 +60,7 @@ def publication(found: Validation, run: str) -> Publication:
             "left_out": found.left_out(),
             "answers": answers.records(),
         },
-        lead=headline,
+        lead=[*headline, _recall_intervals(found)],
         cautions=cautions_of(found),
         sections=[
             Section("Against the raters", [weighting], _shown(found, shares), _forest(found, shares)),
@@ -71,7 +74,7 @@ def publication(found: Validation, run: str) -> Publication:
             "confusion.csv": confusion,
             "waiting.csv": _waiting_sheet(found.columns),
         },
-        summary=_shown(found, [*shares, *kappas]).only("figure", "estimate", "n"),
+        summary=_shown(found, [*shares, *kappas]).only("figure", "estimate", "interval for shares", "n"),
     )
 
 
@@ -99,6 +102,15 @@ def _headline(found: Validation) -> list[Note]:
     return lines
 
 
+def _recall_intervals(found: Validation) -> Note:
+    settings = found.study.state
+    intervals = []
+    for name in dict.fromkeys([*settings.truths, *settings.blind_spots]):
+        figure = found.shares.get(Key("recall", name), Figure(None))
+        intervals.append(wordings.INTERVAL_OF_DEFINITION(definition=name, interval=figure.interval(SHARE)))
+    return wordings.RECALL_INTERVALS(intervals=intervals)
+
+
 def _results_sheet(found: Validation, run: str) -> Sheet:
     rows = []
     for key, figure in found.figures.items():
@@ -115,6 +127,7 @@ def _results_sheet(found: Validation, run: str) -> Sheet:
             "undefined_resamples": figure.undefined_resamples,
             "warnings": figure.warnings,
             "run": run,
+            **found.share_interval(key),
         }
         rows.append(row)
     return Sheet.of(rows, note_columns=["warnings"])
@@ -128,7 +141,8 @@ def _confusion_sheet(found: Validation) -> Sheet:
     for state, word in product(columns.settings.states, answers):
         is_counted = (columns.states == state) & (columns.human[truth] == answers[word])
         weights = columns.weights[is_counted].tolist()
-        figure = found.figures[Key(f"confusion_{word}", truth, state)]
+        key = Key(f"confusion_{word}", truth, state)
+        figure = found.figures[key]
         row = {
             "state": state,
             "definition": truth,
@@ -138,6 +152,7 @@ def _confusion_sheet(found: Validation) -> Sheet:
             "share": figure.estimate,
             "ci_low": figure.ci_low,
             "ci_high": figure.ci_high,
+            **found.share_interval(key),
         }
         rows.append(row)
     return Sheet.of(rows)
@@ -184,6 +199,7 @@ def _shown(found: Validation, keys: Sequence[Key]) -> Sheet:
             "figure": _title(key),
             "regime": key.regime,
             "estimate": figure.in_words(unit),
+            "interval for shares": found.shares[key].interval(SHARE) if key in found.shares else None,
             "n": figure.n,
             "effective n": figure.effective_sample_size,
             "coverage": None if coverage is None else percent(coverage),
@@ -196,7 +212,7 @@ def _shown(found: Validation, keys: Sequence[Key]) -> Sheet:
 def _forest(found: Validation, keys: Sequence[Key]) -> Markup:
     rows = []
     for key in keys:
-        figure = found.figures[key]
+        figure = found.shares.get(key, found.figures[key])
         rows.append(ForestRow(_title(key), figure.estimate, figure.ci, figure.is_fragile))
     return forest_plot(rows, show=percent)
 

@@ -17,7 +17,13 @@ from jobs.warning_study.state.estimands import Key
 class Validation:
     study: Study
     columns: Columns
-    figures: Mapping[Key, Figure]
+    figures: Mapping[Key, Figure]  # as registered
+    shares: Mapping[Key, Figure]  # the same estimates, with the interval for shares
+
+    def share_interval(self, key: Key) -> dict[str, float | None]:
+        """Two columns of a table. They are empty for a kappa."""
+        figure = self.shares.get(key, Figure(None))
+        return {"share_ci_low": figure.ci_low, "share_ci_high": figure.ci_high}
 
     def is_descriptive(self, key: Key) -> bool:
         """A single regime's figure is, if the raters found too few windows of its definition there."""

@@ -16,6 +16,7 @@ from jobs.warning_study.state.estimands import plan_estimands
 from jobs.warning_study.state.report import publication
 from jobs.warning_study.state.results import Validation
 from jobs.warning_study.state.sample import assign
+from jobs.warning_study.state.share_intervals import share_figures
 
 
 def _read(inputs: Inputs) -> tuple[Registration, Columns]:
@@ -48,7 +49,8 @@ def plan(_: options.NoParameters, run: Run) -> Report:
     everyone = Sample.of([clip.device for clip in columns.clips])
     estimands = plan_estimands(columns, everyone)
     found = figures(run, everyone.design, estimands, study)
-    validation = Validation(study, columns, found)
+    shares = share_figures(run, everyone.design, estimands, columns, study)
+    validation = Validation(study, columns, found, shares)
     blindness = of_state_validation(columns.ratings.served, columns.clips, assign(columns.clips, study))
     results = with_blindness(publication(validation, run.spec.id), blindness, registration)
     return publish(run, registration, results)

@@ -27,6 +27,12 @@ BLIND_SPOT = Wording(
     "As stated in advance, it {statement}: its recall of {definition} was expected to be near 0, and is "
     "{recall}.",
 )
+RECALL_INTERVALS = Wording(
+    "state-recall-intervals",
+    "Those are the registered intervals, which are often too narrow for a recall. Rely on the interval for "
+    "shares: {intervals:join; }.",
+)
+INTERVAL_OF_DEFINITION = Wording("state-interval-of-definition", "recall of {definition}, {interval}")
 
 # The cautions of the results.
 ONE_MORE_MISS = Wording(

@@ -1,0 +1,1 @@
+"""How many clips a warning study needs, and how many windows a state validation does."""
