@@ -43,6 +43,20 @@ def rated(frame, tmp_path_factory):
     return folder
 
 
+def test_the_interval_for_shares_stands_beside_the_registered_one_and_holds_the_truth(rated, frame):
+    results = rated.run("state-validation").table("results.csv")
+    is_kappa = results["estimand"].str.startswith("kappa")
+    assert results.loc[is_kappa, "share_ci_low"].isna().all()
+    pooled = results.query("regime == 'pooled' and variant == 'main'").set_index(["estimand", "definition"])
+    for estimand, definition, truth in state_validation.truth(frame)[3:]:
+        row = pooled.loc[[(estimand, definition)]].iloc[0]
+        assert row["share_ci_low"] <= truth <= row["share_ci_high"]
+
+    # One window of on|straight stands for about 1,800 rows, and the frame has 4,000 of sustained_off_road.
+    recall = pooled.loc[[("recall", "sustained_off_road")]].iloc[0]
+    assert recall["share_ci_low"] < recall["estimate"] * 0.6
+
+
 def test_the_draw_fills_its_cells_within_the_cap_and_counts_rows_in_no_cell(rated, frame):
     clips, document = rated.sample.table("manifest.csv"), rated.sample.json()
     assert (

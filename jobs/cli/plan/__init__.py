@@ -11,7 +11,10 @@ import typer
 from jobs.cli.main import PASS_THROUGH, new_app, run_command
 
 # By name. The plan `some-name` is in the file `some_name.py`.
-PLANS: dict[str, str] = {}
+PLANS: dict[str, str] = {
+    "warning-study": "The clips that a warning study needs, to measure recall to a margin.",
+    "state-validation": "An allocation of windows that measures a state's recall to a margin.",
+}
 
 
 def _load_and_run(context: typer.Context) -> None:

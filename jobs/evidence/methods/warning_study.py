@@ -6,13 +6,18 @@ from jobs.evidence.methods.erratum import Erratum
 _OF_EVERY_DOCUMENT = ["caution_codes", "registration.unmet_gate_codes"]
 _OF_RESULTS = [*_OF_EVERY_DOCUMENT, "headline_codes", "results.*.warning_codes"]
 _OF_THE_LOG = ["blindness-log-not-closed", "blindness-rubric-not-logged", "blindness-rule-broken"]
+_OF_MISSING_SCORES = ["study-scores-missing", "study-rows-of-system"]
 
 ADDITIONS: Additions = {
     "operating-points": {
-        2: Addition(fields={"thresholds.json": [*_OF_EVERY_DOCUMENT, "missing_scores"]}),
+        2: Addition(
+            fields={"thresholds.json": [*_OF_EVERY_DOCUMENT, "missing_scores"]}, codes=_OF_MISSING_SCORES
+        ),
     },
     "sample": {
-        2: Addition(fields={"sample.json": _OF_EVERY_DOCUMENT}, codes=["study-float32-scores"]),
+        2: Addition(
+            fields={"sample.json": _OF_EVERY_DOCUMENT}, codes=["study-float32-scores", *_OF_MISSING_SCORES]
+        ),
     },
     "consensus": {
         2: Addition(
@@ -45,6 +50,7 @@ ADDITIONS: Additions = {
                 "rating-outcomes-differ",
                 *_OF_THE_LOG,
                 "rating-doubtful-types",
+                "rating-clips-of-type",
             ],
             files=["outcome-differences.csv"],
         ),
@@ -67,6 +73,13 @@ ADDITIONS: Additions = {
                 "study-float32-scores",
                 "study-registered-recall",
                 "study-row-not-of-events",
+                "study-flagged-recalls",
+                "study-flagged-share",
+                "study-few-spans",
+                "study-spans-unsettled",
+                "study-set-unrated",
+                "rating-doubtful-types",
+                *_OF_MISSING_SCORES,
             ],
             rows={
                 "results.json": ("results.*.estimand", "event_recall_flagged"),
@@ -92,7 +105,14 @@ ADDITIONS: Additions = {
                 "results.csv": ["warning_codes", "share_ci_low", "share_ci_high"],
                 "confusion.csv": ["share_ci_low", "share_ci_high"],
             },
-            codes=["state-read-as-unknown", "state-nearly-a-yes", "state-unlisted-raters", *_OF_THE_LOG],
+            codes=[
+                "state-read-as-unknown",
+                "state-nearly-a-yes",
+                "state-unlisted-raters",
+                "state-recall-intervals",
+                "state-interval-of-definition",
+                *_OF_THE_LOG,
+            ],
         ),
     },
 }
