@@ -15,6 +15,9 @@ _WHAT_WAS_DONE = {
     "evaluate-positive-holdout": _OF_AN_EVALUATION,
     "freeze-positive-holdout": "The reviews were frozen into one mask for each crop, and no model was run.",
     "map": "A frozen model was run over the whole raster. Counts of its pixels are no estimates of area.",
+    "map-sample": "A stratified random sample of the map was drawn, for labelling blind to the map.",
+    "map-accuracy": "Areas and accuracies were estimated from reference labels on a stratified random sample "
+    "of the map, with each stratum weighted by its size.",
     "ink-validation": "The map of predicted ink was compared pixel by pixel with the labels in the "
     "validation mask. Square tiles were the clusters.",
     "bootstrap": "The figures were estimated from the rows of one table, with the design noted below.",

@@ -1,5 +1,6 @@
 """Verification, on a real bundle of every job."""
 
+import csv
 import io
 import json
 import re
@@ -41,6 +42,16 @@ def first_figure(value, path=()):
         if found := first_figure(inner, (*path, key)):
             return found
     return None
+
+
+@every_job
+def test_it_has_a_table_for_a_paper_and_does_not_differ_from_itself(jobs, bundles, job):
+    summary = json.loads((bundles[job] / "run.json").read_text())["summary"]
+    _, *rows = csv.reader(io.StringIO(jobs.here("table", bundles[job], "--format=csv").out))
+    assert len(rows) >= max(1, len(summary["rows"]))
+    assert f"(job {job}, " in rows[0][-2]
+    found = jobs.here("compare", bundles[job], bundles[job], "--json").json()
+    assert not any(found[part] for part in ("differences", "headline", "figures", "files", "paired"))
 
 
 @every_job

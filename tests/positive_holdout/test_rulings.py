@@ -19,6 +19,7 @@ from jobs.rating.log.entries import NO_HASH, hash_of
 from services.errors import InputError
 from tests.support.exports import save
 from tests.support.imported import CROPS, PLAIN, REGISTER, imported_study, marked_by_red, published_count
+from tests.support.rating import serving
 from tests.support.studies import import_review, pixels_of
 
 REPORT = "positive-evaluation-report.json"
@@ -166,6 +167,23 @@ def test_rulings_are_scored_counted_and_recomputed(study):
     study("submit", "evaluate-positive-holdout", "out", "--out", "again")
     assert read(study, f"again/{REPORT}") == report
     study("verify", "again", "--recompute")
+
+
+def test_the_server_shows_only_pictures_and_its_log_is_frozen_as_it_is(study):
+    register(study, "--adjudicate")
+    (study.folder / "red.onnx").unlink()
+    served = described(study)
+    served.inputs = {**served.inputs, "rubric": "0" * 64}
+    with chdir(study.folder), serving(served, study.folder / served.log_name) as server:
+        state = server["judge"].work(lambda task: {"ruling": "target"})
+        last = state["previous"]
+        server["judge"].answer(last["id"], {"ruling": "unsure"}, corrects=last["corrects"])
+
+    withheld = [*CROPS, "review-", "onnx", *(task.item[-16:] for task in served.batches[0].tasks)]
+    for _, response in server.responses:
+        assert not [word for word in withheld if word.encode() in response.content]
+    said = study("submit", "freeze-positive-holdout").out
+    assert "settled 3 of 4 disputed region(s) (3 as target), and was unsure of 1" in said
 
 
 def test_a_ruling_may_give_any_class(study):

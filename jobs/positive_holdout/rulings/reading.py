@@ -14,6 +14,7 @@ from services.errors import InputError, MismatchError
 
 FAMILY = "holdout"
 RULINGS = "rulings.jsonl"  # among a freeze's inputs, and below a frozen snapshot's `provenance/`
+REVIEW_INPUT = "review"  # how the log's name for each review begins
 QUESTION = "ruling"
 UNSURE = "unsure"
 
@@ -70,7 +71,9 @@ def read_rulings(
         raise InputError(f"{where}: is no log of rulings. `holdout-jobs rate serve holdout` writes one.")
     log = read_log(content, where, family=FAMILY)
 
-    if set(log.inputs.values()) != {inputs.digest(review) for review in reviews}:
+    # The server adds inputs of its own, such as a rubric.
+    ruled_on = {digest for role, digest in log.inputs.items() if role.startswith(REVIEW_INPUT)}
+    if ruled_on != {inputs.digest(review) for review in reviews}:
         raise MismatchError(
             f"{where}: rules on other reviews than these. Give the reviews whose SHA-256 its first line "
             "lists, or have the disputes of these ruled on in a new log."

@@ -57,14 +57,20 @@ def study_of_disputes(
             image = protocol.selected_image_sha256[crop]
             tasks.append(Task(adjudicator, item, "region", form, media, subject=image))
 
+    digests = {}
+    for number, digest in enumerate(sorted(map(inputs.digest, reviews)), start=1):
+        digests[f"{reading.REVIEW_INPUT} {number}"] = digest
+    notice = f"The reviewers dispute {len(tasks):,} region(s) that are wide enough for a ruling."
+    if not tasks:
+        notice += " So stop the server once it has started, and submit: the empty log is all that it needs."
     return RatingStudy(
         family=reading.FAMILY,
         title="Disputed regions",
         batches=[Batch("regions", tasks)],
-        inputs={name: inputs.digest(name) for name in reviews},
+        inputs=digests,
         item_key="region",
         log_name=reading.RULINGS,
-        notices=[f"The reviewers dispute {len(tasks):,} region(s) that are wide enough for a ruling."],
+        notices=[notice],
     )
 
 
