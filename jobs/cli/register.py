@@ -17,6 +17,7 @@ from jobs.formats.new_files import still_to_write, write_new_files
 from jobs.formats.snapshot import name_key
 from jobs.inference.flags import read_model_flags
 from jobs.inference.spec import Declared, DeclaredCoco, Entry
+from jobs.positive_holdout.design.registering import design_lines
 from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.labels.class_checks import check_classes_of_files
 from jobs.positive_holdout.labels.reviews import review_file
@@ -61,6 +62,8 @@ def _described(entry: Entry | None, bands: KeptBands | None) -> str:
 def _show_draft(draft: Draft, out: Path) -> None:
     show(f"Registered {out / PROTOCOL} as {digest_bytes(draft.data)}, and wrote {out / DEFAULT_FILE}.")
     _show_holdout(draft)
+    if draft.protocol.design:
+        show("\n".join(design_lines(draft.protocol.design)))
     _show_separation(draft)
     for role, model in draft.models.items():
         show(f"Model {role}: {_described(model.entry, draft.protocol.bands)}.")
@@ -188,6 +191,13 @@ def command(
         Path | None,
         typer.Option(exists=True, dir_okay=False, help="A table with the `id` of each crop to use."),
     ] = None,
+    design: Annotated[
+        Path | None,
+        typer.Option(metavar="BUNDLE", help="Hold out the tiles of a map-sample, and speak for its map."),
+    ] = None,
+    map_class: Annotated[
+        str | None, typer.Option(metavar="NAME", help="With --design: the map's class that is the target.")
+    ] = None,
     review: Annotated[
         list[Path] | None, typer.Option(metavar="FILE", help="Where a review is or will be, for jobs.toml.")
     ] = None,
@@ -309,6 +319,11 @@ def command(
         complete_labels = True
         if threshold != 0.5 and not any(is_coco(each.path) for each in model):
             raise InputError(f"--threshold {threshold:g}: with classes the highest wins. Leave it out.")
+    if design:
+        complete_labels = True
+        cluster = "id"
+    elif map_class:
+        raise InputError("--map-class needs --design.")
     if minimum_positive_pixels is None and minimum_positive_area_m2 is None:
         minimum_positive_pixels = 0 if complete_labels else MINIMUM_POSITIVE_PIXELS
     settings = {
@@ -366,6 +381,8 @@ def command(
         settings=_stated(settings),
         slice_flags=slices or [],
         curves=curves,
+        design=design,
+        map_class=map_class,
         model_flags=read_model_flags(model, model_texts, model_file or [], trust_model),
     )
     draft = draw_up(request)

@@ -6,6 +6,8 @@ from jobs.inference import predictions
 from jobs.inference.predictions import Predictions
 from jobs.inference.spec import DeviceChoice
 from jobs.positive_holdout import submit
+from jobs.positive_holdout.design.plan import for_the_map, map_figures
+from jobs.positive_holdout.design.report import with_design
 from jobs.positive_holdout.disputes.figures import disputes_of
 from jobs.positive_holdout.disputes.stage import DISPUTES, Disputed, crops_to_dispute
 from jobs.positive_holdout.failures.crops import CountedCrop
@@ -58,7 +60,7 @@ def _evaluate(run: Run, cohort: Cohort, device: DeviceChoice, frozen: Frozen | N
     crops = scored_crops(cohort, shards, scores)
 
     design, estimands = estimands_of(crops, protocol)
-    estimates = resample(run, design, estimands, protocol.bootstrap.settings)
+    estimates = {} if protocol.design else resample(run, design, estimands, protocol.bootstrap.settings)
 
     disputed = _count_disputes(run, cohort, shards)
 
@@ -69,9 +71,12 @@ def _evaluate(run: Run, cohort: Cohort, device: DeviceChoice, frozen: Frozen | N
     pixels = {role: [summed_pixels(crops, role)] for role in protocol.roles}
     disputes = disputes_of(cohort, disputed, pixels)
     evaluation = Evaluation(cohort, crops, predicted, estimates, disputes)
-    report = evaluation_report(run, evaluation, ranked, drawn, frozen)
-    report = with_objects(report, run, cohort, predicted)
     counted = [CountedCrop.of_target(crop) for crop in crops]
+    of_map = map_figures(protocol, counted)
+    evaluation = for_the_map(evaluation, of_map, disputed)
+    report = evaluation_report(run, evaluation, ranked, drawn, frozen)
+    report = with_design(report, protocol, of_map)
+    report = with_objects(report, run, cohort, predicted)
     return with_failures(report, run, counted, predicted, protocol)
 
 
@@ -82,7 +87,7 @@ def _evaluate_classes(run: Run, cohort: Cohort, predicted: Predictions, frozen: 
     crops = class_crops(cohort, shards, scores)
 
     design, estimands = class_estimands(crops, protocol)
-    estimates = resample(run, design, estimands, protocol.bootstrap.settings)
+    estimates = {} if protocol.design else resample(run, design, estimands, protocol.bootstrap.settings)
 
     disputed = _count_disputes(run, cohort, shards)
 
@@ -94,9 +99,12 @@ def _evaluate_classes(run: Run, cohort: Cohort, predicted: Predictions, frozen: 
     pixels = {role: list(matrix.by_class().values()) for role, matrix in matrices.items()}
     disputes = disputes_of(cohort, disputed, pixels)
     evaluation = ClassEvaluation(cohort, crops, matrices, predicted, estimates, disputes)
-    report = class_report(run, evaluation, ranked, drawn, frozen)
-    report = with_objects(report, run, cohort, predicted)
     counted = [CountedCrop.of_classes(crop) for crop in crops]
+    of_map = map_figures(protocol, counted)
+    evaluation = for_the_map(evaluation, of_map, disputed)
+    report = class_report(run, evaluation, ranked, drawn, frozen)
+    report = with_design(report, protocol, of_map)
+    report = with_objects(report, run, cohort, predicted)
     return with_failures(report, run, counted, predicted, protocol)
 
 

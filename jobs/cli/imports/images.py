@@ -14,8 +14,17 @@ from jobs.formats.imagery.conversion import NoData
 from jobs.formats.imagery.coordinates import coordinate_records
 from jobs.formats.imagery.cutting import Cutting, Edge
 from jobs.formats.imagery.flags import BandsFlag, KeepBandsFlag, pixel_rules
+from jobs.formats.imagery.sampled_tiles import sampled_crops
 from jobs.formats.imagery.web_tiles import Order
-from jobs.formats.imagery.writing import SOURCE, Split, Tally, declaration_of, image_records, write_snapshot
+from jobs.formats.imagery.writing import (
+    SOURCE,
+    Split,
+    Tally,
+    crop_records,
+    declaration_of,
+    image_records,
+    write_snapshot,
+)
 from jobs.formats.maps.meanings import Orientation
 from jobs.formats.new_files import new_folder
 from services.errors import InputError
@@ -38,6 +47,9 @@ def images(
     ] = None,
     tile: Annotated[
         int | None, Option(min=16, max=MAX_CROP_SIDE, metavar="PIXELS", help="Cut squares of this side.")
+    ] = None,
+    design: Annotated[
+        Path | None, Option(metavar="BUNDLE", help="Cut the tiles that this map-sample drew.")
     ] = None,
     edge: Annotated[Edge, Option(help="For a tile that passes the edge. Padding is unscored.")] = "pad",
     group_tiles: Annotated[
@@ -67,7 +79,9 @@ def images(
     """Make a snapshot from GeoTIFF, PNG, JPEG or JPEG 2000, or a reference from a table of coordinates."""
     if not paths and not (table and split == "train"):
         raise InputError("Name a folder of images, or give --split train with a --table of coordinates.")
-    if group_tiles and not (tile or xyz):
+    if design and (tile or xyz or split == "train" or edge == "skip"):
+        raise InputError("--design chooses the tiles. Leave out --tile, --edge, --xyz and --split.")
+    if group_tiles and not (tile or xyz or design):
         raise InputError("--group-tiles needs --tile or --xyz.")
     if group_tiles and group_pattern:
         raise InputError("--group-tiles and --group-pattern both make the spatial groups. Give one.")
@@ -101,7 +115,10 @@ def images(
         if table and not found:
             references = coordinate_records(table, crs, name, id_prefix, SOURCE, tally.places)
             write_snapshot(folder, declaration, references, tally)
+        elif design:
+            crops = sampled_crops(found, design, how, tally)
+            write_snapshot(folder, declaration, crop_records(crops, id_prefix, folder, tally), tally)
         else:
             records = image_records(found, how, split, id_prefix, folder, tally)
             write_snapshot(folder, declaration, records, tally)
-    show_snapshot(out, tally, split)
+    show_snapshot(out, tally, split, design)

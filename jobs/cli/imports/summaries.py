@@ -34,7 +34,7 @@ def _show_sizes(tally: Tally) -> None:
     show(f"Sizes: {_counted(sizes)}. A pixel is {metres} m on the ground.")
 
 
-def show_snapshot(out: Path, tally: Tally, split: Split) -> None:
+def show_snapshot(out: Path, tally: Tally, split: Split, design: Path | None = None) -> None:
     things = "reference records" if split == "train" else "crops"
     show(f"Wrote {out}: {tally.groups.total():,} {things}.")
     show(f"Spatial groups: {_counted(tally.groups)}.")
@@ -50,6 +50,8 @@ def show_snapshot(out: Path, tally: Tally, split: Split) -> None:
         say(f"{tally.unplaced:,} crops have no place, so no distance can be checked. --table gives centres.")
     if split == "train":
         say(f"Give it to `holdout-jobs register` as --exclude {shlex.quote(str(out))}.")
+    elif design:
+        say(f"Give it to `holdout-jobs register` with --design {shlex.quote(str(design))}.")
     elif len(tally.groups) == 1:
         say("One spatial group gives no interval. See --group-pattern, --group-tiles and --table.")
 

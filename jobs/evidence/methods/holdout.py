@@ -3,7 +3,7 @@
 import pkgutil
 from collections import defaultdict
 
-from jobs.evidence.methods import holdout_models, holdout_objects
+from jobs.evidence.methods import holdout_design, holdout_models, holdout_objects
 from jobs.evidence.methods.addition import Addition, Additions
 from jobs.evidence.methods.erratum import Erratum
 
@@ -39,6 +39,7 @@ _OF_AN_EVALUATION = {
             "intervals.differences.*.*.warning_codes",
             *holdout_objects.REPORT_FIELDS,
             "rulings",
+            *holdout_design.REPORT_FIELDS,
             "disputes",
             "disputes.undefined_codes",
             "disputes.intervals.*.warning_codes",
@@ -77,6 +78,7 @@ _OF_AN_EVALUATION = {
 _FILES = {
     2: [
         *holdout_objects.FILES,
+        *holdout_design.FILES,
         "crops.csv",
         "curves.json",
         "curves.csv",
@@ -99,6 +101,7 @@ _CODES: dict[int, list[str]] = {
         "rate-intervals-rao-wu",
         "rate-intervals-percentile",
         *holdout_objects.CODES,
+        *holdout_design.CODES,
         "one-review",
         "no-marked-pixel",
         "undefined-either-way",

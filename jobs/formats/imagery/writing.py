@@ -105,6 +105,30 @@ def _write(path: Path, data: bytes) -> None:
     path.write_bytes(data)
 
 
+def _keep(record: Record, image: SourceImage, crop: Crop, folder: Path, tally: Tally) -> None:
+    """Write the crop's rasters, and count it."""
+    if record.split != "train":
+        _write(folder / record.image, crop.data)
+        _write(folder / record.mask, _unlabelled_mask(crop.size))
+        if image.columns:
+            tally.columns.append({"id": record.id, "columns": image.columns})
+    tally.sizes[crop.size] += 1
+    tally.resolutions.add(crop.gsd_m)
+    tally.rules.update(crop.rules)
+    if image.centre and image.centre_crs and crop.georeference is None:
+        tally.places.add_centre(image.centre_crs, *image.centre, crop.gsd_m)
+
+
+def crop_records(
+    crops: Iterable[tuple[SourceImage, Crop]], prefix: str, folder: Path, tally: Tally
+) -> Iterator[tuple[Record, Degrees | None]]:
+    """For a holdout's crops that are cut already, and have ids of their own."""
+    for image, crop in crops:
+        record = _record(image, crop, "unassigned", prefix)
+        _keep(record, image, crop, folder, tally)
+        yield record, _centre(image, crop)
+
+
 def image_records(
     images: Sequence[SourceImage], how: Cutting, split: Split, prefix: str, folder: Path, tally: Tally
 ) -> Iterator[tuple[Record, Degrees | None]]:
@@ -119,16 +143,7 @@ def image_records(
                 first = source_of_id.setdefault(name_key(record.id), image.path)
                 if first != image.path:
                     raise InputError(f"{image.path}: would get the same id as {first}. Rename one.")
-                if split != "train":
-                    _write(folder / record.image, crop.data)
-                    _write(folder / record.mask, _unlabelled_mask(crop.size))
-                    if image.columns:
-                        tally.columns.append({"id": record.id, "columns": image.columns})
-                tally.sizes[crop.size] += 1
-                tally.resolutions.add(crop.gsd_m)
-                tally.rules.update(crop.rules)
-                if image.centre and image.centre_crs and crop.georeference is None:
-                    tally.places.add_centre(image.centre_crs, *image.centre, crop.gsd_m)
+                _keep(record, image, crop, folder, tally)
                 yield record, _centre(image, crop)
     problems.raise_any()
 

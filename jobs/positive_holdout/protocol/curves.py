@@ -32,6 +32,8 @@ def why_no_curves(asked: bool | None, protocol: Protocol, selected: Sequence[Rec
     obstacle = excess_of_curves(protocol, len(clusters))
     if not protocol.roles_with_scores:
         obstacle = "no model is a network or a folder of probabilities"
+    if protocol.design:
+        obstacle = "they would not be weighted by the design"
     if obstacle and asked:
         raise InputError(f"--curves: {obstacle}. Leave it out.")
     if not obstacle and protocol.classes and not asked:

@@ -24,6 +24,7 @@ from jobs.inference.windows import Window
 from jobs.positive_holdout.protocol.adjudication import Adjudication
 from jobs.positive_holdout.protocol.classes import check_labels_fit_classes, check_predictions_fit
 from jobs.positive_holdout.protocol.coco import check_coco_entries
+from jobs.positive_holdout.protocol.design import RegisteredDesign
 from jobs.positive_holdout.protocol.objects import ObjectRules
 from jobs.positive_holdout.protocol.slices import MAX_COLUMNS, Slice, check_slice_figures, check_slices
 from jobs.runtime import Inputs
@@ -147,6 +148,7 @@ class Protocol(Document, frozen=True, extra="allow"):
     slices: dict[Name, Annotated[list[Slice], Field(min_length=1)]] = needs_schema_2(
         {}, max_length=MAX_COLUMNS
     )
+    design: RegisteredDesign | None = needs_schema_2(None)
 
     annotation_schema: AnnotationSchema
     complete_labels: StrictBool = False
@@ -257,12 +259,23 @@ class Protocol(Document, frozen=True, extra="allow"):
         return self
 
     @model_validator(mode="after")
+    def _check_design(self) -> Self:
+        if self.design:
+            unweighted = [key for key in ("curves", "slices", "objects") if getattr(self, key)]
+            self.design.check(self.selected_ids, self.complete_labels, unweighted)
+        return self
+
+    @model_validator(mode="after")
     def _check_gate(self) -> Self:
         if self.complete_labels and self.minimum_positive_pixels:
             raise ValueError("with complete_labels every crop counts, so minimum_positive_pixels must be 0")
         if not self.complete_labels and not self.minimum_positive_pixels:
             raise ValueError("minimum_positive_pixels must be 1 or more, unless complete_labels is true")
         return self
+
+    @property
+    def interval_method(self) -> str:
+        return "stratified" if self.design else self.bootstrap.method
 
     @property
     def class_values(self) -> tuple[int, ...] | None:

@@ -11,6 +11,7 @@ from jobs.formats.schema_2 import is_marked, keys_needing_schema_2
 from jobs.formats.snapshot import Record, Snapshot
 from jobs.inference.flags import ModelFlags
 from jobs.inference.pinning import Pinned
+from jobs.positive_holdout.design.registering import register_design
 from jobs.positive_holdout.freeze.offering import offer_study
 from jobs.positive_holdout.freeze.study import CANDIDATES, read_selection, snapshots_of
 from jobs.positive_holdout.protocol.acquisition import ACQUISITION_PROTOCOL, acquired_buffer
@@ -44,6 +45,8 @@ class Request:
     settings: Mapping[str, Any]  # keys of the protocol
     slice_flags: Sequence[str] = ()
     curves: bool | None = None  # None gives them where they suit
+    design: Path | None = None  # a `map-sample` bundle
+    map_class: str | None = None
 
 
 @dataclass(frozen=True)
@@ -63,6 +66,11 @@ def draw_up(request: Request) -> Draft:
     reference_count = offer_study(inputs, request.snapshot, request.prior, request.excluded, [])
     candidates, prior, references = snapshots_of(inputs, reference_count)
     selected = select_crops(candidates, prior, request.selection)
+    design = None
+    if request.design:
+        design = register_design(request.design, selected, request.settings, request.map_class)
+        sampled = set(design.crops.values())
+        selected = [record for record in selected if record.id in sampled]
     geometry = geometry_of(selected)
     if oblong := buffer_for_oblong_pixels(selected):
         request = replace(request, settings={"minimum_reference_distance_m": oblong, **request.settings})
@@ -90,6 +98,7 @@ def draw_up(request: Request) -> Draft:
         **_model_pins(models),
         "selected_ids": [record.id for record in selected],
         "selected_image_sha256": {record.id: record.image_sha256 for record in selected},
+        "design": design,
     }
     if "minimum_positive_pixels" not in fields:
         area = fields.pop("minimum_positive_area_m2")  # whole pixels cover a little more, so it is left out

@@ -107,7 +107,7 @@ def _lines(evaluation: ClassEvaluation) -> list[str]:
         *class_caveats(evaluation),
         eligible_line(evaluation.cohort),
         f"Scored on {evaluation.pooled.scored_pixels:,} pixels of {len(evaluation.classes)} classes; "
-        f"{ignored} are ignored. Device: {device}. Intervals: {protocol.bootstrap.method}.",
+        f"{ignored} are ignored. Device: {device}. Intervals: {protocol.interval_method}.",
         *dispute_lines(evaluation.disputes, protocol),
         *evaluation.interval(protocol.headline_role, MEAN_IOU).warnings,
     ]

@@ -58,7 +58,7 @@ def _scored_line(evaluation: Evaluation) -> str:
     device = evaluation.predictions.device or "none"
     return (
         f"Scored on {positive:,} positive and {background:,} background pixels; "
-        f"{ignored} are ignored. Device: {device}. Intervals: {evaluation.protocol.bootstrap.method}."
+        f"{ignored} are ignored. Device: {device}. Intervals: {evaluation.protocol.interval_method}."
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from jobs.formats.snapshot import Record, name_key
 from jobs.notes import Note
 from jobs.positive_holdout import wordings
+from jobs.positive_holdout.design.wordings import STRATIFIED_RULE
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.crops import ScoredCrop
 from jobs.positive_holdout.scoring.rates import Confusion, Rate, rates_with_intervals
@@ -37,6 +38,8 @@ def estimands_of(crops: Sequence[ScoredCrop], protocol: Protocol) -> tuple[Desig
 
 def interval_rule(protocol: Protocol) -> Note:
     """Names the protocol's method, and says how it makes an interval."""
+    if protocol.design:
+        return STRATIFIED_RULE()
     bootstrap = protocol.bootstrap
     if bootstrap.method == "korn-graubard":
         return wordings.KORN_GRAUBARD()

@@ -1,0 +1,1 @@
+"""A holdout whose crops are a probability sample of a map's tiles, so that it speaks for the whole map."""
