@@ -109,7 +109,10 @@ def _finding(protocol: Protocol, headline: _Headline) -> str:
     baseline = protocol.roles[0]
     figure = headline.interval(role)
     result = in_words(figure.estimate, figure.ci)
-    finding = f"On held-out images, the {headline.name} is {result} for the model “{role}”."
+    where = "On held-out images"
+    if protocol.design:
+        where = "Over the sampled region" if protocol.design.sample.region else "Over the whole map"
+    finding = f"{where}, the {headline.name} is {result} for the model “{role}”."
     if role == baseline:
         return finding
 
