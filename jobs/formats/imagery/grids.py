@@ -9,7 +9,7 @@ from affine import Affine
 from jobs.formats import ground
 from jobs.formats.crops import Size
 from jobs.formats.imagery.rasters import open_raster
-from jobs.formats.maps.reading import NPY_MAGIC
+from jobs.formats.maps.reading import NPY_MAGIC, is_zarr
 from jobs.formats.snapshot import Georeference
 from services.errors import InputError
 
@@ -33,6 +33,8 @@ class StatedGrid:
 
 def stated_grid(path: Path) -> StatedGrid | None:
     """For a file that is known to open, as a mask or a map."""
+    if is_zarr(path):
+        return None
     with path.open("rb") as stream:
         if stream.read(len(NPY_MAGIC)) == NPY_MAGIC:
             return None

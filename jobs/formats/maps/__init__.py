@@ -1,4 +1,4 @@
-"""Single-channel maps in PNG, TIFF, JPEG 2000 and NPY, read a strip at a time as a viewer would show them.
+"""Single-channel maps in PNG, TIFF, JPEG 2000, NPY and Zarr, read a strip at a time as a viewer shows them.
 
     with open_map(path, "labels", transparency="key-is-nodata") as labels:
         for top, bottom in strips(0, labels.height, labels.width):
@@ -10,7 +10,7 @@
 
 from jobs.formats.maps.base import Map, Rows, Values, equal_to, strips
 from jobs.formats.maps.meanings import Orientation, Transparency
-from jobs.formats.maps.reading import open_map
+from jobs.formats.maps.reading import is_zarr, open_map
 from jobs.formats.maps.tags import UPRIGHT
 from jobs.formats.maps.wordings import INVERTED
 
@@ -23,6 +23,7 @@ __all__ = [
     "Transparency",
     "Values",
     "equal_to",
+    "is_zarr",
     "open_map",
     "strips",
 ]

@@ -26,11 +26,11 @@ def _read_header(stream: io.BufferedReader, where: str) -> tuple[tuple[int, ...]
         raise InputError(f"{where}: the NPY header is damaged. Save the array again.") from None
 
 
-def _two_axes(shape: tuple[int, ...], where: str) -> tuple[int, int]:
-    """Drop the batch and channel axes of length 1 that a model's output often keeps."""
-    axes = list(shape)
-    while len(axes) > 2 and 1 in (axes[0], axes[-1]):
-        axes.pop(0 if axes[0] == 1 else -1)
+def map_axes(shape: tuple[int, ...], where: str) -> tuple[int, int]:
+    """Which axes run down and across, beside the batch and channel axes of length 1 that models keep."""
+    axes = list(range(len(shape)))
+    while len(axes) > 2 and 1 in (shape[axes[0]], shape[axes[-1]]):
+        axes.pop(0 if shape[axes[0]] == 1 else -1)
     if len(axes) != 2:
         raise InputError(f"{where}: has the shape {shape}, and a map has two axes. Save one 2D layer of it.")
     return axes[0], axes[1]
@@ -44,7 +44,8 @@ class NpyMap(Map):
         self._stream = stream
         self._start = stream.tell()
 
-        height, width = _two_axes(shape, where)
+        down, across = map_axes(shape, where)
+        height, width = shape[down], shape[across]
         native = self._stored.newbyteorder("=")
         block_rows = COLUMN_ORDER_ROWS if self._is_by_column else 1
         super().__init__(where, height, width, native, block_rows)

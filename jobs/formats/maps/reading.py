@@ -1,6 +1,7 @@
 """Opening a map by its first bytes. Stored copies have no suffix, and a suffix can lie."""
 
 import io
+import zipfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -11,18 +12,21 @@ from jobs.formats.maps.npy import NpyMap
 from jobs.formats.maps.tags import UPRIGHT
 from jobs.formats.maps.turning import TurnedMap
 from jobs.formats.maps.wordings import NOT_TURNED
+from jobs.formats.maps.zarr_files import ZarrFiles
 from services.errors import InputError
 
 NPY_MAGIC = b"\x93NUMPY"
+ZIP_MAGIC = b"PK\x03\x04"
 PNG_MAGIC = b"\x89PNG\r\n\x1a\n"
 TIFF_MAGICS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 JPEG_2000_MAGICS = (b"\0\0\0\x0cjP  ", b"\xff\x4f\xff\x51")  # a .jp2 file, and a bare codestream
 DRIVERS = {(PNG_MAGIC,): "PNG", TIFF_MAGICS: "GTiff", JPEG_2000_MAGICS: "JP2OpenJPEG"}
+SAVE_AS_MAP = "Save the map as PNG or TIFF, or with numpy.save."
 
 
 @contextmanager
 def open_map(
-    path: Path,
+    path: Path | ZarrFiles,
     where: str,
     *,
     categorical: bool = False,
@@ -35,12 +39,19 @@ def open_map(
 
     Without an `orientation`, an image whose tag turns it is refused.
     """
+    if isinstance(path, ZarrFiles) or is_zarr(path):
+        from jobs.formats.maps.zarr_map import ZarrMap  # zarr-python is slow to load
+
+        _refuse_paint(transparency, where)
+        with _zarr_files(path, where) as files:
+            yield ZarrMap(files, where)
+        return
+
     with _open_file(path, where) as stream:
         magic = stream.read(len(PNG_MAGIC))
         stream.seek(0)
         if magic.startswith(NPY_MAGIC):
-            if transparency == "paint":
-                raise InputError(f"{where}: has no transparency, so no paint can lie in it.")
+            _refuse_paint(transparency, where)
             yield NpyMap(stream, where)
             return
 
@@ -50,6 +61,40 @@ def open_map(
         meanings = Meanings(categorical, transparency, transparency_advice, ignore_nodata_tag)
         with open_image(path, stream, where, driver, meanings) as image:
             yield _oriented(image, orientation)
+
+
+def is_zarr(path: Path) -> bool:
+    """Whether the map can only be a Zarr store: a folder, or a zip."""
+    if path.is_dir():
+        return True
+    try:
+        with path.open("rb") as stream:
+            return stream.read(len(ZIP_MAGIC)) == ZIP_MAGIC
+    except OSError:  # `open_map` says why
+        return False
+
+
+@contextmanager
+def _zarr_files(store: Path | ZarrFiles, where: str) -> Iterator[ZarrFiles]:
+    if isinstance(store, ZarrFiles):
+        yield store
+    elif store.is_dir():
+        yield ZarrFiles.of_folder(store, where)
+    else:
+        try:
+            archive = zipfile.ZipFile(store)
+        except (zipfile.BadZipFile, NotImplementedError, ValueError):
+            raise _unknown_format(where) from None
+        with archive:
+            files = ZarrFiles.of_zip(archive)
+            if files is None:
+                raise _unknown_format(where)
+            yield files
+
+
+def _refuse_paint(transparency: Transparency, where: str) -> None:
+    if transparency == "paint":
+        raise InputError(f"{where}: has no transparency, so no paint can lie in it.")
 
 
 def _open_file(path: Path, where: str) -> io.BufferedReader:
@@ -63,8 +108,13 @@ def _driver_for(magic: bytes, where: str) -> str:
     for magics, driver in DRIVERS.items():
         if magic.startswith(magics):
             return driver
-    found = "not a PNG, TIFF or NPY file, nor JPEG 2000" if magic else "the file is empty"
-    raise InputError(f"{where}: {found}. Save the map as PNG or TIFF, or with numpy.save.")
+    if not magic:
+        raise InputError(f"{where}: the file is empty. {SAVE_AS_MAP}")
+    raise _unknown_format(where)
+
+
+def _unknown_format(where: str) -> InputError:
+    return InputError(f"{where}: not a PNG, TIFF or NPY file, nor JPEG 2000 or a zipped Zarr. {SAVE_AS_MAP}")
 
 
 def _oriented(image: Map, orientation: Orientation | None) -> Map:

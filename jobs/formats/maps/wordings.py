@@ -12,6 +12,10 @@ COLOUR_PALETTE = Wording("map-colour-palette", "colour palette read as its indic
 AXES_DROPPED = Wording("map-axes-dropped", "axes of length 1 dropped from the shape ({shape:join, })")
 TURNED = Wording("map-turned", "turned upright by its orientation tag {orientation}")
 NOT_TURNED = Wording("map-not-turned", "read as stored, whatever its orientation tag {orientation} says")
+FULL_RESOLUTION = Wording("map-full-resolution", "level {level} read, the first of its OME-Zarr pyramid")
+ABSENT_CHUNKS = Wording(
+    "map-absent-chunks", "{absent:,} of {chunks:,} chunks have no file, and read as {fill}"
+)
 
 # The one conversion that turns a map's meaning round.
 INVERTED = Wording("map-inverted", "min-is-white inverted")
