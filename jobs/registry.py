@@ -30,6 +30,9 @@ JOBS: dict[str, Entry] = {
     "ink-validation": Entry(
         "jobs.ink_validation.plan:INK_VALIDATION", "Score an ink map and its controls on held-out labels."
     ),
+    "ink-ranking": Entry(
+        "jobs.ink_validation.ranking.plan:INK_RANKING", "Rank several ink models on several segments."
+    ),
     "bootstrap": Entry("jobs.bootstrap.plan:BOOTSTRAP", "Weighted estimates and intervals from any table."),
     "operating-points": Entry(
         "jobs.warning_study.operating_points.plan:OPERATING_POINTS", "Freeze thresholds for each alert load."

@@ -10,6 +10,7 @@ DEMOS: dict[str, str] = {
     "map": "jobs.demo.mapping:demo",
     "area": "jobs.demo.area:demo",
     "ink-validation": "jobs.demo.ink_validation:demo",
+    "ink-ranking": "jobs.demo.ink_ranking:demo",
     "bootstrap": "jobs.demo.bootstrap:demo",
     "warning-study": "jobs.demo.warning_study:demo",
     "state-validation": "jobs.demo.state_validation:demo",

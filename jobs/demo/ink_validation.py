@@ -45,7 +45,7 @@ adjacent-winding = "adjacent_winding.png"
 """
 
 
-def _writing(random: np.random.Generator) -> Floats:
+def writing(random: np.random.Generator) -> Floats:
     """Anti-aliased strokes between the points of a 3×3 grid for each letter."""
     page = Image.new("L", (WIDTH, HEIGHT))
     pen = ImageDraw.Draw(page)
@@ -60,31 +60,31 @@ def _writing(random: np.random.Generator) -> Floats:
     return ink
 
 
-def _noise(random: np.random.Generator, grain: float | tuple[float, float]) -> Floats:
+def noise(random: np.random.Generator, grain: float | tuple[float, float]) -> Floats:
     field: Floats = gaussian_filter(random.normal(size=(HEIGHT, WIDTH)), grain)
     return field / float(field.std())
 
 
-def _model_output(random: np.random.Generator, ink: Floats, strength: Floats) -> Floats:
-    fibres = 0.7 * _noise(random, (1.5, 9)) + 0.7 * _noise(random, 4)
+def model_output(random: np.random.Generator, ink: Floats, strength: Floats) -> Floats:
+    fibres = 0.7 * noise(random, (1.5, 9)) + 0.7 * noise(random, 4)
     scores: Floats = expit(strength * gaussian_filter(ink, 2) + fibres - 2.4)
     return scores
 
 
 def demo(folder: Path) -> Iterator[list[str]]:
     random = np.random.default_rng(5)
-    ink = _writing(random)
-    next_winding = _writing(random)
-    strength = np.clip(4.5 + 1.5 * _noise(random, 30), 0, None)  # some patches are damaged
+    ink = writing(random)
+    next_winding = writing(random)
+    strength = np.clip(4.5 + 1.5 * noise(random, 30), 0, None)  # some patches are damaged
     columns = np.broadcast_to(np.arange(WIDTH), ink.shape)
     maps: dict[str, Floats | Flags] = {
         "inklabels": ink,
         "training_mask": columns < TRAINING_COLUMNS,
-        "validation_mask": (columns >= FIRST_HELD_OUT_COLUMN) & (_noise(random, 40) < 1.7),
-        "prediction": _model_output(random, ink, strength),
-        "normal_plus_3": _model_output(random, ink, 0.3 * strength),
-        "normal_minus_3": _model_output(random, ink, 0.15 * strength),
-        "adjacent_winding": _model_output(random, next_winding, strength),
+        "validation_mask": (columns >= FIRST_HELD_OUT_COLUMN) & (noise(random, 40) < 1.7),
+        "prediction": model_output(random, ink, strength),
+        "normal_plus_3": model_output(random, ink, 0.3 * strength),
+        "normal_minus_3": model_output(random, ink, 0.15 * strength),
+        "adjacent_winding": model_output(random, next_winding, strength),
     }
     for name, values in maps.items():
         shades = np.rint(255 * values.astype(float)).astype(np.uint8)

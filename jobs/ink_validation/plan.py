@@ -1,8 +1,8 @@
 """The job, and its stages in order."""
 
 from jobs.ink_validation.inputs.arrays_digest import DIGEST, DigestShard
-from jobs.ink_validation.inputs.fit import FIT, check_fits
-from jobs.ink_validation.inputs.ground_truth import TRUTH, GroundTruth, TruthShard
+from jobs.ink_validation.inputs.fit import FIT, fit_shards
+from jobs.ink_validation.inputs.ground_truth import TRUTH, GroundTruth, require_cover, truth_shard
 from jobs.ink_validation.inputs.shapes import evaluated_shape
 from jobs.ink_validation.inputs.sources import Source
 from jobs.ink_validation.inputs.survey import SURVEY, Survey, survey_inputs
@@ -20,6 +20,7 @@ from jobs.ink_validation.spec import (
     control_input,
 )
 from jobs.ink_validation.submit import submit
+from jobs.notes import Note
 from jobs.resampling import RESAMPLE
 from jobs.runtime import Job, Report, Run
 
@@ -31,7 +32,7 @@ def plan(parameters: Parameters, run: Run) -> Report:
     ground = _establish_truth(parameters, run, sources, surveys)
     overlap = _measure_overlap(parameters, run, sources, ground)
     scored = _score(parameters, run, sources, ground)
-    better_fit = check_fits(run, sources, surveys, ground, scored[0].metrics.roc_auc)
+    better_fit = _check_fits(run, sources, surveys, ground, scored[0].metrics.roc_auc)
     arrays_sha256 = _digest_arrays(parameters, run, sources, ground)
     intervals = block_bootstrap(run, scored, len(ground.tiling.cells), parameters.bootstrap)
 
@@ -65,22 +66,12 @@ INK_VALIDATION = Job(
 def _establish_truth(
     parameters: Parameters, run: Run, sources: Sources, surveys: dict[str, Survey]
 ) -> GroundTruth:
-    with_nodata = []
-    for name in (LABELS, *parameters.scored):
-        if surveys[name].nodata_pixels:
-            with_nodata.append(sources[name])
-    shard = TruthShard(
-        labels=sources[LABELS],
-        mask=sources[VALIDATION_MASK],
-        label_scale=parameters.label_scale,
-        label_threshold=parameters.label_threshold,
-        mask_rule=parameters.mask_rule,
-        mask_threshold=parameters.mask_threshold,
-        with_nodata=with_nodata,
-        shape=evaluated_shape(parameters.shapes, parameters.align, run.inputs.where),
-        tile_size=parameters.tile_size,
-    )
-    return run.one(TRUTH, shard)
+    scored = [sources[name] for name in parameters.scored]
+    shape = evaluated_shape(parameters.shapes, parameters.align, run.inputs.where)
+    shard = truth_shard(parameters, sources[LABELS], sources[VALIDATION_MASK], scored, surveys, shape)
+    ground = run.one(TRUTH, shard)
+    require_cover(scored, ground)
+    return ground
 
 
 def _measure_overlap(
@@ -103,6 +94,18 @@ def _score(parameters: Parameters, run: Run, sources: Sources, ground: GroundTru
     for name in parameters.scored:
         shards.append(score_shard(sources[name], ground, parameters.prediction_scale, parameters.threshold))
     return run.map(SCORE, shards)
+
+
+def _check_fits(
+    run: Run, sources: Sources, surveys: dict[str, Survey], ground: GroundTruth, roc_auc: float | None
+) -> Note | None:
+    """Refuse any input that is misplaced. Returns what would make the prediction fit better, if anything."""
+    shards = fit_shards(
+        sources[LABELS], sources[PREDICTION], list(sources.values()), surveys, ground, roc_auc
+    )
+    if not shards:
+        return None
+    return run.map(FIT, shards)[0].better
 
 
 def _digest_arrays(parameters: Parameters, run: Run, sources: Sources, ground: GroundTruth) -> str:

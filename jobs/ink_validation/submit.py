@@ -1,18 +1,16 @@
 """The job's options, and the checks that need no more than the files' headers."""
 
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
 from jobs.ink_validation import spec
-from jobs.ink_validation.inputs import options, sidecars
-from jobs.ink_validation.inputs.drawn import Labels
+from jobs.ink_validation.inputs import flags, options
+from jobs.ink_validation.inputs.declarations import parse_declarations
 from jobs.ink_validation.inputs.georeferences import check_georeferences
-from jobs.ink_validation.inputs.scales import Scaled
+from jobs.ink_validation.inputs.offering import Offering, name_settings
 from jobs.ink_validation.inputs.shapes import evaluated_shape
-from jobs.ink_validation.inputs.sources import needs_survey, open_input
 from jobs.ink_validation.report.output import Format, arrange_output
 from jobs.ink_validation.spec import LABELS, PREDICTION, TRAINING_MASK, VALIDATION_MASK, Parameters
 from jobs.runtime import NamedPath, Submission
@@ -27,7 +25,7 @@ FILE = "FILE"
 def submit(
     submission: Submission,
     prediction: Annotated[
-        str, Path, Option(metavar=FILE, help="The model's ink map: PNG, TIFF, JP2 or NPY.")
+        str, Path, Option(metavar=FILE, help="The model's ink map: PNG, TIFF, JP2, NPY or Zarr.")
     ],
     labels: Annotated[str, Path, Option(metavar=FILE, help="The known ink.")],
     validation_mask: Annotated[str, Path, Option(metavar=FILE, help="The pixels to score.")],
@@ -36,29 +34,19 @@ def submit(
         NamedPath,
         Option(metavar="NAME=FILE", help="The same model on a deliberately wrong surface. Repeat it."),
     ] = None,
-    prediction_scale: Annotated[
-        spec.PredictionScale, Option(help="What stands for 1 in the prediction and the controls.")
-    ] = "auto",
-    label_scale: Annotated[spec.LabelScale, Option(help="The scale of soft labels.")] = "binary",
-    label_threshold: Annotated[float | None, Option(help="A soft label above this is ink.")] = None,
-    mask_rule: Annotated[spec.MaskRule, Option(help="With positive, any value above 0 is in.")] = "binary",
-    mask_threshold: Annotated[
-        float | None, Option(help="A grey mask is whatever passes this share of its largest value.")
-    ] = None,
-    nodata: Annotated[
-        list[str] | None,
-        Option(metavar="INPUT=VALUE", help="What is not scored: a number, nan, alpha or none. Repeat it."),
-    ] = None,
-    paint_in_alpha: Annotated[
-        list[str] | None,
-        Option(metavar="INPUT", help="Read labels or a mask from their opacity. Repeat it."),
-    ] = None,
-    ignore_orientation: Annotated[bool, Option(help="Read images as stored, whatever Exif says.")] = False,
-    ignore_georeference: Annotated[
-        bool, Option(help="The maps correspond pixel for pixel, wherever their files say they lie.")
-    ] = False,
-    threshold: Annotated[float, Option(help="A score at or above this predicts ink.")] = 0.5,
-    align: Annotated[spec.Alignment | None, Option(help="Crop unequal maps to their common area.")] = None,
+    prediction_scale: flags.PredictionScale = "auto",
+    label_scale: flags.LabelScale = "binary",
+    label_threshold: flags.LabelThreshold = None,
+    mask_rule: flags.MaskRule = "binary",
+    mask_threshold: flags.MaskThreshold = None,
+    nodata: flags.Nodata = None,
+    paint_in_alpha: flags.PaintInAlpha = None,
+    ignore_orientation: flags.IgnoreOrientation = False,
+    ignore_georeference: flags.IgnoreGeoreference = False,
+    threshold: flags.Threshold = 0.5,
+    align: flags.Align = None,
+    map_scale: flags.MapScale = None,
+    map_offset: flags.MapOffset = None,
     split_id: Annotated[str | None, Option(help="A name for the split.")] = None,
     held_out: Annotated[bool, Option(help="Declare that the split was held out.")] = False,
     holdout_level: Annotated[spec.HoldoutLevel | None, Option(help="How far from training it lies.")] = None,
@@ -80,8 +68,8 @@ def submit(
         ),
     ] = None,
     method: Annotated[Method, Option(help="How the intervals are made.")] = DEFAULT_METHOD,
-    resamples: Annotated[int, Option(help="Bootstrap resamples.")] = BootstrapSettings.resamples,
-    seed: Annotated[int, Option(help="The bootstrap's seed.")] = BootstrapSettings.seed,
+    resamples: flags.Resamples = BootstrapSettings.resamples,
+    seed: flags.Seed = BootstrapSettings.seed,
     output_format: Annotated[Format, Option("--format", help="What standard output shows.")] = "text",
 ) -> Parameters:
     """Score an ink prediction and its falsification controls against held-out labels.
@@ -123,32 +111,29 @@ def submit(
     readings = {}
     with problems.collect():
         readings = options.parse_readings(paths, nodata or [], paint_in_alpha or [], ignore_orientation)
+    declarations = {}
+    with problems.collect():
+        declarations = parse_declarations(paths, map_scale or [], map_offset or [])
 
-    shapes = {}
-    plain = []
+    maps = Offering(submission.inputs, prediction_scale, label_scale, readings)
     for name, path in paths.items():
         with problems.collect():
-            submission.inputs.add_file(name, Path(path).expanduser())
-            stated = readings.get(name, spec.AS_TAGGED)
-            reading = sidecars.with_sidecar_value(submission.inputs.location(name), name, stated)
-            if reading != stated:
-                readings[name] = reading
-            shapes[name], is_tagged = _check_header(submission, name, reading, prediction_scale, label_scale)
-            if not is_tagged:
-                plain.append(name)
-    if shapes:
+            maps.add(name, Path(path).expanduser())
+    for name, declared in declarations.items():
+        maps.lay_on_labels(name, declared, LABELS)
+    if maps.shapes:
         with problems.collect():
-            evaluated_shape(shapes, align, submission.inputs.where)
+            evaluated_shape(maps.shapes, align, submission.inputs.where)
     problems.raise_any()
     if not ignore_georeference:
-        check_georeferences(submission.inputs, shapes)
-    _check_mask_files(submission, list(paths), readings)
+        check_georeferences(submission.inputs, maps.shapes, maps.readings, LABELS)
+    maps.check_mask_files(list(paths), VALIDATION_MASK)
 
     if tile_size is None:
         tile_size = max(window[1:]) if window else spec.DEFAULT_TILE_SIZE
     parameters = Parameters(
         controls=list(controls),
-        shapes=dict(sorted(shapes.items())),
+        shapes=dict(sorted(maps.shapes.items())),
         align=align,
         prediction_scale=prediction_scale,
         label_scale=label_scale,
@@ -171,67 +156,16 @@ def submit(
         seed=seed,
         method=method,
         mask_threshold=mask_threshold,
-        readings=dict(sorted(readings.items())),
-        plain=sorted(plain),
+        readings=dict(sorted(maps.readings.items())),
+        plain=sorted(maps.plain),
     )
-    _record_look(submission, parameters)
+    _record_look(submission, parameters, maps.take_all())
     return parameters
 
 
-def _check_header(
-    submission: Submission,
-    name: str,
-    reading: spec.Reading,
-    prediction_scale: spec.PredictionScale,
-    label_scale: spec.LabelScale,
-) -> tuple[spec.Shape, bool]:
-    """The map's shape, and whether it needs a survey.
-
-    This comes before hashing, so that a file past the limits is refused at once.
-    """
-    path = submission.inputs.location(name)
-    where = submission.inputs.where(name)
-    with open_input(path, name, where, reading) as source:
-        if name == LABELS:  # each rule refuses a type of value that it cannot read
-            Labels(source, label_scale, None)
-        elif name not in spec.DRAWN_INPUTS:
-            Scaled(source, prediction_scale)
-        return source.shape, needs_survey(source)
-
-
-def _check_mask_files(submission: Submission, names: list[str], readings: dict[str, spec.Reading]) -> None:
-    mask_path = submission.inputs.location(VALIDATION_MASK)
-    mask_reading = readings.get(VALIDATION_MASK, spec.AS_TAGGED)
-    for name in names:
-        path = submission.inputs.location(name)
-        sidecars.check_mask_file(path, name, readings.get(name, spec.AS_TAGGED), mask_path, mask_reading)
-
-
-def _record_look(submission: Submission, parameters: Parameters) -> None:
-    """Tell the ledger what the run looks at, and all that could be varied until the number looks good."""
-    names = list(parameters.shapes)
-    with ThreadPoolExecutor() as pool:
-        hashes = pool.map(submission.inputs.digest, names)
-        digests = dict(zip(names, hashes, strict=True))
+def _record_look(submission: Submission, parameters: Parameters, digests: dict[str, str]) -> None:
+    """Tell the ledger what the run looks at, and under which conditions."""
     submission.looks_at("labels", [digests.pop(LABELS)])
     submission.looks_at("predictions", [digests[PREDICTION]])  # the labels may have been saved again
-
-    settings = {
-        "checkpoint": parameters.checkpoint_sha256,
-        "threshold": parameters.threshold,
-        "prediction scale": parameters.prediction_scale,
-        "label scale": parameters.label_scale,
-        "label threshold": parameters.label_threshold,
-        "mask rule": parameters.mask_rule,
-        "mask threshold": parameters.mask_threshold,
-        "tile size": parameters.tile_size,
-        "resamples": parameters.resamples,
-        "seed": parameters.seed,
-        "method": parameters.method,
-    }
-    for name, reading in parameters.readings.items():
-        settings[f"reading of {name}"] = reading.model_dump_json(exclude_defaults=True)
-    submission.name_conditions(digests)
-    for name, value in settings.items():
-        if value is not None:
-            submission.name_conditions({name: str(value)})
+    others = {**digests, "checkpoint": parameters.checkpoint_sha256, "method": parameters.method}
+    name_settings(submission, parameters, others)

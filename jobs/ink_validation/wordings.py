@@ -94,12 +94,24 @@ INVERTED_SCORES = Wording(
     "is the background's channel, invert it. If the labels mark the background, invert those.",
 )
 
+ABSENT_CHUNKS = Wording(
+    "ink-absent-chunks",
+    "In the input {input}, {absence}. That is right if they were blank, and wrong if the copy is incomplete.",
+)
+
+# What reading did to a map.
+POSITIONED = Wording(
+    "ink-positioned",
+    "laid on the labels at a scale of {scale:g}, from their row {row:g} and column {column:g}",
+)
+
 # What can be done to a map to lay it on the labels. Each completes "once it is".
 AS_GIVEN = Wording("ink-as-given", "left as it is")
 RESIZED = Wording("ink-resized", "resized to the labels' size")
 SCALED = Wording("ink-scaled", "scaled by {factor:.4g} from its top-left corner")
 CENTRED = Wording("ink-centred", "centred on them")
 AT_FAR_CORNER = Wording("ink-at-far-corner", "moved to their bottom-right corner")
+AT_OTHER_OFFSET = Wording("ink-at-other-offset", "laid at the offset {row:g},{column:g}")
 UPSIDE_DOWN = Wording("ink-upside-down", "mirrored top to bottom")
 MIRRORED = Wording("ink-mirrored", "mirrored left to right")
 TURNED = Wording("ink-turned", "turned clockwise by {degrees}°")

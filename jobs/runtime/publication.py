@@ -13,7 +13,7 @@ def report_of(publication: Publication) -> Report:
     document = {**publication.document, **with_codes("cautions", publication.cautions)}
     files = {publication.main: dump_json(document), **publication.other_files}
     for name, sheet in publication.tables.items():
-        files[name] = _as_csv(sheet, publication.stamp)
+        files[name] = as_csv(sheet, publication.stamp)
 
     cautions = [f"Caution: {caution}" for caution in publication.cautions]
     summary = Summary(
@@ -38,7 +38,7 @@ def report_of(publication: Publication) -> Report:
     )
 
 
-def _as_csv(sheet: Sheet, stamp: Row) -> bytes:
+def as_csv(sheet: Sheet, stamp: Row) -> bytes:
     """The columns of codes come last, where they are out of a reader's way."""
     code_columns = [CODE_FIELDS[column] for column in sheet.note_columns]
     lines = []

@@ -50,12 +50,14 @@ _NEW_CODES = [
     "ink-mask-noise",
     "ink-nothing-passes",
     "ink-better-fit",
+    "ink-absent-chunks",
     # The changes that it can name.
     "ink-as-given",
     "ink-resized",
     "ink-scaled",
     "ink-centred",
     "ink-at-far-corner",
+    "ink-at-other-offset",
     "ink-upside-down",
     "ink-mirrored",
     "ink-turned",
@@ -66,9 +68,52 @@ _NEW_CODES = [
     "map-alpha-as-paint",
     "map-turned",
     "map-not-turned",
+    "map-full-resolution",
+    "map-absent-chunks",
+    "ink-positioned",
 ]
 
+# `ink-ranking` began at method version 2. Its fields of codes are listed, so that their words may change.
+_RANKING = Addition(
+    fields={
+        "ranking.json": [
+            "answer_codes",
+            "ranking.*.note_codes",
+            "controls.*.note_codes",
+            "inputs.*.conversion_codes",
+            "limitation_codes",
+            "warning_codes",
+        ],
+        "ranking.csv": ["note_codes"],
+        "controls.csv": ["note_codes"],
+    },
+    codes=[
+        "ranking-clear-winner",
+        "ranking-open-contest",
+        "ranking-lone-model",
+        "ranking-none-pooled",
+        "ranking-no-auc",
+        "ranking-these-segments",
+        "ranking-winner-flattered",
+        "ranking-no-readiness",
+        "ranking-pooling",
+        "ranking-lacks-segment",
+        "ranking-not-pooled",
+        "ranking-on-segment",
+        "ranking-of-model",
+        "ranking-other-leader",
+        "ranking-trained-on",
+        "ranking-control-not-beaten",
+        "ranking-control-not-pooled",
+        "ranking-same-labels",
+        "ranking-same-prediction",
+        "ranking-cropped",
+        "ranking-ignored-columns",
+    ],
+)
+
 ADDITIONS: Additions = {
+    "ink-ranking": {2: _RANKING},
     "ink-validation": {
         2: Addition(
             fields={"ink-validation.json": [*_CODE_FIELDS, *_NODATA_FIELDS, *_INTERVAL_FIELDS]},

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jobs.formats.maps import Map, strips
-from jobs.ink_validation.spec import FULL_SCALE, LABELS, typed_name
+from jobs.ink_validation.spec import FULL_SCALE, LABELS, role_of, typed_name
 
 FEW_VALUES = 8
 MAX_CLASS_NUMBER = 16
@@ -77,7 +77,7 @@ def advise(source: Map) -> str:
         value = f"{census.unlabelled_value:g}"
         sentences.append(f"If {value} marks pixels without data, pass --nodata {typed_name(name)}={value}.")
 
-    if name == LABELS:
+    if role_of(name) == LABELS:
         sentences.append(_label_advice(census, source))
     else:
         sentences.append(_mask_advice(census))

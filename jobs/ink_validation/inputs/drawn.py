@@ -5,7 +5,7 @@ import numpy as np
 from jobs.formats.maps import Map, Rows, Values
 from jobs.ink_validation.inputs.advice import MAX_CLASS_NUMBER, advise, take_census
 from jobs.ink_validation.inputs.scales import Scaled, refuse_nan
-from jobs.ink_validation.spec import LabelScale, MaskRule
+from jobs.ink_validation.spec import VALIDATION_MASK, LabelScale, MaskRule, Shape
 from jobs.stats.arrays import Flags
 from services.errors import InputError
 
@@ -13,6 +13,16 @@ FAINT = 32  # of 255. JPEG's noise around a white shape stays below it
 FEWEST_SPECKLES = 10
 SPECKLED_SHARE = 0.05  # of the faint pixels. A soft edge has almost no speckles
 STRAY_SHARE = 0.01  # of the marked pixels: so few low values are slips of the brush, and no class
+
+
+class Everywhere(Map):
+    """The validation mask of a segment that has none."""
+
+    def __init__(self, shape: Shape) -> None:
+        super().__init__(VALIDATION_MASK, *shape, np.dtype(bool))
+
+    def _decode(self, top: int, bottom: int) -> Rows:
+        return Rows(np.ones((bottom - top, self.width), bool))
 
 
 class Binary:

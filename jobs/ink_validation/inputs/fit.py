@@ -1,6 +1,6 @@
 """The stage that checks that a map lies on the labels pixel for pixel, where that is in doubt."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from pydantic import BaseModel
@@ -14,9 +14,9 @@ from jobs.ink_validation.inputs.sources import Source, open_source
 from jobs.ink_validation.inputs.survey import Survey
 from jobs.ink_validation.inputs.truth import Truth, open_truth
 from jobs.ink_validation.inputs.view import View
-from jobs.ink_validation.spec import DRAWN_INPUTS, LABELS, PREDICTION, Shape, describe_shape
+from jobs.ink_validation.spec import PREDICTION, Shape, describe_shape, is_drawn, role_of
 from jobs.notes import Note
-from jobs.runtime import Run, Stage
+from jobs.runtime import Stage
 from services.blobs import Blobs
 from services.errors import InputError
 
@@ -36,15 +36,15 @@ class Fit(BaseModel, frozen=True):
 
 
 def check_fit(shard: FitShard, blobs: Blobs) -> Fit:
-    """A misplaced map is refused if the job cropped or turned it. Any other is scored as the user gave it."""
+    """A misplaced map is refused if the job cropped, turned or moved it. Any other is scored as given."""
     source = shard.source
-    contests = [] if source.name in DRAWN_INPUTS else _contests(shard, blobs)
+    contests = [] if is_drawn(source.name) else _contests(shard, blobs)
     is_cropped = source.shape != shard.labels.shape
 
     for description, contest in contests:
         if not contest.favours_other:
             continue
-        if is_cropped or shard.is_turned:
+        if is_cropped or shard.is_turned or source.reading.position:
             raise InputError(_misplaced(shard, description, contest))
         return Fit(better=description)
 
@@ -70,60 +70,65 @@ FIT = Stage(
 )
 
 
-def check_fits(
-    run: Run,
-    sources: Mapping[str, Source],
+def fit_shards(
+    labels: Source,
+    prediction: Source,
+    others: Sequence[Source],
     surveys: Mapping[str, Survey],
     ground: GroundTruth,
     roc_auc: float | None,
-) -> Note | None:
-    """Refuse any input that is misplaced. Returns what would make the prediction fit better, if anything."""
-    turns = {}
-    for name, source in sources.items():
-        turns[name] = UPRIGHT if source.reading.as_stored else surveys[name].orientation
-    frames = {name: (source.shape, turns[name]) for name, source in sources.items()}
+) -> list[FitShard]:
+    """One for each input whose place is in doubt. `others` are the prediction's masks and controls."""
 
-    # An input with the prediction's size and orientation stands or falls with it.
-    doubtful = [name for name in sources if frames[name] not in (frames[LABELS], frames[PREDICTION])]
+    def turn_of(source: Source) -> int:
+        return UPRIGHT if source.reading.as_stored else surveys[source.name].orientation
+
+    def frame_of(source: Source) -> tuple[object, ...]:
+        return source.shape, turn_of(source), source.reading.position
+
+    # An input with the prediction's size, orientation and position stands or falls with it.
+    doubtful = [each for each in others if frame_of(each) not in (frame_of(labels), frame_of(prediction))]
     is_poor = roc_auc is not None and roc_auc < DOUBTFUL_AUC
-    if is_poor or frames[PREDICTION] != frames[LABELS]:
-        doubtful.insert(0, PREDICTION)
-    if not doubtful:
-        return None
+    if is_poor or frame_of(prediction) != frame_of(labels):
+        doubtful.insert(0, prediction)
 
     shards = []
-    for name in doubtful:
+    for source in doubtful:
         shards.append(
             FitShard(
-                source=sources[name],
-                labels=sources[LABELS],
+                source=source,
+                labels=labels,
                 truth=ground.truth,
                 view=ground.view,
-                is_turned=turns[name] != turns[LABELS],
+                is_turned=turn_of(source) != turn_of(labels),
             )
         )
-    return run.map(FIT, shards)[0].better
+    return shards
 
 
 def _contests(shard: FitShard, blobs: Blobs) -> list[tuple[Note, Contest]]:
     """Each other placement of the scores against the given one, with the best fit first."""
     label_shape = shard.labels.shape
-    score_shape = shard.source.shape
+    stored = shard.source.as_stored()
+    score_shape = stored.shape
+    position = shard.source.reading.position
+    own = placements.AS_GIVEN
     others = []
-    if score_shape != label_shape:
+    if position:
+        own = placements.declared(position.scale, *position.offset)
+        others += placements.misdeclared(position)
+    elif score_shape != label_shape:
         others += placements.resized_or_moved(label_shape, score_shape)
-    if shard.source.name == PREDICTION or shard.is_turned:  # a control may be mirrored on purpose
+    if role_of(stored.name) == PREDICTION or shard.is_turned:  # a control may be mirrored on purpose
         others += placements.turned_or_mirrored(label_shape, score_shape)
 
     view = shard.view
     with (
-        open_source(shard.source, blobs) as scores,
+        open_source(stored, blobs) as scores,
         open_truth(shard.truth, blobs) as truth,
     ):
         labels, mask = view.sample_truth(truth)
-        given, *grids = placements.sample_scores(
-            scores, [placements.AS_GIVEN, *others], view.rows, view.columns
-        )
+        given, *grids = placements.sample_scores(scores, [own, *others], view.rows, view.columns)
 
     contests = []
     for placement, grid in zip(others, grids, strict=True):
@@ -135,6 +140,8 @@ def _contests(shard: FitShard, blobs: Blobs) -> list[tuple[Note, Contest]]:
 
 def _misplaced(shard: FitShard, description: Note, contest: Contest) -> str:
     advice = f"Save it that way, with the labels' {describe_shape(shard.labels.shape)}."
+    if shard.source.reading.position:
+        advice = f"Check its declared scale and offset. Otherwise: {advice}"
     if shard.is_turned:
         advice = f"If an orientation tag is left over, pass --ignore-orientation. Otherwise: {advice}"
     return (

@@ -11,7 +11,8 @@ from affine import Affine
 
 from jobs.formats import ground
 from jobs.formats.imagery.grids import StatedGrid, stated_grid
-from jobs.ink_validation.spec import LABELS, Shape
+from jobs.ink_validation.inputs.ome_coordinates import check_coordinates
+from jobs.ink_validation.spec import AS_TAGGED, Position, Reading, Shape
 from jobs.runtime.inputs import LocalInputs
 from services.errors import InputError, Problems
 
@@ -22,17 +23,24 @@ _FIX = (
 )
 
 
-def check_georeferences(inputs: LocalInputs, shapes: Mapping[str, Shape]) -> None:
+def check_georeferences(
+    inputs: LocalInputs, shapes: Mapping[str, Shape], readings: Mapping[str, Reading], labels: str
+) -> None:
     """If the labels have no georeference, the maps that have one must still agree with each other."""
+    positions = {name: readings.get(name, AS_TAGGED).position for name in shapes}
+    check_coordinates(inputs, labels, [name for name in shapes if name != labels and not positions[name]])
+
     grids = {}
-    for name in shapes:
+    for name, position in positions.items():
         grid = stated_grid(inputs.location(name))
-        if grid:
+        if grid and position is None:
             grids[name] = grid
+        elif grid and position and not grid.counts_pixels:
+            grids[name] = _once_laid_on_labels(grid, position)
     if not grids:
         return
 
-    anchor = LABELS if LABELS in grids else next(iter(grids))
+    anchor = labels if labels in grids else next(iter(grids))
     anchor_grid = grids.pop(anchor)
     height = min(shape[0] for shape in shapes.values())
     width = min(shape[1] for shape in shapes.values())
@@ -43,6 +51,14 @@ def check_georeferences(inputs: LocalInputs, shapes: Mapping[str, Shape]) -> Non
             message = f"{inputs.where(name)}: its georeferencing {fault} {inputs.where(anchor)}. {_FIX}"
             problems.add(InputError(message))
     problems.raise_any()
+
+
+def _once_laid_on_labels(grid: StatedGrid, position: Position) -> StatedGrid:
+    row, column = position.offset
+    scale = position.scale
+    a, b, _, d, e, _ = tuple(grid.transform)[:6]
+    x, y = _apply(grid.transform, -column / scale, -row / scale)
+    return StatedGrid(grid.crs, Affine(a / scale, b / scale, x, d / scale, e / scale, y))
 
 
 def _disagreement(own: StatedGrid, anchor: StatedGrid, width: int, height: int) -> str | None:

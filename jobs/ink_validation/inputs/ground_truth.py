@@ -3,20 +3,22 @@
 A pixel that any input lacks is scored in no map, so that the prediction and its controls stay paired.
 """
 
-from collections.abc import Iterator
-from contextlib import ExitStack
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, nullcontext
 from itertools import zip_longest
 
 import numpy as np
 from pydantic import BaseModel
 
 from jobs.formats.maps import Map, strips
-from jobs.ink_validation.inputs.drawn import Labels, Mask
+from jobs.ink_validation.inputs.drawn import Everywhere, Labels, Mask
+from jobs.ink_validation.inputs.positions import check_cover
 from jobs.ink_validation.inputs.sources import Source, open_source
+from jobs.ink_validation.inputs.survey import Survey
 from jobs.ink_validation.inputs.tiles import Tiling, lay_tiles
 from jobs.ink_validation.inputs.truth import Truth, open_truth, store_truth
 from jobs.ink_validation.inputs.view import View, draw_labels
-from jobs.ink_validation.spec import LabelScale, MaskRule, Shape, describe_shape
+from jobs.ink_validation.spec import LabelScale, MapSettings, MaskRule, Shape, describe_shape
 from jobs.notes import Note
 from jobs.runtime import Stage
 from jobs.stats.arrays import Flags
@@ -27,7 +29,7 @@ from services.errors import InputError, Problems
 
 class TruthShard(BaseModel, frozen=True):
     labels: Source
-    mask: Source
+    mask: Source | None  # without one, every pixel is scored
     label_scale: LabelScale
     label_threshold: float | None
     mask_rule: MaskRule
@@ -56,6 +58,34 @@ class GroundTruth(BaseModel, frozen=True):
     conversions: dict[str, list[Note]]  # by input
 
 
+def truth_shard(
+    settings: MapSettings,
+    labels: Source,
+    mask: Source | None,
+    scored: Sequence[Source],
+    surveys: Mapping[str, Survey],
+    shape: Shape,
+) -> TruthShard:
+    return TruthShard(
+        labels=labels,
+        mask=mask,
+        label_scale=settings.label_scale,
+        label_threshold=settings.label_threshold,
+        mask_rule=settings.mask_rule,
+        mask_threshold=settings.mask_threshold,
+        with_nodata=[source for source in (labels, *scored) if surveys[source.name].nodata_pixels],
+        shape=shape,
+        tile_size=settings.tile_size,
+    )
+
+
+def require_cover(scored: Iterable[Source], ground: GroundTruth) -> None:
+    """A map with a declared scale or offset must reach over the whole mask."""
+    box = ground.view
+    positions = [(source.name, source.reading.position) for source in scored]
+    check_cover(positions, range(box.top, box.bottom), range(box.left, box.right))
+
+
 def establish_truth(shard: TruthShard, blobs: Blobs) -> GroundTruth:
     unscored = Unscored()
     masked_by_row: list[int] = []
@@ -67,7 +97,7 @@ def establish_truth(shard: TruthShard, blobs: Blobs) -> GroundTruth:
 
     with (
         open_source(shard.labels, blobs) as labels,
-        open_source(shard.mask, blobs) as mask,
+        open_source(shard.mask, blobs) if shard.mask else nullcontext(Everywhere(shard.shape)) as mask,
     ):
         mask_rule = Mask(mask, shard.mask_rule, shard.mask_threshold)
         pairs = _side_by_side(_label_strips(shard, labels), _mask_strips(shard, mask, mask_rule))

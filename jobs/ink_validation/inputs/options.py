@@ -6,20 +6,22 @@ from collections.abc import Collection
 from jobs.ink_validation.spec import (
     ALPHA,
     AS_TAGGED,
-    DRAWN_INPUTS,
+    CONTROLS,
     MAX_CONTROLS,
     NO_NODATA,
-    PREDICTION,
     LabelScale,
     MaskRule,
     Reading,
     control_input,
+    is_drawn,
+    role_of,
     typed_name,
 )
 from services.errors import InputError
 
 MAX_NAME_LENGTH = 100
 MAX_TEXT_LENGTH = 2000
+MAX_INPUTS_NAMED = 12
 MAX_WINDOW_SIDE = 1_000_000
 
 
@@ -116,8 +118,8 @@ def parse_readings(
     stated_nodata = _parse_nodata(inputs, nodata)
     painted = set()
     for typed in paint_in_alpha:
-        for name in _inputs_named(typed, inputs, "--paint-in-alpha"):
-            if name not in DRAWN_INPUTS:
+        for name in inputs_named(typed, inputs, "--paint-in-alpha"):
+            if not is_drawn(name):
                 raise InputError(f"--paint-in-alpha is {typed!r}, but it is only for the labels and masks.")
             if stated_nodata.get(name) == ALPHA:
                 raise InputError(f"The alpha of {typed} cannot be both its paint and its nodata. Say one.")
@@ -145,7 +147,7 @@ def _parse_nodata(inputs: Collection[str], texts: list[str]) -> dict[str, str]:
                 f"--nodata is {text!r}. Give INPUT=VALUE, where the value is a number, nan, {ALPHA} or "
                 f"{NO_NODATA}, such as labels=255."
             )
-        for name in _inputs_named(typed, inputs, "--nodata"):
+        for name in inputs_named(typed, inputs, "--nodata"):
             if stated.setdefault(name, value) != value:
                 raise InputError(f"--nodata gives {typed_name(name)} two values. Give it one.")
     return stated
@@ -162,16 +164,18 @@ def nodata_value(text: str) -> str | None:
         return None
 
 
-def _inputs_named(typed: str, inputs: Collection[str], flag: str) -> list[str]:
-    """`controls` names them all, and `controls/NAME` one."""
+def inputs_named(typed: str, inputs: Collection[str], flag: str) -> list[str]:
+    """`controls` names them all, and `controls/NAME` one. So in a ranking `labels` names every segment's."""
     typed = typed.strip()
-    if typed == "controls":
-        return [name for name in inputs if name not in (PREDICTION, *DRAWN_INPUTS)]
     spellings = [typed, typed.lower().replace("-", "_")]
-    if typed.startswith("controls/"):
-        spellings.append(control_input(typed.removeprefix("controls/")))
-    for name in spellings:
-        if name in inputs:
-            return [name]
-    known = ", ".join(map(typed_name, inputs))
-    raise InputError(f"{flag} names {typed!r}, which is no input of this run. Give one of: {known}.")
+    if typed.startswith(f"{CONTROLS}/"):
+        spellings.append(control_input(typed.removeprefix(f"{CONTROLS}/")))
+    for spelling in spellings:
+        names = [name for name in inputs if f"{name}/".startswith(f"{spelling}/")]
+        if names or spelling == CONTROLS:
+            return names
+    known = list(inputs)
+    if len(known) > MAX_INPUTS_NAMED:
+        known = list(dict.fromkeys(map(role_of, inputs)))
+    listed = ", ".join(map(typed_name, known))
+    raise InputError(f"{flag} names {typed!r}, which is no input of this run. Give one of: {listed}.")

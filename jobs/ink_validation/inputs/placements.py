@@ -11,7 +11,7 @@ import numpy as np
 
 from jobs.formats.maps import Map, Rows, Values, strips
 from jobs.ink_validation import wordings
-from jobs.ink_validation.spec import FULL_SCALE, Shape
+from jobs.ink_validation.spec import FULL_SCALE, Position, Shape
 from jobs.notes import Note
 from jobs.stats.arrays import Floats, Integers
 
@@ -38,6 +38,20 @@ class Placement:
 
 
 AS_GIVEN = Placement(wordings.AS_GIVEN(), Axis(), Axis())
+
+
+def declared(scale: float, row: float, column: float) -> Placement:
+    description = wordings.AT_OTHER_OFFSET(row=row, column=column)
+    return Placement(description, Axis(1 / scale, -row / scale), Axis(1 / scale, -column / scale))
+
+
+def misdeclared(position: Position) -> list[Placement]:
+    """What may have been meant: no declaration, or an offset with the other sign, order or unit."""
+    scale = position.scale
+    row, column = position.offset
+    offsets = {(-row, -column), (column, row), (row * scale, column * scale)} - {position.offset}
+    others = [declared(scale, *offset) for offset in sorted(offsets)]
+    return [AS_GIVEN, *resized_or_moved(position.onto, position.stored), *others]
 
 
 def resized_or_moved(labels: Shape, scores: Shape) -> list[Placement]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jobs.formats.maps import Map, Rows, Values
-from jobs.ink_validation.spec import FULL_SCALE, PREDICTION, PredictionScale, typed_name
+from jobs.ink_validation.spec import FULL_SCALE, PREDICTION, PredictionScale, role_of, typed_name
 from jobs.stats.arrays import Flags
 from services.errors import InputError
 
@@ -141,10 +141,11 @@ class Scaled:
     def check_inferred_scale(self, threshold: float) -> None:
         """Refuse a prediction of 0 and 1 that its type would shrink to nothing. Controls may be dark."""
         is_doubtful = self._is_inferred and fits_smaller_scale(self.scale, self.peak)
-        if is_doubtful and self._source.where == PREDICTION and self.peak / self.full < threshold:
+        name = self._source.where
+        if is_doubtful and role_of(name) == PREDICTION and self.peak / self.full < threshold:
             smaller = SMALLER_SCALE[self.scale]
             raise InputError(
-                f"{PREDICTION}: is {self.scale}, but its largest value is {self.peak:g}, so no pixel would "
+                f"{name}: is {self.scale}, but its largest value is {self.peak:g}, so no pixel would "
                 f"be predicted as ink. If its scores run to {FULL_SCALE[smaller]}, pass {self._flag} "
                 f"{smaller}, or save it as the controls are. If they do run to {self.full:,}, pass "
                 f"{self._flag} {self.scale}."

@@ -9,7 +9,10 @@ from services.errors import InputError, Problems
 LEAST_RATIO = 1.25
 RATIO_TOLERANCE = 0.1
 
-RESIZE = "resize the scores to the labels' size, and a mask by its nearest neighbour"
+RESIZE = (
+    "resize the scores to the labels' size, or declare their scale with --map-scale, "
+    "and resize a mask by its nearest neighbour"
+)
 
 
 def evaluated_shape(shapes: dict[str, Shape], align: Alignment | None, where: Callable[[str], str]) -> Shape:
@@ -56,7 +59,8 @@ def _advice(one: Shape, other: Shape) -> str:
         return f"One is at {factor} times the other's scale: {RESIZE}. If it is only padded, crop it."
     return (
         f"If they show the same surface at different scales, {RESIZE}. "
-        "If one is only padded, and they share their top-left corner, pass --align top-left."
+        "If one is only padded, and they share their top-left corner, pass --align top-left. "
+        "If scores start at another row and column of the labels, declare those with --map-offset."
     )
 
 

@@ -4,22 +4,23 @@ A bundle holds no sidecar, and no shard opens one. So they are looked at once, a
 `.aux.xml` goes into the run as `--nodata` would. A `.msk` cannot, and is refused if it would change a figure.
 """
 
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
 
 from jobs.formats.maps import Map, equal_to, strips
 from jobs.formats.maps.sidecars import nodata_beside
+from jobs.ink_validation.inputs.drawn import Everywhere
 from jobs.ink_validation.inputs.options import nodata_value
 from jobs.ink_validation.inputs.sources import open_input
 from jobs.ink_validation.inputs.survey import MARKS
 from jobs.ink_validation.spec import (
     ALPHA,
-    AS_TAGGED,
-    DRAWN_INPUTS,
     NO_NODATA,
     VALIDATION_MASK,
     Reading,
+    is_drawn,
     typed_name,
 )
 from services.errors import InputError
@@ -27,7 +28,7 @@ from services.errors import InputError
 
 def with_sidecar_value(path: Path, name: str, reading: Reading) -> Reading:
     """The reading, with the nodata value of the map's `.aux.xml` if any pixel has that value."""
-    sidecar = path.with_name(f"{path.name}.aux.xml")
+    sidecar = path.parent / f"{path.name}.aux.xml"
     if reading.nodata is not None or reading.is_paint or not sidecar.is_file():
         return reading
     value = _value_beside(path, name)
@@ -39,7 +40,7 @@ def with_sidecar_value(path: Path, name: str, reading: Reading) -> Reading:
     if not has_value:
         return reading
     if is_blank_elsewhere and float(value) in MARKS:
-        if name in DRAWN_INPUTS:  # as with a tag: without that value, the file would be empty
+        if is_drawn(name):  # as with a tag: without that value, the file would be empty
             return reading
         typed = typed_name(name)
         raise InputError(
@@ -81,16 +82,20 @@ def _look_for(value: float, opened: Map) -> tuple[bool, bool]:
     return has_value, is_blank_elsewhere
 
 
-def check_mask_file(path: Path, name: str, reading: Reading, mask_path: Path, mask_reading: Reading) -> None:
-    """Refuse a map whose `.msk` marks pixels of the validation mask as nodata."""
-    sidecar = path.with_name(f"{path.name}.msk")
+def check_mask_file(path: Path, name: str, reading: Reading, scored: tuple[Path, Reading] | None) -> None:
+    """Refuse a map whose `.msk` marks pixels as nodata: any, or those of the validation mask, `scored`."""
+    sidecar = path.parent / f"{path.name}.msk"
     if reading.nodata == NO_NODATA or not sidecar.is_file():
         return
-    with (
-        open_input(sidecar, name, str(sidecar), AS_TAGGED) as valid,
-        open_input(mask_path, VALIDATION_MASK, str(mask_path), mask_reading) as mask,
-    ):
-        pixels = _masked_pixels_without_data(valid, mask)
+    with ExitStack() as files:
+        valid = files.enter_context(
+            open_input(sidecar, name, str(sidecar), Reading(position=reading.position))
+        )
+        mask = None
+        if scored:
+            mask_path, mask_reading = scored
+            mask = files.enter_context(open_input(mask_path, VALIDATION_MASK, str(mask_path), mask_reading))
+        pixels = _masked_pixels_without_data(valid, mask or Everywhere(valid.shape))
     if pixels:
         raise InputError(
             f"{path}: {sidecar.name} marks {pixels:,} pixels of the validation mask as nodata, and a bundle "

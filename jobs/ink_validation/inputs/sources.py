@@ -7,14 +7,17 @@ from pathlib import Path
 from pydantic import BaseModel, Field
 
 from jobs.formats.maps import UPRIGHT, Map, Rows, Transparency, equal_to, open_map
+from jobs.formats.maps.zarr_files import ZarrFiles
+from jobs.ink_validation.inputs.positions import PositionedMap
+from jobs.ink_validation.inputs.stores import listed_files
 from jobs.ink_validation.spec import (
     ALPHA,
     AS_TAGGED,
-    DRAWN_INPUTS,
     NO_NODATA,
     Reading,
     Shape,
     describe_shape,
+    is_drawn,
     typed_name,
 )
 from services.blobs import Blobs
@@ -31,11 +34,19 @@ class Source(BaseModel, frozen=True):
     # The usual values of these are left out of a shard's key, so that results of release 0.1.0 are reused.
     reading: Reading = Field(AS_TAGGED, exclude_if=lambda reading: reading == AS_TAGGED)
     is_surveyed: bool = Field(False, exclude_if=lambda is_surveyed: not is_surveyed)
+    is_folder: bool = Field(False, exclude_if=lambda is_folder: not is_folder)  # `sha256` is its listing's
+
+    def as_stored(self) -> "Source":
+        """The same map, without its declared scale and offset."""
+        if self.reading.position is None:
+            return self
+        reading = self.reading.model_copy(update={"position": None})
+        return self.model_copy(update={"reading": reading, "shape": self.reading.position.stored})
 
 
 @contextmanager
 def open_source(source: Source, blobs: Blobs) -> Iterator[Map]:
-    path = blobs.path(source.sha256)
+    path = listed_files(source.sha256, blobs) if source.is_folder else blobs.path(source.sha256)
     with open_input(path, source.name, source.name, source.reading) as opened:
         if opened.shape != source.shape:
             raise MismatchError(
@@ -54,7 +65,7 @@ def needs_survey(opened: Map) -> bool:
 
 
 @contextmanager
-def open_input(path: Path, name: str, where: str, reading: Reading) -> Iterator[Map]:
+def open_input(path: Path | ZarrFiles, name: str, where: str, reading: Reading) -> Iterator[Map]:
     """`name` is the input's, and `where` is what messages call its file."""
     transparency: Transparency = "key-is-nodata"
     if reading.is_paint:
@@ -65,22 +76,24 @@ def open_input(path: Path, name: str, where: str, reading: Reading) -> Iterator[
     with open_map(
         path,
         where,
-        categorical=name in DRAWN_INPUTS,
+        categorical=is_drawn(name),
         transparency=transparency,
         transparency_advice=transparency_advice(name),
         ignore_nodata_tag=reading.tag_is_data,
         orientation="stored" if reading.as_stored else "shown",
     ) as opened:
-        if reading.nodata in (None, ALPHA):
-            yield opened
-        else:
-            yield _WithStatedNodata(opened, reading.nodata)
+        read = opened
+        if reading.nodata is not None and reading.nodata != ALPHA:
+            read = _WithStatedNodata(read, reading.nodata)
+        if reading.position:
+            read = PositionedMap(read, reading.position)
+        yield read
 
 
 def transparency_advice(name: str) -> str:
     typed = typed_name(name)
     as_nodata = f"If the transparent pixels are not to be scored, pass --nodata {typed}=alpha."
-    if name not in DRAWN_INPUTS:
+    if not is_drawn(name):
         return f"{as_nodata} Otherwise save the scores as a grey image, without transparency."
     return (
         f"If whatever is opaque is marked, as on a paint layer, pass --paint-in-alpha {typed}. {as_nodata} "

@@ -5,7 +5,8 @@ from pydantic import BaseModel
 
 from jobs.formats.maps import UPRIGHT, Map, strips
 from jobs.ink_validation.inputs.sources import Source, open_source
-from jobs.ink_validation.spec import DRAWN_INPUTS, Parameters, typed_name
+from jobs.ink_validation.inputs.stores import store_listing
+from jobs.ink_validation.spec import MapSettings, is_drawn, typed_name
 from jobs.runtime import Run, Stage
 from services.blobs import Blobs
 from services.errors import InputError
@@ -33,7 +34,7 @@ def survey_map(source: Source, blobs: Blobs) -> Survey:
         return Survey(orientation=opened.orientation, nodata_pixels=nodata_pixels)
 
     # A file of 0 and 255 often inherits its source image's tag of 255. Without that value it is empty.
-    if source.name in DRAWN_INPUTS and not opened.has_colour_key:
+    if is_drawn(source.name) and not opened.has_colour_key:
         without_tag = survey_map(_with_tag_as_data(source), blobs)  # it may have a mask band too
         return without_tag.model_copy(update={"tagged_mark": opened.nodata})
     raise InputError(_ask_about_mark(source.name, opened))
@@ -54,16 +55,18 @@ SURVEY = Stage(
 )
 
 
-def survey_inputs(parameters: Parameters, run: Run) -> tuple[dict[str, Source], dict[str, Survey]]:
+def survey_inputs(parameters: MapSettings, run: Run) -> tuple[dict[str, Source], dict[str, Survey]]:
     """Each input as the later stages read it, and its survey."""
     sources = {}
     for name, shape in sorted(parameters.shapes.items()):
+        is_folder = not run.inputs.has(name)
         sources[name] = Source(
             name=name,
-            sha256=run.inputs.digest(name),
+            sha256=store_listing(run.inputs, name, run.blobs) if is_folder else run.inputs.digest(name),
             shape=shape,
             reading=parameters.reading_of(name),
             is_surveyed=name not in parameters.plain,
+            is_folder=is_folder,
         )
 
     surveys = dict.fromkeys(sources, Survey(orientation=UPRIGHT))
@@ -103,6 +106,6 @@ def _ask_about_mark(name: str, opened: Map) -> str:
         as_nodata = f"--nodata {typed}={opened.nodata:g}"
 
     advice = f"If those pixels are the marked ones, pass --nodata {typed}=none."
-    if name in DRAWN_INPUTS:
+    if is_drawn(name):
         advice = f"If whatever is opaque is marked, pass --paint-in-alpha {typed}. {advice}"
     return f"{name}: {problem} {advice} If they hold no data, pass {as_nodata}."

@@ -5,7 +5,7 @@ import math
 
 import numpy as np
 from PIL import Image
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from jobs.formats.maps import Values
 from jobs.ink_validation.inputs.scales import Scores
@@ -30,11 +30,12 @@ class View(BaseModel, frozen=True):
     bottom: int
     left: int
     right: int
+    dots: int = Field(MAX_SIDE, exclude_if=lambda dots: dots == MAX_SIDE)  # along the longer side, at most
 
     @property
     def step(self) -> int:
         longer_side = max(self.bottom - self.top, self.right - self.left)
-        return math.ceil(longer_side / MAX_SIDE)
+        return math.ceil(longer_side / self.dots)
 
     @property
     def rows(self) -> range:

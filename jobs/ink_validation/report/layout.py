@@ -102,7 +102,7 @@ def _input(found: Findings, name: str, rule: Json) -> Json:
         "path": None,
         "sha256": source.sha256,
         **rule,
-        "shape": source.shape,
+        "shape": source.as_stored().shape,
         **with_codes("conversions", found.conversions[name]),
         "nodata": {
             "stated": found.parameters.reading_of(name).nodata,
@@ -173,13 +173,13 @@ def _undefined(found: Findings) -> dict[str, dict[str, Note]]:
     """The reason for each null, by map and metric."""
     by_map = {}
     for each in found.maps:
-        reasons = _reasons_for_nulls(each.scored.metrics)
+        reasons = reasons_for_nulls(each.scored.metrics)
         if reasons:
             by_map[each.title] = reasons
     return by_map
 
 
-def _reasons_for_nulls(metrics: Metrics) -> dict[str, Note]:
+def reasons_for_nulls(metrics: Metrics) -> dict[str, Note]:
     reasons = {}
     for metric, value in metrics:
         if value is not None:

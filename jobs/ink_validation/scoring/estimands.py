@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from jobs.ink_validation.scoring.metrics import minus, ratio
-from jobs.ink_validation.scoring.stage import Scored
+from jobs.ink_validation.scoring.stage import Tallied
 from jobs.ink_validation.scoring.tally import BACKGROUND, INK, Counts, twice_wins
 from jobs.stats import Estimand, Sample, formula, mixture
 from jobs.stats.arrays import Floats
@@ -25,7 +25,7 @@ TITLES = {
 }
 
 
-def binning_error(scored: Scored) -> float | None:
+def binning_error(scored: Tallied) -> float | None:
     """The exact AUC, less that of the binned scores."""
     metrics = scored.metrics
     pairs = metrics.ground_truth_ink_pixels * metrics.ground_truth_background_pixels

@@ -26,16 +26,22 @@ def tally_integers(
 ) -> Tally:
     """`levels` holds the score of each stored value. Each call of `read` goes through the whole map."""
     if len(levels) <= MAX_UNBINNED_LEVELS:
-        starts = levels
-        tile_counts = _count_by_tile(read(), len(levels), tiles)
-        counts = tile_counts.sum(axis=1)
-        tile_sums = (tile_counts * levels.astype(np.float64)).sum(axis=2)
-    else:
-        # No tile can afford 65,536 bins, and fewer can only be chosen once the scores are known.
-        counts = _count(read(), len(levels))
-        starts = _choose_bins(levels, counts, threshold)
-        tile_counts, tile_sums = _bin_by_tile(read(), levels, starts, tiles)
+        return tally_unbinned(levels, _count_by_tile(read(), len(levels), tiles))
 
+    # No tile can afford 65,536 bins, and fewer can only be chosen once the scores are known.
+    counts = _count(read(), len(levels))
+    starts = _choose_bins(levels, counts, threshold)
+    tile_counts, tile_sums = _bin_by_tile(read(), levels, starts, tiles)
+    return _tally(levels, counts, starts, tile_counts, tile_sums)
+
+
+def tally_unbinned(levels: Scores, tile_counts: Counts) -> Tally:
+    """From counts by class, tile and stored value."""
+    tile_sums = (tile_counts * levels.astype(np.float64)).sum(axis=2)
+    return _tally(levels, tile_counts.sum(axis=1), levels, tile_counts, tile_sums)
+
+
+def _tally(levels: Scores, counts: Counts, starts: Scores, tile_counts: Counts, tile_sums: Floats) -> Tally:
     moments = Moments()
     for label in (BACKGROUND, INK):
         moments.add(label, levels, counts[label])

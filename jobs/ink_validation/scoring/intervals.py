@@ -45,7 +45,7 @@ def block_bootstrap(
         points = {metric: getattr(scored.metrics, metric) for metric in TITLES}
         differences = deltas(maps[0].metrics, scored.metrics) if index > 0 else {}
         metrics = _with_exact_points(estimates, f"{index}", points)
-        metrics["iou"] = _with_limits_of_f1(metrics["iou"], metrics["f1"])
+        metrics["iou"] = with_limits_of_f1(metrics["iou"], metrics["f1"])
         intervals.append(
             MapIntervals(
                 metrics=metrics,
@@ -65,7 +65,7 @@ def _with_exact_points(estimates: dict[str, Estimate], prefix: str, points: Poin
     return found
 
 
-def _with_limits_of_f1(iou: Estimate, f1: Estimate) -> Estimate:
+def with_limits_of_f1(iou: Estimate, f1: Estimate) -> Estimate:
     """IoU is F1 / (2 − F1), so their intervals should agree. In simulation F1's held the truth more often."""
     if iou.interval_method != "korn-graubard" or f1.ci is None:
         return iou

@@ -46,20 +46,34 @@ def score_shard(source: Source, ground: GroundTruth, scale: PredictionScale, thr
     )
 
 
-class Scored(BaseModel, frozen=True):
-    """Where a list has two rows, they are background and ink."""
+class Tallied(BaseModel, frozen=True):
+    """The figures of some pixels, and their tiles. Where a list has two rows, they are background and ink."""
 
     metrics: Metrics
+    bin_counts: list[list[int]]
+    first_ink_bin: int
+    tiles: Digest  # packed: the counts by class, tile and bin, and the sums of scores by class and tile
+
+
+class Scored(Tallied, frozen=True):
     scale: str  # never `auto`
     conversions: list[Note]
     peak: float  # the largest stored value
-    bin_counts: list[list[int]]
-    first_ink_bin: int
     band_counts: list[list[int]]
     band_sums: list[list[float]]
-    tiles: Digest  # packed: the counts by class, tile and bin, and the sums of scores by class and tile
     score_picture: Digest
     error_picture: Digest
+
+
+def store_tally(tally: Tally, threshold: float, blobs: Blobs) -> Tallied:
+    smallest_type = np.min_scalar_type(tally.tile_counts.max())
+    tiles = pack((tally.tile_counts.astype(smallest_type), tally.tile_sums))
+    return Tallied(
+        metrics=metrics_of(tally, threshold),
+        bin_counts=tally.tile_counts.sum(axis=1).tolist(),
+        first_ink_bin=first_ink_bin(tally, threshold),
+        tiles=blobs.put(tiles),
+    )
 
 
 def score_map(shard: ScoreShard, blobs: Blobs) -> Scored:
@@ -73,18 +87,13 @@ def score_map(shard: ScoreShard, blobs: Blobs) -> Scored:
 
     predicted = shown_scores >= np.float32(shard.threshold)
     error_picture = draw_errors(predicted, shown_labels, shown_mask)
-    smallest_type = np.min_scalar_type(tally.tile_counts.max())
-    tiles = pack((tally.tile_counts.astype(smallest_type), tally.tile_sums))
     return Scored(
-        metrics=metrics_of(tally, shard.threshold),
+        **dict(store_tally(tally, shard.threshold, blobs)),
         scale=scaled.scale,
         conversions=source.conversions,
         peak=scaled.peak,
-        bin_counts=tally.tile_counts.sum(axis=1).tolist(),
-        first_ink_bin=first_ink_bin(tally, shard.threshold),
         band_counts=tally.moments.band_counts.tolist(),
         band_sums=tally.moments.band_sums.tolist(),
-        tiles=blobs.put(tiles),
         score_picture=blobs.put(draw_scores(shown_scores)),
         error_picture=blobs.put(error_picture),
     )
