@@ -8,11 +8,11 @@ import argparse
 from dataclasses import dataclass
 
 import numpy as np
-from ink_coverage import FIRST_INK_BIN, SCORES, TILE_PIXELS, histograms
+from ink_coverage import SCORES, TILE_PIXELS, histograms
 from sklearn.metrics import roc_auc_score
 
 from jobs.ink_validation.ranking.ranks import Contender, standings
-from jobs.ink_validation.scoring.estimands import estimands_of
+from jobs.ink_validation.scoring.estimands import auc_estimand
 from jobs.stats import BootstrapSettings, Design, Sample
 from jobs.stats.engine import Analysis, Resampler, point_estimate
 
@@ -70,7 +70,7 @@ def contenders_of(design, maps, seed):
     tiles = Sample.numbered(design, np.arange(design.clusters))
     aucs = {}
     for model, counts in enumerate(maps):
-        aucs[model] = estimands_of(tiles, counts, counts @ SCORES, FIRST_INK_BIN, 0.0)["roc_auc"]
+        aucs[model] = auc_estimand(tiles, counts, 0.0)
     analysis = Analysis(design, aucs, BootstrapSettings(RESAMPLES, seed))
     values = analysis.values(Resampler(design, analysis.measures, "rao-wu", seed).measure(0, RESAMPLES))
     return [Contender(point_estimate(auc), values[model], auc.shares) for model, auc in aucs.items()]

@@ -47,7 +47,6 @@ def estimands_of(
     ink_mean = tiles.ratio(sums[INK], ink, unit=1)
     background_mean = tiles.ratio(sums[BACKGROUND], background, unit=1)
 
-    roc_auc = _roc_auc(tiles, counts, auc_shift or 0.0)
     balanced_accuracy = mixture([recall, specificity], [0.5, 0.5])
     margin = mixture([ink_mean, background_mean], [1, -1])
     f1 = tiles.ratio(2 * tp, tp + fp + ink, unit=2)  # a pixel of found ink counts twice
@@ -55,7 +54,7 @@ def estimands_of(
     iou = tiles.ratio(tp, fp + ink, unit=1)
 
     of_both_classes = {
-        "roc_auc": _sized_by_scarcer_class(roc_auc),
+        "roc_auc": auc_estimand(tiles, counts, auc_shift or 0.0),
         "balanced_accuracy": _sized_by_scarcer_class(balanced_accuracy),
         "f1": _sized_for_false_ink(f1),
         "ink_background_margin": _sized_by_scarcer_class(margin),
@@ -69,6 +68,11 @@ def estimands_of(
     for metric, estimand in of_both_classes.items():
         estimands[metric] = _resting_on(tiles, estimand, [ink, background])
     return estimands
+
+
+def auc_estimand(tiles: Sample, counts: Counts, shift: float) -> Estimand:
+    """The AUC of the binned scores, plus `shift`."""
+    return _sized_by_scarcer_class(_roc_auc(tiles, counts, shift))
 
 
 def _sized_by_scarcer_class(estimand: Estimand) -> Estimand:
