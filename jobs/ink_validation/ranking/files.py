@@ -86,7 +86,7 @@ def _inputs(found: Findings) -> Json:
 
 def _summary(found: Findings) -> Summary:
     these_segments, winner_flattered, *_ = cautions.limitations()
-    lines = [cautions.answer(found), basis(found), "", these_segments, winner_flattered]
+    lines = [cautions.answer(found), f"It rests on {basis(found)}", "", these_segments, winner_flattered]
     warnings = cautions.warnings(found)
     lines += [f"Warning: {warning}" for warning in warnings[:WARNINGS_IN_TERMINAL]]
     if len(warnings) > WARNINGS_IN_TERMINAL:

@@ -2,45 +2,62 @@
 
 from markupsafe import Markup
 
-from jobs.ink_validation.ranking import cautions
+from jobs.ink_validation.ranking import cautions, wordings
 from jobs.ink_validation.ranking.findings import Findings, Placing
 from jobs.ink_validation.ranking.ranks import Difference
 from jobs.ink_validation.ranking.spec import POOLED
 from jobs.ink_validation.report.page import decimal, signed
 from jobs.notes.numbers import UNDEFINED
-from jobs.reports.figures import ForestRow, forest_plot
+from jobs.reports.answer import Answer, counted, in_words
+from jobs.reports.figures import ForestRow, bars, forest_plot
 from services.blobs import Blobs
 
 HEADINGS = ["Model", "Rank", "Could be", "ROC AUC", "Less the best"]
+ROWS_AT_FIRST = 5  # of the plot on the first screen
 MAX_PICTURES = 400  # of about 100 kB each. Past this, each segment shows only its best models
 
 
 def page_context(found: Findings, blobs: Blobs) -> dict[str, object]:
     return {
         "found": found,
-        "answer": cautions.answer(found),
-        "basis": basis(found),
+        "answer": _answer(found),
         "limitations": cautions.limitations(),
         "warnings": cautions.warnings(found),
         "headings": HEADINGS,
         "shown_cells": shown_cells,
         "shown_difference": shown_difference,
         "decimal": decimal,
-        "forest": _forest(found.placings[POOLED]),
+        "forest": _forest(found.placings[POOLED]) if len(found.placings[POOLED]) > ROWS_AT_FIRST else None,
         "pictures": {name: _pictures(found, name, blobs) for name in found.grounds},
     }
 
 
+def _answer(found: Findings) -> Answer:
+    pooled = found.placings[POOLED]
+    finding: str = cautions.answer(found)
+    picture = _forest(pooled[:ROWS_AT_FIRST])
+    if picture is None:
+        pixels = {name: ground.pixels for name, ground in found.grounds.items()}
+        picture = bars(dict(list(pixels.items())[:ROWS_AT_FIRST]), label="Pixels scored")
+    elif pooled[0].limits["roc_auc"].ci:
+        figure = in_words(pooled[0].metrics.roc_auc, pooled[0].limits["roc_auc"].ci, decimal)
+        finding += f" The AUC of {pooled[0].model} is {figure}."
+
+    caveats: list[str] = [wordings.THESE_SEGMENTS(), wordings.WINNER_FLATTERED()]
+    if warnings := cautions.warnings(found):
+        caveats.append(f"Read the {counted(len(warnings), 'warning')} below.")
+    return Answer(finding, picture, basis(found), caveats)
+
+
 def basis(found: Findings) -> str:
-    """What the figures rest on."""
+    """It completes "It rests on"."""
     grounds = found.grounds.values()
     pixels = sum(ground.pixels for ground in grounds)
     tiles = sum(len(ground.tiling.cells) for ground in grounds)
-    segments = "1 segment" if len(grounds) == 1 else f"{len(grounds)} segments"
     level = found.parameters.bootstrap.level
     return (
-        f"It rests on {pixels:,} pixels, in {tiles:,} tiles of {segments}. The ranges of ranks and the "
-        f"differences from the best hold together with {level:.0%} confidence."
+        f"{pixels:,} pixels, in {counted(tiles, 'tile')} of {counted(len(grounds), 'segment')}. The ranges "
+        f"of ranks and the differences from the best hold together with {level:.0%} confidence."
     )
 
 
@@ -81,7 +98,7 @@ def _forest(placings: list[Placing]) -> Markup | None:
             gap = each.standing.from_best
             is_descriptive = each.limits["roc_auc"].descriptive
             rows.append(ForestRow(each.model, gap.estimate, gap.ci, is_descriptive, f"rank {_ranks(each)}"))
-    if len(rows) < 2:
+    if not rows:
         return None
     return forest_plot(rows, label="Pooled ROC AUC, less the best model's", reference=0, show=signed)
 
