@@ -16,7 +16,6 @@ from jobs.ink_validation.scoring.estimands import auc_estimand
 from jobs.stats import BootstrapSettings, Design, Sample
 from jobs.stats.engine import Analysis, Resampler, point_estimate
 
-MODELS = 12
 POPULATION = 2000  # tiles in each segment
 SEGMENT_SHIFTS = (-0.4, 0.0, 0.4)  # of the ink's logit: the segments differ in difficulty
 RESAMPLES = 500
@@ -41,7 +40,7 @@ POPULATIONS = {
 }
 
 
-def draw_population(random, population):
+def draw_population(random, population, models):
     """For each model, the counts by class, tile and bin. The tiles lie segment after segment."""
     tiles = POPULATION * len(SEGMENT_SHIFTS)
     has_ink = random.random(tiles) < population.inked_share
@@ -50,7 +49,7 @@ def draw_population(random, population):
     background_means = random.normal(-population.ink_logit - 1, 0.3, tiles)
 
     maps = []
-    for model in range(MODELS):
+    for model in range(models):
         own = ink_means - model * population.step + random.normal(0, 0.3, tiles)
         if population.has_gamblers and model % 2:
             own -= 1.0
@@ -111,15 +110,19 @@ def measure(random, maps, tiles, samples):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--models", type=int, default=12)
     parser.add_argument("--samples", type=int, default=200)
-    parser.add_argument("--tiles", type=int, nargs="+", default=[15, 200], help="From each segment.")
+    parser.add_argument("--tiles", type=int, nargs="+", default=[20, 200], help="From each segment.")
+    parser.add_argument("--only", choices=POPULATIONS, nargs="+", default=POPULATIONS)
     options = parser.parse_args()
 
-    random = np.random.default_rng(0)
     print("| Models | Tiles a segment | All ranks held | All differences held | Ranks in a range | Plain |")
     print("|---" * 6 + "|")
-    for name, population in POPULATIONS.items():
-        maps = draw_population(random, population)
+    for seed, (name, population) in enumerate(POPULATIONS.items()):
+        if name not in options.only:
+            continue
+        random = np.random.default_rng(seed)
+        maps = draw_population(random, population, options.models)
         for tiles in options.tiles:
             print(f"| {name} | {tiles} | {measure(random, maps, tiles, options.samples)} |", flush=True)
 

@@ -145,7 +145,7 @@ def test_the_table_is_best_first_and_the_ranges_allow_for_chance(rank):
     assert rank(synthetic_rows()[::-1]).document["ranking"] == found.document["ranking"]
 
 
-def test_two_models_on_a_segment_get_the_intervals_of_ink_validation(rank, validate):
+def test_a_segment_gets_the_intervals_of_ink_validation_and_wider_differences(rank, validate):
     good, _, weak = synthetic_rows()[:3]
     found = rank([good | {"control_weak": weak["prediction"]}, weak])
     report = validate(
@@ -154,9 +154,10 @@ def test_two_models_on_a_segment_get_the_intervals_of_ink_validation(rank, valid
     row = found.rows["north", "good"]
     for metric, estimate in report["intervals"]["prediction"]["metrics"].items():
         assert [row[f"{metric}_low"], row[f"{metric}_high"]] == estimate["ci"]
-    gain = report["intervals"]["controls"][0]["primary_minus_control"]["roc_auc"]["ci"]
+    low, high = report["intervals"]["controls"][0]["primary_minus_control"]["roc_auc"]["ci"]
     row = found.rows["north", "weak"]
-    assert [-row["difference_from_best_high"], -row["difference_from_best_low"]] == pytest.approx(gain)
+    gain = [-row["difference_from_best_high"], -row["difference_from_best_low"]]
+    assert 0 < gain[0] < low and high < gain[1]
     for control in found.document["controls"]:
         limits = [control[f"primary_minus_control_roc_auc_{end}"] for end in ("low", "high")]
         assert limits == pytest.approx(gain)

@@ -45,6 +45,21 @@ def test_the_ranges_hold_all_the_true_ranks_together_and_still_tell_models_apart
     assert np.mean(held) >= 0.95
 
 
+def test_a_model_that_was_lucky_with_its_failures_is_not_taken_for_the_better():
+    """It is the better on most tiles, and the worse in truth, since it only guesses on one tile in twenty."""
+    random = np.random.default_rng(0)
+    tiles = 60
+    fooled = []
+    for _ in range(200):
+        weights = random.lognormal(0, 1, tiles)
+        gambler = np.where(random.random(tiles) < 0.05, 0.5, 0.99)
+        steady = np.full(tiles, 0.966)
+        shares = [Share(own * weights, weights, 1e9) for own in (gambler, steady)]
+        contenders = [Contender(each.parts.sum() / weights.sum(), np.zeros(2), (each,)) for each in shares]
+        fooled.append(standings(Design((tiles,)), contenders, 0.95)[0].worst_rank == 1)
+    assert np.mean(fooled) <= 0.025
+
+
 def test_a_segment_of_one_tile_joins_a_neighbour():
     assert strata_of([1, 5, 1, 4, 3]) == [7, 4, 3]
     assert strata_of([1]) == [1]

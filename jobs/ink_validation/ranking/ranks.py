@@ -16,7 +16,7 @@ from jobs.stats.arrays import Floats
 from jobs.stats.intervals import ZERO_WIDTH, Interval
 from jobs.stats.shares import Share
 
-USUAL_LEVEL = 0.95
+GUESSING = 0.5  # its AUC
 FEWEST_RESAMPLES = 200  # for a quantile near their top. With fewer, Bonferroni's bound is used
 
 
@@ -74,39 +74,35 @@ def standings(design: Design, contenders: Sequence[Contender], level: float) -> 
 
 
 def paired_difference(design: Design, first: Contender, second: Contender, level: float) -> Difference:
-    """The first less the second. At 95%, its interval is the one that `ink-validation` gives a difference."""
+    """The first less the second: the `korn-graubard` interval, widened for failures that were not seen."""
     point = first.point - second.point
     if not first.shares or not second.shares:
         return Difference(point, None)
     subtracted = [replace(share, coefficient=-share.coefficient) for share in second.shares]
-    shares = [*first.shares, *subtracted]
-    low, high = korn_graubard.limits(design, shares, level, is_paired=True)
-
-    shift = _shift_for_skew(shares, level)
-    low = max(low + min(shift, 0), -1.0)
-    high = min(high + max(shift, 0), 1.0)
+    low, high = korn_graubard.limits(design, [*first.shares, *subtracted], level, is_paired=True)
+    low = max(low - _unseen_failures(first, level), -1.0)
+    high = min(high + _unseen_failures(second, level), 1.0)
     return Difference(point, (min(low, point), max(high, point)))
 
 
-def _shift_for_skew(shares: Sequence[Share], level: float) -> float:
-    """How far to move the limit on the side where the tiles have their long tail.
+def _unseen_failures(contender: Contender, level: float) -> float:
+    """By how much more the model's AUC could be too high.
 
-    A model that fails on a few tiles looks both better and surer in a sample that has too few of them. That
-    moves a t limit by Σ pull³ / Σ pull² · (2z² + 1) / 6 (Cornish and Fisher). `korn-graubard` allows for it at
-    95%, and this adds the rest, since the limits of many comparisons lie much further out.
+    A model that fails on a few heavy tiles looks both better and surer in a sample that has too few of them,
+    and among many models one is that lucky. Such skew moves a limit by about z² / 3 times one failure's pull
+    (Cornish and Fisher). The lucky sample cannot show that pull. So it is taken to be that of a heavy tile on
+    which the model only guesses.
     """
     from scipy.special import ndtri
 
-    pulls = np.zeros(len(shares[0].parts))
-    for share in shares:
-        whole = share.wholes.sum()
-        pulls += share.coefficient * (share.parts - share.parts.sum() / whole * share.wholes) / whole
-    squares = pulls * pulls
-    if level <= USUAL_LEVEL or not squares.any():
-        return 0.0
-    tail_pull = (squares * pulls).sum() / squares.sum()
-    z, usual_z = ndtri([(1 + level) / 2, (1 + USUAL_LEVEL) / 2])
-    return float(tail_pull * (z**2 - usual_z**2) / 3)
+    heavy_tile = 0.0  # as a share of its class's pixels
+    for share in contender.shares:
+        weights = share.wholes / share.wholes.sum()
+        squares = weights * weights
+        heavy_tile = max(heavy_tile, (squares * weights).sum() / squares.sum())
+    pull = heavy_tile * max(contender.point - GUESSING, 0)
+    z = ndtri((1 + level) / 2)
+    return float(z**2 / 3 * pull)
 
 
 def level_of_each_pair(contenders: Sequence[Contender], level: float) -> float:
