@@ -31,7 +31,7 @@ least = 100
 target = "water"
 buffer = 3
 
-# The labels are synthetic too. `holdout-jobs rate serve sample --imagery scene.tif …` lets people make them.
+# The labels are synthetic too. With `holdout-jobs rate serve area`, people make them.
 [map-accuracy]
 sample = "sample"
 labels = "labels.csv"

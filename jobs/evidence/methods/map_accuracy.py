@@ -35,6 +35,8 @@ _FIRST_ACCURACY = Addition(
         "area-no-data",
         "area-no-omission-seen",
         "area-no-standard-error",
+        "area-rated-blind",
+        "area-rating-open",
         "area-strata-are-not-classes",
         "area-stratum-of-one",
         "area-unlabelled",

@@ -13,20 +13,18 @@ from jobs.notes import Note
 ENOUGH_TILES = 30
 
 
-def _unseen_omissions(sample: LabelledSample, figures: Figures) -> Iterator[Note]:
-    """For each class of which one more find, where none was made, would outweigh the standard error."""
+def _unseen_omissions(sample: LabelledSample, figures: Figures) -> Iterator[str]:
+    """Each class of which one more find, where none was made, would outweigh the standard error."""
     population = sample.population
     labelled = np.array(sample.in_each_stratum(sample.labelled_areas > 0))
     weights = population.areas / population.areas.sum() / labelled
     weights[labelled == population.units] = 0
     for place, (name, of_class) in enumerate(figures.classes.items()):
         finds = np.array(sample.in_each_stratum(sample.area_where(sample.reference == place) > 0))
-        unseen = np.where(finds == 0, weights, 0)
-        heaviest = int(unseen.argmax())
+        heaviest = weights[finds == 0].max(initial=0)
         figure = of_class.area_share.figure
-        if figure and figure.se is not None and unseen[heaviest] > figure.se:
-            stratum = population.strata[heaviest]
-            yield wordings.NO_OMISSION_SEEN(name=name, stratum=stratum, weight=unseen[heaviest])
+        if figure and figure.se is not None and heaviest > figure.se:
+            yield name
 
 
 def cautions_of(sample: LabelledSample, figures: Figures, design: SampleDesign | None) -> list[Note]:
@@ -43,14 +41,16 @@ def cautions_of(sample: LabelledSample, figures: Figures, design: SampleDesign |
         cautions.append(wordings.LONE_UNIT(strata=lone))
     if population.has_tiles and has_label.sum() < min(ENOUGH_TILES, population.units.sum()):
         cautions.append(wordings.FEW_TILES(tiles=has_label.sum(), enough=ENOUGH_TILES))
-    cautions += [*sample.notes, *_unseen_omissions(sample, figures)]
+    cautions += sample.notes
+    if unseen := list(_unseen_omissions(sample, figures)):
+        cautions.append(wordings.NO_OMISSION_SEEN(classes=unseen))
     if design and design.no_data.pixels:
         cautions.append(wordings.NO_DATA(share=design.no_data_share))
     return cautions
 
 
-def limitations_of(design: SampleDesign | None) -> list[Note]:
-    limitations = [wordings.LABELS_ARE_TRUTH()]
+def limitations_of(sample: LabelledSample, design: SampleDesign | None) -> list[Note]:
+    limitations = [wordings.LABELS_ARE_TRUTH(), *sample.provenance]
     if design is None:
         limitations.append(wordings.DESIGN_IS_TRUSTED())
     if design is None or design.area_unit == "pixels":

@@ -29,7 +29,7 @@ def plan(parameters: Parameters, run: Run) -> Report:
 
     figures = estimate(sample, parameters.level)
     results = results_of(sample, figures, parameters.level, design, bundle)
-    return accuracy_report(results, cautions_of(sample, figures, design), limitations_of(design))
+    return accuracy_report(results, cautions_of(sample, figures, design), limitations_of(sample, design))
 
 
 MAP_ACCURACY = Job(

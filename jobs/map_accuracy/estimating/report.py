@@ -1,78 +1,34 @@
 """The report of a map's accuracy and area: its files, its page and the terminal's summary."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
-from jobs.formats.classes import is_background
-from jobs.map_accuracy.estimating.results import ClassResults, ErrorMatrix, Result, Results
+from jobs.map_accuracy.estimating.answer import answer_of
+from jobs.map_accuracy.estimating.phrases import UNKNOWN, area_of, span, with_interval
+from jobs.map_accuracy.estimating.results import ErrorMatrix, Result, Results
 from jobs.notes import Note, with_codes
-from jobs.notes.numbers import number, percent
+from jobs.notes.numbers import percent
+from jobs.reports.answer import in_words
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
 from jobs.runtime import Report
 from jobs.runtime.publication import report_of
 
-Show = Callable[[float | None], str]
-UNKNOWN = "–"
-
-
-def _hectares(value: float | None) -> str:
-    return f"{number(value)} ha"
-
-
-def _area(of_class: ClassResults) -> tuple[Result, float | None, Show]:
-    """The estimate, the map's own count, and how to write them: in hectares if those are known."""
-    if of_class.hectares:
-        return of_class.hectares, of_class.map_hectares, _hectares
-    return of_class.area_share, of_class.map_share, percent
-
-
-def _span(ends: Sequence[float] | None, show: Show) -> str:
-    return f"{show(ends[0]).removesuffix(' ha')} to {show(ends[1])}" if ends else UNKNOWN
-
-
-def _with_interval(result: Result) -> str:
-    return UNKNOWN if result.estimate is None else f"{percent(result.estimate)} ({_span(result.ci, percent)})"
-
-
-def _level(results: Results) -> str:
-    return f"{100 * results.level:g}%"
-
-
-def _lead(results: Results) -> list[str]:
-    """It speaks of the smallest class that the sample found, which is most often what a study is about."""
-    found = {name: each for name, each in results.classes.items() if each.area_share.estimate}
-    name = min(found, key=lambda name: (is_background(name), found[name].area_share.estimate))
-    area, counted, show = _area(found[name])
-    answer = f"The area of {name} is {show(area.estimate)}, with a {_level(results)} interval of "
-    answer += f"{_span(area.ci, show)}."
-    if counted is not None:
-        answer += f" The map's own count is {show(counted)}."
-    if area.bounds:
-        answer += f" The missing labels could put the estimate anywhere from {_span(area.bounds, show)}."
-
-    labelled = results.units - results.unlabelled_units
-    whole = _hectares(results.hectares) if results.hectares else "the whole map"
-    basis = f"This rests on {labelled:,} labelled {results.unit}s, which speak for {whole}."
-    if results.overall_accuracy.estimate is not None:
-        basis += f" The map is right on {_with_interval(results.overall_accuracy)} of it."
-    return [answer, basis]
-
 
 def _areas(results: Results) -> Sheet:
     rows = []
     for name, of_class in results.classes.items():
-        area, counted, show = _area(of_class)
+        area, counted, show = area_of(of_class)
         row = {
             "class": name,
             "estimated area": show(area.estimate),
-            f"{_level(results)} interval": _span(area.ci, show),
+            f"{100 * results.level:g}% interval": span(area.ci, show),
             "standard error": UNKNOWN if area.se is None else show(area.se),
             "the map's count": UNKNOWN if counted is None else show(counted),
         }
         if area.bounds:
-            row["bounds"] = _span(area.bounds, show)
-            row["interval of the bounds"] = _span(area.bounds_ci, show)
+            row["bounds"] = span(area.bounds, show)
+            row["interval of the bounds"] = span(area.bounds_ci, show)
         rows.append(row)
     return Sheet.of(rows)
 
@@ -80,10 +36,10 @@ def _areas(results: Results) -> Sheet:
 def _area_section(results: Results) -> Section:
     rows = []
     for name, of_class in results.classes.items():
-        area, counted, _ = _area(of_class)
+        area, counted, _ = area_of(of_class)
         rows.append(ForestRow(name, area.estimate, area.ci))
         if counted is not None:
-            rows.append(ForestRow("the map's count", counted, None, descriptive=True))
+            rows.append(ForestRow(f"{name}, the map's count", counted, None, descriptive=True))
     label, show = ("Hectares", None) if results.hectares else ("Share of the area", percent)
     text = ["An estimate corrects the map's own count for what the labels show that it misses and adds."]
     return Section("Area", text, _areas(results), forest_plot(rows, label=label, show=show))
@@ -99,13 +55,17 @@ def _accuracy_section(results: Results) -> Section:
             ("user's", of_class.users_accuracy),
             ("producer's", of_class.producers_accuracy),
         ):
-            row[f"{heading} accuracy"] = _with_interval(result)
+            row[f"{heading} accuracy"] = with_interval(result)
             if results.overall_accuracy.bounds:
-                row[f"bounds of the {heading}"] = _span(result.bounds, percent)
+                row[f"bounds of the {heading}"] = span(result.bounds, percent)
         rows.append(row)
+    overall = results.overall_accuracy
+    bounds = f" Its bounds are {span(overall.bounds, percent)}." if overall.bounds else ""
     text = [
+        f"The map is right on {in_words(overall.estimate, overall.ci, level=results.level)} of the "
+        f"area.{bounds}",
         "User's accuracy, or precision, is how much of what the map shows as a class truly is. Producer's "
-        "accuracy, or recall, is how much of a class the map finds."
+        "accuracy, or recall, is how much of a class the map finds.",
     ]
     return Section("Accuracy", text, Sheet.of(rows), parts=_matrix_sections(results.error_matrix))
 
@@ -159,6 +119,7 @@ def _all_figures(results: Results) -> Sheet:
 
 
 def accuracy_report(results: Results, cautions: Sequence[Note], limitations: Sequence[Note]) -> Report:
+    answer = answer_of(results, [*cautions, *limitations])
     tables = {"results.csv": _all_figures(results)}
     if matrix := results.error_matrix:
         tables["error-matrix.csv"] = _matrix(matrix.classes, matrix.area_shares)
@@ -166,7 +127,9 @@ def accuracy_report(results: Results, cautions: Sequence[Note], limitations: Seq
         title="Area and accuracy of the map",
         main="results.json",
         document={**results.model_dump(mode="json"), **with_codes("limitations", limitations)},
-        lead=_lead(results),
+        lead=[],
+        answer=answer,
+        closing_lines=[answer.finding],
         cautions=cautions,
         sections=[_area_section(results), _accuracy_section(results), _basis_section(results, limitations)],
         tables=tables,

@@ -17,11 +17,13 @@ from jobs.map_accuracy.labels.tables import offer_table
 from jobs.map_accuracy.sampling.flags import named_values
 from jobs.map_accuracy.sampling.offering import SUFFIXES, offer_rasters, place_rasters
 from jobs.map_accuracy.sampling.spec import MAX_TILES, Piece
+from jobs.rating.log.reading import is_log
 from jobs.runtime import Submission
 from jobs.runtime.inputs import LocalInputs
 from services.digests import digest_json
 from services.errors import InputError
 
+FIRST_LINE_BYTES = 1 << 16
 LEVELS = 0.5, 0.999
 MAX_PIXEL_AREA = 1e12
 
@@ -111,11 +113,16 @@ def _submit_bundle(
     if rasters:
         Legend(design, parameters)  # which checks the flags
         parameters = parameters.model_copy(update={"label_rasters": _offer_rasters(inputs, design, rasters)})
+    elif any(map(_is_rating_log, labels)):
+        if len(labels) > 1:
+            raise InputError("--labels: give the log of `rate serve` by itself.")
+        inputs.add_file(spec.RATINGS, labels[0])
     else:
         names = [f"{spec.LABEL_TABLES}/{number}" for number in range(1, len(labels) + 1)]
         for name, path in zip(names, labels, strict=True):
             offer_table(inputs, name, path)
         parameters = parameters.model_copy(update={"label_tables": names})
+    if not rasters:
         check_every_stratum_has_a_label(join_labels(inputs, design, parameters))
 
     # Drawing again until the area pleases would void the interval, so a report lists earlier samples.
@@ -123,6 +130,13 @@ def _submit_bundle(
     label_files = [file.sha256 for name, file in inputs.taken.items() if not name.startswith(spec.BUNDLE)]
     submission.name_conditions({"sample": bundle, "labels": digest_json(sorted(label_files))})
     return parameters
+
+
+def _is_rating_log(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as stream:
+        return is_log(stream.readline(FIRST_LINE_BYTES))
 
 
 def _offer_rasters(inputs: LocalInputs, design: SampleDesign, paths: list[Path]) -> list[Piece]:

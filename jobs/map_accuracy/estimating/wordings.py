@@ -17,9 +17,16 @@ LONE_UNIT = Wording(
 )
 NO_OMISSION_SEEN = Wording(
     "area-no-omission-seen",
-    "The sample found no {name} in the stratum {stratum}, where a single labelled unit stands for "
-    "{weight:percent} of the area. The interval allows for {name} that was missed there. Estimate ± 2 "
-    "standard errors does not, and is too narrow.",
+    "A large stratum could hide more of {classes:some}, although its sample found none. The intervals allow "
+    "for that. Estimate ± 2 standard errors does not, and is too narrow.",
+)
+RATING_IS_OPEN = Wording(
+    "area-rating-open", "The rating was not closed, so answers may have been added or changed since."
+)
+RATED_BLIND = Wording(
+    "area-rated-blind",
+    "Two raters labelled {rated:count} pixels, and the rating server showed them nothing of the map. They "
+    "agreed on {agreed:count}, and an adjudicator ruled on {ruled:count}. The log's last hash is {head}.",
 )
 CLASS_NOT_ON_MAP = Wording(
     "area-class-not-on-map",

@@ -6,11 +6,12 @@ import numpy as np
 
 from jobs.formats.documents import MAX_DOCUMENT_BYTES
 from jobs.formats.sample_design import DESIGN_FILE, SQUARE_METRES_A_HECTARE, SampleDesign, parse_design
-from jobs.map_accuracy.estimating.spec import BUNDLE, Parameters
+from jobs.map_accuracy.estimating.spec import BUNDLE, RATINGS, Parameters
 from jobs.map_accuracy.labels.by_id import Shares, pixel_labels, tile_labels
 from jobs.map_accuracy.labels.labelled import UNLABELLED, LabelledSample, Part, Population
 from jobs.map_accuracy.labels.legend import Legend
 from jobs.map_accuracy.labels.rasters import Crossed
+from jobs.map_accuracy.labels.ratings import rated_labels
 from jobs.map_accuracy.pinning import pin_bundle
 from jobs.notes import Note
 from jobs.runtime import Inputs
@@ -78,9 +79,14 @@ def join_labels(
     """`read` is what the stage `read-labels` found, if the labels are rasters."""
     legend = Legend(design, parameters)
     notes: list[Note] = []
+    provenance: list[Note] = []
     is_paired = True
     if read is not None:
         parts = _parts_of_rasters(design, legend, read)
+    elif inputs.has(RATINGS):
+        rated = rated_labels(inputs, design, legend)
+        notes, provenance = rated.cautions, [rated.account]
+        parts = _parts_of_pixels(design, rated.labels)
     elif design.unit == "pixel":
         parts = _parts_of_pixels(design, pixel_labels(inputs, design, legend, parameters))
     else:
@@ -90,4 +96,4 @@ def join_labels(
     population = _population(design, legend.names, parameters.pixel_area)
     places = {name: place for place, name in enumerate(design.strata)}
     strata = np.array([places[unit.stratum] for unit in design.units])
-    return LabelledSample(legend.names, population, strata, list(parts), is_paired, notes)
+    return LabelledSample(legend.names, population, strata, list(parts), is_paired, notes, provenance)

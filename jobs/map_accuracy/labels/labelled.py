@@ -1,7 +1,7 @@
 """A labelled sample, in the one form from which every figure is estimated, wherever its labels came from."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
@@ -42,7 +42,8 @@ class LabelledSample:
     strata: Integers  # of each unit
     parts: Sequence[Part]
     is_paired: bool = True  # False if tiles' labels say how much of each class there is, and not where
-    notes: Sequence[Note] = field(default_factory=list)
+    notes: Sequence[Note] = ()  # cautions
+    provenance: Sequence[Note] = ()  # how the labels were made, where that is known
 
     @cached_property
     def _columns(self) -> Floats:

@@ -13,12 +13,15 @@ from jobs.map_accuracy.sampling.geopackage import write_geopackage
 from jobs.map_accuracy.sampling.spec import Parameters
 from jobs.notes import Note
 from jobs.notes.numbers import number
+from jobs.reports.answer import Answer, counted
+from jobs.reports.figures import bars
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
 from jobs.runtime import Report, Run
 from jobs.runtime.publication import report_of
 
 FOR_LABELLERS = "for-labellers"
+STRATA_ON_FIRST_SCREEN = 6
 ENOUGH_UNITS = {"pixel": 20, "tile": 5}
 
 
@@ -30,9 +33,9 @@ def _cautions(run: Run, parameters: Parameters, design: SampleDesign, disagreein
         cautions.append(wordings.FEW_UNITS(least=enough, strata=few))
 
     hardly_drawn = []
-    for name, counted in design.classes.items():
+    for name, of_class in design.classes.items():
         holding = [unit.map[name].pixels for unit in design.units if name in unit.map]
-        if name not in few and len(holding) < enough and sum(holding) < counted.pixels:
+        if name not in few and len(holding) < enough and sum(holding) < of_class.pixels:
             hardly_drawn.append(name)
     if hardly_drawn:
         cautions.append(wordings.CLASS_WITHOUT_STRATUM(least=enough, classes=hardly_drawn))
@@ -94,23 +97,26 @@ def _labellers_table(design: SampleDesign) -> bytes:
     return write_csv(["unit", "x", "y", "longitude", "latitude", *blank_columns], rows)
 
 
-def _lead(design: SampleDesign) -> list[str]:
+def _answer(design: SampleDesign, cautions: list[Note]) -> Answer:
     side = design.unit_side
     units = "pixels" if design.unit == "pixel" else f"tiles of {side}×{side} pixels"
     whole = f"{design.population.pixels:,} pixels"
     if design.area_unit == "m2":
         whole = f"{number(design.population.area / SQUARE_METRES_A_HECTARE)} ha"
-    strata = "1 stratum" if len(design.strata) == 1 else f"{len(design.strata)} strata"
-    return [
-        f"{len(design.units):,} {units} are drawn at random from {strata}, and speak for {whole}.",
-        f"Have a copy of {FOR_LABELLERS}/units.gpkg or units.csv labelled. Then give this bundle and the "
-        "labels to `submit map-accuracy`.",
-    ]
+    most_drawn = sorted(design.strata.items(), key=lambda pair: -pair[1].drawn)[:STRATA_ON_FIRST_SCREEN]
+    return Answer(
+        finding=f"{len(design.units):,} {units} were drawn at random from a map of {whole}. Once they are "
+        "labelled, they give each class's area with an interval.",
+        picture=bars({name: stratum.drawn for name, stratum in most_drawn}, label=f"Drawn {design.unit}s"),
+        rests_on=f"a count of the whole map, in {counted(len(design.strata), 'stratum', 'strata')}.",
+        caveats=cautions[:1],
+    )
 
 
 def sample_report(
     run: Run, parameters: Parameters, design: SampleDesign, tile_files: Mapping[str, str], disagreeing: int
 ) -> Report:
+    cautions = _cautions(run, parameters, design, disagreeing)
     strata = _strata(design)
     classes = _classes(design)
     how = (
@@ -124,8 +130,12 @@ def sample_report(
         title="A sample of the map",
         main=DESIGN_FILE,
         document=design.model_dump(mode="json"),
-        lead=_lead(design),
-        cautions=_cautions(run, parameters, design, disagreeing),
+        answer=_answer(design, cautions),
+        lead=[
+            f"Next, have the {len(design.units):,} {design.unit}s in a copy of {FOR_LABELLERS}/units.gpkg or "
+            "units.csv labelled. Then give this bundle and the labels to `submit map-accuracy`."
+        ],
+        cautions=cautions,
         sections=[Section("Strata", [how], strata), Section("The map's own count", count, classes)],
         tables={"strata.csv": strata, "classes.csv": classes, "sample.csv": _units(design)},
         summary=strata,

@@ -10,5 +10,6 @@ DEFAULT = "clips"  # where the first word after `rate serve` is an option
 # The file's name, and its line in the help.
 STUDIES = {
     "clips": "The clips of a warning study or a state validation. This is the default.",
+    "area": "The sampled pixels of a map, each on its imagery.",
     "holdout": "The regions that a holdout's reviewers dispute, for an adjudicator.",
 }

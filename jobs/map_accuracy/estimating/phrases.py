@@ -1,0 +1,28 @@
+"""How the page and the terminal write an area or an accuracy."""
+
+from collections.abc import Callable, Sequence
+
+from jobs.map_accuracy.estimating.results import ClassResults, Result
+from jobs.notes.numbers import number, percent
+
+Show = Callable[[float | None], str]
+UNKNOWN = "–"
+
+
+def hectares(value: float | None) -> str:
+    return f"{number(value)} ha"
+
+
+def area_of(of_class: ClassResults) -> tuple[Result, float | None, Show]:
+    """The estimate, the map's own count, and how to write them: in hectares if those are known."""
+    if of_class.hectares:
+        return of_class.hectares, of_class.map_hectares, hectares
+    return of_class.area_share, of_class.map_share, percent
+
+
+def span(ends: Sequence[float] | None, show: Show) -> str:
+    return f"{show(ends[0]).removesuffix(' ha')} to {show(ends[1])}" if ends else UNKNOWN
+
+
+def with_interval(result: Result) -> str:
+    return UNKNOWN if result.estimate is None else f"{percent(result.estimate)} ({span(result.ci, percent)})"
