@@ -12,6 +12,8 @@ from jobs.cli.main import PASS_THROUGH, new_app, run_command
 
 # By name. The plan `some-name` is in the file `some_name.py`.
 PLANS: dict[str, str] = {
+    "margin": "The items or clusters for an interval of a wanted margin.",
+    "difference": "The items or clusters that detect a difference between two models.",
     "warning-study": "The clips that a warning study needs, to measure recall to a margin.",
     "state-validation": "An allocation of windows that measures a state's recall to a margin.",
 }

@@ -1,0 +1,106 @@
+"""Makes the subject of a plan for a map: from a pilot's bundle of `map-accuracy`, or from guesses."""
+
+import math
+from pathlib import Path
+
+import numpy as np
+
+from jobs.formats.tables import read_table
+from jobs.map_accuracy.estimating.spec import BUNDLE, Parameters
+from jobs.map_accuracy.labels.designed import join_labels, pinned_design
+from jobs.map_accuracy.labels.labelled import LabelledSample, Population
+from jobs.map_accuracy.labels.plain import MAX_PIXELS, read_plain_sample
+from jobs.map_accuracy.labels.rasters import READ_LABELS, units_to_read
+from jobs.map_accuracy.sampling.spec import MAX_CLASSES
+from jobs.planning import wordings
+from jobs.planning.maps import OVERALL_ACCURACY, GuessedMap, PilotMap, map_figures
+from jobs.planning.pilots import ENOUGH_FOR_A_PILOT
+from jobs.planning.subject import InPilot, Subject, choose_figure
+from jobs.runtime import Run
+from services.errors import InputError
+
+GUESS_COLUMNS = ("stratum", "pixels", "users_accuracy")
+
+
+def pilot_map_subject(run: Run, where: str, figure: str | None) -> Subject:
+    parameters = Parameters.model_validate(run.spec.parameters)
+    pilot = _labelled_sample(run, parameters)
+    figures = map_figures(pilot.classes, pilot.population, pilot.is_paired, parameters.level)
+    name = choose_figure(figure, figures, where)
+    found = figures[name].of(pilot)
+    if math.isnan(found.estimate):
+        raise InputError(f"{where}: the pilot has no estimate of {name}. Label a larger one.")
+
+    fewest = int(np.bincount(pilot.strata).min())
+    notes = []
+    if fewest < ENOUGH_FOR_A_PILOT:
+        notes.append(wordings.SMALL_STRATUM(units=fewest, needed=ENOUGH_FOR_A_PILOT))
+    drawn_from = PilotMap(pilot, figures[name])
+    return Subject(
+        name=name,
+        population=drawn_from,
+        unit="tiles" if pilot.population.has_tiles else "pixels",
+        level=parameters.level,
+        is_share=figures[name].kind != "hectares",
+        notes=notes,
+        pilot=InPilot(run.spec.job, len(pilot.strata), found.estimate, (found.low, found.high)),
+        strata=pilot.population.strata,
+        allocate=drawn_from.allocate,
+    )
+
+
+def _labelled_sample(run: Run, parameters: Parameters) -> LabelledSample:
+    if not run.inputs.names(BUNDLE):
+        return read_plain_sample(run.inputs, parameters)
+    rasters = parameters.label_rasters
+    design, _ = pinned_design(run.inputs, with_tiles=bool(rasters))
+    if not rasters:
+        return join_labels(run.inputs, design, parameters, None)
+    units = []
+    for shard in run.map(READ_LABELS, units_to_read(run.inputs, design, rasters)):
+        units += shard.units
+    return join_labels(run.inputs, design, parameters, units)
+
+
+def guessed_map_subject(path: Path, figure: str | None, least: int, level: float) -> Subject:
+    """The table has a row for each of the map's classes."""
+    if not path.is_file():
+        raise InputError(f"{path}: no such file.")
+    table = read_table(path, str(path), GUESS_COLUMNS)
+    table.require(*GUESS_COLUMNS)
+    if not 2 <= len(table) <= MAX_CLASSES:
+        raise InputError(f"{path}: has {len(table):,} classes. Give from 2 to {MAX_CLASSES}, one a row.")
+    names = table.text("stratum")
+    table.refuse(~names.is_first_distinct(), "stratum", "is listed twice. Give each class one row.")
+    pixels = table.numbers("pixels").to_numpy()
+    is_count = (pixels >= 1) & (pixels <= MAX_PIXELS) & (pixels == pixels.round())
+    table.refuse(~is_count, "pixels", "is no number of pixels. Give a count, and not an area or a share.")
+    accuracies = table.numbers("users_accuracy").to_numpy()
+    table.refuse((accuracies < 0) | (accuracies > 1), "users_accuracy", "is no share. Write 70% as 0.7.")
+
+    shows = np.eye(len(table), dtype=bool)
+    population = Population(
+        strata=names.to_list(),
+        units=pixels,
+        areas=pixels,
+        may_show=shows,
+        mapped=shows * pixels,
+        hectares_an_area=None,
+        has_tiles=False,
+    )
+    figures = map_figures(population.strata, population, is_paired=True, level=level)
+    name = choose_figure(figure or OVERALL_ACCURACY, figures, str(path))
+    drawn_from = GuessedMap(population, accuracies, least, figures[name])
+    notes = [wordings.ONLY_GUESSES()]
+    if figures[name].kind in ("area_share", "producers_accuracy"):
+        notes.append(wordings.ERRORS_BY_AREA())
+    return Subject(
+        name=name,
+        population=drawn_from,
+        unit="pixels",
+        level=level,
+        is_share=True,
+        notes=notes,
+        strata=population.strata,
+        allocate=drawn_from.allocate,
+    )
