@@ -63,6 +63,7 @@ PILOT_GOALS = {
     "Very unequal sizes, Beta(2.8, 1.2)": 0.1,
     "Similar models": None,
     "Precisions, with different wholes": None,
+    "Weighted rows at 90%": 0.06,
 }
 
 # The map's classes are the strata: their shares of the map, and each one's chances on the ground.

@@ -7,6 +7,8 @@ from jobs.notes import with_codes
 from jobs.notes.numbers import number
 from jobs.planning.plan import Plan
 
+NOTABLE_ALLOWANCE = 1.1
+
 
 def as_document(plan: Plan) -> dict[str, object]:
     subject, goal, prospect = plan.subject, plan.goal, plan.prospect
@@ -25,6 +27,7 @@ def as_document(plan: Plan) -> dict[str, object]:
         "assured": prospect.assured,
         "typical_interval": [-prospect.below, prospect.above],
         "simulated_studies": prospect.studies,
+        "variance_allowance": subject.population.allowance,
         "pilot": asdict(subject.pilot) if subject.pilot else None,
         **with_codes("warnings", plan.notes),
     }
@@ -35,15 +38,21 @@ def as_lines(plan: Plan) -> list[str]:
     amount = f"{prospect.size:,} {subject.unit}"
     if items := _items(plan):
         amount += f", or about {items:,} items"
+    typical = "If the pilot is typical, the interval" if subject.pilot else "A typical interval"
     lines = [
         f"With {amount}:" if plan.is_of_given_size else f"Label {amount}.",
         _promise(plan),
-        f"A typical interval reaches {number(prospect.below, 2)} below the estimate, "
+        f"{typical} reaches {number(prospect.below, 2)} below the estimate, "
         f"and {number(prospect.above, 2)} above it.",
     ]
     if pilot := subject.pilot:
         low, high = map(number, pilot.ci)
         lines.append(f"The pilot has {pilot.units:,}, and gives {number(pilot.estimate)} [{low}, {high}].")
+        if subject.population.allowance >= NOTABLE_ALLOWANCE:
+            lines.append(
+                f"The plan allows for {subject.population.allowance:.1f} times the variance that it shows, "
+                "since a larger study will meet worse cases."
+            )
     if allocation := plan.allocation:
         lines.append("In each stratum:")
         lines += [f"  {name}: {size:,}" for name, size in allocation.items()]
@@ -55,7 +64,7 @@ def _promise(plan: Plan) -> str:
     goal, prospect = plan.goal, plan.prospect
     interval = f"the {100 * plan.subject.level:g}% interval"
     chance = prospect.chance if math.isfinite(goal.target) else goal.chance
-    studies = f"In {chance:.0%} of such studies"
+    studies = f"In about {chance:.0%} of such studies"
     if goal.kind == "difference":
         return f"{studies}, {interval} detects a difference of {number(goal.target)} in {plan.subject.name}."
     margin = goal.target if math.isfinite(goal.target) else prospect.assured

@@ -52,6 +52,10 @@ class _Guessed:
     def units(self) -> float:
         return self.sampling.population or math.inf
 
+    @property
+    def allowance(self) -> float:
+        return 1.0
+
     def _counts(self, chances: list[float], size: int, random: np.random.Generator) -> Floats:
         """A row a kind of item, and a column a cluster. A cluster's own chances are Dirichlet's."""
         items = self.sampling.counted_items(size, random)

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from functools import cache, cached_property
 from typing import cast
 
 import numpy as np
@@ -14,6 +14,7 @@ from jobs.planning.studies import NO_INTERVAL, Outcome
 from jobs.stats.arrays import Floats, Integers
 
 OVERALL_ACCURACY = "overall_accuracy"
+LARGE_PILOT = 3_000  # tiles. One so large has seen the bad ones, and is slow to leave out one by one
 
 
 @dataclass(frozen=True)
@@ -83,9 +84,19 @@ class PilotMap:
 
     def study(self, size: int, random: np.random.Generator) -> Outcome:
         _, drawn = self._strata.draw(self.allocate(size), random)
-        units = self._by_stratum[drawn]
+        return self._of_units(self._by_stratum[drawn])
 
-        # Each drawn unit brings all its parts, under its new number.
+    @cached_property
+    def allowance(self) -> float:
+        units = self._by_stratum
+        if not self._pilot.population.has_tiles or len(units) > LARGE_PILOT:
+            return self._strata.allowance(None)  # no wrong pixel is worse than another
+        estimate = self._of_units(units).estimate
+        without_each = [self._of_units(np.delete(units, place)).estimate for place in range(len(units))]
+        return self._strata.allowance(np.nan_to_num(estimate - np.array(without_each)))
+
+    def _of_units(self, units: Integers) -> Outcome:
+        """Each of the pilot's units brings all its parts, under its new number."""
         counts = self._parts_of_each[units]
         new_units = np.repeat(np.arange(len(units)), counts)
         within_unit = np.arange(counts.sum()) - (counts.cumsum() - counts)[new_units]
@@ -93,7 +104,7 @@ class PilotMap:
 
         parts = _as_parts([new_units, mapped, found, areas])
         sample = replace(self._pilot, strata=self._pilot.strata[units], parts=parts)
-        return self._strata.widened(self._figure.of(sample))
+        return self._figure.of(sample)
 
 
 class GuessedMap:
@@ -105,6 +116,7 @@ class GuessedMap:
         self._fewest = np.minimum(least, population.units)
         self.smallest = int(self._fewest.sum())
         self.units = float(population.units.sum())
+        self.allowance = 1.0
         self.allocate = cache(self._allocate)
 
         others = population.areas * (1 - np.eye(len(accuracies)))

@@ -8,10 +8,11 @@ import numpy as np
 
 from jobs.planning import intervals
 from jobs.planning.influences import influences_of
-from jobs.planning.strata import PilotStrata
+from jobs.planning.strata import ROUNDING, PilotStrata
 from jobs.planning.studies import Outcome
 from jobs.stats import BootstrapSettings, Design, Estimand
 from jobs.stats.arrays import Floats, Integers
+from jobs.stats.jackknife import Term
 from jobs.stats.shares import Share
 
 
@@ -56,7 +57,19 @@ class PilotClusters:
             outcome = intervals.of_influences(
                 design, self._influences[drawn] * rescaling, holds_rows, truth, self._level
             )
-        return self.strata.widened(Outcome(*map(self._convert, outcome)))
+        return Outcome(*map(self._convert, outcome))
+
+    @cached_property
+    def allowance(self) -> float:
+        shares = self._estimand.shares
+        if not shares:
+            return self.strata.allowance(self._influences)
+        if all(share.trials <= np.count_nonzero(share.wholes) * (1 + ROUNDING) for share in shares):
+            return self.strata.allowance(None)  # each cluster is one row, and no miss is worse than another
+        pulls = np.zeros(self._design.clusters)
+        for share in shares:
+            pulls += share.coefficient * Term.of(self._design, share, is_paired=False).pulls
+        return self.strata.allowance(pulls)
 
     def allocate(self, size: int) -> Integers:
         return self.strata.allocate(size)

@@ -12,6 +12,7 @@ from jobs.planning.subject import InPilot, Subject, choose_figure
 from jobs.runtime import Run
 from jobs.runtime.job import find_job
 from jobs.stats import Design, Estimate, estimate
+from jobs.stats.wordings import DOMINANT_WEIGHTS
 from services.errors import InputError
 
 HOLDOUT_JOBS = ("positive-holdout", "evaluate-positive-holdout")
@@ -104,7 +105,8 @@ def _doubts(found: Estimate, clusters: int) -> list[Note]:
         notes.append(wordings.UNVARYING_PILOT())
     if clusters < ENOUGH_FOR_A_PILOT:
         notes.append(wordings.SMALL_PILOT(units=clusters, needed=ENOUGH_FOR_A_PILOT))
-    notes += [note for note in found.warnings if note.code == "dominant-weights"]
+    if any(note.code == DOMINANT_WEIGHTS.code for note in found.warnings):
+        notes.append(wordings.UNEQUAL_CLUSTERS())
     return notes
 
 

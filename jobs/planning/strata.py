@@ -9,11 +9,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from jobs.planning.studies import Outcome
 from jobs.stats.arrays import Floats, Integers
 from jobs.stats.support import ENOUGH_CLUSTERS
 
 HALVINGS = 80  # enough to find a multiple to its last digit
+FOR_UNSEEN_UNITS = 6  # `benchmarks/plan_promises.py` measures what it does
+ROUNDING = 1e-12
 
 
 def in_proportion(size: int, proportions: Floats, fewest: Floats, most: Floats) -> Integers:
@@ -62,9 +63,21 @@ class PilotStrata:
             counts.append(random.multinomial(in_study, chances))
         return np.concatenate(weights), np.repeat(np.arange(sum(self.sizes)), np.concatenate(counts))
 
-    def widened(self, outcome: Outcome) -> Outcome:
-        """Populations made from n units have (n − 1) / (n + 1) of their variance, on average. Undo that."""
+    def allowance(self, influences: Floats | None) -> float:
+        """By how much a study's variance may exceed that of the made-up populations.
+
+        Populations made from n units have (n − 1) / (n + 1) of their variance. Nor do they hold any unit
+        worse than the pilot's worst, while a large study will. The more that a few units make up the pilot's
+        variance, the more such units there are to come. Give no `influences` if no unit can be worse.
+        """
         n = sum(self.sizes) / len(self.sizes)
-        factor = math.sqrt((n + 1) / max(n - 1, 1))
-        truth = outcome.truth
-        return Outcome(*(truth + (value - truth) * factor for value in outcome))
+        for_size = (n + 1) / max(n - 1, 1)
+        if influences is None:
+            return for_size
+        means = np.add.reduceat(influences, np.cumsum(self.sizes) - self.sizes) / self.sizes
+        deviations = np.abs(influences - np.repeat(means, self.sizes))
+        if deviations.max() <= ROUNDING * np.abs(influences).max():
+            return for_size
+        squares = np.square(deviations / deviations.max())
+        concentration = np.square(squares).sum() / squares.sum() ** 2  # 1 if one unit makes all the variance
+        return for_size * float(1 + FOR_UNSEEN_UNITS * concentration)

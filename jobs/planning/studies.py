@@ -35,6 +35,10 @@ class Population(Protocol):
     def units(self) -> float:
         """How many there are in all, where the interval allows for that. Otherwise infinity."""
 
+    @property
+    def allowance(self) -> float:
+        """What to multiply the simulated variances by, for what a pilot cannot show. For guesses it is 1."""
+
     def study(self, size: int, random: np.random.Generator) -> Outcome:
         """Draw that many units, and give them their interval."""
 
@@ -83,7 +87,7 @@ def prospect(
         studies = max(FEWEST_STUDIES, min(MOST_STUDIES, UNITS_SIMULATED // size))
     random = np.random.default_rng([seed, size])
     outcomes = np.array([population.study(size, random) for _ in range(studies)])
-    reaches = goal.reaches(outcomes)
+    reaches = goal.reaches(outcomes) * math.sqrt(population.allowance)
     _, estimates, lows, highs = outcomes[np.isfinite(reaches)].T
     has_intervals = len(estimates) > 0
     return Prospect(

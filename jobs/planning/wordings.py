@@ -52,3 +52,8 @@ ERRORS_BY_AREA = Wording(
     "Each class's errors are taken to fall on the others in proportion to their areas. "
     "A rare class that is missed more often than that needs more labels, which only a pilot can show.",
 )
+UNEQUAL_CLUSTERS = Wording(
+    "plan-unequal-clusters",
+    "A few of the pilot's clusters outweigh the rest. Plans from such pilots often ask for too few, "
+    "so plan again when half is labelled.",
+)
