@@ -20,13 +20,15 @@ from jobs.planning.maps import MapFigure, PilotMap
 from jobs.planning.pilot_clusters import PilotClusters
 from jobs.planning.plan import make_plan
 from jobs.planning.request import Request
-from jobs.planning.search import smallest_study
-from jobs.planning.studies import FEWEST_STUDIES, Goal
+from jobs.planning.studies import Goal, prospect
 from jobs.stats import BootstrapSettings, estimate
 
 CHANCE = 0.8
 PILOT_SIZES = (20, 50)
-STUDIES_A_PILOT = 25
+CLUSTERS_AFTER_A_PILOT = 150
+MAP_PILOT_SIZES = (50, 150)  # in each stratum
+PIXELS_AFTER_A_PILOT = 1500
+STUDIES_A_PROMISE = 50  # fewer than `plan` simulates, since the pilots differ far more
 
 GUESSES = {
     "A share of 0.5, ±0.05": {"share": 0.5, "margin": 0.05},
@@ -52,27 +54,28 @@ GUESSES = {
     "A gain of 2 in a mean, SD 10": {"sd": 10, "gain": 2},
 }
 
-# By population: the margin, or for a difference None, which asks to detect the true one.
-PILOT_GOALS = {
-    "Recall Beta(2.8, 1.2)": 0.06,
-    "Recall Beta(9, 1)": 0.025,
-    "Recall Beta(3.8, 0.2)": 0.03,
-    "5 to 25 rows, Beta(2.8, 1.2)": 0.04,
-    "Two strata, weights 1 and 8": 0.03,
-    "A tenth of clusters wholly missed": 0.07,
-    "Very unequal sizes, Beta(2.8, 1.2)": 0.1,
-    "Similar models": None,
-    "Precisions, with different wholes": None,
-    "Weighted rows at 90%": 0.06,
-}
+# A margin is promised for a share, and for a difference the smallest one that is detected.
+PILOT_POPULATIONS = [
+    "Recall Beta(2.8, 1.2)",
+    "Recall Beta(3.8, 0.2)",
+    "5 to 25 rows, Beta(2.8, 1.2)",
+    "Very unequal sizes, Beta(2.8, 1.2)",
+    "Similar models",
+    # These played no part in choosing the allowance for unseen clusters.
+    "Recall Beta(9, 1)",
+    "Two strata, weights 1 and 8",
+    "A tenth of clusters wholly missed",
+    "Weighted rows at 90%",
+    "Precisions, with different wholes",
+]
 
 # The map's classes are the strata: their shares of the map, and each one's chances on the ground.
 MAP_SHARES = np.array([0.02, 0.33, 0.65])
 MAP_CHANCES = np.array([[0.8, 0.1, 0.1], [0.01, 0.92, 0.07], [0.005, 0.035, 0.96]])
-MAP_GOALS = {
-    "Overall accuracy, ±0.015": (MapFigure("overall_accuracy"), 0.015),
-    "Area share of a class of 33%, ±0.015": (MapFigure("area_share", 1), 0.015),
-    "Area share of a class of 2%, ±0.007": (MapFigure("area_share", 0), 0.007),
+MAP_FIGURES = {
+    "Overall accuracy": MapFigure("overall_accuracy"),
+    "Area of a class of 33%": MapFigure("area_share", 1),
+    "Area of a class of 2%": MapFigure("area_share", 0),
 }
 
 
@@ -139,32 +142,42 @@ def check_guesses(studies: int) -> None:
         print_row(name, plan.prospect.size, *(f"{each:.0%}" for each in (plan.prospect.chance, *chances)))
 
 
-def check_pilots(pilots: int) -> None:
+def kept(promises: list[float], reaches: list[float]) -> str:
+    """How often a real study kept a pilot's promise, and the median promise's variance over the right one."""
+    chance = np.mean(np.less_equal.outer(reaches, promises))
+    caution = (median(promises) / np.quantile(reaches, CHANCE)) ** 2
+    return f"{chance:.0%} ×{caution:.1f}"
+
+
+def check_pilots(pilots: int, studies: int) -> None:
     populations = {}
     for population in [*share_populations.differences(), *share_populations.shares()]:
         populations[population.name] = population
     print_row("Population", *(f"Pilots of {size}" for size in PILOT_SIZES))
     print("|---" * (1 + len(PILOT_SIZES)) + "|")
-    for name, margin in PILOT_GOALS.items():
-        population = populations[name]
-        goal = Goal("margin", margin, CHANCE) if margin else Goal("difference", population.truth, CHANCE)
-        print_row(name, *(after_pilots(population, goal, size, pilots) for size in PILOT_SIZES))
+    for name in PILOT_POPULATIONS:
+        print_row(name, *after_pilots(populations[name], pilots, studies))
 
 
-def after_pilots(population, goal: Goal, pilot_size: int, pilots: int) -> str:
-    random = np.random.default_rng(pilot_size)
+def after_pilots(population, pilots: int, studies: int) -> list[str]:
+    random = np.random.default_rng(1)
     settings = BootstrapSettings(2, 0, "korn-graubard")
-    sizes = []
-    reached = []
-    for seed in range(pilots):
-        design, estimand = draw(population, pilot_size, random)
-        found = smallest_study(PilotClusters(design, estimand, settings), goal, seed, FEWEST_STUDIES)
-        sizes.append(found.prospect.size)
-        size = found.prospect.size + found.prospect.size % population.strata
-        for _ in range(STUDIES_A_PILOT):
-            design, estimand = draw(population, size, random)
-            reached.append(is_reached(estimate(design, {"": estimand}, settings)[""].ci, goal))
-    return f"{fmean(reached):.0%} ({median(sizes):,.0f})"
+    goal = Goal("margin" if len(population.parts) == 1 else "difference", 1, CHANCE)
+    truth = population.truth
+    reaches = []
+    for _ in range(studies):
+        design, estimand = draw(population, CLUSTERS_AFTER_A_PILOT, random)
+        low, high = estimate(design, {"": estimand}, settings)[""].ci
+        reaches.append((high - low) / 2 if goal.kind == "margin" else truth - low)
+
+    cells = []
+    for size in PILOT_SIZES:
+        promises = []
+        for seed in range(pilots):
+            pilot = PilotClusters(*draw(population, size, random), settings)
+            promises.append(prospect(pilot, goal, CLUSTERS_AFTER_A_PILOT, seed, STUDIES_A_PROMISE).assured)
+        cells.append(kept(promises, reaches))
+    return cells
 
 
 def map_sample(sizes, random: np.random.Generator) -> LabelledSample:
@@ -178,39 +191,41 @@ def map_sample(sizes, random: np.random.Generator) -> LabelledSample:
     return LabelledSample(list("abc"), population, np.repeat(np.arange(3), sizes), parts)
 
 
-def check_maps(pilots: int) -> None:
-    print_row("Map", "Pilots of 50 a stratum", "Pilots of 150 a stratum")
-    print("|---" * 3 + "|")
-    for name, (figure, margin) in MAP_GOALS.items():
-        goal = Goal("margin", margin, CHANCE)
-        print_row(name, *(after_map_pilots(figure, goal, each, pilots) for each in (50, 150)))
-
-
-def after_map_pilots(figure: MapFigure, goal: Goal, each: int, pilots: int) -> str:
-    random = np.random.default_rng(each)
-    sizes = []
-    reached = []
-    for seed in range(pilots):
-        pilot = PilotMap(map_sample([each] * 3, random), figure)
-        sizes.append(smallest_study(pilot, goal, seed, FEWEST_STUDIES).prospect.size)
-        for _ in range(STUDIES_A_PILOT // 5):
-            figures = estimate_map(map_sample(pilot.allocate(sizes[-1]), random), 0.95)
+def check_maps(pilots: int, studies: int) -> None:
+    random = np.random.default_rng(1)
+    reaches = {name: [] for name in MAP_FIGURES}
+    for _ in range(studies):
+        figures = estimate_map(map_sample([PIXELS_AFTER_A_PILOT // 3] * 3, random), 0.95)
+        for name, figure in MAP_FIGURES.items():
             of_class = figures.classes["abc"[figure.place]]
             found = figures.overall_accuracy if figure.kind == "overall_accuracy" else of_class.area_share
-            reached.append(is_reached(found.figure.ci, goal))
-    return f"{fmean(reached):.0%} ({median(sizes):,.0f})"
+            low, high = found.figure.ci
+            reaches[name].append((high - low) / 2)
+
+    print_row("Map", *(f"Pilots of {size} a stratum" for size in MAP_PILOT_SIZES))
+    print("|---" * (1 + len(MAP_PILOT_SIZES)) + "|")
+    goal = Goal("margin", 1, CHANCE)
+    for name, figure in MAP_FIGURES.items():
+        cells = []
+        for size in MAP_PILOT_SIZES:
+            promises = []
+            for seed in range(pilots):
+                pilot = PilotMap(map_sample([size] * 3, random), figure)
+                promises.append(prospect(pilot, goal, PIXELS_AFTER_A_PILOT, seed, STUDIES_A_PROMISE).assured)
+            cells.append(kept(promises, reaches[name]))
+        print_row(name, *cells)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--studies", type=int, default=400, help="for each plan from guesses")
-    parser.add_argument("--pilots", type=int, default=40, help="for each population")
+    parser.add_argument("--studies", type=int, default=400, help="real ones, for each plan")
+    parser.add_argument("--pilots", type=int, default=60, help="for each population")
     parser.add_argument("--only", choices=["guesses", "pilots", "maps"])
     arguments = parser.parse_args()
     checks = {
         "guesses": lambda: check_guesses(arguments.studies),
-        "pilots": lambda: check_pilots(arguments.pilots),
-        "maps": lambda: check_maps(arguments.pilots),
+        "pilots": lambda: check_pilots(arguments.pilots, arguments.studies),
+        "maps": lambda: check_maps(arguments.pilots, arguments.studies),
     }
     for name, check in checks.items():
         if arguments.only in (None, name):
