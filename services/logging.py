@@ -5,25 +5,35 @@ import os
 import re
 import sys
 
-import structlog
-from structlog.typing import EventDict, Processor
+# The log is silent until the program that imports us, or `configure_logging`, adds a handler.
+_STANDARD = logging.getLogger("jobs")
+_STANDARD.addHandler(logging.NullHandler())
 
-_SHARED: list[Processor] = [
-    structlog.contextvars.merge_contextvars,
-    structlog.stdlib.add_log_level,
-    structlog.stdlib.add_logger_name,
-    structlog.processors.TimeStamper(fmt="iso", utc=True),
-    structlog.processors.format_exc_info,
-]
 
-# The log goes through the standard logger `jobs`, and not through structlog's global set-up, which belongs
-# to the program that imports us. It is silent until that program, or `configure_logging`, adds a handler.
-logging.getLogger("jobs").addHandler(logging.NullHandler())
-log: structlog.stdlib.BoundLogger = structlog.wrap_logger(
-    logging.getLogger("jobs"),
-    processors=[*_SHARED, structlog.stdlib.ProcessorFormatter.wrap_for_formatter],
-    wrapper_class=structlog.stdlib.BoundLogger,
-)
+class _Log:
+    """Each line is a fixed event key, with its details by name."""
+
+    def info(self, event: str, **details: object) -> None:
+        self._write(logging.INFO, event, details)
+
+    def warning(self, event: str, **details: object) -> None:
+        self._write(logging.WARNING, event, details)
+
+    def error(self, event: str, **details: object) -> None:
+        self._write(logging.ERROR, event, details)
+
+    def exception(self, event: str, **details: object) -> None:
+        """An error, with the traceback of the exception that is being handled."""
+        self._write(logging.ERROR, event, {"exc_info": True, **details})
+
+    def _write(self, level: int, event: str, details: dict[str, object]) -> None:
+        if _STANDARD.isEnabledFor(level):
+            from services.log_lines import logger
+
+            logger.log(level, event, **details)
+
+
+log = _Log()
 
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/\s@\"]*:[^/\s\"]*@")
 _SECRET_VARIABLES = ("AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN", "JOBS_FLOWER_AUTH")
@@ -37,25 +47,21 @@ def redact(text: str) -> str:
     return _URL_CREDENTIALS.sub("***@", text)
 
 
-class _RedactingFormatter(structlog.stdlib.ProcessorFormatter):
+class _RedactingFormatter(logging.Formatter):
+    def __init__(self, as_json: bool) -> None:
+        super().__init__()
+        self._as_json = as_json
+
     def format(self, record: logging.LogRecord) -> str:
-        return redact(super().format(record))
+        from services.log_lines import JSON, PLAIN
 
-
-def _plain(_logger: object, _method: str, event: EventDict) -> str:
-    """One line for a terminal: the level, what happened, and its details as key=value."""
-    hidden = ("event", "level", "logger", "timestamp", "run", "shard")
-    line = f"{event['level']}: {event['event']}"
-    for key, value in event.items():
-        if key not in hidden:
-            line += f" {key}={value}"
-    return line
+        formatter = JSON if self._as_json else PLAIN
+        return redact(formatter.format(record))
 
 
 def configure_logging(level: int, *, as_json: bool) -> None:
     handler = logging.StreamHandler(sys.__stderr__)
-    renderer: Processor = structlog.processors.JSONRenderer() if as_json else _plain
-    handler.setFormatter(_RedactingFormatter(processor=renderer, foreign_pre_chain=_SHARED))
+    handler.setFormatter(_RedactingFormatter(as_json))
     logging.basicConfig(handlers=[handler], level=level, force=True)
     logging.captureWarnings(True)
     for chatty in ("botocore", "urllib3"):  # at DEBUG they print signed headers

@@ -116,6 +116,12 @@ def close_all_scratch() -> None:
         scratch.close()
 
 
+def disown_all_scratch() -> None:
+    """For a forked child, whose open folders are its parent's to remove."""
+    for scratch in list(_open_folders):
+        scratch.close.detach()
+
+
 def remove_abandoned(parent: Path | None = None) -> None:
     """Remove this user's temporary folders whose owners are dead. By default, those in TMPDIR."""
     if fcntl is None:

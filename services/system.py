@@ -7,7 +7,6 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from multiprocessing import connection
 from pathlib import Path
 from typing import Any
 
@@ -93,18 +92,30 @@ def start_with_pipe(command: list[str], far_end: int, **options: Any) -> subproc
         inherited = subprocess.STARTUPINFO(lpAttributeList={"handle_list": [far_end]})
         own_group = subprocess.CREATE_NEW_PROCESS_GROUP
         return subprocess.Popen(command, startupinfo=inherited, creationflags=own_group, **options)
-    with _ctrl_c_held_back():
+    with ctrl_c_held_back():
         return subprocess.Popen(command, pass_fds=[far_end], **options)
 
 
+def has_one_thread() -> bool:
+    """Libraries' own threads count too. False where the system cannot say, or forking is never safe."""
+    if sys.platform != "linux" or not hasattr(os, "fork"):
+        return False
+    try:
+        return len(list(Path("/proc/self/task").iterdir())) == 1
+    except OSError:
+        return False
+
+
 def inherited_pipe(far_end: int) -> Any:
+    from multiprocessing import connection  # only a pool needs it
+
     if sys.platform == "win32":
         return connection.PipeConnection(far_end)
     return connection.Connection(far_end)
 
 
 @contextmanager
-def _ctrl_c_held_back() -> Iterator[None]:
+def ctrl_c_held_back() -> Iterator[None]:
     """A process that is started in this block cannot be interrupted while Python starts up.
 
     A signal mask is inherited, and unlike a handler it belongs to the calling thread alone.

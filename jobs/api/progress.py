@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-
-from rich import progress as rich_progress
-from rich.console import Console
+from typing import TYPE_CHECKING
 
 from jobs.runtime.progress import Progress, Watcher
+
+if TYPE_CHECKING:
+    from rich import progress as rich_progress
 
 Say = Callable[[str], None]  # writes one line to the user
 
@@ -16,17 +17,18 @@ Say = Callable[[str], None]  # writes one line to the user
 def progress_display(say: Say) -> Iterator[Watcher]:
     bars = _new_bars() if sys.stderr.isatty() else None
     display = _Display(say, bars)
-    if bars:
-        bars.start()
     try:
         yield display.update
     finally:
         display.finish_stage()
-        if bars:
+        if bars and bars.live.is_started:
             bars.stop()
 
 
-def _new_bars() -> rich_progress.Progress:
+def _new_bars() -> "rich_progress.Progress":
+    from rich import progress as rich_progress
+    from rich.console import Console
+
     return rich_progress.Progress(
         rich_progress.TextColumn("{task.description}"),
         rich_progress.BarColumn(),
@@ -38,7 +40,7 @@ def _new_bars() -> rich_progress.Progress:
 
 
 class _Display:
-    def __init__(self, say: Say, bars: rich_progress.Progress | None) -> None:
+    def __init__(self, say: Say, bars: "rich_progress.Progress | None") -> None:
         self._say = say
         self._bars = bars
         self._bar_of_stage: dict[str, rich_progress.TaskID] = {}
@@ -59,6 +61,7 @@ class _Display:
         self._latest = progress
 
         if self._bars:
+            self._bars.start()  # only now: the bars have a thread, and the pool must fork before any
             if stage not in self._bar_of_stage:
                 self._bar_of_stage[stage] = self._bars.add_task(stage)
             bar = self._bar_of_stage[stage]

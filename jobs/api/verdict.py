@@ -1,7 +1,6 @@
 """What `jobs.verify` returns, and the words in which a notebook and the `verify` command show it."""
 
 from jobs.evidence import verdict as evidence
-from jobs.reports.page import render_page
 from services.errors import MAX_PROBLEMS_SHOWN
 
 
@@ -22,6 +21,8 @@ class Verdict(evidence.Verdict):
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
+        from jobs.reports.page import render_page  # the command needs no templates
+
         context = {
             "verdict": self,
             "heading": heading(self),

@@ -1,5 +1,6 @@
 """The `submit JOB` command: parses a job's options, runs it through `jobs.api`, and prints the result."""
 
+import os
 from pathlib import Path
 
 import typer
@@ -13,6 +14,7 @@ from jobs.cli.terminal import say
 from jobs.registry import JOBS
 from jobs.runtime.job import find_job
 from services.settings import load_settings
+from services.startup import ONE_THREAD, is_our_process
 
 
 def _submit(order: Order) -> None:
@@ -34,6 +36,8 @@ def _config_flag(arguments: list[str]) -> Path | None:
 
 def _load_and_run(context: typer.Context) -> None:
     """Import the one job that was named, and give it the rest of the command line."""
+    if is_our_process():
+        os.environ.update(ONE_THREAD)  # the pool does the heavy work, and its processes are copies of this
     job = find_job(context.info_name or "")
     assert job
     arguments = context.args

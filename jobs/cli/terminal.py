@@ -8,11 +8,6 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rich import box
-from rich.console import Console
-from rich.table import Table
-from rich.text import Text
-
 from jobs.formats.documents import dump_json
 from services.logging import redact
 
@@ -77,15 +72,19 @@ def show_json(value: object) -> None:
 
 
 def show_table(columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box  # a command that shows no table is spared the import
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    def plain_cell(value: object) -> Text:
+        """Rich would read `[bold]` in a bare string as markup."""
+        return Text(printable(str(value)))
+
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for column in columns:
-        table.add_column(_plain_cell(column), overflow="fold")
+        table.add_column(plain_cell(column), overflow="fold")
     for row in rows:
-        table.add_row(*map(_plain_cell, row))
+        table.add_row(*map(plain_cell, row))
     width = None if sys.stdout.isatty() else WIDTH_IN_A_FILE
     Console(width=width).print(table)
-
-
-def _plain_cell(value: object) -> Text:
-    """Rich would read `[bold]` in a bare string as markup."""
-    return Text(printable(str(value)))

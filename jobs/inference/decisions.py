@@ -57,8 +57,27 @@ def decide(model: Model, outputs: Floats) -> Pixels:
     if model.class_values:
         values = np.array(model.class_values, np.uint8)
         return np.asarray(values[outputs.argmax(axis=1)])
-    is_target = target_probabilities(model, outputs) >= model.threshold
+    if model.reading.output == "logits" and outputs.shape[1] == 1:
+        is_target = _sigmoid_reaches(outputs[:, 0], model.threshold)
+    else:
+        is_target = target_probabilities(model, outputs) >= model.threshold
     return np.asarray(is_target, np.uint8)
+
+
+def _sigmoid_reaches(logits: Floats, threshold: float) -> NDArray[np.bool_]:
+    """The same as `expit(logits) >= threshold`. The sigmoid is taken only where its rounding could matter."""
+    low = threshold - _ROUNDING
+    high = threshold + _ROUNDING
+    surely_below = math.log(low / (1 - low)) if low > 0 else -math.inf
+    surely_above = math.log(high / (1 - high)) if high < 1 else math.inf
+
+    reaches = logits > surely_above
+    is_in_doubt = (logits >= surely_below) & ~reaches
+    if is_in_doubt.any():
+        from scipy.special import expit
+
+        reaches[is_in_doubt] = expit(logits[is_in_doubt]) >= threshold
+    return reaches
 
 
 def compare_predictions(

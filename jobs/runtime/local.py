@@ -1,6 +1,7 @@
 """The local engine: the submitting process acts as the reducer, and a pool computes the shards."""
 
 import threading
+import time
 import uuid
 from collections import deque
 from collections.abc import Iterator
@@ -21,6 +22,11 @@ from services.store import StoreWriteError
 POLL_SECONDS = 0.25
 MIN_BATCHES_PER_PROCESS = 4  # with several small batches each, the processes end a stage together
 
+# Each process loads its shards' libraries for itself, which a small run would spend most of its time on.
+# So one works alone, until a stage has many messages' worth of shards or has taken a while.
+ALONE_MESSAGES = 8
+ALONE_SECONDS = 0.5
+
 
 class _EndedElsewhereError(Exception):
     """Someone else cancelled, failed or published the run."""
@@ -39,6 +45,7 @@ class LocalEngine:
         self._watch = watch
         self._pool = Pool(settings, generation.run, workers, quiet=quiet)
         self._ended_elsewhere: Ending | None = None  # the pulse's thread looks out for this
+        self._is_small = True
 
     def run(self) -> Ending:
         """Take the run to its end, and record how it ended."""
@@ -81,13 +88,18 @@ class LocalEngine:
         total = len(work.plan.shards)
         cached = total - len(work.missing)
         done = cached
+        started = time.monotonic()
+        if len(work.missing) > ALONE_MESSAGES * work.per_message:
+            self._is_small = False
         while True:
             self._watch(Progress(work.stage.name, done, total, cached))
             if done >= total:
                 return
             if self._ended_elsewhere:
                 raise _EndedElsewhereError
-            pool.feed(work.stage, batches, processes)
+            if batches and time.monotonic() - started > ALONE_SECONDS:
+                self._is_small = False
+            pool.feed(work.stage, batches, 1 if self._is_small else processes)
             for shard, fault in pool.collect(batches, timeout=POLL_SECONDS):
                 if fault:
                     self._raise_unless_worth_retrying(shard, fault)

@@ -2,42 +2,33 @@
 
 Each child has its own pipe and reports every shard, so a death is pinned on the one shard that was
 running. `ProcessPoolExecutor` cannot say which that was, and breaks as a whole.
-
-A child is a fresh interpreter that runs `pool_child.py`. Forking hangs after a torch operation, and the
-spawn method of `multiprocessing` runs the caller's script again in each child.
 """
 
 import multiprocessing
 import os
 import signal
 import subprocess
-import sys
 import time
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from multiprocessing.connection import wait
+from multiprocessing.connection import Connection, wait
 from typing import Any, Self
 
 from jobs.runtime.job import Stage
+from jobs.runtime.processes import Copy, may_be_copied, start_interpreter
 from jobs.runtime.shards import Fault, Shard
 from services.scratch import remove_abandoned
 from services.settings import Settings
 from services.signals import is_stopped
-from services.system import MAX_PIPES, start_with_pipe
+from services.system import MAX_PIPES
 
 GRACE_SECONDS = 0.5
 LONGEST_LOOK_SECONDS = 5.0  # a longer gap between two looks is Ctrl-Z or a closed lid, and no shard's fault
 
-# There is a process for each core, so a library's own threads would only compete.
-ONE_THREAD = {
-    "OMP_NUM_THREADS": "1",
-    "OPENBLAS_NUM_THREADS": "1",
-    "MKL_NUM_THREADS": "1",
-}
-
 Batches = deque[list[Shard]]
+Start = Callable[[Connection, Connection], subprocess.Popen[bytes] | Copy]  # from the near and the far end
 
 
 def cores() -> int:
@@ -47,23 +38,13 @@ def cores() -> int:
     return os.cpu_count() or 1
 
 
-def _start_process(descriptor: int, quiet: bool) -> subprocess.Popen[bytes]:
-    """Start a child that talks through `descriptor`, and imports from the same places as this process."""
-    import_path = os.pathsep.join(map(str, sys.path))
-    environment = {**os.environ, **ONE_THREAD, "PYTHONPATH": import_path}
-    command = [sys.executable, "-P", "-m", "jobs.runtime.pool_child", str(descriptor), str(os.getpid())]
-    output = subprocess.DEVNULL if quiet else None
-    streams = {"stdin": subprocess.DEVNULL, "stdout": output, "stderr": output}
-    return start_with_pipe(command, descriptor, env=environment, **streams)
-
-
 class _Child:
     """One process of the pool."""
 
-    def __init__(self, settings: Settings, run: str, quiet: bool) -> None:
+    def __init__(self, start: Start, settings: Settings, run: str) -> None:
         self.pipe, far_end = multiprocessing.Pipe()
         with far_end:
-            self.process = _start_process(far_end.fileno(), quiet)
+            self.process = start(self.pipe, far_end)
         # The shards that it was given and has not reported. The first is the one that is running.
         self.shards: deque[Shard] = deque()
         self.shard_seconds = 0.0  # how long it has been on the running shard
@@ -90,7 +71,7 @@ class _Child:
 
 
 class Pool:
-    """Children start when there is work for them, and live on from stage to stage with their models."""
+    """Children live on from stage to stage, with their models."""
 
     def __init__(self, settings: Settings, run: str, size: int, *, quiet: bool) -> None:
         self._settings = settings
@@ -101,7 +82,22 @@ class Pool:
         self.size = min(size, MAX_PIPES)
 
     def __enter__(self) -> Self:
+        """Copies can be made only now, before the run has threads. Others start when there is work."""
+        if self._quiet or not may_be_copied():
+            return self
+        try:
+            for _ in range(min(self.size, cores())):
+                self._children.append(_Child(self._start_copy, self._settings, self._run))
+        except BaseException:
+            self.stop()
+            raise
         return self
+
+    def _start_copy(self, near_end: Connection, far_end: Connection) -> Copy:
+        return Copy(far_end, [near_end, *(child.pipe for child in self._children)])
+
+    def _start_interpreter(self, _near_end: Connection, far_end: Connection) -> subprocess.Popen[bytes]:
+        return start_interpreter(far_end, self._quiet)
 
     def __exit__(self, *_: object) -> None:
         self.stop()
@@ -123,7 +119,7 @@ class Pool:
             if not batches:
                 return
             if position == len(self._children):
-                new_child = _Child(self._settings, self._run, self._quiet)
+                new_child = _Child(self._start_interpreter, self._settings, self._run)
                 self._children.append(new_child)
             child = self._children[position]
             if not self.running:

@@ -14,28 +14,32 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-import structlog
-
 from jobs.runtime.shards import compute_shard
 from services.blobs import Blobs
+from services.log_context import log_context
 from services.logging import configure_logging
 from services.scratch import close_all_scratch
+from services.startup import own_this_process
 from services.store import Store, open_store
 from services.system import IS_WINDOWS, inherited_pipe
 
 
 def main() -> None:
+    own_this_process()
+    serve(inherited_pipe(int(sys.argv[1])), parent_pid=int(sys.argv[2]))
+
+
+def serve(pipe: Connection, parent_pid: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     configure_logging(logging.WARNING, as_json=False)
     if not IS_WINDOWS:  # there an orphan keeps its parent's id
-        threading.Thread(target=_exit_with_parent, args=[int(sys.argv[2])], daemon=True).start()
-    pipe = inherited_pipe(int(sys.argv[1]))
+        threading.Thread(target=_exit_with_parent, args=[parent_pid], daemon=True).start()
     with suppress(EOFError, ConnectionError):  # the parent has gone
         settings, run = pipe.recv()
-        structlog.contextvars.bind_contextvars(run=run)
         store = open_store(settings)
-        while True:
-            _compute_next_batch(pipe, store)
+        with log_context(run=run):
+            while True:
+                _compute_next_batch(pipe, store)
 
 
 def _exit_with_parent(parent_pid: int) -> None:

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, Self
 
-import structlog
 from pydantic import BaseModel, JsonValue
 
 from jobs.runtime.job import Queue, Stage, UnsuitableWorkerError
@@ -19,6 +18,7 @@ from jobs.runtime.runs import Attempt, ResubmitError
 from services.blobs import Blobs, LostBlobError
 from services.digests import Digest, digest_bytes, digest_json
 from services.errors import JobsError, UnreachableError, error_for
+from services.log_context import log_context
 from services.logging import log, redact
 from services.records import create_record
 from services.scratch import ScratchFullError, is_disk_full
@@ -142,7 +142,7 @@ class Fault:
 def compute_shard(store: Store, blobs: Blobs, stage: Stage[Any, Any], shard: Shard) -> Fault | None:
     """Compute a shard and store its result, unless it has one. A repeat is harmless."""
     key = result_key(stage.name, shard)
-    with structlog.contextvars.bound_contextvars(stage=stage.name, shard=shard.key):
+    with log_context(stage=stage.name, shard=shard.key):
         try:
             if store.exists(key):
                 return None

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from jobs.inference.onnx_files.schema import model_message
 from jobs.inference.outputs import choose_output
 from services.errors import InputError
 from services.names import is_relative_path
@@ -26,13 +27,12 @@ _KEEPS_THE_SCALE = (
 
 def read_model(path: Path, where: str) -> "ModelProto":
     """Its external data is not opened."""
-    import onnx
-
     size = path.stat().st_size
     if size > MAX_FILE_BYTES:
         raise InputError(f"{where}: {size:,} bytes is over the limit of {MAX_FILE_BYTES >> 30} GiB.")
+    message = model_message()
     try:
-        model = onnx.load_model_from_string(path.read_bytes())
+        model = message.FromString(path.read_bytes())
     except Exception:  # protobuf's own error, which onnx does not offer
         model = None
     if model is None or not model.graph.output:

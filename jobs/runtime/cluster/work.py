@@ -7,8 +7,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, Self
 
-import structlog
-
 from jobs.runtime.cluster.dispatch import Cluster, Dispatcher, read_plan
 from jobs.runtime.job import Stage, UnsuitableWorkerError, find_job
 from jobs.runtime.reducer import reduce
@@ -20,6 +18,7 @@ from services import VERSION
 from services.blobs import Blobs
 from services.board import REDUCE, Board, Ticket
 from services.errors import UnreachableError
+from services.log_context import log_context
 from services.logging import log
 from services.settings import Settings
 
@@ -71,7 +70,7 @@ def handle(cluster: Cluster, generation: Generation, ticket: Ticket) -> Fault | 
     """Do the ticket's work. A fault is returned only for the record: it has been dealt with."""
     dispatcher = Dispatcher(cluster, generation)
     lease = _Lease(dispatcher.board, ticket, cluster.settings)
-    with structlog.contextvars.bound_contextvars(run=generation.run, job=generation.job):
+    with log_context(run=generation.run, job=generation.job):
         if not lease.claim():
             log.info("duplicate_dropped", ticket=str(ticket))
             return None
