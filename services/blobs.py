@@ -2,17 +2,22 @@
 
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
-from typing import Self
+from typing import IO, Self, TypeVar
 
 from services.digests import digest_bytes, digest_file
 from services.errors import JobsError, MismatchError
+from services.memory import Memory
 from services.scratch import Scratch, ScratchFullError, is_disk_full, open_scratch, writing_scratch
 from services.store import DirectoryStore, Store, StoreWriteError
+from services.store.base import CHUNK_BYTES
 from services.store.notices import wait_for_gc
 
+T = TypeVar("T")
+
 CLAIMS = "claims/"
+SMALL_BYTES = 4 << 20
 
 
 class LostBlobError(JobsError):
@@ -27,11 +32,23 @@ def blob_key(digest: str) -> str:
     return f"blobs/{digest[:2]}/{digest}"
 
 
-class Blobs:
-    """The blobs of a store. Use it in a `with` block: local copies last until the block ends."""
+def _read_start(stream: IO[bytes]) -> bytes:
+    """All of a small object, and more than `SMALL_BYTES` of any other."""
+    start = b""
+    while len(start) <= SMALL_BYTES and (chunk := stream.read(CHUNK_BYTES)):
+        start += chunk
+    return start
 
-    def __init__(self, store: Store) -> None:
+
+class Blobs:
+    """The blobs of a store. Use it in a `with` block: local copies last until the block ends.
+
+    With a `memory`, what was read and checked once is not fetched again. A reducer never has one.
+    """
+
+    def __init__(self, store: Store, memory: Memory | None = None) -> None:
         self._store = store
+        self._memory = memory
         self._scratch: Scratch | None = None
         self._checked: dict[str, Path] = {}
         self.written: list[str] = []
@@ -60,6 +77,28 @@ class Blobs:
             store.create(blob_key(digest), content, durable=False)
 
     def read(self, digest: str) -> bytes:
+        if self._memory:
+            return self._memory.recall(digest, lambda: self._fetch(digest))
+        return self._fetch(digest)
+
+    def decoded(self, digest: str, form: Hashable, decode: Callable[[bytes], T]) -> T:
+        """The array that `decode` makes of the blob. Other shards may get the same one, so never change it.
+
+        `form` stands for all that `decode` checks and does, such as ("mask", size, values).
+        """
+        if self._memory:
+            return self._memory.recall((digest, form), lambda: decode(self._fetch(digest)))
+        return decode(self.read(digest))
+
+    def content(self, digest: str) -> bytes | Path:
+        """The checked bytes, or a checked file if they are many."""
+        start = self._store.scan(blob_key(digest), _read_start)
+        if start is not None and len(start) > SMALL_BYTES:
+            return self.path(digest)
+        self._require(digest, None if start is None else digest_bytes(start))
+        return start or b""
+
+    def _fetch(self, digest: str) -> bytes:
         data = self._store.read(blob_key(digest))
         self._require(digest, None if data is None else digest_bytes(data))
         return data or b""

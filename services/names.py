@@ -15,7 +15,7 @@ def is_relative_path(path: str) -> bool:
     """Whether `path`, with `/` between its parts, stays inside whatever folder it is joined to."""
     if _FORBIDDEN.search(path) or len(path.encode()) > MAX_PATH_BYTES:
         return False
-    return all(_is_name(part) for part in path.split("/"))
+    return all(map(_is_name, path.split("/")))
 
 
 def _is_name(part: str) -> bool:

@@ -32,6 +32,23 @@ def normalise(images: Sequence[Imagery], mean: Sequence[float], std: Sequence[fl
     return pixels.transpose(0, 3, 1, 2)
 
 
+def normalise_planes(images: Sequence[Imagery], mean: Sequence[float], std: Sequence[float]) -> Floats:
+    """The same values as `normalise`, with each band in one piece of memory, as ONNX Runtime wants them."""
+    height, width, bands = images[0].shape
+    batch = np.empty((len(images), bands, height, width), np.float32)
+    for image, planes in zip(images, batch, strict=True):
+        is_rgb = image.dtype == np.uint8
+        for band, plane in enumerate(planes):
+            plane[:] = image[:, :, band]
+            if is_rgb:
+                plane /= 255
+            plane -= np.float32(mean[band])
+            plane /= np.float32(std[band])
+            if not is_rgb:
+                plane[np.isnan(plane)] = 0
+    return batch
+
+
 def pad_batch(batch: Floats, size: int) -> Floats:
     """Repeats the last crop of a short batch, so that every crop meets the same kernels."""
     missing = size - len(batch)
@@ -53,4 +70,4 @@ def in_parts(run: Callable[[Floats], Floats], batch: Floats, part_size: int) -> 
         if len(output) != part_size:
             raise ValueError(f"it gives the shape {output.shape} for a batch of {part_size}.")
         outputs.append(output[: len(part)])
-    return np.concatenate(outputs)
+    return outputs[0] if len(outputs) == 1 else np.concatenate(outputs)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +12,7 @@ from jobs.formats.crops import Size
 from jobs.inference.spec import Description, Device, Runnable
 
 Floats = NDArray[np.float32]
+Form = Literal["tuned", "eager"]  # of a network: rewritten for speed, or run as it was saved
 Network = TypeVar("Network")  # whatever a backend's `load` returns
 
 
@@ -80,6 +81,9 @@ class Backend(Generic[Network]):
     gpu_fault: Callable[[], str | None] = lambda: None  # why a GPU that is there cannot be used
     # Moves a loaded network to its device, or makes it faster. It is called before the first real batch.
     prepare: Callable[[Network, ModelFile, Device], Network] = _as_it_is
+    form: Callable[[Network], Form | None] = lambda network: None  # where `prepare` chooses among several
+    # Whether a batch should have each band in one piece of memory. Otherwise its channels lie last.
+    wants_planes: Callable[[Any], bool] = lambda description: False
 
 
 def one_line(error: object) -> str:

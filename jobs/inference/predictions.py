@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 from jobs.formats.crops import Size
 from jobs.inference import assumptions
 from jobs.inference.backends import all_backends
-from jobs.inference.interface import Backend
+from jobs.inference.interface import Backend, Form
 from jobs.inference.machines import Machine
 from jobs.inference.model import Model
+from jobs.inference.predictor import MODELS_KEPT
 from jobs.inference.saved.coco_stage import PAINT_COCO, SavedCoco
 from jobs.inference.saved.stage import READ_DECLARED, SavedFolder
 from jobs.inference.spec import DeviceChoice
@@ -19,7 +20,7 @@ from jobs.runtime import Run, Stage
 from services.errors import InputError
 
 # Each is about a second's work.
-BATCHES_A_MESSAGE_ON_CPU = 8
+BATCHES_A_MESSAGE_ON_CPU = 16
 BATCHES_A_MESSAGE_ON_GPU = 64
 FILES_A_MESSAGE = 64
 IMAGES_A_MESSAGE = 16
@@ -57,8 +58,17 @@ class Predictions:
     instances: dict[str, list[str]] = field(default_factory=dict)  # likewise, of models that list objects
     scores: dict[str, list[list[str]]] = field(default_factory=dict)  # likewise, where they are kept
     devices: dict[str, str] = field(default_factory=dict)
+    forms: dict[str, set[Form]] = field(default_factory=dict)  # where a backend has several
     package_versions: dict[str, str] = field(default_factory=dict)
     gpu_unusable: bool = False  # whether the CPU stood in for a GPU whose driver does not fit
+
+    @property
+    def forms_by_role(self) -> dict[str, str]:
+        """Such as `tuned`. Predictions that are reused from another machine may have had the other form."""
+        by_role = {}
+        for name, forms in self.forms.items():
+            by_role[name.rpartition("/")[2]] = " and ".join(sorted(forms))
+        return by_role
 
     @property
     def device(self) -> str | None:
@@ -153,11 +163,27 @@ def _infer(
 
     on_gpu = machine.device != "cpu"
     per_message = BATCHES_A_MESSAGE_ON_GPU if on_gpu else BATCHES_A_MESSAGE_ON_CPU
-    results = run.map(infer_stage(backend), shards, per_message=per_message, one_process=on_gpu)
+    order = _crop_by_crop(list(batches.values()))
+    stage = infer_stage(backend)
+    results = run.map_in_order(stage, shards, order, per_message=per_message, one_process=on_gpu)
 
     for name, result in zip(names, results, strict=True):
         found.masks.setdefault(name, []).extend(result.masks)
         found.scores.setdefault(name, []).extend(result.scores)
+        if result.form:
+            found.forms.setdefault(name, set()).add(result.form)
+
+
+def _crop_by_crop(models: Sequence[Sequence[Batch]]) -> list[int]:
+    """The batches' positions, with the models taking turns, so that a crop is decoded once for them all.
+
+    Only as many take turns as a process keeps loaded.
+    """
+    turns = []
+    for model_number, batches in enumerate(models):
+        for batch_number in range(len(batches)):
+            turns.append((model_number // MODELS_KEPT, batch_number))
+    return sorted(range(len(turns)), key=turns.__getitem__)
 
 
 def _batches(model: Model, machine: Machine, crops: Sequence[SizedCrop]) -> list[Batch]:

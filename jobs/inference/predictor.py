@@ -1,16 +1,16 @@
 """Loads a model of any backend, checks it, and runs it on crops. A process keeps its last few models."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 
 import numpy as np
 
 from jobs.formats.bands import Imagery
 from jobs.formats.crops import Size
-from jobs.inference.batches import normalise, pad_batch
+from jobs.inference.batches import normalise, normalise_planes, pad_batch
 from jobs.inference.channels import check_channels
 from jobs.inference.decisions import lies_within_zero_to_one
-from jobs.inference.interface import Floats, ModelFile, one_line
+from jobs.inference.interface import Floats, Form, ModelFile, one_line
 from jobs.inference.model import Model
 from jobs.inference.spec import Device
 from jobs.inference.trust import check_not_training
@@ -36,15 +36,20 @@ class Predictor:
 
     def outputs(self, images: Sequence[Imagery], names: Sequence[str]) -> Floats:
         """N×K×H×W logits or probabilities, whichever the model gives, for crops of one size."""
-        batch = self._normalise(images)
-        if self._model.window:
-            regions = [_whole(values) for values in batch]
-            outputs = np.stack(self._blend(regions))
-        else:
-            outputs = self._forward(batch)
-        for name, values in zip(names, outputs, strict=True):
-            self._check_values(values, name)
+        outputs = self.unchecked_outputs(batch_of(self._model, images))
+        check_outputs(self._model, outputs, names)
         return outputs
+
+    def unchecked_outputs(self, batch: Floats) -> Floats:
+        """The part of `outputs` that needs the device. It comes between `batch_of` and `check_outputs`."""
+        if not self._model.window:
+            return self._forward(batch)
+        regions = [_whole(values) for values in batch]
+        return np.stack(self._blend(regions))
+
+    @property
+    def form(self) -> Form | None:
+        return self._backend.form(self._network)
 
     def region_outputs(self, read: Callable[[Box], Imagery], image_size: Size, box: Box, name: str) -> Floats:
         """The K×H×W outputs of one box of a large image, for a model that has a window.
@@ -53,15 +58,11 @@ class Predictor:
         """
 
         def read_normalised(window: Box) -> Floats:
-            return np.asarray(self._normalise([read(window)])[0])
+            return np.asarray(batch_of(self._model, [read(window)])[0])
 
         [outputs] = self._blend([Region(box, image_size, read_normalised)])
-        self._check_values(outputs, name)
+        check_outputs(self._model, [outputs], [name])
         return outputs
-
-    def _normalise(self, images: Sequence[Imagery]) -> Floats:
-        reading = self._model.reading
-        return normalise(images, reading.mean, reading.std)
 
     def _blend(self, regions: Sequence[Region]) -> list[Floats]:
         assert self._model.window
@@ -78,7 +79,9 @@ class Predictor:
             self._is_prepared = True
         full_batch = pad_batch(batch, self._model.batch_size)
         outputs = self._backend.forward(self._network, full_batch)
-        return np.asarray(outputs[: len(batch)], np.float32)
+        # Users' code may write its next outputs over these, while another thread still reads them.
+        must_copy = True if self._backend.runs_user_code else None
+        return np.array(outputs[: len(batch)], np.float32, copy=must_copy)
 
     def _count_channels(self) -> int:
         """Shows the model a blank input, so that a bad one is refused before it sees a crop."""
@@ -104,12 +107,21 @@ class Predictor:
             )
         return int(shape[1])
 
-    def _check_values(self, values: Floats, name: str) -> None:
-        place = f"{name}: the {self._model.short_name}"
+
+def batch_of(model: Model, images: Sequence[Imagery]) -> Floats:
+    reading = model.reading
+    if not model.window and model.backend.wants_planes(reading):
+        return normalise_planes(images, reading.mean, reading.std)
+    return normalise(images, reading.mean, reading.std)
+
+
+def check_outputs(model: Model, outputs: Iterable[Floats], names: Sequence[str]) -> None:
+    for name, values in zip(names, outputs, strict=True):
+        place = f"{name}: the {model.short_name}"
         if not np.isfinite(values).all():
             raise JobsError(f"{place} gives values that are not finite. Its weights may hold NaN.")
-        if self._model.reading.output == "probabilities" and not lies_within_zero_to_one(values):
-            flag = self._model.output_flag
+        if model.reading.output == "probabilities" and not lies_within_zero_to_one(values):
+            flag = model.output_flag
             raise InputError(f"{place} gives values outside 0..1. Register it with {flag} logits.")
 
 

@@ -10,18 +10,19 @@ from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
-from jobs.formats.bands import decode_crop
+from jobs.formats.bands import Imagery
 from jobs.formats.crops import decode_mask, encode_png
+from jobs.formats.stored_crops import read_crop
 from jobs.inference.decisions import compare_predictions, decide, scored_probabilities
-from jobs.inference.interface import Backend, Floats
+from jobs.inference.interface import Backend, Floats, Form
 from jobs.inference.machines import Machine, choose_machine, package_versions, require_machine
 from jobs.inference.model import Model
-from jobs.inference.predictor import load_predictor
+from jobs.inference.predictor import batch_of, check_outputs, load_predictor
 from jobs.inference.scores import count_unexplained, decode_levels, levels_of
 from jobs.inference.spec import Device, DeviceChoice
 from jobs.inference.stored_forms import StoredForm, stage_name
 from jobs.runtime import Stage
-from jobs.runtime.job import DEVICE, Rerun
+from jobs.runtime.job import DEVICE, Rerun, Steps
 from services.blobs import Blobs
 from services.digests import Digest
 from services.logging import log
@@ -104,32 +105,61 @@ class Batch(StoredForm, frozen=True):
         return self._outputs_on(machine.device, blobs)
 
     def _outputs_on(self, device: Device, blobs: Blobs) -> Floats:
-        images = []
-        for crop in self.crops:
-            data = blobs.read(crop.image)
-            images.append(decode_crop(data, crop.name, self.model.size, self.model.kept_bands))
+        images = self.images(blobs)
         predictor = load_predictor(self.model, device, blobs)
         return predictor.outputs(images, self.names)
+
+    def images(self, blobs: Blobs) -> list[Imagery]:
+        model = self.model
+        return [read_crop(blobs, crop.image, crop.name, model.size, model.kept_bands) for crop in self.crops]
 
 
 class Predicted(BaseModel, frozen=True):
     masks: list[Digest]  # PNGs of 0 and 1, or of the classes' values
     # If the model keeps them: for each crop, a PNG of levels for the target, or one for each class.
     scores: list[list[Digest]] = Field(default=[], exclude_if=lambda scores: not scores)
+    # Of the network that ran, where its backend has several. Release 0.1.0 did not record it.
+    form: Form | None = Field(default=None, exclude_if=lambda form: form is None)
 
 
-def infer(shard: Batch, blobs: Blobs) -> Predicted:
+class _Outputs(NamedTuple):
+    values: Floats
+    form: Form | None
+
+
+def _fetch(shard: Batch, blobs: Blobs) -> Floats:
+    return batch_of(shard.model, shard.images(blobs))
+
+
+def _forward(shard: Batch, batch: Floats, blobs: Blobs) -> _Outputs:
+    require_machine(shard.model.backend, shard.machine)
+    predictor = load_predictor(shard.model, shard.machine.device, blobs)
+    values = predictor.unchecked_outputs(batch)
+    return _Outputs(values, predictor.form)
+
+
+def _encode(shard: Batch, outputs: _Outputs, blobs: Blobs) -> Predicted:
     model = shard.model
-    outputs = shard.outputs(blobs)
-    masks = [blobs.put(encode_png(mask)) for mask in decide(model, outputs)]
-    if not model.keeps_scores:
-        return Predicted(masks=masks)
+    check_outputs(model, outputs.values, shard.names)
+    masks = [blobs.put(encode_png(mask)) for mask in decide(model, outputs.values)]
 
     scores = []
-    for probabilities in scored_probabilities(model, outputs):
-        by_class = levels_of(probabilities, model.threshold)
-        scores.append([blobs.put(encode_png(levels)) for levels in by_class])
-    return Predicted(masks=masks, scores=scores)
+    if model.keeps_scores:
+        for probabilities in scored_probabilities(model, outputs.values):
+            by_class = levels_of(probabilities, model.threshold)
+            scores.append([blobs.put(encode_png(levels)) for levels in by_class])
+    return Predicted(masks=masks, scores=scores, form=outputs.form)
+
+
+def _float_bytes(shard: Batch) -> int:
+    """Of the batch or of its outputs, whichever has more channels."""
+    model = shard.model
+    width, height = model.size
+    channels = max(len(model.reading.mean), len(model.mask_values), model.target_channel + 1)
+    return 4 * len(shard.crops) * channels * width * height
+
+
+INFER = Steps(fetch=_fetch, work=_forward, finish=_encode, size=_float_bytes)
 
 
 def rerun(shard: Batch, recorded: Predicted, blobs: Blobs) -> Rerun:
@@ -162,7 +192,8 @@ def infer_stage(backend: Backend[Any]) -> Stage[Batch, Predicted]:
         version=backend.version,
         arguments=Batch,
         result=Predicted,
-        compute=infer,
+        compute=INFER.in_turn,
+        steps=INFER,
         queue="gpu",
         label=Batch.label,
         recorded=True,

@@ -1,5 +1,6 @@
 """Turns a job's report into the files of its bundle. The reducer writes them, and a verifier expects them."""
 
+import unicodedata
 from pathlib import Path
 
 from jobs.formats.documents import dump_json
@@ -23,20 +24,40 @@ CARRIED_TOTAL_BYTES = 256 << 20
 _RESERVED_NAMES = (SUMS, SIGNATURE, RUN_FILE, PAGE_FILE)
 
 
-def write_bundle(folder: Path, run: Run, report: Report, run_file: RunFile) -> None:
+def write_bundle(
+    folder: Path, run: Run, report: Report, copies: dict[str, str], run_file: RunFile
+) -> dict[str, str]:
+    """Return those of `copies` that were not written, since they can go from blob to bundle in the store."""
     for name, data in report.files.items():
         path = _make_room(folder, name)
         path.write_bytes(data)
 
-    copies = copied_files(run.spec, report)
-    for name, digest in copies.items():
-        path = _make_room(folder, name)
-        run.blobs.copy(digest, path)
+    # Only a disk can say whether it keeps two such names apart.
+    in_blobs = dict(copies)
+    written = list(report.files)
+    if _differ_only_in_case([*report.files, *copies, *_RESERVED_NAMES]):
+        for name, digest in copies.items():
+            run.blobs.copy(digest, _make_room(folder, name))
+        written += copies
+        in_blobs = {}
+    for name in in_blobs:
+        _check_name(name)
 
-    _require_names_kept(folder, [*report.files, *copies])
+    _require_names_kept(folder, written)
     page = page_of(report, run_file)
     (folder / PAGE_FILE).write_bytes(page)
     (folder / RUN_FILE).write_bytes(dump_json(run_file))
+    return in_blobs
+
+
+def _differ_only_in_case(names: list[str]) -> bool:
+    """Whether two of the files, or of the folders above them, do. Composed letters count as a case."""
+    paths = set(names)
+    for name in names:
+        while name := name.rpartition("/")[0]:
+            paths.add(name)
+    folded = {unicodedata.normalize("NFD", path.casefold()) for path in paths}
+    return len(folded) < len(paths) or len(set(names)) < len(names)
 
 
 def copied_files(spec: Spec, report: Report) -> dict[str, str]:
@@ -84,11 +105,15 @@ def _carried_inputs(spec: Spec, present: set[str]) -> dict[str, str]:
     return carried
 
 
-def _make_room(folder: Path, name: str) -> Path:
-    """Check a name that a job chose, create the folders above it, and return its path."""
+def _check_name(name: str) -> None:
     if not is_relative_path(name) or name in _RESERVED_NAMES:
         raise ValueError(f"A job may not write {name!r}")
     require_file_name(name)
+
+
+def _make_room(folder: Path, name: str) -> Path:
+    """Check a name that a job chose, create the folders above it, and return its path."""
+    _check_name(name)
     path = folder / name
     path.parent.mkdir(parents=True, exist_ok=True)
     return path

@@ -36,6 +36,24 @@ class UnsuitableWorkerError(JobsError):
 
 
 @dataclass(frozen=True)
+class Steps(Generic[A, R]):
+    """A shard in three steps, of which only the middle one needs the device.
+
+    A worker runs the other two in threads, for the shards before and after. Only the last may write blobs.
+    """
+
+    fetch: Callable[[A, Blobs], Any]
+    work: Callable[[A, Any, Blobs], Any]  # it is given what `fetch` returned
+    finish: Callable[[A, Any, Blobs], R]  # and this, what `work` returned
+    size: Callable[[A], int]  # about how many bytes pass from one step to the next
+
+    def in_turn(self, arguments: A, blobs: Blobs) -> R:
+        fetched = self.fetch(arguments, blobs)
+        worked = self.work(arguments, fetched, blobs)
+        return self.finish(arguments, worked, blobs)
+
+
+@dataclass(frozen=True)
 class Stage(Generic[A, R]):
     """One kind of shard. `compute` is a pure function of its arguments and the blobs that they name."""
 
@@ -53,6 +71,7 @@ class Stage(Generic[A, R]):
     recorded: bool = False  # it needs a model: the bundle records its results for `verify --recompute`
     runs_user_code: bool = False  # a cluster's worker and a verifier compute it only if they are told to
     rerun: Callable[[A, R, Blobs], "Rerun"] | None = None  # repeats a recorded shard, for `verify --rerun`
+    steps: Steps[A, R] | None = None  # the same as `compute`, in a form that keeps a device busy
 
 
 @dataclass(frozen=True)
@@ -112,6 +131,21 @@ class Run(ABC):
         Set `per_message` to about a second's worth of shards. `one_process` keeps the local pool from
         sharing a GPU among its processes. Neither changes a result.
         """
+
+    def map_in_order(
+        self,
+        stage: Stage[A, R],
+        arguments: Sequence[A],
+        order: Sequence[int],
+        *,
+        per_message: int = 1,
+        one_process: bool = False,
+    ) -> list[R]:
+        """The same as `map`. `order` lists the arguments' positions as they are best computed.
+
+        Shards that read the same blobs should be neighbours there, since a process then decodes them once.
+        """
+        return self.map(stage, arguments, per_message=per_message, one_process=one_process)
 
     def remember(self, name: str, value: str) -> str:
         """Pass through a fact about this machine that the report states, such as a library's version.

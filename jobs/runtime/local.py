@@ -13,7 +13,7 @@ from jobs.runtime.pulse import Pulse
 from jobs.runtime.reducer import reduce
 from jobs.runtime.replay import Work
 from jobs.runtime.runs import REDUCER_KEY, REDUCER_LABEL, Ending, Generation, ResubmitError, now
-from jobs.runtime.shards import Fault, Shard
+from jobs.runtime.shards import Fault, Shard, result_key
 from services.errors import JobsError, UnreachableError
 from services.records import replace_record
 from services.settings import Settings
@@ -101,11 +101,17 @@ class LocalEngine:
                 self._is_small = False
             pool.feed(work.stage, batches, 1 if self._is_small else processes)
             for shard, fault in pool.collect(batches, timeout=POLL_SECONDS):
-                if fault:
+                if fault and not self._died_after(work, shard, fault):
                     self._raise_unless_worth_retrying(shard, fault)
                     batches.append([shard])
                 else:
                     done += 1
+
+    def _died_after(self, work: Work, shard: Shard, fault: Fault) -> bool:
+        """A process that works on the next shard while it finishes this one may die of either."""
+        if fault.kind != "crashed" or not work.stage.steps:
+            return False
+        return self._generation.store.exists(result_key(work.stage.name, shard))
 
     def _raise_unless_worth_retrying(self, shard: Shard, fault: Fault) -> None:
         if fault.kind == "unsuitable":  # the machine changed under an interrupted run

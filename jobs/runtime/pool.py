@@ -25,6 +25,9 @@ from services.signals import is_stopped
 from services.system import MAX_PIPES
 
 GRACE_SECONDS = 0.5
+# Waking for each answer costs as much as a quick shard. So while every child has work left, answers pile up.
+NAP_SECONDS = 0.01
+FEW_SHARDS = 8
 LONGEST_LOOK_SECONDS = 5.0  # a longer gap between two looks is Ctrl-Z or a closed lid, and no shard's fault
 
 Batches = deque[list[Shard]]
@@ -55,6 +58,15 @@ class _Child:
         self.shards.extend(shards)
         picklable = replace(stage, label=None)  # a label is often a lambda
         self._send((picklable, shards))
+
+    def end_shard(self, fault: Fault | None, batches: Batches) -> Shard:
+        self.shard_seconds = 0
+        self.stopped_seconds = 0
+        shard = self.shards.popleft()
+        if fault and self.shards:
+            batches.appendleft(list(self.shards))
+            self.shards.clear()
+        return shard
 
     def _send(self, message: object) -> None:
         with suppress(ConnectionError):  # a dead child is noticed when its pipe is read
@@ -133,22 +145,20 @@ class Pool:
         A child drops the rest of its batch after a fault, so those shards go back into `batches`.
         """
         busy = self._busy()
+        if all(len(child.shards) > FEW_SHARDS for child in busy):
+            time.sleep(NAP_SECONDS)
         ready = wait([child.pipe for child in busy], timeout)
         seconds = self._seconds_since_last_look()
         for child in busy:
-            if child.pipe in ready:
+            if child.pipe not in ready:
+                if fault := self._end_if_stuck(child, seconds):
+                    yield child.end_shard(fault, batches), fault
+                continue
+            while True:
                 fault = self._receive(child)
-            else:
-                fault = self._end_if_stuck(child, seconds)
-                if fault is None:
-                    continue
-            child.shard_seconds = 0
-            child.stopped_seconds = 0
-            shard = child.shards.popleft()
-            if fault and child.shards:
-                batches.appendleft(list(child.shards))
-                child.shards.clear()
-            yield shard, fault
+                yield child.end_shard(fault, batches), fault
+                if not child.shards or not child.pipe.poll():
+                    break
 
     def _receive(self, child: _Child) -> Fault | None:
         try:

@@ -11,16 +11,15 @@ import signal
 import sys
 import threading
 import time
-from contextlib import suppress
+from contextlib import closing, suppress
 from multiprocessing.connection import Connection
 
-from jobs.runtime.shards import compute_shard
-from services.blobs import Blobs
+from jobs.runtime.computing import Computer
 from services.log_context import log_context
 from services.logging import configure_logging
 from services.scratch import close_all_scratch
 from services.startup import own_this_process
-from services.store import Store, open_store
+from services.store import open_store
 from services.system import IS_WINDOWS, inherited_pipe
 
 
@@ -36,10 +35,10 @@ def serve(pipe: Connection, parent_pid: int) -> None:
         threading.Thread(target=_exit_with_parent, args=[parent_pid], daemon=True).start()
     with suppress(EOFError, ConnectionError):  # the parent has gone
         settings, run = pipe.recv()
-        store = open_store(settings)
+        computer = Computer(open_store(settings))
         with log_context(run=run):
             while True:
-                _compute_next_batch(pipe, store)
+                _compute_next_batch(pipe, computer)
 
 
 def _exit_with_parent(parent_pid: int) -> None:
@@ -50,14 +49,11 @@ def _exit_with_parent(parent_pid: int) -> None:
     os._exit(1)
 
 
-def _compute_next_batch(pipe: Connection, store: Store) -> None:
+def _compute_next_batch(pipe: Connection, computer: Computer) -> None:
     stage, shards = pipe.recv()
-    with Blobs(store) as blobs:
-        for shard in shards:
-            fault = compute_shard(store, blobs, stage, shard)
-            pipe.send(fault)
-            if fault:
-                return
+    with closing(computer.compute(stage, shards)) as answers:
+        for answer in answers:
+            pipe.send(answer)
 
 
 if __name__ == "__main__":

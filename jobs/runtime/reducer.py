@@ -5,12 +5,13 @@ are in the store. So any process can take over from one that died.
 """
 
 import platform
-from collections.abc import Callable
+from collections.abc import Callable, Container
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from jobs.runtime.bundle_files import write_bundle
+from jobs.runtime.bundle_files import copied_files, write_bundle
+from jobs.runtime.gathering import Gatherings
 from jobs.runtime.history import read_history
 from jobs.runtime.job import Job, Report, UnsuitableWorkerError, find_job
 from jobs.runtime.published import RunFile
@@ -42,27 +43,44 @@ _LIBRARIES = ("numpy", "pillow", "polars", "pyproj", "rasterio", "scipy", "shape
 
 
 def reduce(
-    generation: Generation, settings: Settings, compute: Callable[[Work], None], *, audit: bool
+    generation: Generation,
+    settings: Settings,
+    compute: Callable[[Work], None],
+    *,
+    audit: bool,
+    is_replayed: bool = False,
 ) -> Ending:
     """Replay the plan, calling `compute` for what is missing, and publish its report.
 
     With `audit`, every blob behind a result is hashed first. That is slow, so it waits until one is lost.
+    `is_replayed` says that `compute` leaves the plan, so that this is called again after each stage.
     """
     store = generation.store
     spec = read_spec(store, generation.run)
     job = job_for(spec)
     max_attempts = settings.max_attempts
     while True:
+        gatherings = Gatherings(generation) if is_replayed else None
         with Blobs(store) as blobs:
-            run = StoredRun(generation, spec, blobs, compute, max_attempts=max_attempts, audit=audit)
+            run = StoredRun(
+                generation,
+                spec,
+                blobs,
+                compute,
+                max_attempts=max_attempts,
+                audit=audit,
+                gatherings=gatherings,
+            )
             try:
                 if audit:
                     _check_inputs(run)
                 report = job.report(run)
-                _check_inputs(run)
-                if ending := generation.ending():
-                    return ending
-                return _publish(run, report, settings)
+                copies = copied_files(spec, report)
+                _check_inputs(run, but=set(copies.values()))  # those are hashed as they are copied
+                ending = generation.ending() or _publish(run, report, copies, settings)
+                if gatherings:
+                    gatherings.clear()
+                return ending
             except LostBlobError as error:
                 attempt = Attempt(shard=REDUCER_LABEL, error=str(error))
                 generation.count_attempt(REDUCER_KEY, attempt, max_attempts)
@@ -80,26 +98,36 @@ def job_for(spec: Spec) -> Job[Any]:
     )
 
 
-def _check_inputs(run: StoredRun) -> None:
+def _check_inputs(run: StoredRun, but: Container[str] = ()) -> None:
     """Hash the store's copy of each input, so that no bundle names an input that cannot be had."""
     name_by_digest = {}
     for name, file in run.spec.inputs.items():
-        name_by_digest[file.sha256] = name
+        if file.sha256 not in but:
+            name_by_digest[file.sha256] = name
     soundness = run.generation.store.each(run.is_sound, name_by_digest)
     for name, is_sound in zip(name_by_digest.values(), soundness, strict=True):
         if not is_sound:
-            raise ResubmitError(
-                f"{name}: the store's copy is missing or was corrupt. Submit again, which uploads it."
-            )
+            raise _lost_input(name)
 
 
-def _publish(run: StoredRun, report: Report, settings: Settings) -> Ending:
+def _lost_input(name: str) -> ResubmitError:
+    return ResubmitError(
+        f"{name}: the store's copy is missing or was corrupt. Submit again, which uploads it."
+    )
+
+
+def _publish(run: StoredRun, report: Report, copies: dict[str, str], settings: Settings) -> Ending:
     """Upload the bundle, and then create the commit that names it. Until then, nothing is published."""
     generation = run.generation
     store = generation.store
     store.require_conditional_writes()
     try:
-        commit = _upload_bundle(run, report, settings.signing_key)
+        commit = _upload_bundle(run, report, copies, settings.signing_key)
+    except LostBlobError as lost:
+        for name, file in run.spec.inputs.items():
+            if file.sha256 == lost.digest:
+                raise _lost_input(name) from None
+        raise
     except OSError:
         if ending := generation.ending():  # another reducer has won, so `gc` was free to take these files
             return ending
@@ -115,17 +143,19 @@ def _publish(run: StoredRun, report: Report, settings: Settings) -> Ending:
     return ending
 
 
-def _upload_bundle(run: StoredRun, report: Report, signing_key: Path | None) -> Commit:
+def _upload_bundle(
+    run: StoredRun, report: Report, copies: dict[str, str], signing_key: Path | None
+) -> Commit:
     """Write, seal, sign and upload the bundle. Return the commit that would publish it."""
     run_file = _run_file(run, report)
     with scratch_folder("bundle") as folder:
-        write_bundle(folder, run, report, run_file)
-        bundle_id = seal_folder(folder)
+        in_blobs = write_bundle(folder, run, report, copies, run_file)
+        bundle_id = seal_folder(folder, in_blobs)
         signature = None
         if signing_key:
             signature = _sign(folder, bundle_id, run.spec.id, signing_key)
         bundle = StoredBundle(run.generation.store, bundle_id)
-        bundle.upload(folder)
+        bundle.upload(folder, in_blobs)
     return Commit(bundle=bundle_id, signature=signature)
 
 

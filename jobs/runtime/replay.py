@@ -5,15 +5,16 @@ engine leaves the plan by an exception, and the plan is replayed once the worker
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pydantic import JsonValue
 
+from jobs.runtime.gathering import Gatherings
 from jobs.runtime.job import A, R, Run, Stage
 from jobs.runtime.published import StageTiming
 from jobs.runtime.runs import Attempt, Generation
-from jobs.runtime.shards import Result, Shard, StagePlan, result_key
+from jobs.runtime.shards import Result, Shard, StagePlan, result_key, results_prefix
 from jobs.runtime.spec import Spec
 from services.blobs import Blobs, LostBlobError
 from services.records import CorruptRecordError, create_record, read_record
@@ -35,6 +36,7 @@ class StoredRun(Run):
     """The run as the reducer sees it. It also gathers what `run.json` says about the stages.
 
     With `audit`, it hashes the blobs behind each result, and drops a result that has lost one.
+    `gatherings` are for an engine that replays the plan.
     """
 
     def __init__(
@@ -46,6 +48,7 @@ class StoredRun(Run):
         *,
         max_attempts: int,
         audit: bool,
+        gatherings: Gatherings | None,
     ) -> None:
         super().__init__(spec, blobs)
         self.generation = generation
@@ -53,6 +56,7 @@ class StoredRun(Run):
         self._compute = compute
         self._max_attempts = max_attempts
         self._audit = audit
+        self._gatherings = gatherings
         self._recorded_plans = set(generation.keys("stages/"))
         self.timings: list[StageTiming] = []
         self.recorded: dict[str, list[JsonValue]] = {}
@@ -64,38 +68,76 @@ class StoredRun(Run):
     def map(
         self, stage: Stage[A, R], arguments: Sequence[A], *, per_message: int = 1, one_process: bool = False
     ) -> list[R]:
-        plan = self._record_plan(stage, arguments)
+        order = range(len(arguments))
+        return self.map_in_order(stage, arguments, order, per_message=per_message, one_process=one_process)
 
-        def load(index: int) -> Result | None:
-            return self._load(stage.name, plan.shards[index])
+    def map_in_order(
+        self,
+        stage: Stage[A, R],
+        arguments: Sequence[A],
+        order: Sequence[int],
+        *,
+        per_message: int = 1,
+        one_process: bool = False,
+    ) -> list[R]:
+        position = len(self.timings)
+        plan = StagePlan.of(position, stage, arguments, scope=self.generation.key(""))
+        plan = plan.model_copy(update={"shards": [plan.shards[index] for index in order]})
+        is_new = self._record_plan(plan)
 
-        found = {}
-        missing = list(range(len(plan.shards)))
-        while True:
-            loaded = self._store.each(load, missing)
-            for index, result in zip(missing, loaded, strict=True):
-                if result:
-                    found[index] = result
-            missing = [index for index in missing if index not in found]
-            if not missing:
-                break
-            work = Work(stage, plan, missing, max(1, per_message), one_process)
-            self._compute(work)
+        planned = self._read_gathered(plan, is_new)
+        if planned is None:
+            whole_stage = Work(stage, plan, list(range(len(order))), max(1, per_message), one_process)
+            planned = self._load_or_compute(whole_stage, is_new)
+            if self._gatherings:
+                self._gatherings.add(plan, planned)
 
-        results = [found[index] for index in sorted(found)]
+        by_index = dict(zip(order, planned, strict=True))
+        results = [by_index[index] for index in range(len(arguments))]
         self._note_for_run_file(stage, results)
         return [stage.result.model_validate(result.value) for result in results]
 
-    def _record_plan(self, stage: Stage[A, R], arguments: Sequence[A]) -> StagePlan:
-        """Store the list of the stage's shards, which workers, `status` and `gc` read."""
-        generation = self.generation
-        position = len(self.timings)
-        plan = StagePlan.of(position, stage, arguments, scope=generation.key(""))
-        key = generation.key(f"stages/{plan.name}")
-        if key not in self._recorded_plans:
+    def _record_plan(self, plan: StagePlan) -> bool:
+        """Store the list of the stage's shards, which workers, `status` and `gc` read. Say if it is new."""
+        key = self.generation.key(f"stages/{plan.name}")
+        is_new = key not in self._recorded_plans
+        if is_new:
             create_record(self._store, key, plan)
         wait_for_gc(self._store)  # it may be deleting old results that this plan has just made wanted
-        return plan
+        return is_new
+
+    def _read_gathered(self, plan: StagePlan, is_new: bool) -> list[Result] | None:
+        if self._gatherings is None:
+            return None
+        if self._audit:
+            self._gatherings.drop(plan)
+            return None
+        return None if is_new else self._gatherings.read(plan)
+
+    def _load_or_compute(self, work: Work, is_new: bool) -> list[Result]:
+        """The results in the order of the plan."""
+        plan = work.plan
+
+        def load(index: int) -> Result | None:
+            return self._load(plan.stage, plan.shards[index])
+
+        to_load = work.missing
+        if is_new:  # it may well have no results at all
+            keys = [shard.key for shard in plan.shards]
+            absent = self._store.surely_absent(results_prefix(plan.stage), keys)
+            to_load = [index for index in to_load if keys[index] not in absent]
+
+        found = {}
+        while True:
+            for index, result in zip(to_load, self._store.each(load, to_load), strict=True):
+                if result:
+                    found[index] = result
+            to_load = [index for index in work.missing if index not in found]
+            if not to_load:
+                return [found[index] for index in work.missing]
+            if self._gatherings:
+                self._gatherings.save()
+            self._compute(replace(work, missing=to_load))
 
     def _note_for_run_file(self, stage: Stage[Any, Any], results: list[Result]) -> None:
         seconds = sum(result.seconds for result in results)

@@ -1,10 +1,9 @@
-"""Names shards, computes them and stores their results, for both engines.
+"""Names shards, their results and their faults, for both engines.
 
 A shard's key is the hash of its stage's name and version and of its own arguments. So any run that plans
 the same shard finds its result.
 """
 
-import time
 import traceback
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,14 +14,11 @@ from pydantic import BaseModel, JsonValue
 
 from jobs.runtime.job import Queue, Stage, UnsuitableWorkerError
 from jobs.runtime.runs import Attempt, ResubmitError
-from services.blobs import Blobs, LostBlobError
+from services.blobs import LostBlobError
 from services.digests import Digest, digest_bytes, digest_json
 from services.errors import JobsError, UnreachableError, error_for
-from services.log_context import log_context
-from services.logging import log, redact
-from services.records import create_record
+from services.logging import redact
 from services.scratch import ScratchFullError, is_disk_full
-from services.store import Store
 
 
 class Shard(BaseModel, frozen=True):
@@ -137,34 +133,3 @@ class Fault:
         if self.resubmit:
             return ResubmitError(self.message)
         return error_for(self.exit_code, self.message)
-
-
-def compute_shard(store: Store, blobs: Blobs, stage: Stage[Any, Any], shard: Shard) -> Fault | None:
-    """Compute a shard and store its result, unless it has one. A repeat is harmless."""
-    key = result_key(stage.name, shard)
-    with log_context(stage=stage.name, shard=shard.key):
-        try:
-            if store.exists(key):
-                return None
-            result = _compute(blobs, stage, shard)
-            # A result that a power cut loses is only computed again, so it need not wait for the disk.
-            create_record(store, key, result, durable=False)
-        except Exception as error:
-            fault = Fault.of(error)
-            log.info("shard_failed", kind=fault.kind, error=fault.message)
-            return fault
-        log.info("shard_computed", seconds=round(result.seconds, 3))
-        return None
-
-
-def _compute(blobs: Blobs, stage: Stage[Any, Any], shard: Shard) -> Result:
-    blobs.written.clear()
-    started = time.perf_counter()
-    arguments = stage.arguments.model_validate(shard.arguments)
-    value = stage.compute(arguments, blobs)
-    seconds = time.perf_counter() - started
-    return Result(
-        value=value.model_dump(mode="json"),
-        blobs=blobs.written,
-        seconds=seconds,
-    )

@@ -1,6 +1,7 @@
 """A bundle in a folder. It may come from anyone, so links are never followed."""
 
 import os
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -50,9 +51,11 @@ def hash_folder(folder: Path, sizes: dict[str, int | None]) -> dict[str, str]:
     return digests
 
 
-def seal_folder(folder: Path) -> str:
-    """Write `SHA256SUMS`, and return the bundle's id."""
-    listing = format_sums(hash_folder(folder, list_folder(folder)))
+def seal_folder(folder: Path, elsewhere: Mapping[str, str] | None = None) -> str:
+    """Write `SHA256SUMS`, and return the bundle's id. `elsewhere` has the digests of its other files."""
+    sums = hash_folder(folder, list_folder(folder))
+    sums.update(elsewhere or {})
+    listing = format_sums(sums)
     (folder / SUMS).write_bytes(listing)
     return digest_bytes(listing)
 

@@ -1,8 +1,10 @@
 """A bundle in the store, under its id. It owns its copies, and is never repaired."""
 
+from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
 
+from services.blobs import Blobs
 from services.bundles.folder import check_folder, list_folder
 from services.bundles.sums import SIGNATURE, SUMS, Check, compare, parse_sums
 from services.digests import digest_bytes
@@ -36,11 +38,22 @@ class StoredBundle:
             raise MismatchError(f"{self}{name}: changed since it was published.")
         return data
 
-    def upload(self, folder: Path) -> None:
-        """Copy a sealed folder in, and read every file back."""
-        self.store.each(
-            lambda name: self.store.create(self.prefix + name, folder / name), list_folder(folder)
-        )
+    def upload(self, folder: Path, in_blobs: Mapping[str, str] | None = None) -> None:
+        """Copy in a sealed folder, and the blobs that are its other files. Then read every file back."""
+        store = self.store
+        digests = in_blobs or {}
+        names = list_folder(folder)
+
+        def upload_file(name: str) -> None:
+            store.create(self.prefix + name, folder / name, durable=False)
+
+        def upload_blob(name: str) -> None:
+            with Blobs(store) as blobs:
+                store.create(self.prefix + name, blobs.content(digests[name]), durable=False)
+
+        store.each(upload_file, names)  # first, since `run.json` tells `gc` whose files these are
+        store.each(upload_blob, digests)
+        store.make_durable([self.prefix + name for name in (*names, *digests)])
         if faults := self.check().faults:
             raise OSError(f"The store did not keep what was written to {self}: {faults[0]}")
 

@@ -95,6 +95,9 @@ class Store(ABC):
     def close(self) -> None:  # noqa: B027
         """Release connections, for back ends that hold any."""
 
+    def make_durable(self, keys: list[str]) -> None:  # noqa: B027
+        """Wait until these objects would survive a power cut. For many, this is quicker than `durable`."""
+
     def local_path(self, key: str) -> Path | None:
         """Where the object lies on this machine, for back ends that keep files."""
         return None
@@ -110,6 +113,13 @@ class Store(ABC):
     def present(self, prefix: str, names: list[str]) -> set[str]:
         """Those of `names` that are objects right below `prefix`, however many others it holds."""
         return {name for name in names if self.exists(prefix + name)}
+
+    def surely_absent(self, prefix: str, names: list[str]) -> set[str]:
+        """Some of those `names` that are not right below `prefix`, where that is cheaper than reading each.
+
+        The names are hashes.
+        """
+        return set()
 
     def entries_by_folder(self, prefix: str, names: list[str]) -> dict[str, list[Entry]]:
         """The objects in each of the folders `names` right below `prefix`, however many others it holds."""

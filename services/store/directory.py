@@ -1,21 +1,28 @@
 """A store in a directory, on any file system that has hard links. A key is a path below its root."""
 
+# ruff: noqa: PTH103, PTH108, PTH112, PTH116, PTH120, PTH123, PTH208
+
 import os
+import secrets
 import shutil
 import stat
 import tempfile
-import uuid
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import IO, TypeVar
 
 from services.errors import UnreachableError
-from services.store.base import Entry, Store, StoreWriteError, checked
+from services.store.base import THREADS, Entry, Store, StoreWriteError, checked
 from services.system import flush_file, flush_folder, is_unsupported, reserved_name
 
 T = TypeVar("T")
+U = TypeVar("U")
+
+SLOW_SECONDS = 0.002  # for one request
+SLOW_IN_A_ROW = 4
 
 _NO_ROOM_ADVICE = "Make room or mend its permissions, then submit again."
 
@@ -41,15 +48,37 @@ class DirectoryStore(Store):
         except OSError:  # a disk that takes no write cannot be asked
             return datetime.now(UTC)
 
+    def _file(self, key: str) -> str:
+        """The same as `local_path`. Making a `Path` takes longer than reading a small file."""
+        return f"{self.url}/{checked(key)}"
+
     def create(self, key: str, content: bytes | Path, *, durable: bool = True) -> bool:
-        path = self.local_path(key)
         with self._staged(key, content, durable) as staged:
-            is_new = self._link(staged, path)
+            is_new = self._link(staged, self._file(key))
             if is_new and durable:
-                flush_folder(path.parent)
+                flush_folder(self.local_path(key).parent)
         return is_new
 
-    def _link(self, staged: Path, path: Path) -> bool:
+    def make_durable(self, keys: list[str]) -> None:
+        folders = {key.rpartition("/")[0] for key in keys}
+        with self._writing():
+            super().each(flush_file, map(self.local_path, keys))  # side by side, the disk takes them as one
+            for folder in folders:
+                flush_folder(self.local_path(folder))
+
+    def each(self, request: Callable[[T], U], items: Iterable[T]) -> list[U]:
+        """Threads pay on a network disk and for large files. Otherwise they only hinder each other."""
+        waiting = list(items)
+        answers: list[U] = []
+        slow_requests = 0
+        while len(waiting) - len(answers) > THREADS and slow_requests < SLOW_IN_A_ROW:
+            started = time.perf_counter()
+            answers.append(request(waiting[len(answers)]))
+            is_slow = time.perf_counter() - started > SLOW_SECONDS
+            slow_requests = slow_requests + 1 if is_slow else 0
+        return answers + super().each(request, waiting[len(answers) :])
+
+    def _link(self, staged: str, path: str) -> bool:
         """Give the staged file its name. Unlike a rename, this fails if the name is taken."""
         try:
             os.link(staged, path)
@@ -67,38 +96,45 @@ class DirectoryStore(Store):
 
     def replace(self, key: str, content: bytes | Path) -> None:
         with self._staged(key, content, durable=True) as staged:
-            staged.replace(self.local_path(key))
+            Path(staged).replace(self.local_path(key))
 
     @contextmanager
-    def _staged(self, key: str, content: bytes | Path, durable: bool) -> Iterator[Path]:
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise StoreWriteError(
+                f"The store {self.url} cannot be written: {error.strerror}. {_NO_ROOM_ADVICE}"
+            ) from error
+
+    @contextmanager
+    def _staged(self, key: str, content: bytes | Path, durable: bool) -> Iterator[str]:
         """Write the content under a passing name, so that no reader sees half of it."""
         if name := reserved_name(key):
             raise StoreWriteError(
                 f"The store {self.url} cannot hold {key}: this system reserves the name {name!r}. "
                 "Rename the file or the id that it comes from."
             )
-        staged = self._root / "tmp" / uuid.uuid4().hex
+        staged = f"{self.url}/tmp/{secrets.token_hex(16)}"
         try:
-            staged.parent.mkdir(parents=True, exist_ok=True)
-            self.local_path(key).parent.mkdir(parents=True, exist_ok=True)
-            if isinstance(content, Path):
-                shutil.copyfile(content, staged)
-            else:
-                staged.write_bytes(content)
-            if durable:
-                flush_file(staged)
-            yield staged
-        except OSError as error:
-            raise StoreWriteError(
-                f"The store {self.url} cannot be written: {error.strerror}. {_NO_ROOM_ADVICE}"
-            ) from error
+            with self._writing():
+                _make_folder_of(staged)
+                _make_folder_of(self._file(key))
+                if isinstance(content, Path):
+                    shutil.copyfile(content, staged)
+                else:
+                    with open(staged, "wb") as file:
+                        file.write(content)
+                if durable:
+                    flush_file(Path(staged))
+                yield staged
         finally:
             with suppress(OSError):
-                staged.unlink()
+                os.unlink(staged)
 
     def scan(self, key: str, consume: Callable[[IO[bytes]], T]) -> T | None:
         try:
-            stream = self.local_path(key).open("rb")
+            stream = open(self._file(key), "rb")  # noqa: SIM115
         except OSError as error:
             self._raise_unless_absent(error)
             return None
@@ -111,11 +147,11 @@ class DirectoryStore(Store):
             raise UnreachableError(f"The store {self.url} cannot be read: {error}.") from error
 
     def entry(self, key: str) -> Entry | None:
-        return self._entry(key, self.local_path(key))
+        return self._entry(key, self._file(key))
 
     def _entry(self, key: str, path: Path | str) -> Entry | None:
         try:
-            status = os.stat(path)  # noqa: PTH116
+            status = os.stat(path)
         except OSError as error:
             self._raise_unless_absent(error)
             return None
@@ -138,7 +174,7 @@ class DirectoryStore(Store):
     def names(self, prefix: str, starting: str = "") -> list[str]:
         folder = self.local_path(prefix.removesuffix("/"))
         try:
-            names = os.listdir(folder)  # noqa: PTH208
+            names = os.listdir(folder)
         except OSError as error:
             self._raise_unless_absent(error)
             return []
@@ -151,6 +187,12 @@ class DirectoryStore(Store):
             raise StoreWriteError(
                 f"The store {self.url} refuses to delete {key}: {error.strerror}. Mend its permissions."
             ) from error
+
+
+def _make_folder_of(path: str) -> None:
+    folder = os.path.dirname(path)
+    if not os.path.isdir(folder):
+        os.makedirs(folder, exist_ok=True)
 
 
 def _modified(status: os.stat_result) -> datetime:

@@ -25,6 +25,7 @@ from services.store.pages import list_folders
 T = TypeVar("T")
 
 PART_BYTES = 32 << 20  # a larger file goes in parts, so that a fault repeats only one
+LEAST_NAMES_LISTED = 32  # a page of a listing costs as much as reading this many small objects
 MOST_PARTS = 10_000  # S3's limit
 CLOCK_MEMORY_SECONDS = 5  # how long the time on the server's last answer is relied on
 
@@ -238,6 +239,21 @@ class S3Store(Store):
             decided = bisect_right(in_doubt, listed[-1])
             in_doubt = in_doubt[decided:]
         return found.intersection(names)
+
+    def surely_absent(self, prefix: str, names: list[str]) -> set[str]:
+        if len(names) < LEAST_NAMES_LISTED:
+            return set()
+        folder = self._folder(prefix)
+        absent = set(names)
+        for page in self._pages(Prefix=folder):
+            listed = [item["Key"].removeprefix(folder) for item in page.get("Contents", [])]
+            absent.difference_update(listed)
+            if listed and page.get("IsTruncated"):
+                # Hashes are spread evenly, so the next page would settle about as many names as this one.
+                settled = sum(listed[0] <= name <= listed[-1] for name in names)
+                if settled < LEAST_NAMES_LISTED:
+                    return {name for name in absent if name < listed[-1]}
+        return absent
 
     def _list_through(self, folder: str, start_after: str, name: str) -> list[str]:
         """The names in a folder from `start_after` on, until a page reaches `name` or the folder ends."""

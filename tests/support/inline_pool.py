@@ -1,7 +1,6 @@
 """A stand-in for the local pool, for the tests of a job. The tests of the runtime use the real one."""
 
-from jobs.runtime.shards import compute_shard
-from services.blobs import Blobs
+from jobs.runtime.computing import Computer
 from services.store import open_store
 
 
@@ -12,7 +11,7 @@ class InlinePool:
     running = 0
 
     def __init__(self, settings, run, size, quiet):
-        self._store = open_store(settings)
+        self._computer = Computer(open_store(settings))
         self._stage = None
 
     def __enter__(self):
@@ -28,6 +27,7 @@ class InlinePool:
         self._stage = stage
 
     def collect(self, batches, timeout):
-        with Blobs(self._store) as blobs:
-            for shard in batches.popleft():
-                yield shard, compute_shard(self._store, blobs, self._stage, shard)
+        shards = batches.popleft()
+        for shard in shards:
+            (fault,) = self._computer.compute(self._stage, [shard])
+            yield shard, fault

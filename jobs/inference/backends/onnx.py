@@ -210,4 +210,5 @@ BACKEND = Backend(
     devices=devices,
     falls_back_to_cpu=True,
     prepare=prepare,
+    wants_planes=lambda entry: entry.layout == "channels-first",
 )

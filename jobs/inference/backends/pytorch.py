@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from jobs.inference.extras import MODULES
-from jobs.inference.interface import Backend, Floats, ModelFile, Offer
+from jobs.inference.interface import Backend, Floats, Form, ModelFile, Offer
 from jobs.inference.pytorch.pretrained import CONFIG, read_config
 from jobs.inference.spec import TORCH, Architecture, Device
 from services.errors import InputError
@@ -39,8 +39,13 @@ def prepare(network: Network, file: ModelFile, device: Device) -> Network:
 
     assert isinstance(network, torch.nn.Module)
     make_repeatable()
-    tuned = tune(network.to(device), file.batch_size, file.size, torch.device(device), file.bands)
-    return lambda batch: tuned(batch.to(device))
+    return tune(network.to(device), file.batch_size, file.size, torch.device(device), file.bands)
+
+
+def form(network: Network) -> Form:
+    from jobs.inference.pytorch.tuning import Prepared
+
+    return network.form if isinstance(network, Prepared) else "eager"
 
 
 def forward(network: Network, batch: Floats) -> Floats:
@@ -107,4 +112,5 @@ BACKEND = Backend(
     devices=devices,
     gpu_fault=gpu_fault,
     prepare=prepare,
+    form=form,
 )

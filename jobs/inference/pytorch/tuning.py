@@ -3,11 +3,13 @@
 import copy
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import torch
 from torch.nn.functional import interpolate
 
 from jobs.formats.crops import Size
+from jobs.inference.interface import Form
 from jobs.inference.pytorch.upsampling import merge_upsampling
 from services.logging import log
 
@@ -16,10 +18,22 @@ Forward = Callable[[torch.Tensor], torch.Tensor]
 TOLERANCE = 1e-4  # of the largest logit. Rounding moves them by about 1e-6; a wrong fold, by whole units.
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A network on its device, in the form that was chosen for it."""
+
+    forward: Forward
+    form: Form
+    device: torch.device
+
+    def __call__(self, batch: torch.Tensor) -> torch.Tensor:
+        return self.forward(batch.to(self.device))
+
+
 @torch.no_grad()
 def tune(
     network: torch.nn.Module, batch_size: int, size: Size, device: torch.device, bands: int = 3
-) -> Forward:
+) -> Prepared:
     """The folded network if it agrees with the plain one on an input that it was not traced with."""
 
     def plain(batch: torch.Tensor) -> torch.Tensor:
@@ -34,12 +48,12 @@ def tune(
         difference = _largest(tuned(check) - expected)
     except Exception as error:  # not every network can be traced, and the plain one is always right
         log.warning("tuning_skipped", reason=str(error)[:200])
-        return plain
+        return Prepared(plain, "eager", device)
 
     if difference <= TOLERANCE * max(1.0, _largest(expected)):
-        return tuned
+        return Prepared(tuned, "tuned", device)
     log.warning("tuning_skipped", reason=f"it moved a logit by {difference:.3g}")
-    return plain
+    return Prepared(plain, "eager", device)
 
 
 def fold(network: torch.nn.Module, example: torch.Tensor) -> Forward:

@@ -7,8 +7,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from jobs.formats.classes import mask_values
-from jobs.formats.crops import decode_mask
 from jobs.formats.schema_2 import needs_schema_2
+from jobs.formats.stored_crops import read_mask
 from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort
 from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT
 from jobs.positive_holdout.labels.crop_labels import Labels
@@ -61,9 +61,8 @@ def confirm_crop(shard: ClaimedCrop, blobs: Blobs) -> Confirmed:
     if deferral is not None:
         raise MismatchError(f"{place}: is marked as eligible, but its reviews defer it. {deferral}")
 
-    png = blobs.read(shard.mask)
     classes = labels.classes or {}
-    frozen = decode_mask(png, place, labels.size, mask_values(classes.values()))
+    frozen = read_mask(blobs, shard.mask, place, labels.size, mask_values(classes.values()))
     changed = np.count_nonzero(frozen != mask)
     if changed:
         raise MismatchError(f"{place}: {changed:,} pixels of its mask differ from what its reviews give.")

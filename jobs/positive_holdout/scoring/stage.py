@@ -1,16 +1,18 @@
 """The stage `score`: counts each model's pixels on one crop, and writes its prediction as a GeoTIFF."""
 
 from collections.abc import Sequence
+from typing import cast
 
 from pydantic import BaseModel
 
-from jobs.formats.bands import KeptBands, decode_crop
+from jobs.formats.bands import KeptBands, band_count
 from jobs.formats.classes import mask_values
-from jobs.formats.crops import IGNORED, Pixels, Size, decode_image, decode_mask
+from jobs.formats.crops import IGNORED, Pixels, Size
 from jobs.formats.false_colour import picture_of
 from jobs.formats.geotiff import encode_geotiff
 from jobs.formats.schema_2 import needs_schema_2
 from jobs.formats.snapshot import Georeference
+from jobs.formats.stored_crops import read_crop, read_mask
 from jobs.inference.pinning import checkpoint_name
 from jobs.inference.predictions import Predictions
 from jobs.positive_holdout.freeze.cohort import FROZEN, Cohort
@@ -33,23 +35,18 @@ class PredictedCrop(BaseModel, frozen=True):
     bands: KeptBands | None = needs_schema_2(None)  # of the image, for drawing it
 
     def read_photograph(self, blobs: Blobs) -> Pixels:
-        data = blobs.read(self.image)
+        values = read_crop(blobs, self.image, self.id, self.size, band_count(self.bands))
         if self.bands is None:
-            return decode_image(data, self.id, self.size)
-        values = decode_crop(data, self.id, self.size, self.bands.count)
+            return cast(Pixels, values)
         return picture_of(values, self.bands)
 
     def read_mask(self, blobs: Blobs) -> Pixels:
-        png = blobs.read(self.mask)
-        return decode_mask(png, self.mask_name, self.size, mask_values(self.class_values))
+        return read_mask(blobs, self.mask, self.mask_name, self.size, mask_values(self.class_values))
 
     def read_predictions(self, blobs: Blobs) -> list[Pixels]:
         where = f"A prediction for {self.id}"
-        predictions = []
-        for digest in self.predictions:
-            png = blobs.read(digest)
-            predictions.append(decode_mask(png, where, self.size, mask_values(self.class_values)))
-        return predictions
+        values = mask_values(self.class_values)
+        return [read_mask(blobs, digest, where, self.size, values) for digest in self.predictions]
 
     def put_geotiffs(self, predictions: Sequence[Pixels], blobs: Blobs) -> list[Digest]:
         """None for a crop with no georeference."""

@@ -4,23 +4,25 @@ import threading
 import time
 import uuid
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import lru_cache
 from typing import Any, Self
 
 from jobs.runtime.cluster.dispatch import Cluster, Dispatcher, read_plan
+from jobs.runtime.computing import Computer
 from jobs.runtime.job import Stage, UnsuitableWorkerError, find_job
 from jobs.runtime.reducer import reduce
 from jobs.runtime.replay import Work
 from jobs.runtime.runs import Generation
-from jobs.runtime.shards import Fault, StagePlan, compute_shard
+from jobs.runtime.shards import Fault, StagePlan
 from jobs.runtime.upgrades import why_outdated
 from services import VERSION
-from services.blobs import Blobs
 from services.board import REDUCE, Board, Ticket
 from services.errors import UnreachableError
 from services.log_context import log_context
 from services.logging import log
 from services.settings import Settings
+from services.store import Store
 
 
 class _Lease:
@@ -118,7 +120,7 @@ def _reduce(dispatcher: Dispatcher) -> Sequence[Ticket]:
     try:
         ending = generation.ending()
         if ending is None:
-            ending = reduce(generation, settings, _leave_plan, audit=audit)
+            ending = reduce(generation, settings, _leave_plan, audit=audit, is_replayed=True)
     except _StageNeededError as needed:
         plan = needed.work.plan
         tickets = _tickets(needed.work)
@@ -161,14 +163,19 @@ def _compute(generation: Generation, ticket: Ticket, lease: _Lease, settings: Se
         raise UnsuitableWorkerError(
             "The run's model is its author's own code. Start a `gpu` worker with JOBS_ALLOW_MODEL_CODE=1."
         )
-    with Blobs(store) as blobs:
-        for position in range(ticket.start, ticket.stop):
-            if position > ticket.start and not lease.move_to(position):
-                break  # cancelled, or taken over. The reducer goes by the store, so nothing is missed.
-            shard = plan.shards[position]
-            if fault := compute_shard(store, blobs, stage, shard):
+    shards = plan.shards[ticket.start : ticket.stop]
+    with closing(_computer_for(store).compute(stage, shards)) as answers:
+        for following, fault in enumerate(answers, start=ticket.start + 1):
+            if fault:
                 return fault
+            if following < ticket.stop and not lease.move_to(following):
+                break  # cancelled, or taken over. The reducer goes by the store, so nothing is missed.
     return None
+
+
+@lru_cache(maxsize=1)
+def _computer_for(store: Store) -> Computer:
+    return Computer(store)
 
 
 def _stage_for(job_name: str, plan: StagePlan) -> Stage[Any, Any]:
