@@ -1,125 +1,173 @@
-"""The whole evaluation command, beside a plain PyTorch script and ONNX Runtime's bare forward pass.
+"""The whole evaluation command beside its peers, with two models on synthetic crops of 320×320.
 
-    python benchmarks/evaluation.py [--crops 500]
+    python -m benchmarks.evaluation overhead   1,000 crops and 1×1 convolutions, against a bare loop
+    python -m benchmarks.evaluation unet       400 crops and ResNet-18 U-Nets, against bare forward passes
+    python -m benchmarks.evaluation plain      the same, and against a plain PyTorch script too
+    python -m benchmarks.evaluation small --before DIR   10 crops, and `verify`, against another checkout
 
-The crops are synthetic, and the two ResNet-18 U-Nets are trained for a few steps, so that their
-predictions have both classes. Each command starts cold, with an empty store.
+The sides take turns, and each command starts with an empty store. CPU time is user and system time, of a
+command and all its processes. Each figure is the median of the turns, with their range.
 """
 
 import argparse
 import json
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
 import time
-import warnings
-from contextlib import suppress
 from pathlib import Path
+from statistics import median
+from typing import NamedTuple
 
-import numpy as np
-import psutil
-import torch
-from PIL import Image
-
-from jobs.demo.positive_holdout import paint_scenes, write_study
-from jobs.inference.backends.onnx import import_runtime
-from jobs.inference.pytorch.networks import build
-from jobs.inference.pytorch.training import train
-from jobs.inference.spec import Architecture
-
-UNET = Architecture(architecture="Unet", encoder="resnet18")
+HERE = Path(__file__).resolve().parent
 ROLES = ("reference", "candidate")
-MODELS = [f"{role}=models/{role}.safetensors" for role in ROLES]
+CROPS = {"overhead": 1000, "unet": 400, "plain": 400, "small": 10}
+COUNTS = ("true_positive_pixels", "false_negative_pixels", "false_positive_pixels")
 
 
-def timed(folder, *command):
-    """Wall seconds, and the peak megabytes of the command's own process and of its largest child."""
-    environment = os.environ | {"JOBS_STORE": tempfile.mkdtemp(dir=folder), "JOBS_BROKER": ""}
-    started, own, child = time.perf_counter(), 0, 0
-    process = psutil.Popen([sys.executable, *command], cwd=folder, env=environment, stdout=subprocess.DEVNULL)
-    while process.poll() is None:
-        with suppress(psutil.Error):
-            own = max(own, process.memory_info().rss)
-            child = max([child, *(each.memory_info().rss for each in process.children())])
-        with suppress(psutil.TimeoutExpired):
-            process.wait(2)  # looking for children is not free, and both cores are taken
-    return time.perf_counter() - started, own / 1e6, child / 1e6
+class Cost(NamedTuple):
+    cpu: float
+    wall: float
+    megabytes: float = 0  # the peak of the largest process
 
 
-def prepare(folder, crops):
-    training = list(paint_scenes(1, 12, 320))
-    images, masks = np.stack([each.image for each in training]), np.stack([each.mask for each in training])
-    checkpoints = dict(zip(ROLES, train(UNET, images, masks, [10, 20]), strict=True))
-    selected = next(count for count in range(crops, 2 * crops + 2) if count - (count + 6) // 11 == crops)
-    write_study(
-        folder, training, list(paint_scenes(2, selected, 320)), checkpoints, UNET
-    )  # some get deferred
-    protocol = json.loads((folder / "protocol.json").read_text())
-    protocol["review_limits"] = {"vertices": 100 * selected, "bytes": 64 << 20}
-    (folder / "protocol.json").write_text(json.dumps(protocol))
-    reviews = ["--review", "review-a.json", "--review", "review-b.json"]
-    options = ["--protocol", "protocol.json", "--exclude", "training", *reviews]
-    timed(folder, "-m", "jobs", "submit", "freeze-positive-holdout", "candidates", "frozen", *options)
+def timed(folder, *command, checkout=HERE.parent):
+    environment = os.environ | {"JOBS_STORE": "run/store", "JOBS_BROKER": "", "PYTHONPATH": str(checkout)}
+    environment.pop("PYTHONDONTWRITEBYTECODE", None)  # an installed package is compiled
+    with (folder / "output.txt").open("w") as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            [sys.executable, *command], cwd=folder, env=environment, stdout=output, stderr=output
+        )
+        _, status, usage = os.wait4(process.pid, 0)
+    wall = time.perf_counter() - started
+    process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode:
+        sys.exit((folder / "output.txt").read_text())
+    return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024)
 
 
-def onnx_seconds_a_crop(folder, batches=25):
-    batch = torch.randn(2, 3, 320, 320)
-    with warnings.catch_warnings(action="ignore"):
-        torch.onnx.export(build(UNET, "benchmark").eval(), (batch,), folder / "unet.onnx", dynamo=False)
-    session = import_runtime().InferenceSession(folder / "unet.onnx")
-    feed = {session.get_inputs()[0].name: batch.numpy()}
-    session.run(None, feed)
-    started = time.perf_counter()
-    for _ in range(batches):
-        session.run(None, feed)
-    return (time.perf_counter() - started) / (2 * batches)
+def evaluate(folder, suffix, checkout=HERE.parent):
+    shutil.rmtree(folder / "run", ignore_errors=True)
+    models = [f"--model={role}=models/{role}.{suffix}" for role in ROLES]
+    command = ["submit", "evaluate-positive-holdout", "frozen", "run/ours", *models, "--device=cpu"]
+    return timed(folder, "-m", "jobs", *command, checkout=checkout)
 
 
-def differing_pixels(folder):
-    pairs = [
-        (path, folder / "ours/predictions" / path.relative_to(folder / "plain"))
-        for path in folder.glob("plain/*/*")
-    ]
-    return sum(
-        int((np.asarray(Image.open(one)) != np.asarray(Image.open(other))).sum()) for one, other in pairs
-    )
+def our_counts(folder):
+    results = json.loads((folder / "run/ours/positive-evaluation-report.json").read_text())["results"]
+    return {role: [results[role]["totals"][name] for name in COUNTS] for role in ROLES}
+
+
+def bare(folder, work):
+    """The script times itself, so that it is charged for nothing but the work."""
+    models = [f"models/{role}.onnx" for role in ROLES]
+    timed(folder, HERE / "evaluation_bare.py", work, "frozen", "run/bare", *models)
+    answer = json.loads((folder / "output.txt").read_text().splitlines()[-1])
+    if work == "loop":
+        print_differing(our_counts(folder), answer["counts"], "the bare loop")
+    return Cost(answer["cpu"], answer["wall"])
+
+
+def plain(folder):
+    models = [f"{role}=models/{role}.safetensors" for role in ROLES]
+    cost = timed(folder, HERE / "evaluation_plain.py", "frozen", "run/plain", *models)
+    counts = {}
+    for role, (positive, background, _) in json.loads((folder / "run/plain/counts.json").read_text()).items():
+        counts[role] = [positive[1], positive[0], background[1]]
+    print_differing(our_counts(folder), counts, "the plain script")
+    return cost
+
+
+def print_differing(ours, theirs, peer):
+    differences = [abs(a - b) for role in ROLES for a, b in zip(ours[role], theirs[role], strict=True)]
+    if any(differences):
+        print(f"The counts of {peer} differ from ours by up to {max(differences):,} pixels.")
+
+
+def spread(values):
+    return f"{median(values):.2f} ({min(values):.2f} to {max(values):.2f})"
+
+
+def take_turns(sides, runs):
+    costs = {name: [] for name in sides}
+    for _ in range(runs):
+        for name, side in sides.items():
+            costs[name].append(side())
+    for name, turns in costs.items():
+        cpu, wall, megabytes = zip(*turns, strict=True)
+        memory = f", largest process {max(megabytes):,.0f} MiB" if any(megabytes) else ""
+        print(f"{name}: CPU {spread(cpu)} s, wall {spread(wall)} s{memory}")
+    return costs
+
+
+def print_ratio(costs, one, other):
+    pairs = list(zip(costs[one], costs[other], strict=True))
+    cpu = [first.cpu / second.cpu for first, second in pairs]
+    wall = [first.wall / second.wall for first, second in pairs]
+    print(f"{one} / {other}: CPU {spread(cpu)}, wall {spread(wall)}")
+
+
+def compare_evaluations(folder, part, runs, before):
+    suffix = "onnx" if part == "overhead" else "safetensors"
+    floor = "loop" if part == "overhead" else "forward"
+    sides = {"ours": lambda: evaluate(folder, suffix), f"bare {floor}": lambda: bare(folder, floor)}
+    if part == "plain":
+        sides["plain script"] = lambda: plain(folder)
+    if before:
+        sides["before"] = lambda: evaluate(folder, suffix, before)
+    costs = take_turns(sides, runs)
+    print_ratio(costs, "ours", f"bare {floor}")
+    if part == "plain":
+        print_ratio(costs, "plain script", "ours")
+    if before:
+        print_ratio(costs, "before", f"bare {floor}")
+
+
+def compare_fixed_costs(folder, runs, before):
+    checkouts = {"ours": HERE.parent, "before": before} if before else {"ours": HERE.parent}
+    commands = {"verify": [], "verify --recompute": ["--recompute"]}
+    sides = {}
+    for name, checkout in checkouts.items():
+        sides[f"{name}, submit"] = lambda checkout=checkout: evaluate(folder, "onnx", checkout)
+        for command, flags in commands.items():
+            arguments = [folder, "-m", "jobs", "verify", "run/ours", *flags]
+            sides[f"{name}, {command}"] = lambda both=(arguments, checkout): timed(*both[0], checkout=both[1])
+    for side in sides.values():  # once beforehand, so that Python has compiled every module
+        side()
+    costs = take_turns(sides, runs)
+    if before:
+        for command in ("submit", *commands):
+            print_ratio(costs, f"ours, {command}", f"before, {command}")
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--crops", type=int, default=500)
-    crops = parser.parse_args().crops
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("part", choices=CROPS)
+    parser.add_argument("--crops", type=int)
+    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--before", type=lambda text: Path(text).resolve(), help="another checkout to time")
+    parser.add_argument("--keep", type=Path, help="a folder in which studies stay, for the next time")
+    options = parser.parse_args()
+    crops = options.crops or CROPS[options.part]
+    network = "unet" if options.part in ("unet", "plain") else "convolution"
+
     with tempfile.TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        prepare(folder, crops)
-        plain = timed(
-            folder, Path(__file__).with_name("evaluation_plain.py").resolve(), "frozen", "plain", *MODELS
-        )
-        models = [f"--model={model}" for model in MODELS]
-        ours = timed(
-            folder,
-            "-m",
-            "jobs",
-            "submit",
-            "evaluate-positive-holdout",
-            "frozen",
-            "ours",
-            *models,
-            "--device=cpu",
-        )
-        limit = 2 * crops * onnx_seconds_a_crop(folder)
-        samples = json.loads((folder / "ours/positive-evaluation-report.json").read_text())["samples"]
-        print(f"{samples} crops, two models, {os.cpu_count()} cores")
-        print(f"plain script  {plain[0]:6.1f} s  {plain[1]:.0f} MB")
-        print(f"holdout-jobs  {ours[0]:6.1f} s  {ours[1]:.0f} MB, and {ours[2]:.0f} MB a pool process")
-        print(f"ONNX Runtime  {limit:6.1f} s  forward passes alone, scaled up from 50 crops")
-        print(f"{plain[0] / ours[0]:.2f} times as fast; {differing_pixels(folder)} predicted pixels differ")
-        stages = json.loads((folder / "ours/run.json").read_text())["stages"]
-        print(
-            "seconds in shards:", ", ".join(f"{each['name']} {each['shard_seconds']:.1f}" for each in stages)
-        )
-        print(f"--help        {min(timed(folder, '-m', 'jobs', '--help')[0] for _ in range(5)):6.2f} s")
+        folder = (options.keep or Path(scratch)).resolve() / f"{network}-{crops}"
+        if not (folder / "frozen").exists():
+            folder.mkdir(parents=True)
+            # In another process, since a child's peak memory counts that of its parent.
+            timed(folder, "-m", "benchmarks.evaluation_study", network, str(crops))
+        print(f"{crops:,} crops, {options.runs} turns")
+        if options.part == "small":
+            compare_fixed_costs(folder, options.runs, options.before)
+        else:
+            compare_evaluations(folder, options.part, options.runs, options.before)
+    print(f"Load over the last 5 minutes: {os.getloadavg()[1]:.1f}, on {os.cpu_count()} cores.")
 
 
 if __name__ == "__main__":

@@ -6,12 +6,11 @@ from collections.abc import Callable, Hashable, Mapping
 from pathlib import Path
 from typing import IO, Self, TypeVar
 
-from services.digests import digest_bytes, digest_file
+from services.digests import CHUNK_BYTES, digest_bytes, digest_file
 from services.errors import JobsError, MismatchError
 from services.memory import Memory
 from services.scratch import Scratch, ScratchFullError, is_disk_full, open_scratch, writing_scratch
 from services.store import DirectoryStore, Store, StoreWriteError
-from services.store.base import CHUNK_BYTES
 from services.store.notices import wait_for_gc
 
 T = TypeVar("T")

@@ -5,7 +5,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import astuple, dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
 import typer
 
@@ -13,6 +13,7 @@ from jobs.cli.options import JsonFlag
 from jobs.cli.terminal import show_json, show_table
 from jobs.inference.extras import require_extra
 from jobs.inference.gpus import gpu_names
+from jobs.inference.spec import DeviceChoice
 from jobs.runtime.runs import commit_entries
 from services import VERSION
 from services.broker import QUEUES, Broker
@@ -24,6 +25,7 @@ from services.store import Store, open_store
 State = Literal["ok", "warning", "failed", "unreachable"]
 
 ENOUGH_FREE_BYTES = 1 << 30
+TRIAL_SIDE = 320
 
 
 @dataclass(frozen=True)
@@ -108,11 +110,44 @@ def _check_engine(settings: Settings, store: Store) -> Iterator[Finding]:
         yield _failure("broker", error)
 
 
-def command(as_json: JsonFlag = False) -> None:
+def _check_device(device: DeviceChoice) -> Iterator[Finding]:
+    require_extra("inference")
+    from jobs.demo.positive_holdout import paint_scenes
+    from jobs.inference.trial import try_device
+
+    scenes = list(paint_scenes(seed=1, count=4, side=TRIAL_SIDE))
+    trial = try_device(device, [scene.image for scene in scenes], [scene.mask for scene in scenes])
+
+    comparison = f"logits differ by up to {trial.logit_difference:.1e} from the eager network's on the CPU"
+    if trial.agrees:
+        yield Finding("agreement", "ok", f"{trial.device}: {comparison}")
+    else:
+        yield Finding("agreement", "failed", f"{trial.device}: {comparison}. Evaluate with --device cpu.")
+    if trial.form == "tuned":
+        yield Finding("form", "ok", "tuned")
+    else:
+        yield Finding("form", "warning", "eager: the tuned form did not pass its check, so runs are slower")
+    speed = f"{trial.crops_a_second:,.1f} crops a second in one process"
+    network = f"a ResNet-18 U-Net, {TRIAL_SIDE}×{TRIAL_SIDE}, batches of 2"
+    yield Finding("speed", "ok", f"{speed} ({network}), {trial.busy_share:.0%} of the time in the network")
+    yield Finding("feeding", "ok", f"{trial.fed_a_second:,.0f} crops a second, if the network took no time")
+
+
+def command(
+    as_json: JsonFlag = False,
+    device: Annotated[
+        DeviceChoice | None,
+        typer.Option(
+            help="Also run a built-in network on this machine's device, and compare it with the CPU."
+        ),
+    ] = None,
+) -> None:
     """Check the store, its conditional writes, the broker, the workers on each queue, and the GPUs."""
     settings = load_settings()
     store = open_store(settings)
     findings = [*_check_store(store), *_check_engine(settings, store)]
+    if device:
+        findings += _check_device(device)
     if as_json:
         show_json(findings)
     else:

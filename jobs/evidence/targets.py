@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from jobs.evidence.checks import check_and_record, published_runs, was_published
 from jobs.evidence.request import Request
 from jobs.evidence.verdict import Verdict
 from jobs.evidence.verification import verify_folder
@@ -26,6 +25,8 @@ def verify_target(target: str, request: Request, **settings: str) -> Verdict:
         return verify(path, request, lender)
     _check_is_an_id(target)
     store = open_store(load_settings(**settings))
+    from jobs.evidence.checks import check_and_record  # a folder is checked without the store's records
+
     return check_and_record(store, find_published(store, target), request)
 
 
@@ -36,6 +37,8 @@ def _check_is_an_id(target: str) -> None:
 
 def find_published(store: Store, target: str) -> str:
     """The whole id of the run whose id begins so."""
+    from jobs.evidence.checks import was_published
+
     _check_is_an_id(target)
     run = find_run(store, target)
     if not was_published(store, run):
@@ -58,6 +61,8 @@ def _verify_archive(archive: Path, request: Request, lender: Store | None) -> Ve
 
 def verify_store(request: Request) -> Iterator[Verdict]:
     """Every bundle that the store has published, the stalest first."""
+    from jobs.evidence.checks import check_and_record, published_runs
+
     store = open_store(load_settings())
     folder = store.local_path("runs")
     if folder and not folder.parent.is_dir():  # an unmounted disk must not look like a clean bill of health

@@ -122,7 +122,7 @@ class Predicted(BaseModel, frozen=True):
     form: Form | None = Field(default=None, exclude_if=lambda form: form is None)
 
 
-class _Outputs(NamedTuple):
+class Outputs(NamedTuple):
     values: Floats
     form: Form | None
 
@@ -131,14 +131,14 @@ def _fetch(shard: Batch, blobs: Blobs) -> Floats:
     return batch_of(shard.model, shard.images(blobs))
 
 
-def _forward(shard: Batch, batch: Floats, blobs: Blobs) -> _Outputs:
+def _forward(shard: Batch, batch: Floats, blobs: Blobs) -> Outputs:
     require_machine(shard.model.backend, shard.machine)
     predictor = load_predictor(shard.model, shard.machine.device, blobs)
     values = predictor.unchecked_outputs(batch)
-    return _Outputs(values, predictor.form)
+    return Outputs(values, predictor.form)
 
 
-def _encode(shard: Batch, outputs: _Outputs, blobs: Blobs) -> Predicted:
+def _encode(shard: Batch, outputs: Outputs, blobs: Blobs) -> Predicted:
     model = shard.model
     check_outputs(model, outputs.values, shard.names)
     masks = [blobs.put(encode_png(mask)) for mask in decide(model, outputs.values)]

@@ -1,6 +1,5 @@
 """What every store back end provides, and what follows from it."""
 
-import hashlib
 import re
 import shutil
 import uuid
@@ -13,6 +12,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import IO, TypeVar
 
+from services.digests import CHUNK_BYTES, digest_stream
 from services.errors import JobsError
 from services.logging import log
 from services.names import is_relative_path
@@ -22,7 +22,6 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 THREADS = 8
-CHUNK_BYTES = 1 << 18
 
 _SET_ASIDE = re.compile(r"quarantine/.+\.[0-9a-f]{8}")
 
@@ -43,13 +42,6 @@ def checked(key: str) -> str:
     if not is_relative_path(key):
         raise ValueError(f"{key!r} is not a store key")
     return key
-
-
-def digest_stream(stream: IO[bytes]) -> str:
-    digest = hashlib.sha256()
-    while chunk := stream.read(CHUNK_BYTES):
-        digest.update(chunk)
-    return digest.hexdigest()
 
 
 class Store(ABC):
@@ -137,7 +129,8 @@ class Store(ABC):
 
     def download(self, key: str, path: Path) -> bool:
         def save(stream: IO[bytes]) -> bool:
-            path.parent.mkdir(parents=True, exist_ok=True)
+            if not path.parent.is_dir():
+                path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("wb") as file:
                 shutil.copyfileobj(stream, file, CHUNK_BYTES)
             return True

@@ -218,3 +218,18 @@ def test_gc_removes_only_what_is_old_and_unneeded(laptop):
     laptop.jobs.here("gc", "--grace-hours=0", "--shards")
     assert laptop.store.keys("blobs/") + laptop.store.keys("results/") == [blob_key(digest_bytes(run.salt))]
     assert run.is_right()
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems start a fresh interpreter")
+def test_the_programs_pool_is_forked_and_a_replacement_is_not(laptop):
+    run = laptop.new_run(count=1)
+    laptop.notes.order("hold-0")
+    process = run.start("--workers=1")
+    first = psutil.Process(wait_until(lambda: laptop.notes.starts(0), "the shard")[0][1])
+    assert "toy" in first.cmdline()
+    first.terminate()
+    second = psutil.Process(wait_until(lambda: laptop.notes.starts(0)[1:], "its retry")[0][1])
+    assert "jobs.runtime.pool_child" in second.cmdline()
+    laptop.notes.lift("hold-0")
+    Program.finish(process)
+    assert run.is_right()

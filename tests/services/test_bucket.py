@@ -193,3 +193,16 @@ def test_the_stores_time_is_not_the_hosts(bucket, minutes):
     with time_machine.travel(datetime.now(UTC) + timedelta(minutes=minutes)):
         time = bucket.open().now()
     assert abs(time - bucket.store.entry("a/b").modified) < timedelta(minutes=2)
+
+
+def test_a_listing_calls_nothing_absent_that_is_there_and_stops_when_it_settles_little(bucket, monkeypatch):
+    store = bucket.store
+    names = [f"{number:03}" for number in range(100)]
+    stored = {"010", "050", "060", "061", "062", "090"}
+    for name in stored:
+        store.create(f"results/{name}", b"")
+    assert store.surely_absent("results/", names) == set(names) - stored
+
+    pages = store._pages
+    monkeypatch.setattr(store, "_pages", lambda **arguments: pages(**arguments, MaxKeys=2))
+    assert store.surely_absent("results/", names) == set(names[:61]) - stored
