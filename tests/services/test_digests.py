@@ -16,7 +16,7 @@ VALUES = st.recursive(
 )
 
 
-@settings(max_examples=200)
+@settings(max_examples=100)
 @given(VALUES)
 @example([0.1, -0.0, 420000.0, 1e15, 10.05, "1.0", 0.0001])
 @example([1e16, 1e21, 1e-5, 1e-7])

@@ -3,10 +3,11 @@
 import numpy as np
 from pydantic import BaseModel, Field
 
-from jobs.formats.bands import band_count, decode_crop
+from jobs.formats.bands import band_count
 from jobs.formats.classes import pixels_by_class
 from jobs.formats.crops import BACKGROUND, TARGET, Pixels, encode_png
 from jobs.formats.schema_2 import needs_schema_2
+from jobs.formats.stored_crops import read_crop
 from jobs.notes import Note
 from jobs.positive_holdout.freeze.study import Study
 from jobs.positive_holdout.labels.consensus import Marks, agreement, class_agreement, rasteriser_of
@@ -61,7 +62,7 @@ def freeze_crop(shard: ReviewedCrop, blobs: Blobs) -> FrozenCrop:
     problems = Problems()
     with problems.collect():
         # Only a check: an image that no model could read must not be frozen.
-        decode_crop(blobs.read(shard.image), shard.image_name, labels.size, shard.kept_bands)
+        read_crop(blobs, shard.image, shard.image_name, labels.size, shard.kept_bands)
     with problems.collect():
         marks = labels.marks()
     problems.raise_any()
