@@ -44,7 +44,7 @@ def test_a_process_decodes_each_file_once_for_all_models_and_stages(jobs, study,
         return decode(data, *more)
 
     monkeypatch.setattr(crops, "_decode", counting)
-    evaluate(jobs, "--model=a=red.onnx", "--model=b=sigmoid.onnx", *PLAIN)
+    evaluate(jobs, "--model=a=red.onnx", "--model=b=sigmoid.onnx", "--no-curves", *PLAIN)
     assert set(decoded.values()) == {1} and len(decoded) > 3
 
 
