@@ -17,6 +17,7 @@ from services.digests import Digest
 from services.errors import InputError, MismatchError
 
 DESIGN_FILE = "design.json"
+FOR_LABELLERS = "for-labellers"  # the one folder of the bundle that tells nothing of the map
 SQUARE_METRES_A_HECTARE = 10_000
 OUTSIDE = 255  # in a tile's file: a pixel with no data, or outside the region
 
@@ -111,15 +112,17 @@ def parse_design(data: bytes, where: str) -> SampleDesign:
 
 
 def read_design(folder: Path) -> tuple[SampleDesign, str]:
-    """The design in a bundle on the user's disk, and that bundle's id. Every file's hash is checked."""
+    """The design in a bundle on the user's disk, and that bundle's id. Its files' hashes are checked."""
     path = folder / DESIGN_FILE
     if not path.is_file():
         raise InputError(f"{folder}: has no {DESIGN_FILE}. Give the folder that `submit map-sample` wrote.")
     check = check_folder(folder)
-    if check.faults or check.bundle is None:
+    # People label the files where they find them, and no estimate reads those from the bundle.
+    faults = [fault for fault in check.faults if not fault.startswith(f"{FOR_LABELLERS}/")]
+    if faults or check.bundle is None:
         raise MismatchError(
-            f"{folder}: is not as it was published. {check.faults[0]} Label a copy of its files, outside "
-            "it. To get it back, move it away and run the same `submit map-sample` again."
+            f"{folder}: is not as it was published. {faults[0]} Keep your own files outside it. To get it "
+            "back, move it away and run the same `submit map-sample` again."
         )
     with path.open("rb") as stream:
         return parse_design(stream.read(MAX_DOCUMENT_BYTES + 1), str(path)), check.bundle

@@ -87,7 +87,8 @@ class Sheet:
         codes = list(self.nodata) if dataset.nodata is None else [*self.nodata, dataset.nodata]
         for code in codes:
             # Comparing whole numbers with a float would first turn every pixel into one.
-            is_code = values == (int(code) if float(code).is_integer() else code)
+            is_whole = values.dtype.kind != "f" and float(code).is_integer()
+            is_code = values == (int(code) if is_whole else code)
             gaps = is_code if gaps is None else gaps | is_code
         if values.dtype.kind == "f":
             gaps = np.isnan(values) if gaps is None else gaps | np.isnan(values)

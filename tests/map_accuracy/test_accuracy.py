@@ -6,6 +6,7 @@ import shutil
 import numpy as np
 import pyogrio
 import pytest
+import rasterio
 
 from jobs import submit
 from jobs.demo import area
@@ -181,6 +182,21 @@ def test_the_map_cannot_label_itself_and_a_changed_design_is_refused(jobs, tmp_p
     assert "is not as it was published" in jobs(*ACCURACY, bundle, "--labels=any.csv", code=3).err
 
 
+def test_labels_may_be_typed_into_the_bundles_own_sheet(jobs, tmp_path, samples):
+    bundle = shutil.copytree(samples / "pixels", tmp_path / "bundle")
+    sheet = bundle / "for-labellers/units.csv"
+    write_rows(sheet, ("unit", "reference"), *true_labels(bundle).items())
+    results = jobs(*ACCURACY, bundle, "--labels", sheet, "--json").json()
+    assert results["sample_bundle"] == jobs("verify", samples / "pixels", "--json").json()["bundle"]
+
+
+def test_a_table_of_tiles_keeps_to_one_scale(jobs, tmp_path, samples):
+    first, second, *_ = true_labels(samples / "tiles")
+    write_rows(tmp_path / "shares.csv", ("unit", *NAMES), (first, 60, 40, ""), (second, "", "", 1))
+    refused = jobs(*ACCURACY, samples / "tiles", "--labels=shares.csv", code=2)
+    assert "row 3: the classes add up to 1." in refused.err
+
+
 def test_tiles_correct_the_maps_count_by_its_mean_error(jobs, tmp_path, samples):
     design = design_of(samples / "tiles")
     shares = [("unit", *NAMES)]
@@ -210,8 +226,6 @@ def test_tiles_correct_the_maps_count_by_its_mean_error(jobs, tmp_path, samples)
 
 
 def test_a_census_gives_the_true_area_where_pixels_differ_in_size(jobs, tmp_path):
-    import rasterio
-
     place = {"crs": "EPSG:4326", "transform": rasterio.Affine(10, 0, 0, 0, -10, 90)}
     truth = np.repeat([1, 0], [6, 3])[:, np.newaxis].astype(np.uint8)  # north of 30° is half of a hemisphere
     save(tmp_path / "map.tif", np.roll(truth, 1), **place)

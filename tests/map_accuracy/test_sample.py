@@ -100,9 +100,15 @@ def test_tiles_are_stratified_by_their_share_and_carry_the_maps_pixels(samples):
 
 @pytest.mark.parametrize("flags", [["--target=2", "--buffer=5"], ["--tile=7"]])
 def test_the_draw_depends_neither_on_shards_nor_on_files(jobs, tmp_path, monkeypatch, flags):
-    tall = np.ascontiguousarray(MAPPED.T)
+    tall = np.ascontiguousarray(MAPPED.T[::-1])
+    lowest = np.finfo("float32").min
     save(tmp_path / "whole.tif", tall)
-    save(tmp_path / "mosaic/a.tif", tall[300:].astype("float32"), top=300)
+    save(
+        tmp_path / "mosaic/a.tif",
+        np.where(tall == NO_DATA, lowest, tall)[300:],
+        top=300,
+        nodata=float(lowest),
+    )
     save(tmp_path / "mosaic/b.tif", tall[:310], tiled=True, blockxsize=16, blockysize=16)
     whole = jobs(*SAMPLE, "whole.tif", "--size=40", *flags, "--out=one", "--json").json()
     mosaic = jobs(*SAMPLE, "mosaic", "--size=40", *flags, "--json").json()

@@ -18,6 +18,7 @@ from jobs.map_accuracy.labels.tables import open_table, require_column
 from jobs.runtime import Inputs
 from services.errors import InputError, Problems
 
+SCALES = "share", "percent", "pixels"  # in which a table may give a tile's amounts
 ROUNDING = 0.015  # by which a tile's amounts may miss their whole
 
 Label = TypeVar("Label")
@@ -91,22 +92,26 @@ def tile_labels(
             amounts = table.numbers(name, optional=True)
             table.refuse((amounts < 0).fill_null(False), name, "is below zero.")
             columns.append(amounts.to_numpy())
+        scales = set(SCALES)
         for row, amounts_of_row in enumerate(np.transpose(columns)):
             if np.isnan(amounts_of_row).all():
                 continue
             with problems.collect():
-                pixels = design.units[units[row]].pixels
-                shares = _shares(np.nan_to_num(amounts_of_row).tolist(), pixels, table.place(row))
+                whole = float(np.nansum(amounts_of_row))
+                scales = _fitting_scales(scales, whole, design.units[units[row]].pixels, table.place(row))
+                shares = tuple(np.nan_to_num(amounts_of_row / whole).tolist())
                 _add(labels, units[row], shares, table.place(row))
     problems.raise_any()
     return {unit: shares for unit, (shares, _) in labels.items()}
 
 
-def _shares(amounts: list[float], pixels: int, place: str) -> Shares:
-    whole = sum(amounts)
-    if not any(abs(whole - each) <= ROUNDING * each for each in (1, 100, pixels)):
+def _fitting_scales(scales: set[str], whole: float, pixels: int, place: str) -> set[str]:
+    """Those of the scales of the rows above in which this row adds up too."""
+    wholes = dict(zip(SCALES, (1, 100, pixels), strict=True))
+    fitting = {scale for scale in scales if abs(whole - wholes[scale]) <= ROUNDING * wholes[scale]}
+    if not fitting:
         raise InputError(
-            f"{place}: the classes add up to {whole:g}. Give shares that add up to 1 or to 100, or pixels "
-            f"that add up to the {pixels:,} that the map has in this tile."
+            f"{place}: the classes add up to {whole:g}. In all rows alike, give shares that add up to 1, or "
+            f"to 100, or pixels that add up to what the map has in the tile, which here is {pixels:,}."
         )
-    return tuple(amount / whole for amount in amounts)
+    return fitting

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from jobs.formats.classes import MAX_NAME_LENGTH
 from jobs.formats.documents import nearest
 from jobs.formats.sample_design import SQUARE_METRES_A_HECTARE
 from jobs.formats.tables import Table
@@ -116,6 +117,11 @@ def _classes(
 
     by_letters: dict[str, str] = {}
     for name in classes:
+        if len(name) > MAX_NAME_LENGTH or not name.isprintable():
+            raise InputError(
+                f"{table.where}: {name[:MAX_NAME_LENGTH]!r} cannot name a class. Use up to {MAX_NAME_LENGTH} "
+                "printable characters."
+            )
         twin = by_letters.setdefault(re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)", "", label_key(name)), name)
         if twin != name:
             raise InputError(f"{table.where}: has both {twin!r} and {name!r}. Spell each class in one way.")

@@ -4,7 +4,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from jobs.formats import ground
-from jobs.formats.sample_design import DESIGN_FILE, SQUARE_METRES_A_HECTARE, Cover, SampleDesign
+from jobs.formats.sample_design import (
+    DESIGN_FILE,
+    FOR_LABELLERS,
+    SQUARE_METRES_A_HECTARE,
+    Cover,
+    SampleDesign,
+)
 from jobs.formats.tables import write_csv
 from jobs.inference.windows import Box
 from jobs.map_accuracy.sampling import wordings
@@ -20,7 +26,6 @@ from jobs.reports.sheet import Sheet
 from jobs.runtime import Report, Run
 from jobs.runtime.publication import report_of
 
-FOR_LABELLERS = "for-labellers"
 STRATA_ON_FIRST_SCREEN = 6
 ENOUGH_UNITS = {"pixel": 20, "tile": 5}
 
