@@ -64,8 +64,6 @@ def _accuracy_section(results: Results) -> Section:
     text = [
         f"The map is right on {in_words(overall.estimate, overall.ci, level=results.level)} of the "
         f"area.{bounds}",
-        "User's accuracy, or precision, is how much of what the map shows as a class truly is. Producer's "
-        "accuracy, or recall, is how much of a class the map finds.",
     ]
     return Section("Accuracy", text, Sheet.of(rows), parts=_matrix_sections(results.error_matrix))
 

@@ -74,7 +74,7 @@ def submit(
     )
     if sample.is_dir():
         if strata_sizes:
-            raise InputError(f"--strata-sizes: {sample} has its strata's sizes in it. Leave the flag out.")
+            raise InputError("--strata-sizes goes with a table. A bundle has its own, so leave the flag out.")
         return _submit_bundle(submission, sample, labels or [], parameters)
 
     inputs = submission.inputs
