@@ -211,6 +211,12 @@ def test_a_row_declares_its_own_scale_and_offset(rank):
     assert rank(rows).document["ranking"] == expected
 
 
+def test_a_no_break_space_makes_no_second_model(rank):
+    rows = synthetic_rows()
+    found = rank([rows[0] | {"model": "épo ch"}, rows[3] | {"model": "e\u0301po\xa0ch"}])
+    assert found.document["models"] == ["épo ch"]
+
+
 def test_likely_mistakes_are_warned_of(rank):
     rows = synthetic_rows()
     rows[0] |= {"training_mask": rows[0]["mask"], "control": rows[1]["prediction"], "epoch": 3}
@@ -234,6 +240,7 @@ def test_likely_mistakes_are_warned_of(rank):
     [
         ({"model": "good"}, "row 3: the model 'good' has a row for the segment 'north' already"),
         ({"model": "Good"}, "only in letter case"),
+        ({"model": "two\nlines"}, "row 3, column model"),
         ({"segment": "Pooled"}, "name of all segments together"),
         ({"mask": None}, "same file in all the segment's rows"),
         ({"labels": np.ones((48, 64), bool)}, "same file in all the segment's rows"),

@@ -1,5 +1,6 @@
 """Reads a ranking's table, which has a row for each model on each segment. Its paths are relative to it."""
 
+import unicodedata
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -51,8 +52,8 @@ def _rows_of(table: Table, columns: Columns, folder: Path) -> list[Row]:
             return [None] * len(table)
         return [_path(cell, folder) for cell in table.text(column, optional=True)]
 
-    segments = table.text("segment").to_list()
-    models = table.text("model").to_list()
+    segments = _names(table, "segment")
+    models = _names(table, "model")
     predictions = paths("prediction")
     labels = paths("labels")
     masks = paths(columns.optional.get(VALIDATION_MASK))
@@ -83,6 +84,11 @@ def _rows_of(table: Table, columns: Columns, folder: Path) -> list[Row]:
             )
         )
     return rows
+
+
+def _names(table: Table, column: str) -> list[str]:
+    """Names that look the same are the same, though one was pasted with a no-break space."""
+    return [unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in table.text(column)]
 
 
 def _path(cell: str | None, folder: Path) -> Path | None:
