@@ -20,6 +20,8 @@ _WHAT_WAS_DONE = {
     "of the map, with each stratum weighted by its size.",
     "ink-validation": "The map of predicted ink was compared pixel by pixel with the labels in the "
     "validation mask. Square tiles were the clusters.",
+    "ink-ranking": "The models were ranked by ROC AUC on the same pixels. Square tiles were the clusters, "
+    "within segments. Differences were widened for the many comparisons, and for unseen failures.",
     "bootstrap": "The figures were estimated from the rows of one table, with the design noted below.",
     "operating-points": "Each system's thresholds were frozen at the registered loads of alerts.",
     "sample": "Clips were drawn with the registered design, and their inclusion probabilities were recorded.",
