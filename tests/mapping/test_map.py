@@ -205,8 +205,8 @@ def test_values_in_zero_to_one_are_not_assumed_to_be_logits(jobs, tmp_path):
     assert jobs(*command, "--onnx-output=probabilities", "--json").json()["classes"]["target"]["pixels"] == 0
 
 
-def test_python_takes_a_list_for_each_band_and_a_dict_of_classes(made):
-    options = {"raster": made / "scene.tif", "model": {"m": made / "m.onnx"}, "store": made / "store"}
+def test_python_takes_a_list_for_each_band_and_a_dict_of_classes(made, tmp_path):
+    options = {"raster": made / "scene.tif", "model": {"m": made / "m.onnx"}, "store": tmp_path / "store"}
     options |= {"keep_bands": [1, 2], "mean": [10, 20], "std": [1, 2], "config": False, "broker": False}
     options |= {"window": 16, "stride": 6, "batch_size": 16}
     classes = {"rock": 0, "<ice>": 200, "water": 7}
