@@ -8,7 +8,7 @@ import gc
 import os
 import sys
 
-OBJECTS_BETWEEN_COLLECTIONS = 100_000  # Python's own 700 has it search the heap all through the imports
+OBJECTS_BETWEEN_COLLECTIONS = 10_000  # Python's own 700 has it search the heap all through the imports
 
 # There is a process for each core, so a library's own threads would only compete.
 ONE_THREAD = {

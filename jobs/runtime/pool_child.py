@@ -5,6 +5,7 @@ The parent first sends the settings and the run's id, and then one batch of shar
 answers for each shard: None if its result is stored, or else a `Fault`.
 """
 
+import gc
 import logging
 import os
 import signal
@@ -54,6 +55,7 @@ def _compute_next_batch(pipe: Connection, computer: Computer) -> None:
     with closing(computer.compute(stage, shards)) as answers:
         for answer in answers:
             pipe.send(answer)
+    gc.collect(0)  # Python counts objects, and a few in a cycle can hold large arrays
 
 
 if __name__ == "__main__":
