@@ -16,7 +16,7 @@ REACH = 10.5  # seconds of video on each side of a clip's moment
 
 SETTINGS = """\
 [sampling]
-allocation = { A = 2, B = 1, "A+B" = 2 }
+allocation = { A = 1, B = 1, "A+B" = 3 }
 silent_clips = 2
 s3_hard = false
 first_phase = 8
@@ -44,10 +44,14 @@ that it is already going on.
 """
 
 
+def demo_fleet() -> Fleet:
+    systems = {name: SYSTEMS[name] for name in ("A", "B")}
+    return Fleet.generate({"val": 6, "test": 12}, devices=12, systems=systems, seed=1)
+
+
 def demo(folder: Path) -> Iterator[list[str]]:
     """Yields whole commands, where the other demos yield the arguments of `submit`."""
-    systems = {name: SYSTEMS[name] for name in ("A", "B")}
-    fleet = Fleet.generate({"val": 6, "test": 12}, devices=12, systems=systems, seed=1)
+    fleet = demo_fleet()
     fleet.scores.write_parquet(folder / "scores.parquet")
     write_study(folder, "Two warning systems", 'systems = ["A", "B"]\nresamples = 1000\n', SETTINGS)
     config = [line for line in CONFIG.splitlines() if not line.startswith(("exclude", "candidates"))]

@@ -33,6 +33,7 @@ class WarningTasks(RatingStudy):
         self._settings = settings = registration.study.labels
         self._clips = {clip.clip_id: clip for clip in clips}
         self._videos = videos.videos
+        self._read: dict[int, Rating] = {}  # by line. The owner's page asks for all of them again and again
         self._forms = {
             "prefix": warning_forms.prefix_form(settings),
             "event": warning_forms.event_form(settings),
@@ -127,7 +128,9 @@ class WarningTasks(RatingStudy):
         return list(by_id.values())
 
     def _add(self, answer: Answer, rated: Rated) -> None:
-        Ratings([rated]).add(self._rating(answer), rated, self._registration)
+        if answer.line not in self._read:
+            self._read[answer.line] = self._rating(answer)
+        Ratings([rated]).add(self._read[answer.line], rated, self._registration)
 
     def disputes(self, item: str, answers: Sequence[Answer]) -> list[Task]:
         (rated,) = self._rated(answers)

@@ -75,9 +75,10 @@ export class Form {
     this.mark(isFinished ? this.following(place) : place);
   }
 
-  // Marks have their own keys, so the digits pass over them.
+  // Marks have their own keys, and optional text is seldom typed, so the digits pass over both.
   following(place) {
-    const next = this.questions.findIndex((each, at) => at > place && ["choice", "text"].includes(each.type));
+    const takesDigits = ({ type, required }) => type === "choice" || (type === "text" && required);
+    const next = this.questions.findIndex((each, at) => at > place && takesDigits(each));
     return next < 0 ? place : next;
   }
 

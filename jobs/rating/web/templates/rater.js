@@ -76,6 +76,7 @@ function present(task) {
   complain("");
   document.activeElement.blur();
   scrollTo(0, 0);
+  byId("task").scrollTop = 0;
   showMedia(current);
 }
 
