@@ -82,6 +82,7 @@ def state_folder(path):
     return folder
 
 
-def serve(folder):
+def serve(folder, **inputs):
     study = describe_study(folder / "study.toml", folder / "manifest.csv", folder / "clips")
+    study.inputs |= inputs
     return serving(study, folder / "ratings.jsonl")

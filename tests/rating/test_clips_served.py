@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from jobs.rating.log.entries import NO_HASH, STAMP, hash_of
 from jobs.rating.log.reading import read_log
+from jobs.rating.web.server import listen
 from services.errors import InputError, MismatchError
 from tests.rating.studies import (
     ANCHOR,
@@ -247,6 +248,29 @@ def test_the_interim_check_pauses_until_a_rubric_addition_and_a_second_calibrati
     assert done.json()["interim"] == "resumed after a rubric addendum"
     assert done.json()["blindness"]["log"]["practice_answers"] == 16
     assert [row["prefix_status"] for row in done.rows("consensus.csv")[:2]] == ["agreed"] * 2
+
+
+def test_another_rubric_file_after_the_first_answer_needs_a_decision(folder):
+    for rubric, answers, is_a_change in (("a", 0, False), ("b", 1, False), ("b", 0, False), ("c", 0, True)):
+        with serve(folder, rubric=rubric * 64) as server:
+            server["R1"].work(truly, at_most=answers)
+        assert ("blindness-rubric-not-logged" in cautions_of(folder.run("consensus"))) == is_a_change
+
+
+def test_the_command_names_what_is_wrong(folder, jobs):
+    files = ["--study", folder / "study.toml", "--manifest", folder / "manifest.csv"]
+    (folder / "rubric.docx").write_bytes(b"PK\xff\xfe")
+    clips = ["--clips", folder / "clips"]
+    with listen("127.0.0.1", 0) as taken:
+        for arguments, message in (
+            (["clip"], "Did you mean 'clips'"),
+            ([*files, "--clips", folder.path], "has none of this manifest's clips"),
+            ([*files, *clips, "--ratings", folder.path], "is a folder"),
+            ([*files, *clips, "--rubric", folder / "rubric.docx"], "is not plain text"),
+            (["clips", *files, *clips, "--port", taken.getsockname()[1]], "Choose another --host or --port"),
+        ):
+            assert message in jobs("rate", "serve", *arguments, code=2).err
+    assert list(jobs.folder.glob("ratings*")) == []
 
 
 def test_the_server_stores_nothing_that_consensus_would_refuse(tmp_path):

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from jobs.notes import Note
+from jobs.rating.log.entries import Stamp
 from jobs.rating.log.history import Log
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
@@ -91,5 +92,22 @@ def _cautions(log: Log | None, registration: Registration) -> Iterator[Note]:
         return
     if not log.is_closed:
         yield wordings.NOT_CLOSED(lines=len(log.entries))
-    if log.addenda and not registration.decided("rubric"):
-        yield wordings.RUBRIC_NOT_LOGGED(date=log.addenda[0].time[:10])
+    changed = _first_change_of_rubric(log)
+    if changed and not registration.decided("rubric"):
+        yield wordings.RUBRIC_NOT_LOGGED(date=changed.time[:10])
+
+
+def _first_change_of_rubric(log: Log) -> Stamp | None:
+    """An addition on the owner's page, or a start with another file after the first answer."""
+    rubric = None
+    has_answers = False
+    for entry in log.entries:
+        stamp = entry.stamp
+        if stamp.entry == "rubric":
+            return stamp
+        if stamp.entry == "start":
+            if has_answers and stamp.inputs.get("rubric") != rubric:
+                return stamp
+            rubric = stamp.inputs.get("rubric")
+        has_answers = has_answers or stamp.entry == "answer"
+    return None

@@ -9,7 +9,7 @@ NOT_CLOSED = Wording(
 )
 RUBRIC_NOT_LOGGED = Wording(
     "blindness-rubric-not-logged",
-    "The owner added to the rubric, and no decision says so. Log it in --decisions as: "
+    "The rubric changed during the rating, and no decision says so. Log it in --decisions as: "
     "{date},rubric,,addendum,REASON",
 )
 RULE_BROKEN = Wording(

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
+from jobs.formats.documents import validate
 from jobs.rating.forms import NOTES, AnswerError, Choice, Form, Option, Question, Text, Values
 from jobs.rating.study import Measure, RatingStudy
 from jobs.rating.tasks import Answer, Task
@@ -49,8 +50,8 @@ class StateTasks(RatingStudy):
         return values
 
     def _read(self, answer: Answer) -> Answers:
-        record = Record.model_validate({"clip_id": answer.item, "rater": answer.rater, **answer.values})
-        return read_rating(record, answer.line, self._study, "").answers
+        record = validate({"clip_id": answer.item, "rater": answer.rater, **answer.values}, Record, "ratings")
+        return read_rating(record, answer.line, self._study, "ratings").answers
 
     def disputes(self, item: str, answers: Sequence[Answer]) -> list[Task]:
         window = Window([self._read(answer) for answer in answers], ruling=None)
