@@ -15,6 +15,7 @@ from tests.support.rating import serving
 from tests.support.servers import free_port
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+QUIET += ["--disable-software-rasterizer"]
 PHONE = {"viewport": {"width": 390, "height": 750}, "has_touch": True, "is_mobile": True}
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b>bold</b>"
 expect.set_options(timeout=60_000)
@@ -34,10 +35,12 @@ def visit(browser):
     faults = []
     with ExitStack() as stack:
 
-        def visit(link, **device):
+        def visit(link, plays=False, **device):
             context = stack.enter_context(
-                browser.new_context(**{"viewport": {"width": 1100, "height": 700}} | device)
+                browser.new_context(**{"viewport": {"width": 820, "height": 560}} | device)
             )
+            if not plays:  # as where a browser waits for a tap. Playing with no GPU is most of a test's cost
+                context.add_init_script("HTMLMediaElement.prototype.play = () => Promise.reject()")
             context.set_default_timeout(60_000)
             address, token = re.fullmatch(r"(http://[^/]+).*#(\w+)", link).groups()
 
@@ -252,7 +255,7 @@ def test_on_a_phone_a_state_window_pauses_once_at_its_moment(demo, visit, tmp_pa
 
     study = describe_study(jobs.folder / "study.toml", manifest, tmp_path / "clips")
     with serving(study, tmp_path / "ratings.jsonl") as server:
-        page = visit(server["R2"].link, **PHONE)
+        page = visit(server["R2"].link, plays=True, **PHONE)
         first = ready(page)
         video = page.locator("video")
         page.wait_for_function(
