@@ -114,12 +114,13 @@ def test_few_spans_widen_recall_downwards_with_a_caution(drawn):
     assert recall["ci_low"] < recall["estimate"] * (1 - fall)
 
 
-def test_excluded_time_is_in_no_span(census, tmp_path):
+def test_excluded_time_is_in_no_span(census, small_fleet, tmp_path):
     folder = census.copy(tmp_path / "study")
-    clips = folder.run("sample", candidates=None).table("manifest.csv")
+    clips = folder.run("sample", keep="manifest.csv", candidates=None).table("manifest.csv")
     pairs = clips.merge(pd.read_csv(folder / "anchors.csv"), on="route", suffixes=("", "_anchor"))
     assert not (pairs["t_anchor"] - pairs["t"]).between(-12.5, pairs["span_seconds"] + 12.3).any()
-    assert len(clips) > 700
+    folder.label_truly(small_fleet)
+    assert len(clips) > 700 and "study-time-excluded" in cautions_of(folder.run("warning-study"))
 
 
 def test_unrated_spans_never_pass_for_spans_with_no_event(census, tmp_path):

@@ -7,6 +7,7 @@ import typer
 
 from jobs.cli import terminal
 from jobs.warning_study.planning.clips import Guesses, plan_clips
+from jobs.warning_study.protocol.study import Analysis
 
 
 def command(
@@ -46,3 +47,6 @@ def command(
         f"\nIt assumes {devices:,} like devices and {alerts_per_hour:g} alerts an hour, which flag "
         f"{flagged:.0%} of the events. Wrong guesses change the interval's width, and bias no estimate."
     )
+    needed = Analysis().descriptive_below
+    if plan.events < needed:
+        terminal.say(f"Caution: a regime with under {needed} events is only descriptive. Narrow the margin.")

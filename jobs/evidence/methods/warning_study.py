@@ -78,6 +78,7 @@ ADDITIONS: Additions = {
                 "study-few-spans",
                 "study-spans-unsettled",
                 "study-set-unrated",
+                "study-time-excluded",
                 "rating-doubtful-types",
                 *_OF_MISSING_SCORES,
             ],

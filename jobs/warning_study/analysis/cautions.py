@@ -80,11 +80,13 @@ def silent_rate(results: Results) -> Iterator[Note]:
         yield wordings.SILENT_RATE_COUNTS_ROWS(rate=rate.estimate, in_moments=in_moments.estimate)
 
 
-def excluded(cells: Sequence[Cell], frames: Mapping[str, Frame]) -> Iterator[Note]:
+def excluded(cells: Sequence[Cell], frames: Mapping[str, Frame], study: Study) -> Iterator[Note]:
     events = sum(len(frame.events) for frame in frames.values())
     weighted = sum(cell.N_cell or 0 for cell in cells if cell.set == "S1")
     if weighted < events:
         yield wordings.EVENTS_EXCLUDED(excluded=events - weighted, events=events)
+        if study.sampling.is_repaired:
+            yield wordings.TIME_EXCLUDED()
 
 
 def left_out(clips: Clips) -> Iterator[Note]:

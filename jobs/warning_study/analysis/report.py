@@ -70,7 +70,7 @@ def publication(
             *faults.float32_cautions(alerting),
             *faults.missed_cautions(missed),
             *faults.guard_cautions(clips.rows),
-            *cautions.excluded(cells, frames),
+            *cautions.excluded(cells, frames, study),
             *cautions.coverage(clips, cells),
             *cautions.left_out(clips),
             *cautions.trigger(clips, study),

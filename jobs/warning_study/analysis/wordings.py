@@ -112,6 +112,10 @@ SPANS_UNSETTLED = Wording(
     "{clips:,} spans have no event label, or no onset. Their weight goes to the other spans of their cell, "
     "which biases recall and lead time if they differ from those.",
 )
+TIME_EXCLUDED = Wording(
+    "study-time-excluded",
+    "The time near an excluded anchor is in no span, so recall and lead time are those of the other events.",
+)
 SET_UNRATED = Wording(
     "study-set-unrated",
     "Recall and lead time are undefined in {regimes:join, }, where S1 or S2 has no event label yet.",
