@@ -1,6 +1,6 @@
 """Bias, and the coverage of the 95% intervals, over repeated draws from synthetic fleets.
 
-    python -m benchmarks.warning_coverage [registered repaired small weak state guard] [--draws 300]
+    python -m benchmarks.warning_coverage [formula registered repaired small weak state guard] [--draws 300]
 
 Each truth is counted in a plain loop over the fleet's own hazards and alerts, with no frame, clip or weight.
 The draws, estimates and intervals are the jobs' own. Labels are without error.
@@ -202,6 +202,27 @@ def warning_study(part, folder, draws):
     simulate(folder, fleet, sampling, draws)
 
 
+def formula():
+    """What the registered recall tends to: its value with every event of S1 and every row of S2 labelled."""
+    fleet = Fleet.generate(ROUTES, devices=49)
+    streams = plain.streams_of(plain.in_pandas(fleet.scores))
+    thresholds = plain.thresholds_of(streams, SYSTEMS)
+    units = plain.frame_of(streams, thresholds, anchors=[])
+    units["onset"] = np.array(list(map(fleet.onset, units["route"], units["t"])), dtype=float)
+    recalls = []
+    for regime, events in units.dropna(subset="onset").groupby("regime"):
+        for system, point in product(SYSTEMS, POINTS):
+            alerts = plain.by_route(
+                plain.alerts(streams["test", regime], system, thresholds[system][regime][point])
+            )
+            hits = [
+                bool(plain.within(alerts, route, onset - SEEN_BEFORE, onset + SEEN_AFTER))
+                for route, onset in zip(events["route"], events["onset"], strict=True)
+            ]
+            recalls.append(np.mean(hits))
+    print(f"The registered formula on every unit gives a recall of {np.mean(recalls):.3f}.")
+
+
 def guard(repeats=100_000):
     """How far the guard moves inclusion from π, in a stratum that is one ten-minute route."""
     times = np.arange(ROUTE_ROWS) * STEP
@@ -214,7 +235,7 @@ def guard(repeats=100_000):
 
 
 def main():
-    parts = ["registered", "repaired", "small", "weak", "state", "guard"]
+    parts = ["formula", "registered", "repaired", "small", "weak", "state", "guard"]
     parser = argparse.ArgumentParser()
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--draws", type=int, default=300)
@@ -226,6 +247,8 @@ def main():
         with tempfile.TemporaryDirectory() as scratch:
             if part == "guard":
                 guard()
+            elif part == "formula":
+                formula()
             elif part == "state":
                 warning_state.coverage(Path(scratch) / part, arguments.draws)
             else:

@@ -45,7 +45,7 @@ def command(
         terminal.show(f"span = {span:g}")
     terminal.show(
         f"\nIt assumes {devices:,} like devices and {alerts_per_hour:g} alerts an hour, which flag "
-        f"{flagged:.0%} of the events. Wrong guesses change the interval's width, and bias no estimate."
+        f"{flagged:.0%} of the events. Wrong guesses mainly change the intervals' width."
     )
     needed = Analysis().descriptive_below
     if plan.events < needed:
