@@ -48,10 +48,11 @@ def children_seconds():
 def time_peer(table, report, own_seconds, options):
     script = Path(__file__).resolve().with_name("ink_ranking_sklearn.py")
     ours = {(row["segment"], row["model"]): row["roc_auc"] for row in report["ranking"]}
+    segments = 1 if options.peer_one_segment else options.segments
     points = resamples = memory = 0
     for index in range(options.peer_models):
         model = f"model-{index}"
-        command = [sys.executable, script, table, model, str(options.peer_resamples)]
+        command = [sys.executable, script, table, model, str(options.peer_resamples), str(segments)]
         peer, _, peak, _ = watch(command, table.parent)
         for segment, roc_auc in peer["roc_auc"].items():
             assert math.isclose(ours[segment, model], roc_auc, rel_tol=0, abs_tol=1e-12), (segment, model)
@@ -60,12 +61,16 @@ def time_peer(table, report, own_seconds, options):
         memory = max(memory, peak)
 
     print(
-        f"scikit-learn, timed on {options.peer_models} of {options.models} models and on "
+        f"scikit-learn, timed on {options.peer_models} of {options.models} models, "
+        f"{segments} of {options.segments} segments and "
         f"{options.peer_resamples} of {RESAMPLES:,} resamples: {points:.1f} CPU s for the AUCs, which agree, "
         f"and {resamples:.1f} for the resamples, in {memory:,.0f} MB"
     )
-    all_points = points * options.models / options.peer_models
-    all_resamples = resamples * options.models / options.peer_models * RESAMPLES / options.peer_resamples
+    factor = options.models / options.peer_models
+    if segments < options.segments:
+        factor *= 2 * options.segments  # each pixel is scored in its segment, and again pooled
+    all_points = points * factor
+    all_resamples = resamples * factor * RESAMPLES / options.peer_resamples
     for title, seconds in {"AUCs alone": all_points, "with intervals": all_points + all_resamples}.items():
         print(f"  multiplied up, {title}: {seconds:,.0f} CPU s, {seconds / own_seconds:,.1f} times ours")
 
@@ -78,6 +83,7 @@ def main():
     parser.add_argument("--side", type=int, default=4000)
     parser.add_argument("--peer-models", type=int, default=1, help="0 leaves the peer out.")
     parser.add_argument("--peer-resamples", type=int, default=1)
+    parser.add_argument("--peer-one-segment", action="store_true", help="Time it on one segment, not pooled.")
     options = parser.parse_args()
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -2,7 +2,7 @@
 
 Each resample draws tiles within each segment, and scores their pixels again. It computes no other metric.
 
-Usage: ink_ranking_sklearn.py TABLE MODEL RESAMPLES
+Usage: ink_ranking_sklearn.py TABLE MODEL RESAMPLES SEGMENTS
 """
 
 import csv
@@ -35,15 +35,16 @@ def aucs(segments, drawn):
         all_ink.append(np.concatenate([ink[tile] for tile in drawn[name]]))
         all_scores.append(np.concatenate([scores[tile] for tile in drawn[name]]))
         found[name] = roc_auc_score(all_ink[-1], all_scores[-1])
-    found["pooled"] = roc_auc_score(np.concatenate(all_ink), np.concatenate(all_scores))
+    if len(segments) > 1:
+        found["pooled"] = roc_auc_score(np.concatenate(all_ink), np.concatenate(all_scores))
     return found
 
 
-def main(table, model, resamples):
+def main(table, model, resamples, most_segments):
     started = time.process_time()
     segments = {}
     for row in csv.DictReader(Path(table).read_text().splitlines()):
-        if row["model"] == model:
+        if row["model"] == model and len(segments) < int(most_segments):
             segments[row["segment"]] = tiles_of(load(row["labels"]) > 0), tiles_of(load(row["prediction"]))
     counts = {name: len(ink) for name, (ink, _) in segments.items()}
     points = aucs(segments, {name: range(count) for name, count in counts.items()})

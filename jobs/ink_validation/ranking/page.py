@@ -4,7 +4,7 @@ from markupsafe import Markup
 
 from jobs.ink_validation.ranking import cautions, wordings
 from jobs.ink_validation.ranking.findings import Findings, Placing
-from jobs.ink_validation.ranking.ranks import Difference
+from jobs.ink_validation.ranking.ranks import FROM_ITSELF, Difference
 from jobs.ink_validation.ranking.spec import POOLED
 from jobs.ink_validation.report.page import decimal, signed
 from jobs.notes.numbers import UNDEFINED
@@ -45,7 +45,7 @@ def _answer(found: Findings) -> Answer:
 
     caveats: list[str] = [wordings.THESE_SEGMENTS(), wordings.WINNER_FLATTERED()]
     if warnings := cautions.warnings(found):
-        caveats.append(f"Read the {counted(len(warnings), 'warning')} below.")
+        caveats.append(f"The report has {counted(len(warnings), 'warning')}, below.")
     return Answer(finding, picture, basis(found), caveats)
 
 
@@ -71,7 +71,7 @@ def shown_cells(placing: Placing) -> list[str]:
     if limits.ci:
         low, high = limits.ci
         roc_auc += f" [{decimal(low)}, {decimal(high)}]"
-    from_best = "" if standing.from_best == Difference(0, (0, 0)) else shown_difference(standing.from_best)
+    from_best = "" if standing.from_best == FROM_ITSELF else shown_difference(standing.from_best)
     return [placing.model, str(standing.rank), _ranks(placing), roc_auc, from_best]
 
 
@@ -96,8 +96,9 @@ def _forest(placings: list[Placing]) -> Markup | None:
     for each in placings:
         if each.standing:
             gap = each.standing.from_best
+            ci = None if gap == FROM_ITSELF else gap.ci
             is_descriptive = each.limits["roc_auc"].descriptive
-            rows.append(ForestRow(each.model, gap.estimate, gap.ci, is_descriptive, f"rank {_ranks(each)}"))
+            rows.append(ForestRow(each.model, gap.estimate, ci, is_descriptive, f"rank {_ranks(each)}"))
     if not rows:
         return None
     return forest_plot(rows, label="Pooled ROC AUC, less the best model's", reference=0, show=signed)

@@ -35,6 +35,9 @@ class Difference:
     ci: Interval | None
 
 
+FROM_ITSELF = Difference(0.0, (0.0, 0.0))
+
+
 @dataclass(frozen=True)
 class Standing:
     rank: int  # models that tie share the better one
@@ -48,7 +51,7 @@ def standings(design: Design, contenders: Sequence[Contender], level: float) -> 
     count = len(contenders)
     each_level = level_of_each_pair(contenders, level)
     best = max(range(count), key=lambda index: contenders[index].point)
-    from_best = {best: Difference(0.0, (0.0, 0.0))}
+    from_best = {best: FROM_ITSELF}
     beats = np.zeros((count, count), bool)  # [i, j]: i is clearly better than j
     for first, second in itertools.combinations(range(count), 2):
         if first == best:
