@@ -80,7 +80,8 @@ def share_of_rate(tiles: Tiles, counts: TileCounts, rate: Rate, may_mark: NDArra
         return Parts(hit @ cells, miss @ cells)
 
     def most(by_cell: Floats) -> Floats:
-        return tiles.most_pixels * np.where(may_mark, by_cell.max(), by_cell[CLEAR].max())
+        in_a_tile = tiles.most_pixels * by_cell
+        return np.where(may_mark, in_a_tile.max(), in_a_tile[CLEAR].max())
 
     scored = Parts(hit @ counts.scored, miss @ counts.scored)
     return Share(tiles, scored, filled(-1), filled(1), Parts(most(hit), most(miss)))
@@ -105,4 +106,5 @@ def where_it_may_mark(tiles: Tiles, counts: TileCounts, map_class: str | None) -
         return np.ones(len(strata), bool)
     on_the_map = np.array([map_class in stratum.map for stratum in strata])
     marked = counts.scored[MARKED].sum(axis=0) + counts.marked
-    return on_the_map | (tiles.drawn.sums(marked) > 0)
+    may_mark: NDArray[np.bool_] = on_the_map | (tiles.drawn.sums(marked) > 0)
+    return may_mark

@@ -49,7 +49,7 @@ def _even(length: Fraction) -> int:
 def _planes(frame: av.VideoFrame) -> list[NDArray[np.uint8]]:
     planes = []
     for plane in frame.planes:
-        rows = np.frombuffer(plane, np.uint8).reshape(plane.height, plane.line_size)
+        rows = np.frombuffer(memoryview(plane), np.uint8).reshape(plane.height, plane.line_size)
         planes.append(rows[:, : plane.width])
     return planes
 

@@ -7,6 +7,7 @@ frames that are stored out of order, cannot bring a later frame into a clip.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import cast
 
 import av
 from av.container import InputContainer
@@ -17,6 +18,7 @@ from jobs.rating.clips.cuts import MICROSECONDS
 from jobs.rating.clips.videos import Video
 
 SLACK = 1000  # microseconds. Matroska rounds its times to this
+NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)  # a format's flag
 USUAL_RATE = Fraction(25)
 COUNT_INSTEAD = "If its frame rate is constant, give that in a column `fps` of the table of videos."
 
@@ -69,7 +71,7 @@ class _File:
         stream = container.streams.best("video")
         if not isinstance(stream, av.VideoStream) or stream.codec_context is None:
             raise VideoError(f"{video.path} holds no video that can be decoded.")
-        has_no_times = container.format.flags & Flags.no_timestamps.value or stream.start_time is None
+        has_no_times = container.format.flags & NO_TIMESTAMPS or stream.start_time is None
         if has_no_times and not video.fps:
             raise VideoError(f"{video.path} gives its frames no times. {COUNT_INSTEAD}")
         stream.thread_count = 1  # there is a process for each core, and threads would hide damage

@@ -9,6 +9,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from jobs.formats.documents import nearest
+from jobs.formats.snapshot import name_key
 from jobs.formats.tables import Table
 from jobs.formats.tables.header import folded
 from jobs.rating.clips.cuts import microseconds, open_table, read_times
@@ -52,9 +53,9 @@ def read_videos(path: Path, only: Sequence[str] = ()) -> dict[str, list[Camera]]
     table = open_table(path, ["route", "file"])
     if len(table) > MAX_FILES:
         raise InputError(f"{path}: {len(table):,} files is over the limit of {MAX_FILES:,}.")
-    routes = table.text("route")
+    routes = _routes(table)
     cameras = _camera_names(table)
-    starts = _starts(table)
+    starts = _starts(table, routes)
     is_repeat = ~pl.DataFrame([routes, cameras, starts]).to_struct().is_first_distinct()
     complaint = (
         "has the same route, camera and start as an earlier file. Give each file its `start`, in seconds "
@@ -80,6 +81,15 @@ def read_videos(path: Path, only: Sequence[str] = ()) -> dict[str, list[Camera]]
     return by_route
 
 
+def _routes(table: Table) -> pl.Series:
+    """With two spellings, a route's clips would silently lack a camera or a file."""
+    routes = table.text("route")
+    first_spellings: dict[str, str] = {}
+    differs = [first_spellings.setdefault(name_key(route), route) != route for route in routes]
+    table.refuse(pl.Series(differs), "route", "is spelled otherwise in an earlier row. Spell them alike.")
+    return routes
+
+
 def _camera_names(table: Table) -> pl.Series:
     if not table.has("camera"):
         return pl.Series("camera", [""] * len(table))
@@ -102,13 +112,17 @@ def _camera_order(path: Path, known: list[str], only: Sequence[str]) -> list[str
     return order
 
 
-def _starts(table: Table) -> pl.Series:
+def _starts(table: Table, routes: pl.Series) -> pl.Series:
     """A start that went unread would shift every clip, and could show a rater what came after t."""
     columns = [name for name in START_COLUMNS if table.has(name)]
     if len(columns) > 1:
         raise InputError(f"{table.where}: has both {columns[0]} and {columns[1]}. Keep one.")
     if columns:
-        return read_times(table, columns[0], optional=True).fill_null(0)
+        starts = read_times(table, columns[0], optional=True)
+        with_a_start = routes.filter(starts.is_not_null())
+        is_in_doubt = starts.is_null() & routes.is_in(with_a_start.implode())
+        table.refuse(is_in_doubt, columns[0], "is missing, though another file of its route has a start.")
+        return starts.fill_null(0)
 
     for column in table.columns:
         if _LIKE_A_START.search(folded(column)):
