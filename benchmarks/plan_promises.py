@@ -61,11 +61,11 @@ PILOT_POPULATIONS = [
     "5 to 25 rows, Beta(2.8, 1.2)",
     "Very unequal sizes, Beta(2.8, 1.2)",
     "Similar models",
+    "Weighted rows at 90%",
     # These played no part in choosing the allowance for unseen clusters.
     "Recall Beta(9, 1)",
     "Two strata, weights 1 and 8",
     "A tenth of clusters wholly missed",
-    "Weighted rows at 90%",
     "Precisions, with different wholes",
 ]
 

@@ -34,10 +34,10 @@ class Sampling:
         if self.size_spread:
             sigma = math.sqrt(math.log1p(self.size_spread**2))
             sizes *= random.lognormal(-(sigma**2) / 2, sigma, clusters)
-        items = np.floor(sizes + random.random(clusters)).astype(np.int64)
-        if self.prevalence == 1:
-            return items
-        return random.binomial(items, self.prevalence)
+        items: Integers = np.floor(sizes + random.random(clusters)).astype(np.int64)
+        if self.prevalence < 1:
+            items = np.asarray(random.binomial(items, self.prevalence))
+        return items
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,10 @@ from jobs.map_accuracy.estimating.figures import _Estimator
 from jobs.map_accuracy.labels.labelled import LabelledSample, Part, Population
 from jobs.planning.strata import PilotStrata, in_proportion
 from jobs.planning.studies import NO_INTERVAL, Outcome
-from jobs.stats.arrays import Floats, Integers
+from jobs.stats.arrays import Flags, Floats, Integers
 
 OVERALL_ACCURACY = "overall_accuracy"
+UNSEEN_ERRORS = 0.5  # pixels imagined in each of a pilot's strata, as in Jeffreys' prior
 LARGE_PILOT = 3_000  # tiles. One so large has seen the bad ones, and is slow to leave out one by one
 
 
@@ -83,8 +84,14 @@ class PilotMap:
         self._first_parts = self._parts_of_each.cumsum() - self._parts_of_each
 
     def study(self, size: int, random: np.random.Generator) -> Outcome:
-        _, drawn = self._strata.draw(self.allocate(size), random)
-        return self._of_units(self._by_stratum[drawn])
+        sizes = self.allocate(size)
+        _, drawn = self._strata.draw(sizes, random)
+        units = self._by_stratum[drawn]
+        if self._pilot.population.has_tiles:
+            return self._of_units(units)
+        # A pilot that shows no omission in a large stratum does not show that there is none.
+        chances = random.beta(UNSEEN_ERRORS, self._strata.sizes)
+        return self._of_units(units, is_wrong=random.random(len(units)) < np.repeat(chances, sizes))
 
     @cached_property
     def allowance(self) -> float:
@@ -95,12 +102,18 @@ class PilotMap:
         without_each = [self._of_units(np.delete(units, place)).estimate for place in range(len(units))]
         return self._strata.allowance(np.nan_to_num(estimate - np.array(without_each)))
 
-    def _of_units(self, units: Integers) -> Outcome:
-        """Each of the pilot's units brings all its parts, under its new number."""
+    def _of_units(self, units: Integers, is_wrong: Flags | None = None) -> Outcome:
+        """Each of the pilot's units brings all its parts, under its new number. `is_wrong` spoils pixels."""
         counts = self._parts_of_each[units]
         new_units = np.repeat(np.arange(len(units)), counts)
         within_unit = np.arange(counts.sum()) - (counts.cumsum() - counts)[new_units]
         _, mapped, found, areas = self._parts[self._first_parts[units][new_units] + within_unit].T
+
+        if is_wrong is not None:
+            place = self._figure.place
+            another_class = (place + 1) % len(self._pilot.classes)
+            wrong_class = np.where(mapped == place, another_class, place)
+            found = np.where(is_wrong[new_units], wrong_class, found)
 
         parts = _as_parts([new_units, mapped, found, areas])
         sample = replace(self._pilot, strata=self._pilot.strata[units], parts=parts)

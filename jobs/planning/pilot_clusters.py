@@ -64,8 +64,8 @@ class PilotClusters:
         shares = self._estimand.shares
         if not shares:
             return self.strata.allowance(self._influences)
-        if all(share.trials <= np.count_nonzero(share.wholes) * (1 + ROUNDING) for share in shares):
-            return self.strata.allowance(None)  # each cluster is one row, and no miss is worse than another
+        if all(_is_of_like_rows(share, len(self._design.sizes)) for share in shares):
+            return self.strata.allowance(None)  # no miss can be worse than those in the pilot
         pulls = np.zeros(self._design.clusters)
         for share in shares:
             pulls += share.coefficient * Term.of(self._design, share, is_paired=False).pulls
@@ -83,6 +83,12 @@ class PilotClusters:
             sizes = tuple(self.strata.allocate(size).tolist())
             self._designs[size] = Design(sizes, populations=self.strata.populations)
         return self._designs[size]
+
+
+def _is_of_like_rows(share: Share, strata: int) -> bool:
+    """Whether each cluster is one row, with its stratum's weight. An F1 counts a row once or twice."""
+    wholes = share.wholes[share.wholes > 0]
+    return share.trials <= len(wholes) * (1 + ROUNDING) and len(np.unique(wholes)) <= 2 * strata
 
 
 def _of_drawn(share: Share, drawn: Integers, rescaling: Floats) -> Share:

@@ -272,7 +272,9 @@ def test_a_design_that_cannot_be_meant_is_refused_with_its_cause(rows, options, 
 def test_the_job_gives_a_notebooks_bits_in_any_row_order_and_recomputes(jobs, rows, options):
     table = with_jackknife(rows)
     table.reverse().write_csv(jobs.folder / "t.csv")
-    pl.DataFrame(COUNTS).reverse().write_csv(jobs.folder / "counts.csv")
+    pl.DataFrame(COUNTS).with_columns(remarks=pl.lit("census")).reverse().write_csv(
+        jobs.folder / "counts.csv"
+    )
     flags = ["--poststratify", "counts.csv", "--by", "stratum", "--mean", "hit", "--auroc", "y,hit"]
     for name, value in options.items():
         flags += [f"--{name.replace('_', '-')}", "x=3800" if name == "calibrate" else value]

@@ -9,11 +9,15 @@ import pytest
 from scipy.stats import binom, norm
 
 from jobs.bootstrap import estimate
+from jobs.map_accuracy.estimating.figures import estimate as estimate_map
+from jobs.map_accuracy.labels.labelled import LabelledSample, Part, Population
 from jobs.planning import studies
+from jobs.planning.maps import MapFigure, PilotMap
 from jobs.planning.pilot_clusters import PilotClusters
 from jobs.planning.strata import PilotStrata, in_proportion
 from jobs.stats import BootstrapSettings, Design, Sample, difference, share_interval
 from jobs.stats import estimate as estimate_arrays
+from jobs.stats.averages import average_of_defined
 from tests.support.program import snapshot_of
 from tests.support.studies import Study
 
@@ -83,6 +87,7 @@ def test_a_study_of_the_pilots_own_clusters_has_the_pilots_published_interval(mo
     hits = random.integers(20, 90, (2, 30))
     old, new = (sample.ratio(each, each + random.integers(0, 9, 30)).with_false_alarms() for each in hits)
     estimands = {"share": new, "gain": difference(new, old), "total": sample.total(hits[0])}
+    estimands["mean"] = average_of_defined([old, new])
     settings = BootstrapSettings(20_000, 0, "korn-graubard")
     monkeypatch.setattr(PilotStrata, "draw", lambda *_: (np.ones(30), np.arange(30)))
     for name, published in estimate_arrays(sample.design, estimands, settings).items():
@@ -90,6 +95,27 @@ def test_a_study_of_the_pilots_own_clusters_has_the_pilots_published_interval(mo
         assert (outcome.low, outcome.high) == pytest.approx(
             published.ci, rel=2e-3 if name == "total" else 1e-12
         )
+
+
+def test_a_study_of_the_pilots_own_tiles_has_the_pilots_published_interval(monkeypatch):
+    random = np.random.default_rng(0)
+    parts = []
+    for tile in range(20):
+        for cell in random.permutation(4)[: random.integers(1, 5)]:
+            parts.append(Part(tile, cell // 2, cell % 2, random.integers(1, 50)))
+    areas = np.array([5e3, 9e3])
+    mapped = np.outer(areas, [0.4, 0.6])
+    population = Population(
+        ["a", "b"], areas / 50, areas, np.ones((2, 2), bool), mapped, None, has_tiles=True
+    )
+    pilot = LabelledSample(["dry", "wet"], population, np.arange(20) % 2, parts[::-1])
+    published = estimate_map(pilot, 0.95).classes["wet"]
+    monkeypatch.setattr(PilotStrata, "draw", lambda *_: (np.ones(20), np.arange(20)))
+    for kind in ("area_share", "producers_accuracy"):
+        drawn_from = PilotMap(pilot, MapFigure(kind, 1))
+        outcome = drawn_from.study(20, random)
+        assert (outcome.low, outcome.high) == pytest.approx(getattr(published, kind).figure.ci)
+        assert 11 / 9 * (1 + 6 / 20) < drawn_from.allowance < 11 / 9 * 7
 
 
 def test_an_allocation_keeps_its_sum_its_limits_and_its_proportions():
@@ -148,6 +174,7 @@ def test_a_holdout_pilot_has_its_reports_figures(jobs):
     recall = "pixel_recall_on_consensus_pv"
     found = plan(jobs, "margin --pilot pilot --size 30 --figure", f"candidate {recall}")
     assert found["pilot"]["ci"] == report["intervals"]["results"]["candidate"][recall]["ci"]
+    assert (found["unit"], found["items"]) == ("clusters (spatial_group)", 80)
     assert "plan-small-pilot" in [each["code"] for each in found["warning_codes"]]
     found = plan(jobs, f"difference --pilot pilot --size 30 --gain 0.1 --figure {recall}")
     assert found["pilot"]["ci"] == report["intervals"]["delta"][recall]["ci"]

@@ -25,17 +25,18 @@ class Poststrata:
 
 
 def variables_of(counts: Table, sample: Table) -> list[str]:
-    """Every column of the counts but `total`. Several make a cross-classification."""
+    """The columns that the counts share with the sample. Several make a cross-classification.
+
+    Others, such as remarks, are passed over. Were one a misspelt variable, a class would come twice.
+    """
     total = counts.find(TOTAL)
-    variables = sorted(name for name in counts.columns if name != total and name.strip())
+    others = [name for name in counts.columns if name != total and name.strip()]
+    variables = sorted(name for name in others if sample.has(name))
     if not variables:
-        raise InputError(f"{counts.where}: has only the column {total}. Add the variable's column beside it.")
-    for name in variables:
-        if not sample.has(name):
-            raise InputError(
-                f"{counts.where}, column {name}: the sample has no such column."
-                f"{nearest(name, sample.columns)} Keep only {total} and the variable's column."
-            )
+        hint = nearest(others[0], sample.columns) if others else ""
+        raise InputError(
+            f"{counts.where}: needs the variable's column beside {total}, named as in the sample.{hint}"
+        )
     return variables
 
 
@@ -82,7 +83,10 @@ def _totals_by_key(counts: Table, variables: list[str]) -> dict[Key, float]:
     by_key: dict[Key, float] = {}
     for row, (total, *key) in enumerate(zip(totals, *values, strict=True)):
         if tuple(key) in by_key:
-            raise InputError(f"{counts.place(row)}: {_name(tuple(key))!r} is given twice. Give it one row.")
+            raise InputError(
+                f"{counts.place(row)}: {_name(tuple(key))!r} is given twice for {', '.join(variables)}. "
+                "Give each class one row, and name each variable's column as in the sample."
+            )
         by_key[tuple(key)] = total
     return by_key
 
