@@ -13,7 +13,6 @@ import numpy as np
 import share_populations
 from share_coverage import draw, print_row
 
-from jobs.bootstrap import estimate as estimate_table
 from jobs.map_accuracy.estimating.figures import estimate as estimate_map
 from jobs.map_accuracy.labels.labelled import LabelledSample, Part, Population
 from jobs.planning.maps import MapFigure, PilotMap
@@ -21,7 +20,7 @@ from jobs.planning.pilot_clusters import PilotClusters
 from jobs.planning.plan import make_plan
 from jobs.planning.request import Request
 from jobs.planning.studies import Goal, prospect
-from jobs.stats import BootstrapSettings, estimate
+from jobs.stats import BootstrapSettings, Design, Sample, difference, estimate
 
 CHANCE = 0.8
 PILOT_SIZES = (20, 50)
@@ -116,28 +115,31 @@ def guessed_rows(guess: dict, clusters: int, random: np.random.Generator) -> dic
     return {"cluster": cluster, "new": kinds <= 1, "old": kinds % 2 == 0, "counts": counts}
 
 
+def interval_of(rows: dict, guess: dict, clusters: int, seed: int):
+    populations = (guess["population_size"],) if "population_size" in guess else ()
+    sample = Sample.numbered(Design((clusters,), populations=populations), rows["cluster"])
+    if "prevalence" in guess:
+        sample = sample.where(rows["counts"])
+    estimand = sample.mean(rows["new"])
+    if "gain" in guess:
+        estimand = difference(estimand, sample.mean(rows["old"]))
+    resamples = 1000 if "sd" in guess else 2  # no share's limits depend on them
+    return estimate(sample.design, {"": estimand}, BootstrapSettings(resamples, seed, "korn-graubard"))[""].ci
+
+
 def check_guesses(studies: int) -> None:
     print_row("Guess", "Planned", "Promised", "Reached", "With a fifth fewer")
     print("|---" * 5 + "|")
     for name, guess in GUESSES.items():
         kind = "difference" if "gain" in guess else "margin"
         plan = make_plan(Request.checked(kind=kind, **guess))
-        asked = {"new": {"kind": "mean", "y": "new", "where": "counts" if "prevalence" in guess else None}}
-        if kind == "difference":
-            asked |= {
-                "old": {"kind": "mean", "y": "old"},
-                "gain": {"kind": "difference", "of": ["new", "old"]},
-            }
-        options = {"cluster": "cluster", "population_size": guess.get("population_size")}
-        options["resamples"] = 2000 if "sd" in guess else 2  # no share's limits depend on them
-
         random = np.random.default_rng(1)
         chances = []
         for size in (plan.prospect.size, round(0.8 * plan.prospect.size)):
             reached = []
             for seed in range(studies):
-                found = estimate_table(guessed_rows(guess, size, random), asked, seed=seed, **options)
-                reached.append(is_reached(found["gain" if kind == "difference" else "new"].ci, plan.goal))
+                rows = guessed_rows(guess, size, random)
+                reached.append(is_reached(interval_of(rows, guess, size, seed), plan.goal))
             chances.append(fmean(reached))
         print_row(name, plan.prospect.size, *(f"{each:.0%}" for each in (plan.prospect.chance, *chances)))
 

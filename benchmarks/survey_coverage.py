@@ -1,6 +1,6 @@
 """How often the 95% interval holds the truth with a population size, known totals or replicate weights.
 
-Usage: survey_coverage.py [--samples N]
+Usage: survey_coverage.py [--samples N] [--only TEXT]
 
 The population is synthetic and seeded: 400 clusters of unequal sizes, drawn without replacement.
 """
@@ -49,6 +49,7 @@ def coverage(population: pl.DataFrame, clusters: int, options: dict, samples: in
     truths = estimate(population, FIGURES, resamples=2)
     random = np.random.default_rng(clusters)
     held = dict.fromkeys(FIGURES, 0)
+    refused = 0
     for seed in range(samples):
         drawn = random.choice(CLUSTERS, clusters, replace=False).tolist()
         sample = population.filter(pl.col("cluster").is_in(drawn)).with_columns(w=CLUSTERS / clusters)
@@ -56,17 +57,20 @@ def coverage(population: pl.DataFrame, clusters: int, options: dict, samples: in
             sample = with_jackknife(sample)
         try:
             found = estimate(sample, FIGURES, weight="w", resamples=200, seed=seed, **options)
-        except InputError:  # a sample that cannot be calibrated counts as a miss
+        except InputError:  # the sample cannot be calibrated, and gets no interval
+            refused += 1
             continue
         for name, each in found.items():
             held[name] += each.ci[0] <= truths[name].estimate <= each.ci[1]
-    return [f"{100 * count / samples:.1f}" for count in held.values()]
+    shares = [count / (samples - refused) for count in held.values()]
+    return [f"{100 * share:.1f}" for share in (*shares, refused / samples)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--samples", type=int, default=500)
-    samples = parser.parse_args().samples
+    parser.add_argument("--only", default="", help="the designs whose names hold this text")
+    arguments = parser.parse_args()
     population = make_population()
     plain = {"cluster": "cluster"}
     counts = population.group_by("kind").len("total")
@@ -84,10 +88,11 @@ def main() -> None:
         ),
         ("Jackknife weights", 20, {"replicate_weights": "rep*", "replicate_method": "jk1"}),
     ]
-    print_row("Design", "Clusters", *FIGURES)
-    print("|---" * (2 + len(FIGURES)) + "|")
+    print_row("Design", "Clusters", *FIGURES, "Refused")
+    print("|---" * (3 + len(FIGURES)) + "|")
     for name, clusters, options in designs:
-        print_row(name, clusters, *coverage(population, clusters, options, samples))
+        if arguments.only in name:
+            print_row(name, clusters, *coverage(population, clusters, options, arguments.samples))
 
 
 if __name__ == "__main__":
