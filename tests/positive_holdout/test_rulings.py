@@ -130,10 +130,10 @@ def test_the_line_lies_right_around_the_region():
     )
     rows, columns = np.nonzero((picture == YELLOW).all(axis=2))
     assert (rows.min(), rows.max(), columns.min(), columns.max()) == (
-        16 * 20 - 2,
-        24 * 20 + 1,
-        2 * 20 - 2,
-        8 * 20 + 1,
+        16 * 20 - 4,
+        24 * 20 + 3,
+        2 * 20 - 4,
+        8 * 20 + 3,
     )
 
 

@@ -11,6 +11,8 @@ MAX_SIDE = 1600  # and a larger one is shrunk to this
 MARGIN = 16  # the fewest pixels that are shown around a region
 YELLOW = (255, 230, 0)
 BLACK = (0, 0, 0)
+LINE = 4  # its width in the picture, which a phone shows at a third of its size
+EDGE = 2
 TINT = 50  # of 255. It shows which side of a ring's outline is meant
 
 Box = tuple[int, int, int, int]  # left, top, right and bottom
@@ -21,7 +23,7 @@ def window_around(pixels: Object, size: Size) -> Box:
     width, height = size
     rows, columns = np.divmod(pixels, width)
     extent = int(max(np.ptp(rows), np.ptp(columns))) + 1
-    side = extent + 2 * max(MARGIN, extent // 2)
+    side = extent + 2 * max(MARGIN, extent // 4)
     left, right = _span(int(columns.min() + columns.max() + 1) // 2, side, width)
     top, bottom = _span(int(rows.min() + rows.max() + 1) // 2, side, height)
     return left, top, right, bottom
@@ -49,8 +51,8 @@ def overview(image: Pixels, pixels: Object) -> bytes:
     scale = picture.width / photograph.width
     frame = [edge * scale for edge in window_around(pixels, photograph.size)]
     pen = ImageDraw.Draw(picture)
-    pen.rectangle(frame, outline=BLACK, width=4)
-    pen.rectangle(frame, outline=YELLOW, width=2)
+    pen.rectangle(frame, outline=BLACK, width=LINE + EDGE)
+    pen.rectangle(frame, outline=YELLOW, width=LINE)
     return encode_png(np.asarray(picture))
 
 
@@ -65,7 +67,7 @@ def _fitted(picture: Image.Image) -> Image.Image:
 def _mark(picture: Image.Image, inside: Image.Image) -> None:
     """The line lies outside the region, so that it hides none of it. Its black edge shows on any ground."""
     photograph = picture.copy()
-    picture.paste(BLACK, mask=inside.filter(ImageFilter.MaxFilter(7)))
-    picture.paste(YELLOW, mask=inside.filter(ImageFilter.MaxFilter(5)))
+    picture.paste(BLACK, mask=inside.filter(ImageFilter.MaxFilter(2 * (LINE + EDGE) + 1)))
+    picture.paste(YELLOW, mask=inside.filter(ImageFilter.MaxFilter(2 * LINE + 1)))
     picture.paste(photograph, mask=inside)
     picture.paste(YELLOW, mask=inside.point(lambda value: TINT if value else 0))
