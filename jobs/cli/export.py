@@ -72,7 +72,7 @@ def tasks(
         reviewer_type = registered.annotation_schema.reviewer_type
 
     crops = by_name_in_a_kit(records)
-    shared = {"kit_format": 1, "tool": tool, "legend": legend, "crops": list(crops)}
+    shared: dict[str, object] = {"kit_format": 1, "tool": tool, "legend": legend, "crops": list(crops)}
     shared["reviewer_type"] = reviewer_type or "human"
     with new_folder(out) as staged:
         kits = {}

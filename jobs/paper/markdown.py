@@ -6,7 +6,8 @@ from jobs.paper.headline import Headline
 from jobs.paper.text import one_line
 
 _MARKUP = re.compile(
-    r"[\\`*\[\]<>|&~$^@#{}]"
+    r"[\\`*<>|&~$^@#{}]"
+    r"|^\[|(?<=\])[(\[]"  # other brackets make no link, and an interval has them
     r"|(?<![^\W_])_|_(?![^\W_])"  # an underscore within a word is plain
     r"|:(?=\S)|(?<=www)\."  # a bare link, or an emoji's name
     r"|(?<=-)-"  # Pandoc's dash

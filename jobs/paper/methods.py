@@ -69,6 +69,9 @@ def methods_paragraph(bundle: OpenBundle) -> str:
 def _of_intervals(report: object) -> list[str]:
     if not isinstance(report, dict):
         return []
+    design = report.get("design")
+    if isinstance(design, dict) and design.get("survey"):
+        return ["The intervals follow the survey's design, as noted below."]
     try:
         stated = _Intervals.model_validate(report.get("intervals", report))
     except ValidationError:  # the job has no intervals, or its notes describe them

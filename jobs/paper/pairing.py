@@ -13,6 +13,7 @@ from jobs.paper.opening import OpenBundle
 from jobs.paper.pairable import Pairable, UnpairedError
 from jobs.stats import Estimand, Method, difference, estimate
 from jobs.stats.intervals import Verdict
+from jobs.stats.packing import pack
 from services.errors import MismatchError
 
 # The function that makes a `Pairable` of a bundle, by job. By name, since this package imports no family.
@@ -42,7 +43,7 @@ class Paired(BaseModel, frozen=True):
     clusters: int
     method: Method
     level: float
-    resamples: int
+    resamples: int  # or the table's replicate weights, if it has those
     seed: int
     figures: list[PairedFigure]
 
@@ -53,7 +54,7 @@ def pair(a: OpenBundle, b: OpenBundle) -> Paired:
     for reason, items in first.items.items():
         if second.items.get(reason) != items:
             raise UnpairedError(reason)
-    if first.design.sizes != second.design.sizes:
+    if pack(first.design) != pack(second.design):
         raise UnpairedError("They have other clusters.")
 
     keys = _figures_of_both(first, second)
@@ -82,6 +83,8 @@ def pair(a: OpenBundle, b: OpenBundle) -> Paired:
             warning_codes=[warning.as_code() for warning in change.warnings],
         )
         figures.append(paired)
+    if replicates := second.design.replicates:
+        settings = replace(settings, resamples=len(replicates.scales))
     return Paired(clusters=second.design.clusters, figures=figures, **vars(settings))
 
 

@@ -9,6 +9,7 @@ from jobs.evidence.releases import job_to_recompute
 from jobs.evidence.sources import EvidenceBlobs, find_inputs
 from jobs.paper.opening import OpenBundle
 from jobs.paper.pairable import UnpairedError
+from jobs.resampling.stage import Listener
 from jobs.runtime.job import A, R, Stage
 from jobs.stats import BootstrapSettings, Design, Estimand
 from services.blobs import LostBlobError
@@ -28,7 +29,7 @@ class _ReachedBootstrap(Exception):
         self.replayed = replayed
 
 
-class _StoppingRun(FreshRun):
+class _StoppingRun(FreshRun, Listener):
     def __init__(self, bundle: OpenBundle, blobs: EvidenceBlobs) -> None:
         super().__init__(bundle.run_file, bundle.sums, blobs, rerun=False)
         self._results: dict[str, list[Any]] = {}
@@ -38,9 +39,7 @@ class _StoppingRun(FreshRun):
         self._results.setdefault(stage.name, results)
         return results
 
-    def before_resampling(
-        self, design: Design, estimands: Mapping[str, Estimand], settings: BootstrapSettings
-    ) -> None:
+    def hear(self, design: Design, estimands: Mapping[str, Estimand], settings: BootstrapSettings) -> None:
         raise _ReachedBootstrap(Replayed(design, estimands, settings, self._results))
 
 

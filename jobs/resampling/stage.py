@@ -99,7 +99,6 @@ def resample(
     """What `jobs.stats.estimate` gives, bit for bit, computed in shards."""
     if isinstance(run, Listener):
         run.hear(design, estimands, settings)
-    run.before_resampling(design, estimands, settings)
     analysis = Analysis(design, estimands, settings)
     measures = analysis.measures
     # The clusters' names decide no more than their order, and leaving them out widens reuse.

@@ -5,7 +5,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from pydantic import BaseModel
 
@@ -16,9 +16,6 @@ from jobs.runtime.spec import Spec
 from services.blobs import Blobs
 from services.digests import digest_bytes
 from services.errors import JobsError
-
-if TYPE_CHECKING:  # the runtime itself starts without numpy
-    from jobs.stats import BootstrapSettings, Design, Estimand
 
 A = TypeVar("A", bound=BaseModel)  # a shard's arguments
 R = TypeVar("R", bound=BaseModel)  # a shard's result
@@ -161,11 +158,6 @@ class Run(ABC):
         earlier release's file, with other words in it, does not make every file that cites it differ.
         """
         return digest_bytes(content)
-
-    def before_resampling(  # noqa: B027
-        self, design: "Design", estimands: Mapping[str, "Estimand"], settings: "BootstrapSettings"
-    ) -> None:
-        """Told of each bootstrap as it begins. `compare` stops the plan here, to pair it with another's."""
 
     def one(self, stage: Stage[A, R], arguments: A) -> R:
         """The result of a stage that has a single shard."""

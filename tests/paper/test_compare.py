@@ -91,7 +91,8 @@ def test_other_crops_labels_or_clusters_get_no_paired_interval(study):
     assert not any(figure.name.startswith("results.") for figure in found.figures)
 
 
-def test_estimates_are_paired_on_one_table_and_never_across_two(jobs):
+@pytest.mark.parametrize("design", [[], ["--population-size=30"]])
+def test_estimates_are_paired_on_one_table_and_never_across_two(jobs, design):
     random = np.random.default_rng(0)
     rows = [f"{index % 12},{random.random():.3f}" for index in range(120)]
     save(jobs.folder / "t.csv", "\n".join(["site,score", *rows]))
@@ -105,6 +106,7 @@ def test_estimates_are_paired_on_one_table_and_never_across_two(jobs):
             table,
             "--estimates=e.toml",
             "--cluster=site",
+            *design,
             "--resamples=50",
             "--out",
             name,
@@ -119,6 +121,7 @@ def test_estimates_are_paired_on_one_table_and_never_across_two(jobs):
     assert_same(found["paired"]["figures"][0], read(jobs, "both/results.json")["estimates"]["gain"])
     assert [each["name"] for each in found["differences"]] == ["question.estimates.rate.y"]
 
+    assert ("Korn-Graubard intervals for shares and" in jobs("table", "a").out) == (not design)
     assert "read other tables" in jobs("compare", "a", run("c", rate(0.3), "u.csv")).out
     assert "over the same rows" in jobs("compare", "a", run("d", rate(0.5) + 'where = "site > 2"')).out
     assert "Their results are the same" in jobs("compare", "a", "a").out
