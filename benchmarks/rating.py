@@ -32,6 +32,7 @@ from tests.support.servers import free_port
 
 SERVE = ["-m", "jobs", "rate", "serve", "--study=study.toml", "--manifest=manifest.csv", "--clips=clips"]
 VIDEO_BYTES = 1_000_000
+PACES = {"an answer every 10 s each": 10, "an answer a second each": 1, "all in the same instant": 0}
 FLOOR = """
 import os, sys, uvicorn
 from starlette.applications import Starlette
@@ -144,7 +145,7 @@ async def compare(ports, tokens, rounds, server):
     watcher = asyncio.create_task(watch(owner))
     print("| Raters | Server | Median | 95% | Longest | Within 100 ms |\n|---|---|---|---|---|---|")
     before = sum(server.cpu_times()[:2])
-    for name, pace in (("an answer a second each", 1), ("all in the same instant", 0)):
+    for name, pace in PACES.items():
         for label, work, connections in (("rate serve", rate, raters), ("floor", post, floors)):
             waits = await measure(work, connections, rounds, pace)
             median, high, longest = np.percentile(waits, [50, 95, 100])
@@ -153,7 +154,7 @@ async def compare(ports, tokens, rounds, server):
     watcher.cancel()
     for connection in (owner, *raters, *floors):
         connection.writer.close()
-    answers = 2 * rounds * len(raters)
+    answers = len(PACES) * rounds * len(raters)
     used = sum(server.cpu_times()[:2]) - before
     print(f"\nThe server's CPU for each answer with its video: {1000 * used / answers:.1f} ms.")
     return answers
@@ -162,11 +163,11 @@ async def compare(ports, tokens, rounds, server):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--raters", type=int, default=50)
-    parser.add_argument("--rounds", type=int, default=20, help="answers of each rater, at each pace")
+    parser.add_argument("--rounds", type=int, default=10, help="answers of each rater, at each pace")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory(dir=".") as scratch:  # the system's temporary folder may be in memory
         folder = Path(scratch).absolute()
-        write_folder(folder, options.raters, clips=options.raters * options.rounds)
+        write_folder(folder, options.raters, clips=2 * options.raters * options.rounds)
         links = subprocess.run(
             [sys.executable, *SERVE, "--links"], cwd=folder, capture_output=True, check=True
         )

@@ -135,6 +135,10 @@ def test_a_line_that_a_crash_cut_short_is_set_aside_and_a_lost_one_is_refused(pa
         with open_desk(Colours(), path):
             assert path.read_bytes() == whole
 
+    path.write_bytes(whole.replace(b"\n", b"\r"))
+    with open_desk(Colours(), path) as desk:
+        assert len(desk.log.answers) == 2
+
     for cut in (b"".join(whole.splitlines(keepends=True)[:-1]), whole[:-20], b""):
         path.write_bytes(cut)
         with pytest.raises(MismatchError, match="but the rating server wrote 4"), open_desk(Colours(), path):

@@ -17,6 +17,7 @@ from jobs.rating.log.history import Log
 from services.errors import InputError, MismatchError
 
 MAX_LOG_BYTES = 128 << 20
+LINE_ENDS = (b"\n", b"\r")
 _CLAIM = re.compile(rb'"%b"\s*:\s*\{' % STAMP.encode())
 _RESTORE = "Use the file as `holdout-jobs rate serve` wrote it."
 
@@ -28,12 +29,12 @@ def is_log(content: bytes) -> bool:
 
 def read_log(content: bytes, where: str, *, family: str) -> Log:
     log = Log()
-    lines = content.split(b"\n")
+    lines = content.splitlines(keepends=True)
     for number, line in enumerate(lines, start=1):
         if not line.strip():
             continue
         place = f"{where}, line {number}"
-        value = _load(line, place, is_unfinished=number == len(lines))
+        value = _load(line, place, is_unfinished=not line.endswith(LINE_ENDS))
         entry = _entry(value, place, log)
         objection = log.objection(entry)
         if objection:
@@ -62,7 +63,8 @@ def _load(line: bytes, place: str, *, is_unfinished: bool) -> Any:
 def _entry(value: Any, place: str, log: Log) -> Entry:
     if not isinstance(value, dict) or not isinstance(value.get(STAMP), dict):
         raise MismatchError(f"{place}: has no {STAMP}, so the rating server did not write it. {_RESTORE}")
-    if value[STAMP].get("format", FORMAT) != FORMAT:
+    written_in = value[STAMP].get("format")
+    if isinstance(written_in, int) and written_in > FORMAT:
         raise InputError(f"{place}: a later release of holdout-jobs wrote this log. Upgrade to read it.")
     if not _matches_its_hash(value):
         raise MismatchError(f"{place}: does not match its hash, so it was edited. {_RESTORE}")

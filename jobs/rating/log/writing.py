@@ -14,7 +14,7 @@ from jobs.formats.documents import dump_json_lines, load_json
 from jobs.rating.log.entries import STAMP, Entry, Kind, Stamp, hash_of
 from jobs.rating.log.history import Log
 from jobs.rating.log.private import Head, private_folder
-from jobs.rating.log.reading import MAX_LOG_BYTES, is_log, read_log
+from jobs.rating.log.reading import LINE_ENDS, MAX_LOG_BYTES, is_log, read_log
 from services.errors import InputError, JobsError
 from services.system import flush_folder
 
@@ -123,7 +123,7 @@ def _recover(path: Path, file: BinaryIO, family: str) -> Log:
         with (private_folder(path) / "unfinished-lines").open("ab") as kept:
             kept.write(unfinished + b"\n")
         file.truncate(len(finished))
-    elif finished and not finished.endswith(b"\n"):
+    elif finished and not finished.endswith(LINE_ENDS):
         file.write(b"\n")
     return log
 
@@ -139,7 +139,8 @@ def _read_finished(path: Path, family: str) -> tuple[Log, bytes, bytes]:
             "Name a new file with --ratings."
         )
 
-    unfinished = content.rpartition(b"\n")[2]
+    last_end = max(content.rfind(end) for end in LINE_ENDS)
+    unfinished = content[last_end + 1 :]
     with suppress(InputError):
         load_json(unfinished, "")
         unfinished = b""
