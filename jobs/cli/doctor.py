@@ -115,8 +115,8 @@ def _check_device(device: DeviceChoice) -> Iterator[Finding]:
     from jobs.demo.positive_holdout import paint_scenes
     from jobs.inference.trial import try_device
 
-    scenes = list(paint_scenes(seed=1, count=4, side=TRIAL_SIDE))
-    trial = try_device(device, [scene.image for scene in scenes], [scene.mask for scene in scenes])
+    scenes = paint_scenes(seed=1, count=4, side=TRIAL_SIDE)
+    trial = try_device(device, [scene.image for scene in scenes])
 
     comparison = f"logits differ by up to {trial.logit_difference:.1e} from the eager network's on the CPU"
     if trial.agrees:

@@ -9,17 +9,18 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from safetensors.torch import load
+import torch
+from safetensors.torch import load, save
 
 from jobs.formats.crops import Pixels, decode_mask, encode_png
 from jobs.inference.backends import backend_named, pytorch
+from jobs.inference.batches import normalise
 from jobs.inference.decisions import LOGIT_MARGIN, compare_predictions
 from jobs.inference.interface import Floats, Form
 from jobs.inference.machines import choose_machine
 from jobs.inference.model import Model
 from jobs.inference.predictor import batch_of, load_predictor
-from jobs.inference.pytorch.networks import assemble
-from jobs.inference.pytorch.training import train
+from jobs.inference.pytorch.networks import assemble, build
 from jobs.inference.spec import TORCH, Architecture, Device, DeviceChoice
 from jobs.inference.stages import INFER, Batch, Crop, Outputs, infer_stage
 from jobs.runtime.computing import Computer
@@ -29,7 +30,6 @@ from services.scratch import scratch_folder
 from services.store import DirectoryStore, Store
 
 NETWORK = Architecture(architecture="Unet", encoder="resnet18")
-TRAINING_STEPS = 4  # enough to give batch norm something to fold
 BATCH_SIZE = 2
 CROPS = 128  # as many as one message to a GPU holds
 
@@ -45,10 +45,10 @@ class Trial:
     fed_a_second: float  # crops, if the forward pass took no time
 
 
-def try_device(choice: DeviceChoice, images: Sequence[Pixels], masks: Sequence[Pixels]) -> Trial:
-    """`images` are a few square crops, and `masks` their labels. Raises InputError for a missing device."""
+def try_device(choice: DeviceChoice, images: Sequence[Pixels]) -> Trial:
+    """`images` are a few square crops. Raises InputError for a missing device."""
     machine = choose_machine(backend_named(TORCH), choice)
-    (weights,) = train(NETWORK, np.stack(images), np.stack(masks), [TRAINING_STEPS])
+    weights = _random_weights(images)
     side = len(images[0])
     with scratch_folder("trial") as folder:
         store = DirectoryStore(folder)
@@ -79,6 +79,16 @@ def try_device(choice: DeviceChoice, images: Sequence[Pixels], masks: Sequence[P
         busy_share=forward_seconds / seconds,
         fed_a_second=CROPS / feeding_seconds,
     )
+
+
+def _random_weights(images: Sequence[Pixels]) -> bytes:
+    """Batch norm is fitted to the images. That gives logits of an ordinary size, and of both signs."""
+    with torch.random.fork_rng(devices=[]), torch.no_grad():
+        torch.manual_seed(0)
+        network = build(NETWORK, "The built-in network")
+        batch = torch.from_numpy(normalise(images, NETWORK.mean, NETWORK.std))
+        torch.optim.swa_utils.update_bn([batch], network)
+    return save(network.state_dict())
 
 
 def _store_crops(images: Sequence[Pixels], blobs: Blobs) -> list[Crop]:

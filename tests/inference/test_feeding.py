@@ -55,9 +55,8 @@ def test_as_many_models_take_turns_as_stay_loaded():
 @pytest.fixture
 def small_trial(monkeypatch):
     monkeypatch.setattr(trial, "NETWORK", SMALL_UNET)
-    monkeypatch.setattr(trial, "TRAINING_STEPS", 1)
     monkeypatch.setattr(trial, "CROPS", 6)
-    monkeypatch.setattr(doctor, "TRIAL_SIDE", 96)
+    monkeypatch.setattr(doctor, "TRIAL_SIDE", 64)
     monkeypatch.setattr("jobs.inference.predictor._kept", {})
 
 
