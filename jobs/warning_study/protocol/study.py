@@ -144,8 +144,10 @@ class Sampling(Document, frozen=True):
         other = "registered" if self.is_repaired else "repaired"
         for name in _ONLY_IN[other]:
             if getattr(self, name) != Sampling.model_fields[name].default:
-                counts = " Its numbers of clips are alert_clips and silent_spans." if self.is_repaired else ""
-                raise ValueError(f'{name} has no effect unless design = "{other}". Remove it.{counts}')
+                fix = "Set that design, or remove it"
+                if self.is_repaired:
+                    fix = "Remove it. This design's numbers of clips are alert_clips and silent_spans"
+                raise ValueError(f'{name} has no effect unless design = "{other}". {fix}')
         return self
 
 

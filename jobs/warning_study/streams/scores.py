@@ -131,7 +131,7 @@ def read_scores(shard: ScoresFile, blobs: Blobs) -> Scores:
 def _values(table: Table, name: str) -> Floats:
     """A score may be missing, and a speed may not."""
     numbers = table.numbers(name, optional=name != "speed")
-    values = numbers.fill_null(np.nan).to_numpy()
+    values: Floats = numbers.fill_null(np.nan).to_numpy()
     is_too_large = np.abs(values) > MAX_SCORE
     table.refuse(is_too_large, name, f"is beyond the limit of {MAX_SCORE:g}.")
     return values + 0.0  # adding 0 gives −0 the bytes of 0
