@@ -107,7 +107,7 @@ class _Estimator:
     def producers_accuracy(self, place: int) -> Figure | None:
         omissions = (self._map != place) & ((self._reference == place) | self._is_open)
         shows_others = np.delete(self._population.may_show, place, axis=1).any(axis=1)
-        return self._accuracy(place, omissions, shows_others)
+        return self._accuracy(place, omissions, np.asarray(shows_others))
 
     def matrix(self) -> Floats:
         weights = np.zeros(len(self._kept))

@@ -52,11 +52,11 @@ class LabelledSample:
     @property
     def map(self) -> Integers:
         """Of each part."""
-        return self._columns[1].astype(np.intp)
+        return np.asarray(self._columns[1], np.intp)
 
     @property
     def reference(self) -> Integers:
-        return self._columns[2].astype(np.intp)
+        return np.asarray(self._columns[2], np.intp)
 
     def area_where(self, chosen: Flags) -> Floats:
         """For each unit, the area of its chosen parts."""

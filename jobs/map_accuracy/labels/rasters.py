@@ -63,7 +63,7 @@ def units_to_read(inputs: Inputs, design: SampleDesign, pieces: Sequence[Piece])
         for box in (unit.box for unit in own):
             across = (lefts < box.right) & (lefts + widths > box.left)
             is_needed |= across & (tops < box.bottom) & (tops + heights > box.top)
-        needed = [pieces[place] for place in np.flatnonzero(is_needed)]
+        needed = [pieces[place] for place in np.flatnonzero(is_needed).tolist()]
         shards.append(UnitsToRead(grid=design.map.georeference, pieces=needed, units=own))
     return shards
 

@@ -5,6 +5,7 @@ import shapely
 from affine import Affine
 from rasterio.features import geometry_mask
 from shapely.affinity import affine_transform
+from shapely.geometry.base import BaseGeometry
 
 from jobs.formats import ground
 from jobs.formats.annotations.features import Layer
@@ -16,7 +17,7 @@ from services.errors import InputError
 EDGE_PARTS = 200  # a straight edge in one CRS is a curve in another, so long ones are cut up first
 
 
-def _in_crs(outline: shapely.Geometry, source: str, target: str, where: str) -> shapely.Geometry:
+def _in_crs(outline: BaseGeometry, source: str, target: str, where: str) -> BaseGeometry:
     def move(points: Floats) -> Floats:
         degrees = ground.to_degrees(source).transform(*points.T)
         return np.transpose(ground.to_degrees(target).transform(*degrees, direction="INVERSE"))

@@ -38,7 +38,7 @@ def _outlines(design: SampleDesign, dataset: Dataset) -> Floats:
     if grid is None or own is None:
         if (dataset.width, dataset.height) != design.map.size:
             raise InputError("either it or the map has no georeferencing, so it must have the map's size.")
-        return corners
+        return np.asarray(corners)
     xs, ys = _applied(Affine(*grid.transform), *corners.reshape(-1, 2).T)
     if own.crs != grid.crs:
         xs, ys = ground.between(grid.crs, own.crs).transform(xs, ys)
