@@ -100,7 +100,7 @@ def test_rates_and_area_are_those_of_the_whole_map_and_recompute_without_the_sam
             assert interval["estimate"] == pytest.approx(expected[role, rate], abs=1e-12)
             assert report["results"][role]["totals"][rate] == interval["estimate"]
             assert interval["ci"][0] < (TRUTH & marked).sum() / whole.sum() < interval["ci"][1]
-            assert interval["bounds"] == interval["ci"]
+            assert interval["bounds_ci"] == interval["ci"]
     change = expected["candidate", RECALL] - expected["reference", RECALL]
     assert report["delta"][RECALL] == pytest.approx(change)
     assert report["intervals"]["delta"][RECALL]["estimate"] == pytest.approx(change)
@@ -139,7 +139,7 @@ def test_lost_tiles_and_disputed_pixels_are_counted_and_bound_the_figures(jobs, 
     assert recall["warning_codes"][0]["code"] == "assumes-unscored-tiles-alike"
     for figure in (recall, report["design"]["area"]["target"]):
         assert figure["descriptive"]
-        assert figure["bounds"][0] < figure["ci"][0] < figure["ci"][1] < figure["bounds"][1]
+        assert figure["bounds_ci"][0] < figure["ci"][0] < figure["ci"][1] < figure["bounds_ci"][1]
 
     agreed_hits = TRUTH & other & MARKED["candidate"]
     at_worst = agreed_hits | ((TRUTH | other) & ~MARKED["candidate"])
@@ -163,7 +163,7 @@ def test_a_stratum_with_no_scored_tile_leaves_only_bounds(jobs, design):
     assert recall["warning_codes"] == [
         {"code": "strata-without-scored-tile", "values": {"strata": [stratum]}}
     ]
-    low, high = report["design"]["area"]["target"]["bounds"]
+    low, high = report["design"]["area"]["target"]["bounds_ci"]
     assert low < TRUTH.sum() / 100 < high
 
 

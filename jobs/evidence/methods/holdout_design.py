@@ -21,6 +21,6 @@ REPORT_FIELDS = [
     "design",
     "design.area.*.warning_codes",
     "design.area.*.undefined_codes",
-    "intervals.results.*.*.bounds",
-    "intervals.results.*.classes.*.*.bounds",
+    "intervals.results.*.*.bounds_ci",
+    "intervals.results.*.classes.*.*.bounds_ci",
 ]

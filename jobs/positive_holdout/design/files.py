@@ -30,7 +30,7 @@ def report_with_design(data: bytes, section: DesignSection) -> bytes:
     for role in protocol.roles:
         of_role = intervals["results"][role]
         for name in figure_names(protocol, rates_with_intervals(complete_labels=True)):
-            holder_of(name, protocol, of_role, of_role)[name[0]]["bounds"] = figures.bounds(role, name)
+            holder_of(name, protocol, of_role, of_role)[name[0]]["bounds_ci"] = figures.bounds(role, name)
 
     report["design"] = _design_fields(section)
     for field, added in with_codes("limitations", section.limitations()).items():
@@ -92,7 +92,7 @@ def _area_fields(section: DesignSection, name: str, area: Area) -> Fields:
         "estimate": figure.estimate if figure else None,
         "se": figure.se if figure else None,
         "ci": figure.ci if figure else None,
-        "bounds": area.bounds,
+        "bounds_ci": area.bounds,
         "map_class": area.map_class,
         "map_count": area.map_count,
         "descriptive": bool(warnings),
