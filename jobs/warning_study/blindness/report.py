@@ -77,7 +77,8 @@ def _account(log: Log) -> list[str]:
     state = "closed" if log.is_closed else "not closed"
     text = [
         f"The rating server wrote these {len(log.entries):,} lines. Their chain of hashes and their order "
-        f"are intact, and the log is {state}. Its last hash is {log.head}.",
+        f"are intact, and the log is {state}. Its last hash is {log.head}. Compare that with the one that "
+        "the owner noted, since whoever rewrites a whole log can make its chain anew.",
         "What a browser was sent is the server's doing, and the log cannot show it. The other rules are "
         "checked again here, line by line.",
     ]
