@@ -81,7 +81,7 @@ def share_of_rate(tiles: Tiles, counts: TileCounts, rate: Rate, may_mark: NDArra
 
     def most(by_cell: Floats) -> Floats:
         in_a_tile = tiles.most_pixels * by_cell
-        return np.where(may_mark, in_a_tile.max(), in_a_tile[CLEAR].max())
+        return np.where(may_mark, float(in_a_tile.max()), float(in_a_tile[CLEAR].max()))
 
     scored = Parts(hit @ counts.scored, miss @ counts.scored)
     return Share(tiles, scored, filled(-1), filled(1), Parts(most(hit), most(miss)))
