@@ -9,6 +9,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
+from jobs.cli.help import App, Group
 from jobs.cli.lists import repeat_flags
 from services import VERSION
 from services.errors import JobsError
@@ -41,7 +42,8 @@ PASS_THROUGH = {"allow_extra_args": True, "ignore_unknown_options": True, "help_
 
 
 def new_app() -> typer.Typer:
-    return typer.Typer(
+    return App(
+        cls=Group,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
