@@ -14,8 +14,9 @@ import pytest
 
 from jobs.evidence.methods import ADDITIONS, EARLIER_RELEASES, ERRATA
 from jobs.evidence.methods.erratum import Erratum
-from jobs.notes import first_release
+from jobs.notes import Wording, first_release
 from jobs.notes.fields import CODE_FIELDS
+from jobs.planning import wordings as plan_wordings
 from jobs.runtime.job import find_job
 from services import VERSION
 from services.digests import digest_json
@@ -204,7 +205,9 @@ def test_each_code_is_either_the_first_releases_or_listed_as_an_addition():
     additions = [addition for versions in ADDITIONS.values() for addition in versions.values()]
     added = {code for addition in additions for code in addition.codes}
     first = first_release.templates().keys()
-    assert all_wordings().keys() - first - added == set()
+    # A plan's warnings are in no bundle, so the verifier never meets them.
+    of_plans = {each.code for each in vars(plan_wordings).values() if isinstance(each, Wording)}
+    assert all_wordings().keys() - first - added == of_plans
     assert first & added == set()
 
 
