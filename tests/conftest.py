@@ -4,11 +4,17 @@ from contextlib import ExitStack
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
 
 from services.logging import configure_logging
-from tests.support.program import SHARED, Program, clean_environment
+from tests.support.program import ROOT, SHARED, Program, clean_environment
 from tests.support.servers import Minio, MissingServerError, Redis, Worker, find_program
 
+QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
+QUIET += ["--disable-software-rasterizer"]
+AXE = ROOT / ".axe/node_modules/axe-core/axe.min.js"
+
+pytest.register_assert_rewrite("tests.support.pages")
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")
 configure_logging(logging.WARNING, as_json=False)
@@ -25,6 +31,24 @@ def require_program():
             (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 
     return require
+
+
+@pytest.fixture(scope="module")
+def browser(require_program):
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=require_program("chromium"), args=QUIET)
+        yield browser
+        browser.close()
+
+
+@pytest.fixture(scope="session")
+def axe():
+    """The source of axe-core, which finds what keeps a page from some readers."""
+    if not AXE.is_file():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(
+            "axe-core is absent. Install npm, and run `make servers`."
+        )
+    return AXE.read_text(encoding="utf-8")
 
 
 @pytest.fixture(scope="session")

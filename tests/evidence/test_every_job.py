@@ -9,13 +9,15 @@ import shutil
 import numpy as np
 import PIL
 import pytest
-from PIL import Image
+from PIL import Image, ImageColor
 
+from jobs.ink_validation.inputs.view import OUTSIDE
 from jobs.notes.fields import CODE_FIELDS
 from jobs.registry import JOBS
 from tests.evidence.every_bundle import publish_every_job
 from tests.support.forgery import forge, forge_document, objects_in, reseal
 from tests.support.next_release import rename_release, reword_everything
+from tests.support.pages import DESKTOP, check_page, printed_colours
 from tests.support.program import WITH_TEST_HOOKS
 
 every_job = pytest.mark.parametrize("job", JOBS)
@@ -210,3 +212,29 @@ class TestPositiveHoldout:
         reseal(bundle)
         assert "candidates/images/south-01-1.png" in jobs.here("verify", bundle, "--recompute", code=2).err
         assert "south-01-1.png: missing" in store.here("verify", bundle, "--recompute", code=3).err
+
+
+@every_job
+def test_its_page_can_be_read_on_a_desktop_on_a_phone_and_on_paper(browser, axe, bundles, job):
+    check_page(browser, axe, bundles[job] / "report.html")
+
+
+def test_colour_keys_are_printed(browser, bundles):
+    page = browser.new_page()
+    page.goto((bundles["ink-validation"] / "report.html").as_uri())
+    page.evaluate("document.querySelectorAll('img, svg').forEach(picture => picture.remove())")
+    assert ImageColor.getrgb(OUTSIDE) in printed_colours(page)
+
+
+def test_the_keyboard_enlarges_a_crop_and_saves_a_plot(browser, bundles):
+    page = browser.new_page(viewport=DESKTOP)
+    page.goto((bundles["positive-holdout"] / "report.html").as_uri())
+    with page.expect_download() as saved:
+        page.keyboard.press("Tab")
+        page.keyboard.press("Enter")
+    assert saved.value.path().read_text(encoding="utf-8").startswith("<svg xmlns=")
+
+    picture = page.locator(".picture").first
+    width = picture.bounding_box()["width"]
+    page.get_by_label("Enlarge").first.press("Space")
+    assert picture.bounding_box()["width"] > 2 * width

@@ -4,7 +4,7 @@ import re
 from contextlib import ExitStack
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from jobs.demo.rating import AFTERWARDS, SERVE, demo_fleet
 from jobs.demo.study_folder import queued, read_rows
@@ -14,19 +14,9 @@ from tests.rating.pictures import Colours
 from tests.support.rating import serving
 from tests.support.servers import free_port
 
-QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
-QUIET += ["--disable-software-rasterizer"]
 PHONE = {"viewport": {"width": 390, "height": 750}, "has_touch": True, "is_mobile": True}
 MARKUP = "<img src=x onerror=\"document.title='ran'\"><b>bold</b>"
 expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser(require_program):
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=require_program("chromium"), args=QUIET)
-        yield browser
-        browser.close()
 
 
 @pytest.fixture

@@ -11,6 +11,11 @@ if [ -n "${CI:-}" ] && ! command -v chromium >/dev/null; then
             chromium fonts-dejavu-core >/dev/null
 fi
 
+if [ ! -f .axe/node_modules/axe-core/axe.min.js ] && command -v npm >/dev/null; then
+    echo "Installing axe-core with npm"
+    npm install --silent --no-save --prefix .axe axe-core@4.14.1
+fi
+
 missing=""
 for pair in redis-server:redis-server minio:minio-server docker-compose:docker-compose kustomize:kustomize; do
     program=${pair%%:*}

@@ -7,12 +7,14 @@ from functools import partial
 
 from markupsafe import Markup
 
+from jobs.bootstrap.report.answer import answer
 from jobs.bootstrap.report.results import Results, digits_needed, reading, shown
 from jobs.notes.numbers import number
 from jobs.reports.figures import ForestRow, distribution, forest_plot
 from jobs.stats import Estimate
 
 MAX_DISTRIBUTIONS = 300
+ROWS_ON_FIRST_SCREEN = 4
 MANY_LINES_AN_ESTIMATE = 5  # with more, each estimate gets a forest plot of its own
 
 
@@ -33,6 +35,7 @@ def page_context(results: Results) -> dict[str, object]:
         readings[key] = reading(estimate)
 
     return {
+        "answer": answer(results, _first_forest(results)),
         "description": results.description(),
         "question": results.question,
         "has_replicates": bool(results.outline.replicates),
@@ -46,6 +49,14 @@ def page_context(results: Results) -> dict[str, object]:
         "distributions": distributions,
         "undrawn": len(with_interval) - len(distributions),
     }
+
+
+def _first_forest(results: Results) -> Markup:
+    """The first figure of the whole table, and the next few that can share its axis."""
+    names = list(results.definitions)
+    axis = _axis(results, names[0])
+    alike = [name for name in names if _axis(results, name) == axis]
+    return _forest({name: results.estimates[name] for name in alike[:ROWS_ON_FIRST_SCREEN]})
 
 
 def _forests(results: Results) -> list[Markup]:

@@ -46,7 +46,7 @@ class Results:
         return estimate.interval_method or self.settings.method
 
     def description(self) -> list[str]:
-        return [self._describe_sample(), *self._describe_survey(), self._describe_method()]
+        return [self.describe_sample(), *self._describe_survey(), self._describe_method()]
 
     def keys_by_warning(self) -> dict[Note, list[str]]:
         keys = defaultdict(list)
@@ -55,7 +55,7 @@ class Results:
                 keys[warning].append(key)
         return dict(keys)
 
-    def _describe_sample(self) -> str:
+    def describe_sample(self) -> str:
         question = self.question
         text = f"{self.outline.rows:,} rows"
         if question.cluster:

@@ -4,15 +4,17 @@ import io
 import math
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageColor
 from pydantic import BaseModel, Field
 
 from jobs.formats.maps import Values
 from jobs.ink_validation.inputs.scales import Scores
 from jobs.ink_validation.inputs.truth import TruthReader
+from jobs.reports.textures import Texture, textured
 from jobs.stats.arrays import Flags
 
 MAX_SIDE = 640
+OPAQUE = 255
 OUTSIDE = "#b9c1cc"
 # In the order of twice the label plus the decision. The two errors differ in lightness as well as in hue.
 OUTCOMES = {
@@ -21,6 +23,7 @@ OUTCOMES = {
     "Missed ink": "#56b4e9",
     "Found ink": "#1c2430",
 }
+OUTCOME_TEXTURES: dict[str, Texture] = {"False positive": "dotted", "Missed ink": "striped"}
 
 
 class View(BaseModel, frozen=True):
@@ -63,7 +66,7 @@ class View(BaseModel, frozen=True):
 
 def draw_labels(labels: Flags, mask: Flags) -> bytes:
     indices = np.where(mask, labels, 2)
-    return _png(indices, ["#000000", "#ffffff", OUTSIDE])
+    return _png(indices, _palette(["#000000", "#ffffff", OUTSIDE]))
 
 
 def draw_scores(scores: Scores) -> bytes:
@@ -73,14 +76,22 @@ def draw_scores(scores: Scores) -> bytes:
 def draw_errors(predicted: Flags, labels: Flags, mask: Flags) -> bytes:
     outcomes = 2 * labels + predicted
     indices = np.where(mask, outcomes, len(OUTCOMES))
-    return _png(indices, [*OUTCOMES.values(), OUTSIDE])
+    textures = [OUTCOME_TEXTURES.get(name, "plain") for name in OUTCOMES]
+    palette = _palette([*OUTCOMES.values(), OUTSIDE])
+    return _png(*textured(indices.astype(np.uint8), palette, textures))
 
 
-def _png(pixels: Values, colours: list[str] | None = None) -> bytes:
+def _palette(colours: list[str]) -> list[int]:
+    palette: list[int] = []
+    for colour in colours:
+        palette += [*ImageColor.getrgb(colour), OPAQUE]
+    return palette
+
+
+def _png(pixels: Values, palette: list[int] | None = None) -> bytes:
     image = Image.fromarray(pixels.astype(np.uint8))
-    if colours:
-        digits = "".join(colours).replace("#", "")
-        image.putpalette(bytes.fromhex(digits))
+    if palette:
+        image.putpalette(palette, "RGBA")
     stream = io.BytesIO()
     image.save(stream, "PNG")
     return stream.getvalue()

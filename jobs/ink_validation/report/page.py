@@ -1,9 +1,12 @@
 """The figures and pictures of `report.html`."""
 
+from functools import partial
+
 import numpy as np
 from markupsafe import Markup
 
-from jobs.ink_validation.inputs.view import OUTCOMES, OUTSIDE
+from jobs.ink_validation.inputs.view import OUTCOME_TEXTURES, OUTCOMES, OUTSIDE
+from jobs.ink_validation.report.answer import answer
 from jobs.ink_validation.report.findings import Findings, MapFindings
 from jobs.ink_validation.report.gate import conditions_of, unmet_reasons
 from jobs.ink_validation.report.mistakes import likely_mistakes
@@ -43,6 +46,7 @@ def page_context(found: Findings, blobs: Blobs) -> dict[str, object]:
             forests[TITLES[metric]] = _forest(found, metric)
 
     return {
+        "answer": answer(found, partial(decimal, places=3)),
         "found": found,
         "conditions": conditions_of(found),
         "is_gate_met": not unmet_reasons(found),
@@ -57,14 +61,14 @@ def page_context(found: Findings, blobs: Blobs) -> dict[str, object]:
         "label_picture": blobs.read(found.ground.picture),
         "pictures": pictures,
         "colours": {**OUTCOMES, "Outside the mask": OUTSIDE},
+        "textures": OUTCOME_TEXTURES,
     }
 
 
-def decimal(value: float | None, sign: str = "") -> str:
-    """Four places, and more where they would show a small figure as 0 or a large one as 1."""
+def decimal(value: float | None, sign: str = "", places: int = 4) -> str:
+    """With more places where these would show a small figure as 0 or a large one as 1."""
     if value is None:
         return UNDEFINED
-    places = 4
     is_whole = value % 1 == 0
     while not is_whole and places < MAX_PLACES and round(value, places) % 1 == 0:
         places += 1

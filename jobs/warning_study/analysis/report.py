@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from jobs.notes import with_codes
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
-from jobs.warning_study.analysis import answers, cautions, page
+from jobs.warning_study.analysis import answers, cautions, first_screen, page
 from jobs.warning_study.analysis.cells import Cell, label_counts
 from jobs.warning_study.analysis.clips import Clips
 from jobs.warning_study.analysis.results import Result
@@ -46,6 +46,19 @@ def publication(
     coverage = _coverage_sheet(cells)
     missing = exposure.missing_scores()
     enriched = _enriched_sheet(cells)
+    notes = [
+        *cautions.of_design(results, clips, study, regimes),
+        *faults.floor_cautions(alerting),
+        *faults.float32_cautions(alerting),
+        *faults.missed_cautions(missed),
+        *faults.guard_cautions(clips.rows),
+        *cautions.excluded(cells, frames, study),
+        *cautions.coverage(clips, cells),
+        *cautions.left_out(clips),
+        *cautions.trigger(clips, study),
+        *clips.labels.cautions,
+        *exposure.cautions(),
+    ]
     return Publication(
         title="Warning study",
         main="results.json",
@@ -64,19 +77,7 @@ def publication(
             "missing_scores": missing.records(),
         },
         lead=[headline, *answers.among_flagged(results, study, regimes[0])],
-        cautions=[
-            *cautions.of_design(results, clips, study, regimes),
-            *faults.floor_cautions(alerting),
-            *faults.float32_cautions(alerting),
-            *faults.missed_cautions(missed),
-            *faults.guard_cautions(clips.rows),
-            *cautions.excluded(cells, frames, study),
-            *cautions.coverage(clips, cells),
-            *cautions.left_out(clips),
-            *cautions.trigger(clips, study),
-            *clips.labels.cautions,
-            *exposure.cautions(),
-        ],
+        cautions=notes,
         sections=[
             page.question_section(questions, results),
             page.plot_section(results),
@@ -96,6 +97,7 @@ def publication(
             "label-counts.csv": counts,
             "missed-alerts.csv": faults.missed_sheet(missed),
         },
+        answer=first_screen.answer(results, study, regimes[0], len(clips.rows), notes),
         summary=page.headline_table(results, regimes, study),
     )
 

@@ -1,13 +1,16 @@
 """What `consensus` publishes: the labels, what is still to do, and the quality gates."""
 
+from collections import Counter
 from collections.abc import Sequence
 
 from jobs.notes import Note
+from jobs.reports.answer import Answer, counted
+from jobs.reports.figures import bars
 from jobs.reports.publication import Publication, Section
 from jobs.warning_study.consensus import agreement, cautions, rules, sheets, wordings
 from jobs.warning_study.consensus.agreement import Check
 from jobs.warning_study.consensus.ratings import Ratings
-from jobs.warning_study.consensus.rules import TASKS, Status
+from jobs.warning_study.consensus.rules import TASKS, Label, Status
 from jobs.warning_study.protocol.registration import Registration
 
 
@@ -36,6 +39,15 @@ def publication(ratings: Ratings, registration: Registration) -> Publication:
         f"are of the first {settings.interim_clips} clips, and the outcome rows compare the event rater with "
         "each prefix rater's second rating."
     )
+    notes = [
+        *cautions.of_labels(ratings, labels),
+        *cautions.of_blindness(ratings),
+        *cautions.of_words(ratings, settings),
+        *cautions.of_fields(ratings),
+        *cautions.of_onsets(ratings, settings),
+        *cautions.of_outcomes(differences),
+        *cautions.of_gates(gates),
+    ]
     return Publication(
         title="Consensus of the raters",
         main="consensus.json",
@@ -59,15 +71,7 @@ def publication(ratings: Ratings, registration: Registration) -> Publication:
             f"adjudication and {len(unrated.rows):,} need rating.",
             f"Quality gates: {overall}. Interim check: {interim_status}.",
         ],
-        cautions=[
-            *cautions.of_labels(ratings, labels),
-            *cautions.of_blindness(ratings),
-            *cautions.of_words(ratings, settings),
-            *cautions.of_fields(ratings),
-            *cautions.of_onsets(ratings, settings),
-            *cautions.of_outcomes(differences),
-            *cautions.of_gates(gates),
-        ],
+        cautions=notes,
         sections=[
             Section("Agreement", [method], checks),
             Section("Progress", sheet=progress),
@@ -83,6 +87,7 @@ def publication(ratings: Ratings, registration: Registration) -> Publication:
             "outcome-differences.csv": differences,
         },
         summary=checks,
+        answer=_answer(labels, ratings, overall, notes),
         gates=unmet,
     )
 
@@ -107,3 +112,20 @@ def _overall_status(gates: Sequence[Check], unmet: Sequence[Note]) -> str:
     if any(check.status == "not measured" for check in gates):
         return "not all measured"
     return "met"
+
+
+def _answer(labels: Sequence[Label], ratings: Ratings, gates: str, notes: Sequence[Note]) -> Answer:
+    by_status: Counter[Status] = Counter()
+    for label in labels:
+        by_status.update(label.by_task[task].status for task in TASKS)
+    counts = {status.value.replace("_", " "): by_status[status] for status in Status}
+    tasks = by_status.total()
+    waiting = by_status[Status.DISPUTED] + by_status[Status.UNRATED]
+    return Answer(
+        finding=f"The raters' answers were joined into one label for each task. Of {counted(tasks, 'task')}, "
+        f"{waiting:,} still need a rating or an adjudicator. The registered checks of agreement: {gates}.",
+        picture=bars(counts, label="Tasks"),
+        rests_on=f"{counted(len(ratings.current), 'answer')} on {counted(len(labels), 'clip')}. These are "
+        "counts, so they need no interval.",
+        caveats=["Raters can agree and be wrong. This report says nothing yet of any system.", *notes[:1]],
+    )

@@ -1,7 +1,13 @@
 """What `operating-points` publishes: the thresholds, their loads and the floors."""
 
+from collections.abc import Sequence
+from functools import partial
 from itertools import product
 
+from jobs.notes import Note
+from jobs.notes.numbers import number
+from jobs.reports.answer import Answer
+from jobs.reports.figures import bars
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
 from jobs.warning_study.operating_points.frozen import freeze
@@ -41,6 +47,7 @@ def publication(thresholds: Thresholds, alerting: Alerting) -> Publication:
     missing = exposure.missing_scores()
     systems = ", ".join(exposure.study.systems)
     regimes = ", ".join(exposure.regimes)
+    notes = [*floor_cautions(alerting), *exposure.cautions()]
     return Publication(
         title="Operating points",
         main="thresholds.json",
@@ -52,8 +59,30 @@ def publication(thresholds: Thresholds, alerting: Alerting) -> Publication:
             "frozen": freeze(thresholds, exposure),
         },
         lead=[f"Thresholds are frozen for the systems {systems} in the regimes {regimes}."],
-        cautions=[*floor_cautions(alerting), *exposure.cautions()],
+        cautions=notes,
         sections=[points_section(points), Section("Exposure", sheet=sizes), missing_section(missing)],
         tables={"operating-points.csv": points},
+        answer=_answer(points, exposure, notes),
         summary=points.only("system", "regime", "point", "threshold", "val_load", "test_load", "at_floor"),
+    )
+
+
+def _answer(points: Sheet, exposure: Exposure, notes: Sequence[Note]) -> Answer:
+    """The loads on validation, in the first regime and at the highest target."""
+    point = exposure.study.primary_points[-1]
+    regime = exposure.regimes[0]
+    loads = {}
+    for row in points.rows:
+        if row["regime"] == regime and row["point"] == point.name:
+            loads[row["system"]] = row["val_load"] or 0
+
+    show = partial(number, digits=3)
+    levels = ", ".join(f"{show(load)} for {system}" for system, load in loads.items())
+    hours = exposure.hours(regime, "val")
+    return Answer(
+        finding=f"Each system's alert threshold is now fixed. In the {regime} regime, for a target of "
+        f"{point.rate:g} alerts an hour, the validation recordings give {levels}.",
+        picture=bars(loads, label="Alerts an hour, on validation", show=show),
+        rests_on=f"{hours:,.1f} hours of that regime. Every alert was counted, so there is no interval.",
+        caveats=["No clip is rated yet, so this says nothing of whether the alerts are right.", *notes[:1]],
     )

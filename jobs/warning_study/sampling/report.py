@@ -7,6 +7,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from jobs.notes import Note
+from jobs.reports.answer import Answer, counted
+from jobs.reports.figures import bars
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Row, Sheet
 from jobs.warning_study.protocol.clip import NATURAL_SETS, SETS, Clip
@@ -23,6 +25,13 @@ from jobs.warning_study.streams import faults
 from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.frame import Frame, missed_alerts
 from jobs.warning_study.streams.timeline import is_near, ticks
+
+SET_MEANINGS = {
+    "S1": "some system alerted",
+    "S2": "none alerted",
+    "S3": "likely events",
+    "S3_hard": "hard cases",
+}
 
 
 @dataclass(frozen=True)
@@ -56,6 +65,14 @@ def publication(sampled: Sampled, registration: Registration) -> Publication:
     sets = _set_sheet(sampled)
     missed = missed_alerts(sampled.alerting, sampled.frames)
     counts = _frame_counts(sampled)
+    notes = [
+        *faults.float32_cautions(sampled.alerting),
+        *faults.missed_cautions(missed),
+        *_short_cells(sampled),
+        *_exclusion_cautions(sampled),
+        *faults.guard_cautions(clips),
+        *sampled.alerting.exposure.cautions(),
+    ]
     return Publication(
         title="Sample of clips",
         main="sample.json",
@@ -72,14 +89,7 @@ def publication(sampled: Sampled, registration: Registration) -> Publication:
             "else.",
             *_trigger_lines(sampled.trigger),
         ],
-        cautions=[
-            *faults.float32_cautions(sampled.alerting),
-            *faults.missed_cautions(missed),
-            *_short_cells(sampled),
-            *_exclusion_cautions(sampled),
-            *faults.guard_cautions(clips),
-            *sampled.alerting.exposure.cautions(),
-        ],
+        cautions=notes,
         sections=[
             Section("Sets", sheet=sets),
             Section("Cells", _frame_text(sampled, counts), cells),
@@ -91,7 +101,23 @@ def publication(sampled: Sampled, registration: Registration) -> Publication:
             "missed-alerts.csv": faults.missed_sheet(missed),
         },
         summary=sets,
+        answer=_answer(sampled, notes),
         other_files=queue_files(sampled.assignments),
+    )
+
+
+def _answer(sampled: Sampled, notes: Sequence[Note]) -> Answer:
+    by_set = Counter(clip.set for clip in sampled.clips)
+    counts = {f"{name}: {SET_MEANINGS[name]}": by_set[name] for name in SETS if by_set[name]}
+    devices = {clip.device for clip in sampled.clips}
+    exposure = sampled.alerting.exposure
+    hours = sum(exposure.hours(regime) for regime in exposure.regimes)
+    return Answer(
+        finding=f"A sample of {counted(len(sampled.clips), 'clip')} is drawn for rating, from "
+        f"{counted(len(devices), 'device')}. These are counts, so they need no interval.",
+        picture=bars(counts, label="Clips in each set"),
+        rests_on=f"{hours:,.1f} hours of test recordings, and a random draw that anyone can repeat.",
+        caveats=["No clip is rated yet, so this says nothing of how good any system is.", *notes[:1]],
     )
 
 

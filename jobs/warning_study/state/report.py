@@ -8,6 +8,7 @@ from markupsafe import Markup
 
 from jobs.notes import Note, with_codes
 from jobs.notes.numbers import percent
+from jobs.reports.answer import Answer, counted, in_words
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
@@ -50,6 +51,7 @@ def publication(found: Validation, run: str) -> Publication:
         "one stands beside each estimate. The plot shows the interval for shares, which holds its level near "
         "0 and 1, and allows for misses that were not drawn."
     )
+    notes = cautions_of(found)
     return Publication(
         title="State validation",
         main="results.json",
@@ -61,7 +63,7 @@ def publication(found: Validation, run: str) -> Publication:
             "answers": answers.records(),
         },
         lead=[*headline, _recall_intervals(found)],
-        cautions=cautions_of(found),
+        cautions=notes,
         sections=[
             Section("Against the raters", [weighting], _shown(found, shares), _forest(found, shares)),
             Section("Confusion table", ["Rows and shares are weighted estimates for the frame."], confusion),
@@ -74,12 +76,37 @@ def publication(found: Validation, run: str) -> Publication:
             "confusion.csv": confusion,
             "waiting.csv": _waiting_sheet(found.columns),
         },
+        answer=_answer(found, notes),
         summary=_shown(found, [*shares, *kappas]).only("figure", "estimate", "interval for shares", "n"),
     )
 
 
+def _answer(found: Validation, notes: Sequence[Note]) -> Answer:
+    """The first definition of the truth, with the intervals that hold near 0 and 1."""
+    settings = found.study.state
+    truth = settings.truths[0]
+    states = " or ".join(settings.positive)
+    keys = [Key("precision", truth), Key("recall", truth)]
+    precision, recall = (found.shares.get(key, found.figures[key]) for key in keys)
+    clips = found.columns.clips
+    devices = {clip.device for clip in clips}
+    of_intervals = (
+        "These intervals allow for misses that were not drawn. The registered ones, below, do not, and can "
+        "be too narrow."
+    )
+    return Answer(
+        finding=f"Against what raters saw as {truth}, the automatic state {states} "
+        f"has a precision of {in_words(precision.estimate, precision.ci)} and a recall of "
+        f"{in_words(recall.estimate, recall.ci)}.",
+        picture=_forest(found, keys),
+        rests_on=f"{counted(len(clips), 'short clip')} from {counted(len(devices), 'device')}, weighted to "
+        "stand for all that could have been drawn.",
+        caveats=[of_intervals, *notes[:1]],
+    )
+
+
 def _headline(found: Validation) -> list[Note]:
-    def in_words(estimand: str, definition: str) -> Note:
+    def worded(estimand: str, definition: str) -> Note:
         return found.figures[Key(estimand, definition)].in_words(SHARE)
 
     settings = found.study.state
@@ -88,15 +115,15 @@ def _headline(found: Validation) -> list[Note]:
         line = wordings.AGAINST_TRUTH(
             definition=name,
             states=settings.positive,
-            precision=in_words("precision", name),
-            recall=in_words("recall", name),
+            precision=worded("precision", name),
+            recall=worded("recall", name),
         )
         lines.append(line)
     for name, statement in settings.blind_spots.items():
         line = wordings.BLIND_SPOT(
             statement=statement,
             definition=name,
-            recall=in_words("recall", name),
+            recall=worded("recall", name),
         )
         lines.append(line)
     return lines

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from jobs.notes import Note
+from jobs.reports.answer import Answer, counted
+from jobs.reports.figures import bars
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Row, Sheet
 from jobs.warning_study.protocol.clip import Clip
@@ -31,6 +33,7 @@ def publication(
     capped = (
         "Where the cap binds, π is lower on the capped devices and higher on the others, and still exact."
     )
+    notes = [*guard_cautions(clips), *_cautions(windows, settings)]
     return Publication(
         title="Sample of windows",
         main="sample.json",
@@ -44,7 +47,7 @@ def publication(
             f"{len(clips):,} windows are drawn from {rows:,} rows, on {len(devices)} devices with at most "
             f"{max(devices.values())} each. Give each rater their own files under queues/, and nothing else."
         ],
-        cautions=[*guard_cautions(clips), *_cautions(windows, settings)],
+        cautions=notes,
         sections=[
             Section("Cells", sheet=cells),
             Section("Strata", [capped], strata),
@@ -54,7 +57,20 @@ def publication(
             "strata.csv": strata,
         },
         summary=cells,
+        answer=_answer(clips, rows, notes),
         other_files=queue_files(assignments),
+    )
+
+
+def _answer(clips: Sequence[Clip], rows: int, notes: Sequence[Note]) -> Answer:
+    by_state = Counter(state_of(clip.cell) for clip in clips)
+    devices = {clip.device for clip in clips}
+    return Answer(
+        finding=f"To check an automatic state by eye, a sample of {counted(len(clips), 'short clip')} "
+        f"is drawn, from {counted(len(devices), 'device')}. These are counts, so they need no interval.",
+        picture=bars(by_state, label="Clips of each automatic state"),
+        rests_on=f"{counted(rows, 'recorded moment')}, and a random draw that anyone can repeat.",
+        caveats=["No clip is rated yet, so this says nothing of how often the state is right.", *notes[:1]],
     )
 
 

@@ -1,7 +1,6 @@
 """A real browser shows each frame of a clip at the time that the clip's record gives."""
 
 import numpy as np
-from playwright.sync_api import sync_playwright
 
 from jobs.demo.videos import frame_number, write_video
 from jobs.rating.clips.cuts import Cut
@@ -26,7 +25,7 @@ LOOK = """async ([bytes, times]) => {
 }"""
 
 
-def test_chromium_shows_frame_t_at_the_end_of_a_prefix_and_during_an_events_still(require_program, tmp_path):
+def test_chromium_shows_frame_t_at_the_end_of_a_prefix_and_during_an_events_still(browser, tmp_path):
     write_video(tmp_path / "video.mp4", range(40), fps=5)
     cameras = {"r": [Camera(name="", videos=[Video(path=tmp_path / "video.mp4", start=0)])]}
     moment = {"clip_id": "c", "route": "r", "t": 4}
@@ -34,15 +33,11 @@ def test_chromium_shows_frame_t_at_the_end_of_a_prefix_and_during_an_events_stil
     clips = render_clips(cuts, cameras, tmp_path).clips.values()
 
     shown = {}
-    with sync_playwright() as playwright:
-        flags = ["--no-sandbox", "--disable-gpu", "--disable-background-networking"]
-        browser = playwright.chromium.launch(executable_path=require_program("chromium"), args=flags)
-        page = browser.new_page()
-        for clip in clips:
-            times = [time + 0.01 for time in [*clip.frame_times, clip.anchor]]
-            duration, pictures = page.evaluate(LOOK, [list((tmp_path / clip.file).read_bytes()), times])
-            assert duration == clip.duration
-            shown[clip.task] = [frame_number(np.reshape(picture, (20, 48))) for picture in pictures]
-        browser.close()
+    page = browser.new_page()
+    for clip in clips:
+        times = [time + 0.01 for time in [*clip.frame_times, clip.anchor]]
+        duration, pictures = page.evaluate(LOOK, [list((tmp_path / clip.file).read_bytes()), times])
+        assert duration == clip.duration
+        shown[clip.task] = [frame_number(np.reshape(picture, (20, 48))) for picture in pictures]
 
     assert shown == {"prefix": [15, 16, 17, 18, 19, 20, 20], "event": [20, 21, 22, 23, 24, 25, 20]}

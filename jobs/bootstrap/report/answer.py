@@ -1,0 +1,58 @@
+"""The first screen of the page: the first figure that was asked for, and its first difference."""
+
+from functools import partial
+
+from markupsafe import Markup
+
+from jobs.bootstrap.definitions import Definition
+from jobs.bootstrap.report.results import Results, digits_needed
+from jobs.notes.numbers import number
+from jobs.reports.answer import Answer, counted, in_words
+
+VERDICTS = {
+    "above": ", so it is clearly above zero",
+    "below": ", so it is clearly below zero",
+    "matches": ", so this sample shows no clear difference",
+}
+INDEPENDENT_ROWS = (
+    "No cluster was named, so the rows are taken to be independent. If several come from one person, device "
+    "or site, these intervals are too narrow."
+)
+ONLY_CHANCE = (
+    "The intervals allow for chance in the sample alone. They cannot show that the rows were fairly drawn, "
+    "or that their values are right."
+)
+
+
+def answer(results: Results, picture: Markup) -> Answer:
+    names = list(results.definitions)
+    differences = [name for name in names if results.estimates[name].is_difference]
+    quoted = list(dict.fromkeys([names[0], *differences[:1]]))
+    sentences = [_finding(results, name) for name in quoted]
+    others = len(results.estimates) - len(quoted)
+    if others:
+        sentences.append(f"The report has {counted(others, 'more figure')}.")
+
+    caveats: list[str] = []
+    if not results.question.cluster and not results.outline.replicates:
+        caveats.append(INDEPENDENT_ROWS)
+    for name in quoted:
+        caveats += [f"{name}: {warning}" for warning in results.estimates[name].warnings[:1]]
+    return Answer(" ".join(sentences), picture, results.describe_sample(), caveats or [ONLY_CHANCE])
+
+
+def _finding(results: Results, name: str) -> str:
+    estimate = results.estimates[name]
+    show = partial(number, digits=digits_needed(estimate) - 1)
+    figure = in_words(estimate.estimate, estimate.ci, show, level=results.settings.level)
+    verdict = ""
+    if estimate.verdict and not estimate.descriptive:
+        verdict = VERDICTS[estimate.verdict]
+    return f"{_described(name, results.definitions[name])} is {figure}{verdict}."
+
+
+def _described(name: str, definition: Definition) -> str:
+    if definition.of:
+        first, second = definition.of
+        return f"The difference “{first}” less “{second}”"
+    return f"The {definition.kind} “{name}”"

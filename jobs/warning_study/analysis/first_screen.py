@@ -1,0 +1,56 @@
+"""What the page of a warning study opens with. The registered headline follows it, in full."""
+
+from collections.abc import Sequence
+
+from jobs.notes import Note
+from jobs.notes.numbers import percent
+from jobs.reports.answer import Answer, counted, in_words
+from jobs.reports.figures import ForestRow, forest_plot
+from jobs.warning_study.analysis.keys import Key
+from jobs.warning_study.analysis.results import Result, Results
+from jobs.warning_study.protocol.study import Study
+
+NOT_ON_THE_ROAD = "Raters judged recorded clips, so nothing here shows how people respond to a warning."
+
+
+def answer(results: Results, study: Study, regime: str, clips: int, cautions: Sequence[Note]) -> Answer:
+    """Each system's recall in the headline's regime, at its highest alert load."""
+    point = study.primary_points[-1]
+    recalls = [results[Key("event_recall", system, regime, point.name)] for system in study.systems]
+
+    levels = []
+    rows = []
+    for recall in recalls:
+        figure = recall.figure
+        system = recall.key.system
+        level = f"{in_words(figure.estimate, figure.ci)} for {system}"
+        load = results[Key("alerts_per_hour", system, regime, point.name)]
+        if load.at_floor:
+            level += (
+                f", which cannot alert so seldom, and is at its floor of {load.figure.estimate:.1f} an hour"
+            )
+        levels.append(level)
+        rows.append(ForestRow(system, figure.estimate, figure.ci, _is_weak(recall)))
+
+    name = "event recall" if study.sampling.is_repaired else "registered event recall"
+    return Answer(
+        finding=f"In the {regime} regime, with each warning system set to {point.rate:g} alerts an hour, "
+        f"the {name} is {'; '.join(levels)}.",
+        picture=forest_plot(rows, label=f"{name.capitalize()}, with its 95% interval", show=percent),
+        rests_on=_evidence(recalls[0], clips),
+        caveats=cautions[:1] or [NOT_ON_THE_ROAD],
+    )
+
+
+def _is_weak(result: Result) -> bool:
+    return result.descriptive or result.figure.is_fragile
+
+
+def _evidence(recall: Result, clips: int) -> str:
+    """Every system's recall has the same events."""
+    events = counted(recall.figure.n or 0, "event")
+    devices = counted(recall.figure.devices or 0, "device")
+    text = f"{events} from {devices}, which raters found in a sample of {counted(clips, 'clip')}."
+    if _is_weak(recall):
+        text += " That is too few, or too unevenly weighted, for a firm claim."
+    return text
