@@ -49,11 +49,11 @@ def timed(folder, *command, checkout=HERE.parent):
     return Cost(usage.ru_utime + usage.ru_stime, wall, usage.ru_maxrss / 1024)
 
 
-def evaluate(folder, suffix, checkout=HERE.parent):
+def evaluate(folder, suffix, checkout=HERE.parent, program="jobs"):
     shutil.rmtree(folder / "run", ignore_errors=True)
     models = [f"--model={role}=models/{role}.{suffix}" for role in ROLES]
     command = ["submit", "evaluate-positive-holdout", "frozen", "run/ours", *models, "--device=cpu"]
-    return timed(folder, "-m", "jobs", *command, checkout=checkout)
+    return timed(folder, "-m", program, *command, checkout=checkout)
 
 
 def our_counts(folder):
@@ -126,6 +126,13 @@ def compare_evaluations(folder, part, runs, before):
         print_ratio(costs, "before", f"bare {floor}")
 
 
+def print_profile(folder, suffix):
+    evaluate(folder, suffix, program="benchmarks.evaluation_profile")
+    for line in (folder / "output.txt").read_text().splitlines():
+        if line.startswith("CPU "):
+            print(line)
+
+
 def compare_fixed_costs(folder, runs, before):
     checkouts = {"ours": HERE.parent, "before": before} if before else {"ours": HERE.parent}
     commands = {"verify": [], "verify --recompute": ["--recompute"]}
@@ -152,6 +159,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--before", type=lambda text: Path(text).resolve(), help="another checkout to time")
     parser.add_argument("--keep", type=Path, help="a folder in which studies stay, for the next time")
+    parser.add_argument("--profile", action="store_true", help="run once, and show where the CPU time goes")
     options = parser.parse_args()
     crops = options.crops or CROPS[options.part]
     network = "unet" if options.part in ("unet", "plain") else "convolution"
@@ -162,8 +170,10 @@ def main():
             folder.mkdir(parents=True)
             # In another process, since a child's peak memory counts that of its parent.
             timed(folder, "-m", "benchmarks.evaluation_study", network, str(crops))
-        print(f"{crops:,} crops, {options.runs} turns")
-        if options.part == "small":
+        print(f"{crops:,} crops")
+        if options.profile:
+            print_profile(folder, "safetensors" if network == "unet" else "onnx")
+        elif options.part == "small":
             compare_fixed_costs(folder, options.runs, options.before)
         else:
             compare_evaluations(folder, options.part, options.runs, options.before)

@@ -31,6 +31,7 @@ def read_model(path: Path, where: str) -> "ModelProto":
     if size > MAX_FILE_BYTES:
         raise InputError(f"{where}: {size:,} bytes is over the limit of {MAX_FILE_BYTES >> 30} GiB.")
     message = model_message()
+    model: ModelProto | None
     try:
         model = message.FromString(path.read_bytes())
     except Exception:  # protobuf's own error, which onnx does not offer
