@@ -67,7 +67,7 @@ def demo(folder: Path) -> Iterator[list[str]]:
 def _write_videos(folder: Path, fleet: Fleet) -> None:
     """Only the stretches around the clips, since whole routes would take minutes to draw."""
     (folder / "videos").mkdir()
-    rows = []
+    rows: list[tuple[str, str, float]] = []
     for clip in read_rows(folder / "sample/manifest.csv"):
         route = clip["route"]
         start = round(float(clip["t"]) - REACH, 1)

@@ -62,8 +62,14 @@ class Desk:
 
         study = self.study
         if not self.log.entries or self.log.inputs != study.inputs:
-            names = {"family": study.family, "item_key": study.item_key, "release": VERSION}
-            self.write("start", format=FORMAT, **names, inputs=dict(study.inputs))
+            self.write(
+                "start",
+                format=FORMAT,
+                family=study.family,
+                item_key=study.item_key,
+                release=VERSION,
+                inputs=dict(study.inputs),
+            )
         if not self.log.batches:
             self.open(study.batches[0])
         if reason:
