@@ -141,13 +141,13 @@ def map_report(run: Run, made: Map) -> Report:
         "document": document,
         "raster": made.parameters.raster,
         "frozen": frozen,
-        "answer": _answer(made, [*warnings, *limitations]),
         "colours": colours_of(frozen.model.mask_values),
         "picture": run.blobs.read(made.joined.picture),
     }
     return Report(
         main=REPORT_FILE,
         summary=_summary(made, [*warnings, limitations[0]]),
+        answer=_answer(made, [*warnings, *limitations]),
         template="jobs.mapping:map.html",
         context=context,
         files={REPORT_FILE: dump_json(document)},

@@ -30,6 +30,7 @@ class Publication:
     title: str
     main: str  # the name of the JSON file that holds `document` and the cautions
     document: Mapping[str, object]
+    answer: Answer  # the first screen of the page
     lead: Sequence[str]  # the first lines of the page and of the terminal's summary
     cautions: Sequence[Note]
     sections: Sequence[Section]
@@ -41,4 +42,3 @@ class Publication:
     stamp: Row = field(default_factory=dict)
     caption: str = ""
     closing_lines: Sequence[str] = ()  # for the terminal, after the cautions
-    answer: Answer | None = None  # the first screen of the page

@@ -76,6 +76,7 @@ def page_of(report: Report, run_file: RunFile, *, fresh_for: str | None = None) 
     """
     context = {
         **report.context,
+        "answer": report.answer,
         "run": run_file,
         "fresh_for": fresh_for,
         "this_release": VERSION,

@@ -11,6 +11,7 @@ from pydantic import BaseModel
 
 from jobs.notes import Note
 from jobs.registry import JOBS
+from jobs.reports.answer import Answer
 from jobs.runtime.inputs import Inputs, StoredInputs
 from jobs.runtime.spec import Spec
 from services.blobs import Blobs
@@ -95,6 +96,7 @@ class Report:
 
     main: str  # the file that `--json` prints
     summary: Summary
+    answer: Answer  # the first screen of the page
     template: str  # such as `jobs.bootstrap:bootstrap.html`; it extends base.html
     context: Mapping[str, object]
     files: Mapping[str, bytes]

@@ -24,10 +24,10 @@ def report_of(publication: Publication) -> Report:
     return Report(
         main=publication.main,
         summary=summary,
+        answer=publication.answer,
         template="publication.html",
         context={
             "title": publication.title,
-            "answer": publication.answer,
             "lead": publication.lead,
             "cautions": publication.cautions,
             "sections": publication.sections,

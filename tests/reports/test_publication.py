@@ -5,7 +5,9 @@ import io
 import json
 
 import pytest
+from markupsafe import Markup
 
+from jobs.reports.answer import Answer
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
 from jobs.runtime.publication import report_of
@@ -26,6 +28,7 @@ def report():
         title="Shares",
         main="shares.json",
         document={"shares": sheet.records()},
+        answer=Answer("One share is 12%.", Markup(), "two rows.", []),
         lead=["Two shares."],
         cautions=[wordings.NO_FREEDOM()],
         sections=[Section("All", sheet=sheet)],

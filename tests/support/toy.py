@@ -13,10 +13,12 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from markupsafe import Markup
 from pydantic import BaseModel
 
 from jobs.formats.documents import dump_json
 from jobs.registry import Entry
+from jobs.reports.answer import Answer
 from jobs.runtime import Job, Report, Stage, Submission, Summary
 from jobs.runtime.spec import Input, Spec
 from services.errors import InputError
@@ -118,7 +120,13 @@ def plan(parameters, run):
     total = sum(part.total for part in parts)
     files = {"sum.json": dump_json({"total": total})}
     return Report(
-        "sum.json", Summary(lines=[f"Total: {total}"]), "base.html", {}, files, {"last.txt": squares[-1]}
+        main="sum.json",
+        summary=Summary(lines=[f"Total: {total}"]),
+        answer=Answer(f"The total is {total}.", Markup(), "some squares.", ["It is a toy."]),
+        template="base.html",
+        context={},
+        files=files,
+        blob_files={"last.txt": squares[-1]},
     )
 
 

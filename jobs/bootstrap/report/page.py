@@ -7,7 +7,6 @@ from functools import partial
 
 from markupsafe import Markup
 
-from jobs.bootstrap.report.answer import answer
 from jobs.bootstrap.report.results import Results, digits_needed, reading, shown
 from jobs.notes.numbers import number
 from jobs.reports.figures import ForestRow, distribution, forest_plot
@@ -35,7 +34,6 @@ def page_context(results: Results) -> dict[str, object]:
         readings[key] = reading(estimate)
 
     return {
-        "answer": answer(results, _first_forest(results)),
         "description": results.description(),
         "question": results.question,
         "has_replicates": bool(results.outline.replicates),
@@ -51,7 +49,7 @@ def page_context(results: Results) -> dict[str, object]:
     }
 
 
-def _first_forest(results: Results) -> Markup:
+def first_forest(results: Results) -> Markup:
     """The first figure of the whole table, and the next few that can share its axis."""
     names = list(results.definitions)
     axis = _axis(results, names[0])

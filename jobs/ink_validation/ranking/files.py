@@ -3,7 +3,7 @@
 from jobs.formats.documents import dump_json
 from jobs.ink_validation.ranking import cautions
 from jobs.ink_validation.ranking.findings import Findings
-from jobs.ink_validation.ranking.page import HEADINGS, basis, page_context, shown_cells
+from jobs.ink_validation.ranking.page import HEADINGS, answer, basis, page_context, shown_cells
 from jobs.ink_validation.ranking.sheets import controls_sheet, ranking_sheet
 from jobs.ink_validation.ranking.spec import POOLED
 from jobs.notes import with_codes
@@ -50,6 +50,7 @@ def write_report(found: Findings, blobs: Blobs) -> Report:
     return Report(
         main=REPORT_FILE,
         summary=_summary(found),
+        answer=answer(found),
         template="jobs.ink_validation.ranking:ink_ranking.html",
         context=page_context(found, blobs),
         files=files,

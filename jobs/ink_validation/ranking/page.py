@@ -20,7 +20,6 @@ MAX_PICTURES = 400  # of about 100 kB each. Past this, each segment shows only i
 def page_context(found: Findings, blobs: Blobs) -> dict[str, object]:
     return {
         "found": found,
-        "answer": _answer(found),
         "limitations": cautions.limitations(),
         "warnings": cautions.warnings(found),
         "headings": HEADINGS,
@@ -32,7 +31,7 @@ def page_context(found: Findings, blobs: Blobs) -> dict[str, object]:
     }
 
 
-def _answer(found: Findings) -> Answer:
+def answer(found: Findings) -> Answer:
     pooled = found.placings[POOLED]
     finding: str = cautions.answer(found)
     picture = _forest(pooled[:ROWS_AT_FIRST])

@@ -1,7 +1,10 @@
 """The report's files, and the summary for the terminal."""
 
+from functools import partial
+
 from jobs.formats.documents import dump_json
 from jobs.ink_validation.inputs.training import TrainingOverlap
+from jobs.ink_validation.report.answer import answer
 from jobs.ink_validation.report.findings import Findings
 from jobs.ink_validation.report.gate import unmet_reasons
 from jobs.ink_validation.report.layout import lay_out
@@ -20,6 +23,7 @@ def write_report(found: Findings, blobs: Blobs) -> Report:
     return Report(
         main=REPORT_FILE,
         summary=Summary(lines=_summary(found)),
+        answer=answer(found, partial(decimal, places=3)),
         template="jobs.ink_validation.report:ink_validation.html",
         context=page_context(found, blobs),
         files={REPORT_FILE: dump_json(lay_out(found))},

@@ -1,12 +1,9 @@
 """The figures and pictures of `report.html`."""
 
-from functools import partial
-
 import numpy as np
 from markupsafe import Markup
 
 from jobs.ink_validation.inputs.view import OUTCOME_TEXTURES, OUTCOMES, OUTSIDE
-from jobs.ink_validation.report.answer import answer
 from jobs.ink_validation.report.findings import Findings, MapFindings
 from jobs.ink_validation.report.gate import conditions_of, unmet_reasons
 from jobs.ink_validation.report.mistakes import likely_mistakes
@@ -46,7 +43,6 @@ def page_context(found: Findings, blobs: Blobs) -> dict[str, object]:
             forests[TITLES[metric]] = _forest(found, metric)
 
     return {
-        "answer": answer(found, partial(decimal, places=3)),
         "found": found,
         "conditions": conditions_of(found),
         "is_gate_met": not unmet_reasons(found),

@@ -6,7 +6,6 @@ from jobs.positive_holdout.design.figures import MapFigures
 from jobs.positive_holdout.design.files import TILES_FILE, report_with_design, tiles_table
 from jobs.positive_holdout.design.section import DesignSection
 from jobs.positive_holdout.protocol.schema import Protocol
-from jobs.reports.answer import Answer
 from jobs.runtime import Report
 
 
@@ -21,18 +20,17 @@ def with_design(report: Report, protocol: Protocol, figures: MapFigures | None) 
 
     lines = [section.population(), *section.caveats(), *report.summary.lines]
     lines += section.bound_lines() + section.area_lines()
-    limitations, answer = report.context["limitations"], report.context["answer"]
-    assert isinstance(limitations, list) and isinstance(answer, Answer)
+    limitations = report.context["limitations"]
+    assert isinstance(limitations, list)
     answer = replace(
-        answer,
-        rests_on=f"{answer.rests_on} {section.population()}",
-        caveats=[*section.caveats(), *answer.caveats],
+        report.answer,
+        rests_on=f"{report.answer.rests_on} {section.population()}",
+        caveats=[*section.caveats(), *report.answer.caveats],
     )
     context = {
         **report.context,
         "design": section,
-        "answer": answer,
         "limitations": section.limitations() + limitations,
     }
     summary = report.summary.model_copy(update={"lines": lines})
-    return replace(report, files=files, summary=summary, context=context)
+    return replace(report, files=files, summary=summary, answer=answer, context=context)

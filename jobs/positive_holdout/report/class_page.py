@@ -47,7 +47,6 @@ def class_report(
     protocol = evaluation.protocol
     context = {
         **cohort_context(evaluation.cohort),
-        "answer": class_answer(evaluation),
         "evaluation": evaluation,
         "pictures": pictures,
         "listed": ranked[len(drawn) :],
@@ -67,6 +66,7 @@ def class_report(
     return Report(
         main=REPORT_FILE,
         summary=_summary(evaluation),
+        answer=class_answer(evaluation),
         template="jobs.positive_holdout.report:class_evaluation.html",
         context=context,
         files=files,

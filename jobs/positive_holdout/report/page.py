@@ -23,8 +23,9 @@ def freeze_report(frozen: Frozen) -> Report:
     return Report(
         main=FREEZE_REPORT,
         summary=freeze_summary(frozen.cohort),
+        answer=freeze_answer(frozen.cohort),
         template="jobs.positive_holdout.report:positive_freeze.html",
-        context={**cohort_context(frozen.cohort), "answer": freeze_answer(frozen.cohort)},
+        context=cohort_context(frozen.cohort),
         files=frozen.files,
         blob_files=frozen.blob_files,
     )
@@ -53,7 +54,6 @@ def evaluation_report(
     cohort = evaluation.cohort
     context = {
         **cohort_context(cohort),
-        "answer": evaluation_answer(evaluation),
         "evaluation": evaluation,
         "pictures": pictures,
         "listed": ranked[len(drawn) :],
@@ -74,6 +74,7 @@ def evaluation_report(
     return Report(
         main=REPORT_FILE,
         summary=evaluation_summary(evaluation),
+        answer=evaluation_answer(evaluation),
         template="jobs.positive_holdout.report:positive_evaluation.html",
         context=context,
         files=files,
