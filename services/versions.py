@@ -5,7 +5,6 @@ sentence: a release number, and at most a short note of the build, such as `2.14
 """
 
 import re
-from importlib import metadata
 
 MAX_BUILD_CHARACTERS = 32
 MAX_BUILD_WORDS = 2  # as in `+cpu.cxx11.abi`
@@ -29,7 +28,3 @@ def plain_version(text: str) -> str:
         return text
     release = _RELEASE.match(text)
     return release[0] if release else "0"
-
-
-def version_of(library: str) -> str:
-    return plain_version(metadata.version(library))

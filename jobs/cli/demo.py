@@ -15,6 +15,7 @@ from jobs.demo import DEMOS
 from jobs.formats.documents import nearest
 from jobs.formats.new_files import new_folder
 from services.errors import InputError
+from services.extras import require_extra
 
 TUTORIAL = "tutorial"
 RATING = "rating"
@@ -42,9 +43,7 @@ def _run_demo(job: str, folder: Path) -> None:
 
 def _run_rating(folder: Path) -> None:
     """At a terminal it goes on to serve. A script gets the links, which work once the server is started."""
-    from jobs.cli.rate.serve import require_extra
-
-    require_extra()
+    require_extra("rating", "This demo")
     from jobs.demo.rating import AFTERWARDS, SERVE, demo
 
     folder.mkdir(parents=True, exist_ok=True)

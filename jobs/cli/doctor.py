@@ -11,13 +11,13 @@ import typer
 
 from jobs.cli.options import JsonFlag
 from jobs.cli.terminal import show_json, show_table
-from jobs.inference.extras import require_extra
 from jobs.inference.gpus import gpu_names
 from jobs.inference.spec import DeviceChoice
 from jobs.runtime.runs import commit_entries
 from services import VERSION
 from services.broker import QUEUES, Broker
 from services.errors import JobsError, UnreachableError
+from services.extras import require_extra
 from services.logging import redact
 from services.settings import Settings, load_settings
 from services.store import Store, open_store
@@ -96,7 +96,7 @@ def _check_engine(settings: Settings, store: Store) -> Iterator[Finding]:
     if not settings.broker:
         yield Finding("broker", "ok", "none is set, so jobs run in a local pool")
         try:
-            require_extra("inference")
+            require_extra("inference", "Looking for a GPU")
             yield _gpus(gpu_names())
         except JobsError as error:
             yield Finding("GPU", "warning", str(error))
@@ -111,7 +111,7 @@ def _check_engine(settings: Settings, store: Store) -> Iterator[Finding]:
 
 
 def _check_device(device: DeviceChoice) -> Iterator[Finding]:
-    require_extra("inference")
+    require_extra("inference", "Trying a device")
     from jobs.demo.positive_holdout import paint_scenes
     from jobs.inference.trial import try_device
 

@@ -15,7 +15,7 @@ from scipy.ndimage import gaussian_filter
 from jobs.demo import mapping
 from jobs.formats.documents import dump_json
 from jobs.formats.sample_design import SQUARE_METRES_A_HECTARE, read_design
-from jobs.inference.extras import require_extra
+from services.extras import require_extra
 
 HEIGHT = 600
 WIDTH = 900
@@ -67,7 +67,7 @@ def _write_labels(folder: Path, truth: NDArray[np.intp]) -> None:
 
 
 def demo(folder: Path) -> Iterator[list[str]]:
-    require_extra("onnx")
+    require_extra("onnx", "This demo")
     truth, scene = _region()
     mapping.write_scene(folder / "scene.tif", scene)
     mapping.write_model(folder / "model.onnx")

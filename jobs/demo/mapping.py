@@ -8,7 +8,7 @@ import rasterio
 from numpy.typing import NDArray
 from scipy.ndimage import gaussian_filter
 
-from jobs.inference.extras import require_extra
+from services.extras import require_extra
 
 HEIGHT = 600
 WIDTH = 900
@@ -81,7 +81,7 @@ def write_model(path: Path) -> None:
 
 
 def demo(folder: Path) -> Iterator[list[str]]:
-    require_extra("onnx")
+    require_extra("onnx", "This demo")
     write_scene(folder / "scene.tif", _scene())
     write_model(folder / "model.onnx")
     (folder / "jobs.toml").write_text(OPTIONS, encoding="utf-8")

@@ -19,10 +19,10 @@ from jobs.formats.snapshot import (
     Source,
     fingerprint,
 )
-from jobs.inference.extras import require_extra
 from jobs.inference.spec import Architecture
 from jobs.stats import DEFAULT_METHOD
 from services.digests import digest_bytes
+from services.extras import require_extra
 
 SMALL_UNET = Architecture(
     architecture="Unet",
@@ -72,7 +72,7 @@ def paint_scenes(seed: int, count: int, side: int) -> Iterator[Scene]:
 
 def train_models(scenes: list[Scene], steps: Mapping[str, int]) -> dict[str, bytes]:
     """By role, the checkpoint of one small network after that role's number of steps."""
-    require_extra("inference")
+    require_extra("inference", "This demo")
     from jobs.inference.pytorch.training import train
 
     images = np.stack([scene.image for scene in scenes])

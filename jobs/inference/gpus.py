@@ -3,8 +3,8 @@
 import json
 import sys
 
-from jobs.inference.extras import are_installed
 from services.errors import JobsError
+from services.extras import are_installed
 
 
 def gpu_names() -> list[str]:

@@ -6,11 +6,11 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from jobs.inference.extras import require_modules
 from jobs.inference.interface import Backend
 from jobs.inference.spec import Device, DeviceChoice
 from jobs.runtime.job import UnsuitableWorkerError
 from services.errors import InputError
+from services.extras import require_modules
 
 
 class Machine(BaseModel, frozen=True):
@@ -51,7 +51,7 @@ def require_machine(backend: Backend[Any], machine: Machine) -> None:
 
 
 def _devices_of(backend: Backend[Any]) -> Sequence[Device]:
-    require_modules(backend.modules, backend.extra)
+    require_modules(backend.modules, backend.extra, "Running this model")
     if backend.devices is None:
         return ["cpu"]
     return backend.devices()

@@ -8,7 +8,6 @@ from jobs.formats.documents import validate
 from jobs.formats.imagery.alone import open_alone
 from jobs.formats.imagery.conversion import PixelRules
 from jobs.inference.channels import usual_output_channel
-from jobs.inference.extras import are_installed
 from jobs.inference.flags import ModelFlags
 from jobs.inference.locating import main_file_of
 from jobs.inference.pinning import pin_file
@@ -20,6 +19,7 @@ from jobs.runtime import NamedPath
 from jobs.runtime.inputs import LocalInputs
 from services.blobs import ScratchBlobs
 from services.errors import InputError
+from services.extras import are_installed
 from services.scratch import scratch_folder
 
 USUAL_WINDOW = Window(size=512, stride=512)

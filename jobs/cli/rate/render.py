@@ -1,6 +1,5 @@
 """`rate render`: cuts the clips of a manifest from the routes' videos."""
 
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,6 +7,7 @@ from typer import Option
 
 from jobs.cli.terminal import say, show
 from services.errors import InputError
+from services.extras import require_extra
 
 if TYPE_CHECKING:
     from jobs.rating.clips.cuts import Lengths, Task
@@ -46,8 +46,7 @@ def render(
     ] = None,
 ) -> None:
     """Cut the clips of a manifest from the routes' videos. The same command again resumes."""
-    if find_spec("av") is None:
-        raise InputError("Rendering clips needs the `video` extra: pip install 'holdout-jobs[video]'.")
+    require_extra("video", "Rendering clips")
     from jobs.api.progress import progress_display
     from jobs.rating.clips.cuts import read_cuts
     from jobs.rating.clips.rendering import render_clips

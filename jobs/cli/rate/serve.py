@@ -1,6 +1,5 @@
 """`rate serve [KIND]`: show each rater their own tasks in the browser, and write their answers to a log."""
 
-import importlib.util
 import inspect
 import pkgutil
 import sys
@@ -19,9 +18,9 @@ from jobs.formats.documents import nearest
 from jobs.rating.study import RatingStudy
 from services.digests import digest_bytes
 from services.errors import InputError
+from services.extras import require_extra
 
 MAX_RUBRIC_BYTES = 100_000
-_NEEDED = ("av", "filelock", "starlette", "uvicorn")
 
 
 @dataclass(frozen=True)
@@ -52,14 +51,6 @@ def serve(context: typer.Context) -> None:
     run_command(_with_server_options(describe, with_kinds=kind == DEFAULT), context)
 
 
-def require_extra() -> None:
-    if not all(importlib.util.find_spec(name) for name in _NEEDED):
-        raise InputError(
-            "Rating needs the `rating` extra, which is not installed. "
-            "In a checkout of holdout-jobs, run: pip install '.[rating]'"
-        )
-
-
 def _kinds() -> str:
     return f"There are: {', '.join(STUDIES)}."
 
@@ -69,7 +60,7 @@ def _with_server_options(describe: Callable[..., RatingStudy], *, with_kinds: bo
     shared = inspect.signature(ServerOptions).parameters
 
     def command(**options: Any) -> None:
-        require_extra()
+        require_extra("rating", "Rating")
         server_options = ServerOptions(**{name: options.pop(name) for name in shared})
         _serve(describe(**options), server_options)
 

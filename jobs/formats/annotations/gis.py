@@ -24,6 +24,7 @@ from jobs.formats.documents import nearest
 from jobs.formats.regions import Rings
 from jobs.formats.snapshot import name_key
 from services.errors import InputError
+from services.extras import require_extra
 from services.scratch import scratch_folder
 
 FORMATS = {".gpkg": "GeoPackage", ".shp": "Shapefile", ".fgb": "FlatGeobuf"}
@@ -115,11 +116,9 @@ def _private_copy(path: Path) -> Iterator[Path]:
 
 def load_pyogrio(use: str, other_way: str) -> Any:
     """`use` and `other_way` begin and end the message for a user who lacks it."""
-    try:
-        import pyogrio
-    except ImportError:
-        fix = f"pip install 'holdout-jobs[gis]'. {other_way}"
-        raise InputError(f"{use} needs the `gis` extra: {fix}") from None
+    require_extra("gis", use, other_way)
+    import pyogrio
+
     return pyogrio
 
 

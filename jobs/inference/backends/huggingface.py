@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Literal
 
 from jobs.formats.documents import validate
 from jobs.inference.backends import pytorch
-from jobs.inference.extras import MODULES
 from jobs.inference.huggingface import folders
 from jobs.inference.interface import Backend, Floats, ModelFile, Offer
 from jobs.inference.spec import Device, FileName, NewerDescription, PinnedFiles
 from services.errors import InputError
+from services.extras import MODULES
 
 if TYPE_CHECKING:
     from jobs.inference.huggingface.networks import Network

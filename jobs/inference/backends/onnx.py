@@ -10,13 +10,13 @@ import numpy as np
 
 from jobs.formats.schema_2 import needs_schema_2
 from jobs.inference.batches import in_parts
-from jobs.inference.extras import MODULES, are_installed, require_extra
 from jobs.inference.folders import lay_out
 from jobs.inference.interface import Backend, Floats, ModelFile, Offer, one_line
 from jobs.inference.onnx_files import graphs
 from jobs.inference.outputs import with_channel_axis
 from jobs.inference.spec import IMAGENET_MEAN, Description, Device
 from services.errors import InputError, JobsError
+from services.extras import MODULES, are_installed, require_extra
 from services.scratch import Scratch
 
 TELEMETRY_VARIABLE = "ORT_DISABLE_TELEMETRY"
@@ -133,7 +133,7 @@ def describe(offer: Offer) -> dict[str, object]:
     entry: dict[str, Any] = dict(offer.settings)
     if "output" in entry and not are_installed(["onnx"]):
         return entry  # a worker refuses it, if the graph needs more to be said
-    require_extra("onnx")
+    require_extra("onnx", "Reading this model")
     where = str(offer.file)
     graph = graphs.read_model(offer.file, where).graph
 

@@ -9,11 +9,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from jobs.inference.extras import MODULES
 from jobs.inference.interface import Backend, Floats, Form, ModelFile, Offer
 from jobs.inference.pytorch.pretrained import CONFIG, read_config
 from jobs.inference.spec import TORCH, Architecture, Device
 from services.errors import InputError
+from services.extras import MODULES
 
 if TYPE_CHECKING:
     from torch import Tensor

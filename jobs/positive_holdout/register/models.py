@@ -7,7 +7,6 @@ from jobs.formats.bands import KeptBands
 from jobs.formats.documents import validate
 from jobs.formats.snapshot import Record
 from jobs.inference.channels import check_channels, usual_output_channel
-from jobs.inference.extras import are_installed
 from jobs.inference.flags import ModelFlags
 from jobs.inference.locating import main_file_of
 from jobs.inference.model import Model
@@ -30,6 +29,7 @@ from jobs.runtime import NamedPath
 from jobs.runtime.inputs import LocalInputs
 from services.blobs import ScratchBlobs
 from services.errors import InputError, Problems
+from services.extras import are_installed
 from services.scratch import scratch_folder
 
 

@@ -2,9 +2,9 @@
 
 import csv
 import shutil
+import sys
 from fractions import Fraction
 from itertools import pairwise
-from unittest import mock
 
 import av
 import numpy as np
@@ -305,9 +305,9 @@ def test_bad_input_is_refused_before_anything_is_written(render, out, manifest, 
     assert not out.exists()
 
 
-def test_without_pyav_the_extra_is_named(render):
-    with mock.patch("jobs.cli.rate.render.find_spec", return_value=None):
-        assert "holdout-jobs[video]" in render("c1,r1,12", code=2).err
+def test_without_pyav_the_extra_is_named(render, monkeypatch):
+    monkeypatch.setitem(sys.modules, "av", None)
+    assert "holdout-jobs[video]" in render("c1,r1,12", code=2).err
 
 
 def test_the_synthetic_videos_cover_a_manifests_clips(render, tmp_path, out):
