@@ -140,20 +140,22 @@ async def measure(work, connections, rounds, pace):
 
 
 async def compare(ports, tokens, rounds, server):
-    owner, *raters = [await Connection.open(ports[0], token) for token in tokens]
-    floors = [await Connection.open(ports[1]) for _ in raters]
+    owner_token, *raters = tokens
+    owner = await Connection.open(ports[0], owner_token)
     watcher = asyncio.create_task(watch(owner))
     print("| Raters | Server | Median | 95% | Longest | Within 100 ms |\n|---|---|---|---|---|---|")
     before = sum(server.cpu_times()[:2])
     for name, pace in PACES.items():
-        for label, work, connections in (("rate serve", rate, raters), ("floor", post, floors)):
+        for label, work, port in (("rate serve", rate, ports[0]), ("floor", post, ports[1])):
+            connections = [await Connection.open(port, token) for token in raters]
             waits = await measure(work, connections, rounds, pace)
+            for connection in connections:
+                connection.writer.close()
             median, high, longest = np.percentile(waits, [50, 95, 100])
             share = np.mean(waits <= 100)
             print(f"| {name} | {label} | {median:.0f} ms | {high:.0f} ms | {longest:.0f} ms | {share:.1%} |")
     watcher.cancel()
-    for connection in (owner, *raters, *floors):
-        connection.writer.close()
+    owner.writer.close()
     answers = len(PACES) * rounds * len(raters)
     used = sum(server.cpu_times()[:2]) - before
     print(f"\nThe server's CPU for each answer with its video: {1000 * used / answers:.1f} ms.")

@@ -3,6 +3,7 @@
 import asyncio
 import os
 from collections.abc import Iterator, Mapping
+from concurrent.futures import Executor, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
@@ -28,12 +29,13 @@ class OutOfOrderError(JobsError):
 
 
 class Writer:
-    def __init__(self, log: Log, file: BinaryIO, head_file: BinaryIO) -> None:
+    def __init__(self, log: Log, file: BinaryIO, head_file: BinaryIO, flusher: Executor) -> None:
         self.log = log
         self._file = file
         self._head_file = head_file
         self._flushed = 0  # lines
-        self._flushing = asyncio.Lock()
+        self._flusher = flusher
+        self._flushing: asyncio.Future[None] | None = None
         self._failure: str | None = None
 
     def append(self, kind: Kind, fields: Mapping[str, object] | None = None, **details: object) -> Entry:
@@ -71,11 +73,11 @@ class Writer:
     async def flushed(self) -> None:
         """Wait until every line so far would survive a power cut."""
         wanted = len(self.log.entries)
-        if self._flushed >= wanted:
-            return
-        async with self._flushing:
-            if self._flushed < wanted:
-                await asyncio.to_thread(self.flush)
+        while self._flushed < wanted:
+            # All who wait for one flush wake together. A lock would let them go one at a time.
+            if self._flushing is None or self._flushing.done():
+                self._flushing = asyncio.wrap_future(self._flusher.submit(self.flush))
+            await asyncio.shield(self._flushing)
 
     def flush(self) -> None:
         self._require_disk()
@@ -108,7 +110,8 @@ def open_log(path: Path, family: str) -> Iterator[Writer]:
         Head.path(path).touch()
         head_file = stack.enter_context(Head.path(path).open("r+b", buffering=0))
         flush_folder(path.parent)
-        yield Writer(log, file, head_file)
+        flusher = stack.enter_context(ThreadPoolExecutor(1))  # its own, so that no flush waits behind videos
+        yield Writer(log, file, head_file, flusher)
 
 
 def read_while_open(path: Path, family: str) -> Log:
