@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from jobs.formats.crops import IGNORED, Pixels, Size
 from jobs.formats.snapshot import Georeference
 from jobs.mapping.classifying import part_file, read_classes
-from jobs.mapping.colours import Colour, colours_of
 from jobs.mapping.pieces import Piece
 from jobs.mapping.pyramid import Pyramid, thinned
+from jobs.reports.colours import Colour, colours_of
 from jobs.runtime import Stage
 from services.blobs import Blobs
 from services.digests import Digest

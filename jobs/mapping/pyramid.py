@@ -21,7 +21,7 @@ from jobs.formats.imagery.alone import GDAL_CACHE_BYTES
 from jobs.formats.imagery.rasters import Dataset
 from jobs.formats.snapshot import Georeference
 from jobs.inference.windows import Box
-from jobs.mapping.colours import Colour
+from jobs.reports.colours import Colour
 
 BLOCK = 512  # a tile's side
 

@@ -9,13 +9,13 @@ from jobs.formats.documents import dump_json
 from jobs.formats.snapshot import Georeference
 from jobs.inference.stages import Loaded
 from jobs.mapping import wordings
-from jobs.mapping.colours import colours_of
 from jobs.mapping.joining import Joined
 from jobs.mapping.registered import Settings
 from jobs.mapping.spec import PROTOCOL, RASTER, Parameters
 from jobs.notes import Note, with_codes
 from jobs.notes.numbers import count, percent
 from jobs.reports.answer import Answer, counted
+from jobs.reports.colours import colours_of
 from jobs.reports.figures import bars
 from jobs.runtime import Report, Run, Summary
 

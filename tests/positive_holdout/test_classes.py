@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 
 import numpy as np
@@ -9,6 +10,7 @@ import pytest
 from PIL import Image
 from sklearn.metrics import confusion_matrix, jaccard_score
 
+from jobs.reports.colours import colours_of
 from tests.support.linear import save_convolution
 from tests.support.program import Program, clean_environment, result_files
 from tests.support.studies import import_review, noise, pixels_of, write_raster
@@ -146,6 +148,13 @@ def test_published_masks_hold_the_classes_values(published):
     assert np.array_equal(pixels_of(out / f"frozen/masks/{crop}.png"), majority(crop))
     assert np.array_equal(pixels_of(out / f"predictions/candidate/{crop}.png"), brightest(crop))
     assert np.array_equal(pixels_of(out / f"geotiffs/reference/{crop}.tif"), saved(crop))
+
+
+def test_a_class_has_the_colour_that_it_has_on_a_map(published):
+    page = (published.folder / "out/report.html").read_text()
+    classes = json.loads((published.folder / "protocol.json").read_text())["classes"]
+    for red, green, blue in colours_of(sorted(classes.values())).values():
+        assert re.search(rf"rgba?\({red},? {green},? {blue}\b", page)
 
 
 def test_a_classs_name_stays_text(published):

@@ -6,7 +6,7 @@ from jobs.notes.numbers import percent
 from jobs.positive_holdout.freeze.assembling import Frozen
 from jobs.positive_holdout.report import phrases
 from jobs.positive_holdout.report.answer import class_answer
-from jobs.positive_holdout.report.class_drawing import UNSCORED_COLOUR, class_colour, class_texture
+from jobs.positive_holdout.report.class_drawing import UNSCORED_COLOUR, class_colours, class_texture
 from jobs.positive_holdout.report.class_files import class_text_files
 from jobs.positive_holdout.report.disputes import dispute_lines, from_to
 from jobs.positive_holdout.report.drawing import Drawn
@@ -45,12 +45,13 @@ def class_report(
         pictures.append((crop, photograph, labels, errors))
 
     protocol = evaluation.protocol
+    colours = class_colours(list(evaluation.classes.values()))
     context = {
         **cohort_context(evaluation.cohort),
         "evaluation": evaluation,
         "pictures": pictures,
         "listed": ranked[len(drawn) :],
-        "colours": {name: class_colour(place) for place, name in enumerate(evaluation.classes)},
+        "colours": dict(zip(evaluation.classes, colours, strict=True)),
         "class_texture": class_texture,
         "unscored_colour": UNSCORED_COLOUR,
         "has_grid": len(evaluation.classes) <= MAX_CLASSES_IN_A_GRID,

@@ -96,7 +96,7 @@ def _overlay(indices: Pixels, palette: list[int], textures: list[Texture]) -> by
 
 DRAW = Stage(
     name="draw",
-    version=2,
+    version=3,
     arguments=PredictedCrop,
     result=Drawn,
     compute=draw_crop,

@@ -1,10 +1,11 @@
-"""A colour for each class, which the GeoTIFF and the page share."""
+"""A colour for each class: the same in a map's GeoTIFF, on its page, and on the page of its holdout."""
 
 import colorsys
 from collections.abc import Sequence
 
 Colour = tuple[int, int, int]
 
+NEAR_BLACK = (40, 40, 40)
 _GREY = (225, 225, 220)  # for the value 0, which is most often the background
 # Okabe and Ito's, which stay distinct with the common kinds of colour blindness.
 _FIRST = (
@@ -15,7 +16,7 @@ _FIRST = (
     (204, 121, 167),
     (86, 180, 233),
     (240, 228, 66),
-    (40, 40, 40),
+    NEAR_BLACK,
 )
 _HUE_STEP = 0.618  # the golden ratio's, which keeps any number of hues apart
 
