@@ -1,5 +1,7 @@
 """How figures are written for a reader, in sentences and on pages."""
 
+from collections.abc import Callable, Sequence
+
 UNDEFINED = "undefined"
 MINUS = "−"
 MAX_DECIMALS = 6
@@ -43,6 +45,31 @@ def number(value: float | None, digits: int = 4) -> str:
     if text.startswith("-"):  # an exponent keeps its hyphen
         return MINUS + text[1:]
     return text
+
+
+def from_to(ends: Sequence[float] | None, show: Callable[[float], str] = percent) -> str:
+    """An interval or a range, such as `85.0% to 96.3%`."""
+    if ends is None:
+        return UNDEFINED
+    low, high = ends
+    return f"{_limit(low, show)} to {_limit(high, show)}"
+
+
+def with_limits(
+    estimate: float | None, ends: Sequence[float] | None, show: Callable[[float], str] = percent
+) -> str:
+    """Such as `92.1% (85.0% to 96.3%)`, or the estimate alone where it has no interval."""
+    figure = UNDEFINED if estimate is None else show(estimate)
+    if ends is None:
+        return figure
+    return f"{figure} ({from_to(ends, show)})"
+
+
+def _limit(value: float, show: Callable[[float], str]) -> str:
+    """A limit can lie a hair from none or all. Where no decimal would show that, it gets no more of them."""
+    if show is percent and round(100 * value, MAX_DECIMALS) in (0, 100):
+        return percent(round(value))
+    return show(value)
 
 
 def _decimals_to_tell_apart(value: float, others: tuple[int, ...], decimals: int) -> int:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from markupsafe import Markup
 
-from jobs.notes.numbers import UNDEFINED, percent
+from jobs.notes.numbers import UNDEFINED, from_to, percent
 from jobs.reports.axis import Format
 
 
@@ -33,8 +33,7 @@ def in_words(
     figure = f"{show(estimate)} {unit}".strip()
     if interval is None:
         return f"{figure} (no interval)"
-    low, high = interval
-    return f"{figure} ({100 * level:g}% interval {show(low)} to {show(high)})"
+    return f"{figure} ({100 * level:g}% interval {from_to(interval, show)})"
 
 
 def counted(number: int, thing: str, things: str = "") -> str:

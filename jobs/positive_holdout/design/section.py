@@ -5,18 +5,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from jobs.notes import Note
-from jobs.notes.numbers import UNDEFINED, number
+from jobs.notes.numbers import UNDEFINED, from_to, number
 from jobs.positive_holdout.design import wordings
 from jobs.positive_holdout.design.areas import reported_unit
 from jobs.positive_holdout.design.figures import MapFigures, Name
 from jobs.positive_holdout.protocol.schema import Protocol
-from jobs.positive_holdout.report.disputes import from_to
 from jobs.positive_holdout.scoring.class_figures import OVERALL_LABELS
 from jobs.positive_holdout.scoring.rates import IOU, PRECISION, RECALL
 
 
 def _between(limits: tuple[float, float]) -> str:
-    return f"{number(limits[0])} to {number(limits[1])}"
+    return from_to(limits, number)
 
 
 @dataclass(frozen=True)

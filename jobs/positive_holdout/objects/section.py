@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from jobs.notes import Note
-from jobs.notes.numbers import UNDEFINED, count
+from jobs.notes.numbers import UNDEFINED, count, with_limits
 from jobs.positive_holdout.objects.counting import SIZES
 from jobs.positive_holdout.objects.figures import ALL, FIGURES, Figure, ObjectCounts, ObjectEstimates, Subset
 from jobs.positive_holdout.report.phrases import with_interval
@@ -135,7 +135,4 @@ def _count_with_interval(estimate: Estimate) -> str:
         whole = round(value)
         return f"{whole:+,}".replace("-", "−") if whole else "0"
 
-    if estimate.ci is None:
-        return show(estimate.estimate)
-    low, high = estimate.ci
-    return f"{show(estimate.estimate)} ({show(low)} to {show(high)})"
+    return with_limits(estimate.estimate, estimate.ci, show)

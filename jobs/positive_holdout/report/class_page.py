@@ -8,7 +8,7 @@ from jobs.positive_holdout.report import phrases
 from jobs.positive_holdout.report.answer import class_answer
 from jobs.positive_holdout.report.class_drawing import UNSCORED_COLOUR, class_colours, class_texture
 from jobs.positive_holdout.report.class_files import class_text_files
-from jobs.positive_holdout.report.disputes import dispute_lines, from_to
+from jobs.positive_holdout.report.disputes import dispute_lines
 from jobs.positive_holdout.report.drawing import Drawn
 from jobs.positive_holdout.report.files import REPORT_FILE, raster_files
 from jobs.positive_holdout.report.limitations import caveats, class_caveats
@@ -60,7 +60,6 @@ def class_report(
         "interval_rule": interval_rule(protocol),
         "verdicts": phrases.VERDICTS,
         "dispute_lines": dispute_lines(evaluation.disputes, protocol),
-        "from_to": from_to,
         "MEAN_IOU": MEAN_IOU,
         "IOU": IOU,
     }

@@ -1,7 +1,7 @@
 """What the JSON report, the page and the terminal say of the pixels on which reviewers disagree."""
 
 from jobs.notes import Note, with_codes
-from jobs.notes.numbers import UNDEFINED, percent
+from jobs.notes.numbers import from_to, percent
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.disputes.figures import Disagreement, Disputes
 from jobs.positive_holdout.disputes.ranges import Range
@@ -52,13 +52,6 @@ def _disagreement_fields(disagreement: Disagreement) -> Fields:
 def _range_fields(ranges: dict[str, Range | None]) -> Fields:
     undefined = {name: wordings.UNDEFINED_EITHER_WAY() for name, ends in ranges.items() if ends is None}
     return {**ranges, **with_codes("undefined", undefined)}
-
-
-def from_to(ends: Range | None) -> str:
-    if ends is None:
-        return UNDEFINED
-    low, high = ends
-    return f"{percent(low)} to {percent(high)}"
 
 
 def dispute_lines(disputes: Disputes | None, protocol: Protocol) -> list[str]:

@@ -7,7 +7,7 @@ from jobs.positive_holdout.freeze.cohort import Cohort
 from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT
 from jobs.positive_holdout.report import phrases
 from jobs.positive_holdout.report.answer import evaluation_answer, freeze_answer
-from jobs.positive_holdout.report.disputes import dispute_lines, from_to
+from jobs.positive_holdout.report.disputes import dispute_lines
 from jobs.positive_holdout.report.drawing import LEGEND, Drawn
 from jobs.positive_holdout.report.files import REPORT_FILE, raster_files, text_files
 from jobs.positive_holdout.report.limitations import limitations
@@ -64,7 +64,6 @@ def evaluation_report(
         "headline_warnings": phrases.headline_warnings(evaluation),
         "other_warnings": phrases.other_warnings(evaluation),
         "dispute_lines": dispute_lines(evaluation.disputes, cohort.protocol),
-        "from_to": from_to,
         "main": rates.main_rate(cohort.protocol.complete_labels),
         "RECALL": rates.RECALL,
         "IOU": rates.IOU,

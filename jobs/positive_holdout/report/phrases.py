@@ -1,7 +1,7 @@
 """How the page and the terminal put an evaluation's intervals into words."""
 
 from jobs.notes import Note
-from jobs.notes.numbers import percent, points
+from jobs.notes.numbers import percent, points, with_limits
 from jobs.positive_holdout.scoring.evaluation import Evaluation
 from jobs.positive_holdout.scoring.rates import RECALL
 from jobs.stats import Estimate
@@ -12,11 +12,7 @@ VERDICTS = "A difference is “above” or “below” if its whole interval is.
 def with_interval(estimate: Estimate) -> str:
     """Such as `92.1% (85.0% to 96.3%)`. A difference is in percentage points."""
     show = points if estimate.is_difference else percent
-    figure = show(estimate.estimate)
-    if estimate.ci is None:
-        return figure
-    low, high = estimate.ci
-    return f"{figure} ({show(low)} to {show(high)})"
+    return with_limits(estimate.estimate, estimate.ci, show)
 
 
 def headline_warnings(evaluation: Evaluation) -> tuple[Note, ...]:
