@@ -88,6 +88,14 @@ def test_a_png_from_another_encoder_is_the_same_picture():
         assert same_picture(other, overlay())
 
 
+@pytest.mark.parametrize(("across", "is_same"), [(0, True), (2, False)])
+def test_ffmpegs_unknown_pixel_shape_is_square_and_a_stretch_is_not(across, is_same):
+    chunk = b"pHYs" + struct.pack(">IIB", across, 1, 0)
+    whole_chunk = struct.pack(">I", 9) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    header, rest = overlay()[:33], overlay()[33:]
+    assert same_picture(header + whole_chunk + rest, overlay()) == is_same
+
+
 @given(st.integers(0, len(overlay()) - 1), st.integers(1, 255))
 def test_a_png_with_any_byte_changed_is_another_picture(place, change):
     changed = bytearray(overlay())

@@ -25,6 +25,7 @@ _SRGB = {
     b"gAMA": struct.pack(">I", 45455),
     b"cHRM": struct.pack(">8I", 31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000),
 }
+_UNKNOWN_PIXEL_SHAPE = struct.pack(">IIB", 0, 1, 0)  # as FFmpeg writes it. Viewers show square pixels
 _TRANSPARENCY_BYTES = {"1": 2, "L": 2, "RGB": 6}
 _MAX_BYTES_A_PIXEL = 16  # well above four 16-bit channels and each row's filter byte
 
@@ -74,7 +75,7 @@ def _is_harmless(name: bytes, body: bytes) -> bool:
         return not body.startswith(_TEXTS_THAT_TURN_OR_RECOLOUR)
     if name == b"pHYs":
         across, down, _ = struct.unpack(">IIB", body)
-        return bool(across == down)
+        return bool(across == down) or body == _UNKNOWN_PIXEL_SHAPE
     return name in (b"tIME", b"sRGB", b"bKGD") or _SRGB.get(name) == body
 
 
