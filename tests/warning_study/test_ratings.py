@@ -27,6 +27,7 @@ NONE = listed(
 )
 UNSURE = listed(
     """
+    too dark to see | clip too short to tell | too blurry | video did not load | won't play |
     unlabeled | needs_review | can't assess | insufficient information | not_evaluable |
     [] | -- select -- | don't remember | pas sûr |
     unsure | not sure | not_sure | i'm not really sure | unknown | unclear | uncertain | can't tell |
@@ -44,6 +45,7 @@ AMBIGUOUS = listed(
 )
 EVENTS = listed(
     """
+    too close | too fast | too close to stop | driver too slow to see cyclist | shifted load |
     brake | hard_brake | other | hazard | event | clear hazard | cone | noise | nodding | near miss |
     unsafe | no_turn | no_response | unknown_object | negative g | 1 | a | 急刹车
     """

@@ -77,7 +77,12 @@ _HEDGES = _set_of("maybe perhaps possibly probably vielleicht")
 _NEGATIONS = _set_of("no not non without never unknown unclear uncertain unsure possible probable")
 _FOOTAGE = "(video|clip|file|footage|recording|playback)"
 _FAULT = "(corrupt|corrupted|broken|damaged|missing|unplayable|unreadable|unavailable|error)"
-_BAD_FOOTAGE = re.compile(f"{_FAULT} {_FOOTAGE}|{_FOOTAGE} (is )?{_FAULT}")
+_FAILED = "(did not|didnt|does not|doesnt|would not|wouldnt|will not|wont|failed to|not) (load|play)(ing)?"
+_BAD_FOOTAGE = re.compile(f"{_FAULT} {_FOOTAGE}|(the )?{_FOOTAGE} (is )?({_FAULT}|{_FAILED})|{_FAILED}")
+# `too close` and `too fast` are kinds of event, but `too fast to tell` is not.
+_CANNOT_SEE = re.compile(
+    f"((the )?{_FOOTAGE} (is )?)?too (.+ to (see|tell|say|judge|rate|assess)( .+)?|dark|blurry|blurred)"
+)
 _PLACEHOLDER = re.compile(r"0+(\.0+)?|-\d+(\.0+)?|missing|blank|empty|x|same|ditto|see notes?")
 # Some studies mean "no event" or "no answer" by these, and others a kind of event.
 _EITHER_WAY = _set_of(
@@ -118,7 +123,8 @@ def decides_nothing(answer: str) -> bool:
     """Unsure, or hedged as in `maybe brake` and `brake?`, or no answer at all, as in `n/a` and `-`."""
     if not answer.strip("-–—_./*[](){} ") or _phrase(answer, _FILLER) in _NO_ANSWER:
         return True
-    if _BAD_FOOTAGE.fullmatch(" ".join(_words(answer))):
+    sentence = " ".join(_words(answer))
+    if _BAD_FOOTAGE.fullmatch(sentence) or _CANNOT_SEE.fullmatch(sentence):
         return True
     if "?" in answer or _HEDGES.intersection(_words(answer)):
         return True
