@@ -284,3 +284,10 @@ def test_two_peoples_masks_are_not_joined(review, tmp_path):
     assert review("masks", "--match", "pairs.csv").sum() == 352
     save(tmp_path / "masks/a_mask_2.png", 1 * rectangle(26, 4, 36, 20))
     assert review("masks").sum() == 448
+
+
+def test_a_whole_voc_export_is_refused_with_the_folder_to_name(review, tmp_path):
+    save(tmp_path / "masks/SegmentationClass/a.png", 1 * TARGET + 1 * OTHER)
+    save(tmp_path / "masks/SegmentationObject/a.png", 1 * TARGET + 2 * OTHER)
+    assert "as SegmentationClass does, name that folder" in review("masks", code=2)
+    assert review("masks/SegmentationClass").sum() == 400

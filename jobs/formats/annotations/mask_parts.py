@@ -104,9 +104,9 @@ def _label_paint(sheet: Sheet, label: str, how: Reading) -> None:
             paint.append(shape)
     if len(paint) > 1:
         raise InputError(
-            f"{sheet.place}: is one of several masks of an image, and has several values itself. If the "
-            "masks are different people's, name one person's folder. If its edge is soft, give "
-            "--mask-threshold 128."
+            f"{sheet.place}: is one of several masks of an image, and has several values itself. If each "
+            "folder holds all the labels, as one person's or as SegmentationClass does, name that folder "
+            "alone. If the mask's edge is soft, give --mask-threshold 128."
         )
     for shape in paint:
         shape.label = label
