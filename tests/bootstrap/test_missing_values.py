@@ -208,3 +208,24 @@ def test_cells_that_are_merged_down_a_column_are_pointed_out(tmp_path, cells, ex
         sheet.write_column("B1", ["y", 1, 2])
         sheet.merge_range(cells, "north")
     assert noted(mean(tmp_path / "t.xlsx"), "merged-cells") == expected
+
+
+def test_the_further_header_rows_of_qualtrics_are_pointed_out(tmp_path):
+    path = tmp_path / "survey.csv"
+    further_rows = 'Response ID,Do you smoke?\n"{""ImportId"":""_recordId""}","{""ImportId"":""QID1""}"\n'
+    path.write_text(f"id,y\n{further_rows}a,Daily\nb,Never\n")
+    assert noted(mean(path, "y = 'Daily'"), "qualtrics-header") == [{"row": 3}]
+    path.write_text(path.read_text().replace(further_rows, ""))
+    mended = mean(path, "y = 'Daily'")
+    assert mended.estimate == 0.5 and not noted(mended, "qualtrics-header")
+
+
+def test_row_names_that_an_empty_last_column_hides_are_pointed_out(tmp_path):
+    path = tmp_path / "from-r.tsv"
+    path.write_text('"x"\t"y"\t"note"\n"1"\t1\t0\t\n"2"\t1\t1\t\n')
+    assert noted(mean(path), "unnamed-first-column")
+    path.write_text("row\t" + path.read_text())
+    mended = mean(path)
+    assert mended.estimate == 0.5 and not noted(mended, "unnamed-first-column")
+    path.write_text("g,y\na,1,\na,0,\n")
+    assert not noted(mean(path), "unnamed-first-column")

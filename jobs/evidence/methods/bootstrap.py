@@ -17,6 +17,8 @@ ADDITIONS: Additions = {
                 "doubtful-thousands",
                 "widened-float32",
                 "repeated-header",
+                "qualtrics-header",
+                "unnamed-first-column",
                 "summary-row",
                 "subtotal-rows",
                 "merged-cells",

@@ -73,8 +73,17 @@ def read_delimited(
     first_cells = list(chain.from_iterable(layout.first_rows))
     decimal_mark = decimal_mark_in(first_cells, layout.separator)
     table = Table(data_rows(cells, columns, where), columns, where, decimal_mark)
+    table.may_have_row_names = _may_have_row_names(layout)
     table.keep_open(columnar_copy)
     return table
+
+
+def _may_have_row_names(layout: Layout) -> bool:
+    """R gives its row names no header cell. With an empty last column, that is like a spare separator."""
+    rows = [row for row in layout.first_rows if filled(row)]
+    names = {row[0] for row in rows}
+    widths = {len(row) for row in rows}
+    return widths == {len(layout.header) + 1} and len(names) == len(rows)
 
 
 def _best_layout(head: bytes, expected: Collection[str]) -> Layout:

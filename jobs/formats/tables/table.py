@@ -52,6 +52,7 @@ class Table:
         self.doubtful_thousands: dict[str, str] = {}
         self.has_uncalculated_formulas = False  # of a workbook
         self.merged_rows: str | None = None  # a workbook's first merged range that spans rows of data
+        self.may_have_row_names = False  # in a first column that the header leaves out
 
     @classmethod
     def of_frame(cls, frame: pl.LazyFrame, where: str, expected: Collection[str] = ()) -> "Table":
