@@ -7,7 +7,7 @@ from typing import cast
 
 import numpy as np
 
-from jobs.map_accuracy.estimating.figures import _Estimator
+from jobs.map_accuracy.estimating.figures import Estimator
 from jobs.map_accuracy.labels.labelled import LabelledSample, Part, Population
 from jobs.planning.strata import PilotStrata, in_proportion
 from jobs.planning.studies import NO_INTERVAL, Outcome
@@ -28,7 +28,7 @@ class MapFigure:
         """Only margins are planned for a map, so the estimate stands in for the truth."""
         if not all(sample.in_each_stratum(sample.labelled_areas > 0)):
             return NO_INTERVAL
-        estimator = _Estimator(sample, 0, self.level)
+        estimator = Estimator(sample, 0, self.level)
         scale = 1.0
         if self.kind == OVERALL_ACCURACY:
             figure = estimator.overall_accuracy()

@@ -45,7 +45,7 @@ def check_every_stratum_has_a_label(sample: LabelledSample) -> None:
     problems.raise_any()
 
 
-class _Estimator:
+class Estimator:
     """`lean` is 0 to leave out what has no label, −1 to count it against each figure, and +1 for it."""
 
     def __init__(self, sample: LabelledSample, lean: int, level: float) -> None:
@@ -122,20 +122,20 @@ class _Estimator:
 def estimate(sample: LabelledSample, level: float) -> Figures:
     check_every_stratum_has_a_label(sample)
     leans = (0, -1, +1) if sample.unlabelled_areas.any() else (0,)
-    estimators = [_Estimator(sample, lean, level) for lean in leans]
+    estimators = [Estimator(sample, lean, level) for lean in leans]
 
-    def bounded(figure_of: Callable[[_Estimator], Figure | None]) -> Bounded:
+    def bounded(figure_of: Callable[[Estimator], Figure | None]) -> Bounded:
         return Bounded(*map(figure_of, estimators))
 
-    def accuracy(figure_of: Callable[[_Estimator], Figure | None]) -> Bounded:
+    def accuracy(figure_of: Callable[[Estimator], Figure | None]) -> Bounded:
         return bounded(figure_of) if sample.is_paired else Bounded(None)
 
     classes = {}
     for place, name in enumerate(sample.classes):
         classes[name] = OfClass(
-            area_share=bounded(partial(_Estimator.area_share, place=place)),
-            users_accuracy=accuracy(partial(_Estimator.users_accuracy, place=place)),
-            producers_accuracy=accuracy(partial(_Estimator.producers_accuracy, place=place)),
+            area_share=bounded(partial(Estimator.area_share, place=place)),
+            users_accuracy=accuracy(partial(Estimator.users_accuracy, place=place)),
+            producers_accuracy=accuracy(partial(Estimator.producers_accuracy, place=place)),
         )
     matrix = estimators[0].matrix() if sample.is_paired else None
-    return Figures(accuracy(_Estimator.overall_accuracy), classes, matrix)
+    return Figures(accuracy(Estimator.overall_accuracy), classes, matrix)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from jobs.map_accuracy.estimating.results import ClassResults, Result
-from jobs.notes.numbers import number, percent
+from jobs.notes.numbers import from_to, number, percent
 
 Show = Callable[[float | None], str]
 UNKNOWN = "–"
@@ -21,7 +21,7 @@ def area_of(of_class: ClassResults) -> tuple[Result, float | None, Show]:
 
 
 def span(ends: Sequence[float] | None, show: Show) -> str:
-    return f"{show(ends[0]).removesuffix(' ha')} to {show(ends[1])}" if ends else UNKNOWN
+    return from_to(ends, show).replace(" ha to ", " to ") if ends else UNKNOWN
 
 
 def with_interval(result: Result) -> str:

@@ -33,12 +33,6 @@ class RenderedClip(Document, frozen=True):
     def file(self) -> str:
         return clip_file(self.clip_id, self.task)
 
-    def seconds_after_t(self, clip_time: float) -> float:
-        """The moment that the clip shows at `clip_time`. It is negative before t, and 0 during the still."""
-        if clip_time >= self.anchor:
-            return clip_time - self.anchor
-        return min(0.0, clip_time - self.anchor + self.hold)
-
 
 def moment_digest(route: str, t: float) -> str:
     """Tells whether a clip was cut for this row of a manifest, or for another with the same id."""

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from jobs.demo.videos import frame_number, write_video
 from jobs.rating.clips.cuts import Cut
 from jobs.rating.clips.rendering import render_clips
 from jobs.rating.clips.videos import Camera, Video
+from tests.support.videos import frame_number, write_video
 
 # The brightness of the picture at each of the times.
 LOOK = """async ([bytes, times]) => {

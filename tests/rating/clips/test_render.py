@@ -12,12 +12,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from jobs.demo.videos import HEIGHT, WIDTH, frame_number, frame_numbers, numbered_frame, write_videos
 from jobs.rating.clips import read_clip
 from jobs.rating.clips.cuts import Cut
 from jobs.rating.clips.rendering import render_clips
 from jobs.rating.clips.videos import Camera, Video
 from tests.support.program import snapshot_of
+from tests.support.videos import HEIGHT, WIDTH, frame_number, frame_numbers, numbered_frame, write_videos
 
 EVEN = list(range(0, 30_000, 200))
 UNEVEN = np.cumsum([0, *np.random.default_rng(0).choice([17, 33, 40, 120, 500], 200)]).tolist()
@@ -91,8 +91,8 @@ def test_a_prefix_ends_at_t_and_an_event_holds_frame_t_for_a_second(render, out)
     record = read_clip(out, "c1", "event")
     assert (record.anchor, record.hold, record.duration, record.flags) == (1, 1, 11.2, [])
     assert record.frame_times[:3] == [0, 1.2, 1.4]
-    assert [record.seconds_after_t(time) for time in (0, 0.5, 3)] == [0, 0, 2]
-    assert read_clip(out, "c1", "prefix").seconds_after_t(4) == -6
+    prefix = read_clip(out, "c1", "prefix")
+    assert (prefix.anchor, prefix.hold) == (10, 0)
 
 
 def test_a_state_window_is_the_manifests_own_or_else_from_three_before_to_one_after(render, out):

@@ -1,4 +1,4 @@
-"""Synthetic videos for a manifest's routes. Each frame shows its own number, for people and for tests.
+"""Synthetic videos for a manifest's routes. Each frame shows its own number.
 
 The top fifth of a frame is the number in binary, as 24 black or white bars. Below it is a road with a car
 that drifts from side to side. Frame n of a route is the one at n / FPS seconds.
