@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from jobs.formats.snapshot import name_key
 from jobs.inference.predictions import Predictions
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.disputes.figures import Disputes
@@ -13,6 +12,7 @@ from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.class_crops import ClassCrop
 from jobs.positive_holdout.scoring.class_figures import MEAN_IOU, ConfusionMatrix
 from jobs.positive_holdout.scoring.class_intervals import figure_key
+from jobs.positive_holdout.scoring.groups import by_spatial_group
 from jobs.positive_holdout.scoring.rates import IOU, Rate, rates_with_intervals
 from jobs.stats import Estimate
 from jobs.stats.support import ENOUGH_CLUSTERS
@@ -86,16 +86,9 @@ class ClassEvaluation:
 
     @cached_property
     def groups(self) -> list[ClassGroup]:
-        members: dict[str, list[ClassCrop]] = {}
-        for crop in self.crops:
-            key = name_key(crop.record.spatial_group)
-            members.setdefault(key, []).append(crop)
-
         groups = []
-        for key in sorted(members):
-            crops = members[key]
-            first_spelling = crops[0].record.spatial_group
-            groups.append(ClassGroup(first_spelling, len(crops), summed_matrices(crops, self.protocol)))
+        for name, crops in by_spatial_group(self.crops).items():
+            groups.append(ClassGroup(name, len(crops), summed_matrices(crops, self.protocol)))
         return groups
 
     @property

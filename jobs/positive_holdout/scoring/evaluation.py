@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from jobs.formats.snapshot import name_key
 from jobs.inference.predictions import Predictions
 from jobs.positive_holdout.disputes.figures import Disputes
 from jobs.positive_holdout.freeze.cohort import Cohort
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.counts import Counts, Figures, add_up, totals
 from jobs.positive_holdout.scoring.crops import ScoredCrop
+from jobs.positive_holdout.scoring.groups import by_spatial_group
 from jobs.positive_holdout.scoring.intervals import change_key, rate_key
 from jobs.positive_holdout.scoring.rates import Rate, rates_with_intervals
 from jobs.positive_holdout.scoring.unpredicted import Unpredicted
@@ -55,16 +55,9 @@ class Evaluation:
 
     @cached_property
     def groups(self) -> list[Group]:
-        members: dict[str, list[ScoredCrop]] = {}
-        for crop in self.crops:
-            key = name_key(crop.record.spatial_group)
-            members.setdefault(key, []).append(crop)
-
         groups = []
-        for key in sorted(members):
-            crops = members[key]
-            first_spelling = crops[0].record.spatial_group
-            groups.append(Group(first_spelling, len(crops), self._totals_of(crops)))
+        for name, crops in by_spatial_group(self.crops).items():
+            groups.append(Group(name, len(crops), self._totals_of(crops)))
         return groups
 
     def _totals_of(self, crops: Sequence[ScoredCrop]) -> dict[str, Figures]:
