@@ -11,6 +11,7 @@ from jobs.inference.spec import Device, DeviceChoice
 from jobs.runtime.job import UnsuitableWorkerError
 from services.errors import InputError
 from services.extras import require_modules
+from services.versions import plain_version
 
 
 class Machine(BaseModel, frozen=True):
@@ -62,7 +63,7 @@ def package_versions(backend: Backend[Any]) -> dict[str, str]:
     versions = dict(backend.package_versions())
     for name in ("numpy", "pillow"):
         versions[name] = metadata.version(name)
-    return versions
+    return {name: plain_version(version) for name, version in versions.items()}
 
 
 def _runtime_of(backend: Backend[Any]) -> str:

@@ -37,6 +37,7 @@ from services.digests import digest_file
 from services.records import create_record
 from services.scratch import scratch_folder
 from services.settings import Settings
+from services.versions import plain_version
 
 # Their versions go into `run.json`, because they can change a result's bytes.
 _LIBRARIES = ("numpy", "pillow", "polars", "pyproj", "rasterio", "scipy", "shapely")
@@ -194,5 +195,5 @@ def _environment() -> dict[str, str]:
         "platform": f"{platform.system()} {platform.machine()}",
     }
     for library in _LIBRARIES:
-        environment[library] = metadata.version(library)
+        environment[library] = plain_version(metadata.version(library))
     return environment
