@@ -31,13 +31,13 @@ def read_model(path: Path, where: str) -> "ModelProto":
     if size > MAX_FILE_BYTES:
         raise InputError(f"{where}: {size:,} bytes is over the limit of {MAX_FILE_BYTES >> 30} GiB.")
     message = model_message()
-    model: ModelProto | None
+    refusal = InputError(f"{where}: is truncated, or is not an ONNX model.")
     try:
-        model = message.FromString(path.read_bytes())
+        model: ModelProto = message.FromString(path.read_bytes())
     except Exception:  # protobuf's own error, which onnx does not offer
-        model = None
-    if model is None or not model.graph.output:
-        raise InputError(f"{where}: is truncated, or is not an ONNX model.")
+        raise refusal from None
+    if not model.graph.output:
+        raise refusal
     return model
 
 
