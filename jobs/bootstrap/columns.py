@@ -23,7 +23,6 @@ from jobs.stats.arrays import Flags
 CELLS_KEPT = 20_000_000
 FEWEST_TERMS = 4  # of a sum. With fewer, the last row too often equals it by chance
 ROWS_COMPARED = 3  # with the header
-QUALTRICS_ID = '{"ImportId":'  # starts each cell of the last of an export's three header rows
 MAX_ANSWERS = 1_000  # a column of text with more values holds ids, and is not searched for codes
 NEGATIVE_CODE = r"^-(9*[7-9]|7+|8+)$"
 LARGEST_EXACT = 2.0**53  # from here on, a float skips whole numbers
@@ -56,7 +55,6 @@ class Columns:
         self._alike_values: set[Note] = set()
         self._codes_among_words: dict[str, str] = {}  # by column
         self._header_rows: dict[str, int] = {}  # by column, the first row that repeats its name
-        self._qualtrics_row: int | None = None
         self._with_long_numbers: set[str] = set()
         self._ending_with_sums: set[str] = set()
         self._suspect_rows: dict[str, dict[int, Flags]] = {}  # by column, and then by code
@@ -82,8 +80,6 @@ class Columns:
             notes.append(wordings.DOUBTFUL_THOUSANDS(column=column, cell=cell))
         for column, row in sorted(self._header_rows.items()):
             notes.append(wordings.REPEATED_HEADER(column=column, row=row))
-        if self._qualtrics_row:
-            notes.append(wordings.QUALTRICS_HEADER(row=self._qualtrics_row))
         if self.table.may_have_row_names:
             notes.append(wordings.UNNAMED_FIRST_COLUMN())
         for column in sorted(self._with_long_numbers):
@@ -133,11 +129,6 @@ class Columns:
                 self._header_rows[column] = int(self.table.row_numbers[index])
                 return
 
-    def _notice_qualtrics_header(self, text: pl.Series) -> None:
-        is_import_id = text.head(2).str.starts_with(QUALTRICS_ID)
-        for index in is_import_id.arg_true():
-            self._qualtrics_row = int(self.table.row_numbers[index])
-
     def _notice_suspect_codes(self, column: str, numbers: pl.Series) -> None:
         rows_by_code = {}
         for code in suspect_codes(numbers):
@@ -150,7 +141,6 @@ class Columns:
         distinct = text.unique().drop_nulls().sort()
         self._notice_alike_values(column, distinct)
         self._notice_repeated_header(column, text)
-        self._notice_qualtrics_header(text)
         if len(distinct) > MAX_ANSWERS:
             return
 

@@ -38,6 +38,10 @@ def has_unclear_numbers(run: Run) -> bool:
     return any(holds_unclear_numbers(reading.table, name) for name in reading.names)
 
 
+def has_further_header_rows(run: Run) -> bool:
+    return _Reading(run).table.has_further_header_rows
+
+
 def compares_narrow_floats(run: Run) -> bool:
     for expressions in _Reading(run).estimates:
         if "a" in expressions and common_narrow_type(expressions["a"], expressions["b"]) is not None:

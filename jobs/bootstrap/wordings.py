@@ -46,11 +46,6 @@ REPEATED_HEADER = Wording(
     "Column {column} has its own name in row {row}, which counts as data. "
     "If the header is repeated there, as where files were joined, remove that row.",
 )
-QUALTRICS_HEADER = Wording(
-    "qualtrics-header",
-    "The header goes on to row {row}, as Qualtrics writes it, and all but one of its rows count as data. "
-    "Remove the questions' row and the row of import ids.",
-)
 UNNAMED_FIRST_COLUMN = Wording(
     "unnamed-first-column",
     "The rows have one cell more than the header, and the last is read as spare. If each row starts with "

@@ -32,7 +32,8 @@ def test_the_demo_publishes_the_figures_that_a_notebook_gets(jobs):
     assert published["gain"]["verdict"] == "above"
     assert "gain[regime=manual]" in done.out
     page = (folder / "results/report.html").read_text()
-    assert page.count('aria-label="Histogram') == page.count("<circle") == len(expected)
+    assert page.count('aria-label="Histogram') == len(expected)
+    assert page.partition("Every estimate</h2>")[2].count("<circle") == len(expected)
 
 
 def test_celery_workers_and_any_local_pool_publish_the_same_bytes(jobs, cluster, study):

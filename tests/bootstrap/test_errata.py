@@ -55,13 +55,14 @@ def errata_told(jobs, bundle, code):
         (workbook([["y"], ["2,5"], [1.125]]), "y", 1127.5, {"number-beside-text"}),
         (b'{"y": "2,5"}\n{"y": 1.125}', "y", 1127.5, {"number-beside-text"}),
         (b"y\n1\n.\n.a\n", "y IS NULL", 0, {"missing-code-as-value"}),
+        (b'y\nSmoke?\n"{""ImportId"":""Q1""}"\nno\n', "y <> 'no'", 2, {"header-rows-as-data"}),
         # These meet no fault, so a changed figure is a forgery.
         (FLOAT32, "y * (y >= 0.6)", 9, set()),
         (workbook([["y"], ["2,5"], [1]]), "y", 9, set()),
         (b"y\nthe\nend\n.\n", "y = 'end'", 9, set()),
         (b"y\n0\n1\n-9\n", "y", 9, set()),
     ],
-    ids=range(8),
+    ids=range(9),
 )
 def test_a_wrong_figure_is_put_down_only_to_a_fault_that_the_table_meets(
     jobs, table, y, first_figure, errata

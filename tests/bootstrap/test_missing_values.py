@@ -1,5 +1,6 @@
 """Codes for a missing value: those that a user declares, those of statistics packages, and suspect ones."""
 
+import csv
 import re
 import shlex
 
@@ -210,14 +211,18 @@ def test_cells_that_are_merged_down_a_column_are_pointed_out(tmp_path, cells, ex
     assert noted(mean(tmp_path / "t.xlsx"), "merged-cells") == expected
 
 
-def test_the_further_header_rows_of_qualtrics_are_pointed_out(tmp_path):
-    path = tmp_path / "survey.csv"
-    further_rows = 'Response ID,Do you smoke?\n"{""ImportId"":""_recordId""}","{""ImportId"":""QID1""}"\n'
-    path.write_text(f"id,y\n{further_rows}a,Daily\nb,Never\n")
-    assert noted(mean(path, "y = 'Daily'"), "qualtrics-header") == [{"row": 3}]
-    path.write_text(path.read_text().replace(further_rows, ""))
-    mended = mean(path, "y = 'Daily'")
-    assert mended.estimate == 0.5 and not noted(mended, "qualtrics-header")
+def test_the_further_header_rows_of_qualtrics_are_no_respondents(tmp_path):
+    ids = ['{"ImportId":"_recordId"}', '{"ImportId":"QID1"}']
+    rows = [["id", "y"], ["Response ID", "Do you smoke?"], ids, ["a", "Daily"], ["b", "Never"]]
+    with (tmp_path / "survey.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows(rows)
+    with xlsxwriter.Workbook(tmp_path / "survey.xlsx") as book:
+        sheet = book.add_worksheet()
+        for place, row in enumerate(rows):
+            sheet.write_row(place, 0, row)
+    for name in ("survey.csv", "survey.xlsx"):
+        found = mean(tmp_path / name, "y = 'Daily'")
+        assert (found.estimate, found.rows) == (0.5, 2)
 
 
 def test_row_names_that_an_empty_last_column_hides_are_pointed_out(tmp_path):

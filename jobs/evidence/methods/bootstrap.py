@@ -17,7 +17,6 @@ ADDITIONS: Additions = {
                 "doubtful-thousands",
                 "widened-float32",
                 "repeated-header",
-                "qualtrics-header",
                 "unnamed-first-column",
                 "summary-row",
                 "subtotal-rows",
@@ -90,6 +89,13 @@ ERRATA: list[Erratum] = [
             "a group or a cluster."
         ),
         touches="jobs.bootstrap.errata:has_package_codes",
+    ),
+    Erratum(
+        name="header-rows-as-data",
+        corrected_in={"bootstrap": 2},
+        figures=_ANY_FIGURE,
+        why="The questions and the import ids that Qualtrics writes below the header counted as two rows.",
+        touches="jobs.bootstrap.errata:has_further_header_rows",
     ),
     Erratum(
         name="unquoted-carriage-return",

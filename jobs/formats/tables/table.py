@@ -20,6 +20,7 @@ SUBTOTAL_LABEL = r"(?i)(\S\s+|sub-?)total:?\s*$"
 ROWS_NAMED = 5
 LEADING_ZERO = r"^\s*0\d+\s*$"
 READING_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
+QUALTRICS_ID = '{"ImportId":'
 
 
 def first_line(error: BaseException) -> str:
@@ -53,6 +54,16 @@ class Table:
         self.has_uncalculated_formulas = False  # of a workbook
         self.merged_rows: str | None = None  # a workbook's first merged range that spans rows of data
         self.may_have_row_names = False  # in a first column that the header leaves out
+        self.has_further_header_rows = False
+
+    def skip_further_header_rows(self) -> None:
+        """Below its header, Qualtrics writes a row of questions and then one of import ids."""
+        first_cells = self._frame.select("0").head(2).collect().to_series()
+        for index, cell in enumerate(first_cells):
+            if cell and cell.startswith(QUALTRICS_ID):
+                self._frame = self._frame.slice(index + 1)
+                self.has_further_header_rows = True
+                return
 
     @classmethod
     def of_frame(cls, frame: pl.LazyFrame, where: str, expected: Collection[str] = ()) -> "Table":

@@ -57,6 +57,7 @@ def read_workbook(data: bytes, where: str, expected: Collection[str]) -> Table:
     numbered = cells.with_row_index(ROW, offset=1)
     below_header = numbered.slice(sheet.header_index + 1).lazy()
     table = Table(data_rows(below_header, columns, where), columns, where)
+    table.skip_further_header_rows()
     table.has_uncalculated_formulas = _has_uncalculated_formulas(data)
     table.merged_rows = _merged_rows(data, first_row=sheet.header_index + 2)
     return table
