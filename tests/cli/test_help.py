@@ -8,10 +8,12 @@ from unittest import mock
 import pytest
 import typer
 
+import jobs as package
 from jobs.cli.help import Command
-from jobs.cli.help.pages import PAGES
+from jobs.cli.help.pages import PAGES, RUNNING
 from jobs.cli.main import COMMANDS
 from jobs.cli.rate.studies import STUDIES
+from tests.support.program import ROOT
 
 
 def every_command():
@@ -32,6 +34,16 @@ def sections(text):
 
 def flags_in(text):
     return re.findall(r"^  (--[a-z0-9-]+)", text, re.MULTILINE)
+
+
+def own_flags(jobs, name):
+    """Each spelling of each flag that a command's help shows, but for those that the manual lists once."""
+    shared = {"--help"}
+    if name.startswith("submit"):
+        shared.update(*(flags.split() for flags in RUNNING.values()))
+    shown = jobs.here(*name.split(), "--help").out
+    spellings = re.findall(r"^  (--[a-z0-9-]+(?:(?:,| /) --[a-z0-9-]+)*)", shown, re.MULTILINE)
+    return [flag for flag in re.findall(r"--[a-z0-9-]+", " ".join(spellings)) if flag not in shared]
 
 
 def parse(jobs, words, code=0):
@@ -77,3 +89,14 @@ def test_a_flag_stands_under_its_heading_however_the_program_is_started(jobs):
     under = sections(jobs.process("verify", "--help").out)
     assert flags_in(under["Whether it is the published bundle"]) == ["--expect", "--key"]
     assert flags_in(under["Other options"]) == ["--all", "--json"]
+
+
+def test_the_manual_lists_every_command_flag_and_python_name(jobs):
+    manual, _, table = (ROOT / "docs/commands.md").read_text().partition("## Every flag")
+    listed = dict(re.findall(r"\| `(.+)` \| `(.+)` \|", table))
+    for name in every_command():
+        assert re.search(f"`{name.removeprefix('submit ')}", manual.replace("[clips]", "clips"))
+        flags = listed.pop(name or "holdout-jobs", "").split()
+        assert sorted(flags) == sorted(own_flags(jobs, name)), f"Mend the row of {name!r}."
+    assert listed == {}
+    assert [name for name in package.__all__ if f"`jobs.{name}`" not in manual] == []

@@ -127,3 +127,8 @@ def test_a_reviewer_recomputes_a_bundle(reader, page):
 
 def test_the_python_page_ends_with_a_verdict_that_passed(reader):
     assert reader.follow("python.md").names["verdict"].passed
+
+
+@pytest.mark.parametrize("page", ["commands.md", "glossary.md"])
+def test_a_page_for_looking_things_up_starts_with_a_command_that_runs(reader, page):
+    assert reader.follow(page).printed

@@ -131,11 +131,11 @@ PAGES = {
     ),
     "rate serve": Page(
         "rate serve --study study.toml --manifest sample/manifest.csv --clips clips",
-        {"What is rated": "--study --manifest --clips", **SERVER},
+        {"What is rated": "--study --manifest --clips --decisions", **SERVER},
     ),
     "rate serve clips": Page(
         "rate serve clips --study study.toml --manifest sample/manifest.csv --clips clips",
-        {"What is rated": "--study --manifest --clips", **SERVER},
+        {"What is rated": "--study --manifest --clips --decisions", **SERVER},
     ),
     "rate serve area": Page(
         "rate serve area sample --imagery scene.tif --rater ann bo --adjudicator cy",
