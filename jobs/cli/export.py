@@ -19,6 +19,7 @@ from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.labels.kits import by_name_in_a_kit, legend_of, registered_crops
 from jobs.positive_holdout.labels.reviews import MAX_REVIEWS, review_file
 from jobs.positive_holdout.protocol.schema import ReviewerType
+from jobs.reports.answer import counted
 from services.errors import InputError
 from services.names import file_name
 
@@ -80,7 +81,8 @@ def tasks(
             kits[staged / folder] = validate(shared | {"reviewer": name}, Kit, "The kit")
         write_kits(kits, source, crops, tool)
 
-    show(f"Wrote {out}: {len(kits)} kit(s) of {len(crops):,} crops. Labels: {', '.join(legend.labels)}.")
+    written = f"{counted(len(kits), 'kit')} of {counted(len(crops), 'crop')}"
+    show(f"Wrote {out}: {written}. Labels: {', '.join(legend.labels)}.")
     show("Give each reviewer their own folder, and nothing else. Its README.txt says what to do.")
     _show_next(snapshot, [out / folder for folder in folders.values()])
 

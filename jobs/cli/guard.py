@@ -9,6 +9,7 @@ from jobs.cli.terminal import say, show
 from jobs.notes.numbers import percent
 from jobs.positive_holdout.separation.guard import Reserved, guard, read_reserved
 from jobs.positive_holdout.separation.overlaps import Overlap
+from jobs.reports.answer import counted
 
 OVERLAPS_SHOWN = 20
 
@@ -41,7 +42,7 @@ def command(dataset: Dataset, reserved: Holdouts) -> None:
 
 
 def _show_overlaps(folder: Path, overlaps: list[Overlap]) -> None:
-    show(f"{folder}: its buffer allows the overlap of {len(overlaps):,} crop(s). The largest first:")
+    show(f"{folder}: its buffer allows the overlap of {counted(len(overlaps), 'crop')}. The largest first:")
     largest_first = sorted(overlaps, key=lambda overlap: -overlap.share)
     for overlap in largest_first[:OVERLAPS_SHOWN]:
         show(f"  {percent(overlap.share)} of {overlap.id}, most of it in {overlap.reference_id}")

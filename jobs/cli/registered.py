@@ -14,6 +14,7 @@ from jobs.positive_holdout.design.registering import design_lines
 from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.register.drafting import Draft, Request
 from jobs.positive_holdout.separation.overlaps import Overlap, overlap_note
+from jobs.reports.answer import counted
 from jobs.stats.support import ENOUGH_CLUSTERS
 from services.digests import digest_bytes
 
@@ -63,7 +64,7 @@ def _show_holdout(draft: Draft) -> None:
     groups = len({name_key(record.spatial_group) for record in draft.selected})
     width, height = protocol.crop_size
     show(
-        f"Holdout: {crops:,} crops in {groups:,} spatial group(s), "
+        f"Holdout: {crops:,} crops in {counted(groups, 'spatial group')}, "
         f"{width}×{height} pixels of {protocol.gsd_m:g} m."
     )
     if protocol.other_crop_sizes:

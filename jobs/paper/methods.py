@@ -3,6 +3,7 @@
 from pydantic import BaseModel, ValidationError
 
 from jobs.paper.opening import OpenBundle
+from jobs.reports.answer import counted
 from jobs.runtime.ledger import History
 
 _OF_AN_EVALUATION = (
@@ -60,8 +61,8 @@ def methods_paragraph(bundle: OpenBundle) -> str:
         _WHAT_WAS_DONE.get(spec.job, ""),
         *_of_intervals(bundle.report),
         _of_history(run_file.history),
-        f"The evidence bundle pins its {len(spec.inputs):,} input file(s) by SHA-256, and the program can "
-        "derive every figure from them again.",
+        f"The evidence bundle pins its {counted(len(spec.inputs), 'input file')} by SHA-256, "
+        "and the program can derive every figure from them again.",
     ]
     return " ".join(sentence for sentence in sentences if sentence)
 
@@ -93,4 +94,5 @@ def _of_history(history: History) -> str:
             others.append(look)
     if not others:
         return ""
-    return f"The ledger lists {len(others):,} earlier run(s) on some of the same items, as the report shows."
+    runs = counted(len(others), "earlier run")
+    return f"The ledger lists {runs} on some of the same items, as the report shows."

@@ -14,6 +14,7 @@ from jobs.formats.imagery.writing import Split, Tally
 from jobs.formats.snapshot import Record
 from jobs.formats.transformations import warnings_of_import
 from jobs.positive_holdout.labels.importing import Imported
+from jobs.reports.answer import counted
 
 NAMED = 8  # of a long list, in a message
 
@@ -45,7 +46,8 @@ def show_snapshot(out: Path, tally: Tally, split: Split, design: Path | None = N
     if tally.skipped:
         show(f"Skipped: {_counted(tally.skipped)}.")
     if bands := tally.kept.bands:
-        say(f"`register` needs --mean and --std, each with {bands.count} value(s) in the raster's own units.")
+        values = counted(bands.count, "value")
+        say(f"`register` needs --mean and --std, each with {values} in the raster's own units.")
     if tally.unplaced:
         say(f"{tally.unplaced:,} crops have no place, so no distance can be checked. --table gives centres.")
     if split == "train":
