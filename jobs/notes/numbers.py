@@ -52,7 +52,7 @@ def from_to(ends: Sequence[float] | None, show: Callable[[float], str] = percent
     if ends is None:
         return UNDEFINED
     low, high = ends
-    return f"{_limit(low, show)} to {_limit(high, show)}"
+    return f"{limit(low, show)} to {limit(high, show)}"
 
 
 def with_limits(
@@ -65,7 +65,7 @@ def with_limits(
     return f"{figure} ({from_to(ends, show)})"
 
 
-def _limit(value: float, show: Callable[[float], str]) -> str:
+def limit(value: float, show: Callable[[float], str]) -> str:
     """A limit can lie a hair from none or all. Where no decimal would show that, it gets no more of them."""
     if show is percent and round(100 * value, MAX_DECIMALS) in (0, 100):
         return percent(round(value))

@@ -2,8 +2,9 @@
 
 import pytest
 
-from jobs.notes.numbers import points, with_limits
+from jobs.notes.numbers import percent, points, with_limits
 from jobs.reports.answer import in_words
+from jobs.reports.figures import ForestRow, forest_plot
 
 
 @pytest.mark.parametrize(
@@ -17,6 +18,7 @@ from jobs.reports.answer import in_words
 def test_a_limit_has_more_decimals_only_where_they_show_something(ends, written):
     assert with_limits(0.5, ends) == f"50.0% ({written})"
     assert in_words(0.5, ends) == f"50.0% (95% interval {written})"
+    assert written.replace(" to", ",") in forest_plot([ForestRow("a", 0.5, ends)], show=percent)
 
 
 def test_a_difference_keeps_its_signs_and_an_estimate_may_have_no_interval():
