@@ -98,7 +98,8 @@ def _of_drawn(share: Share, drawn: Integers, rescaling: Floats) -> Share:
     if not growth:
         return new
     paired_size = share.paired_size / share.typical_size * new.typical_size
-    return replace(new, trials=share.trials * growth, paired_size=paired_size)
+    failure_pull = share.failure_pull / share.typical_size * new.typical_size
+    return replace(new, trials=share.trials * growth, paired_size=paired_size, failure_pull=failure_pull)
 
 
 def _without_absent_classes(shares: list[Share]) -> list[Share]:

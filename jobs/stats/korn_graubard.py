@@ -78,6 +78,9 @@ def limits(
     else:
         low = _limit_of_sum(design, terms, LOWER, t, effect)
         high = _limit_of_sum(design, terms, UPPER, t, effect)
+    if is_paired:
+        low -= _unseen_failures(shares, LOWER, tail)
+        high += _unseen_failures(shares, UPPER, tail)
     return low, high
 
 
@@ -144,6 +147,22 @@ def _limit_of_sum(design: Design, terms: Sequence[Term], side: int, t: float, ef
     moments = jackknife(design, terms, imagined, effect)
     margin = t * math.sqrt(moments.variance)
     return moments.estimate + side * margin
+
+
+def _unseen_failures(shares: Sequence[Share], side: int, tail: float) -> float:
+    """How much further a difference's limit moves out, for the shares that state a `failure_pull`.
+
+    A model that fails on a few heavy clusters looks both better and surer in a sample that has too few of
+    them. Such skew moves a limit by about z² / 3 times one failure's pull (Cornish and Fisher). The lucky
+    sample cannot show that pull, so the job must say what it would be.
+    """
+    from scipy.special import ndtri
+
+    pull = 0.0  # towards this side
+    for share in shares:
+        pull += max(side * share.coefficient * share.failure_pull, 0)
+    z = ndtri(1 - tail)
+    return float(z**2 / 3 * pull)
 
 
 def _end(term: Term, side: int) -> float:

@@ -29,6 +29,8 @@ class Share:
     # In a difference, the size to reckon a failing cluster by, if that is more than a typical cluster's.
     # It is a fraction of the sum of the wholes.
     paired_size: float = field(default=0.0, metadata={"packed": "unless default"})
+    # How far it would move if the model failed on one more heavy cluster. A difference allows for that.
+    failure_pull: float = field(default=0.0, metadata={"packed": "unless default"})
 
     @property
     def typical_size(self) -> float:

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import balanced_accuracy_score, f1_score, jaccard_score, precision_score, roc_auc_score
 
-from jobs.ink_validation.scoring.estimands import TITLES
-from jobs.stats import DEFAULT_METHOD, Design, share_interval
+from jobs.ink_validation.scoring.estimands import TITLES, estimands_of
+from jobs.stats import DEFAULT_METHOD, Design, Sample, difference, korn_graubard, share_interval
 from jobs.stats.draws import Draws
 
 
@@ -168,4 +168,29 @@ def test_two_perfect_maps_differ_by_what_the_enlarged_imagined_tile_could_do(val
     # The imagined tile is 0.2 of one of 20 inked tiles, or 0.4 for a perfect F1.
     size = (0.4 if metric == "f1" else 0.2) / 20
     t_of_19 = 2.093024
-    assert [-low, high] == pytest.approx([(1 + t_of_19) * size / (1 + size)] * 2, rel=0.01)
+    # Guessing on one tile costs half of it. For F1, it adds 24 pixels of false ink to a whole of 640.
+    failure = 24 / (640 + 24) if metric == "f1" else 0.5 / 20
+    margin = (1 + t_of_19) * size / (1 + size) + 1.96**2 / 3 * failure
+    assert [-low, high] == pytest.approx([margin] * 2, rel=0.005)
+
+
+@pytest.mark.parametrize(("failing_class", "tile_count"), [(1, 60), (0, 20)], ids=["missed ink", "false ink"])
+def test_a_map_that_was_lucky_with_its_failures_is_not_above_a_steady_one(failing_class, tile_count):
+    """One gets a class all wrong on 3% of the tiles, and the other 3% of it on each. So they are tied."""
+    random = np.random.default_rng(0)
+    tiles = Sample.of_clusters(tile_count)
+    held = []
+    for _ in range(50):
+        pixels = [np.full(tile_count, 10_000), 100 * np.ceil(random.lognormal(2, 1, tile_count))]
+        by_map = []
+        for wrong_share in (random.random(tile_count) < 0.03, 0.03):
+            counts = np.zeros((2, tile_count, 2), int)  # by class, tile and bin
+            counts[0, :, 0], counts[1, :, 1] = pixels
+            wrong = np.rint(wrong_share * pixels[failing_class]).astype(int)
+            counts[failing_class, :, failing_class] -= wrong
+            counts[failing_class, :, 1 - failing_class] += wrong
+            by_map.append(estimands_of(tiles, counts, counts[:, :, 1].astype(float), 1, 0.0))
+        gaps = [difference(by_map[0][metric], by_map[1][metric]) for metric in TITLES]
+        limits = [korn_graubard.limits(tiles.design, gap.shares, 0.95, is_paired=True) for gap in gaps]
+        held.append([low <= 0 <= high for low, high in limits])
+    assert np.mean(held, axis=0).min() >= 0.91

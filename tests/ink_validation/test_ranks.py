@@ -1,12 +1,15 @@
 """The ranges of ranks, against theory and against a population's true ranks."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy import stats
 
 from jobs.ink_validation.ranking.ranks import Contender, level_of_each_pair, standings
 from jobs.ink_validation.ranking.resampling import strata_of
-from jobs.stats import Design
+from jobs.ink_validation.scoring.failures import may_fail
+from jobs.stats import Design, Sample
 from jobs.stats.shares import Share
 
 
@@ -49,12 +52,14 @@ def test_a_model_that_was_lucky_with_its_failures_is_not_taken_for_the_better():
     """It is the better on most tiles, and the worse in truth, since it only guesses on one tile in twenty."""
     random = np.random.default_rng(0)
     tiles = 60
+    auc = Sample.of_clusters(tiles).ratio(np.ones(tiles), np.ones(tiles))
     fooled = []
     for _ in range(200):
         weights = random.lognormal(0, 1, tiles)
         gambler = np.where(random.random(tiles) < 0.05, 0.5, 0.99)
         steady = np.full(tiles, 0.966)
         shares = [Share(own * weights, weights, 1e9) for own in (gambler, steady)]
+        shares = [may_fail(replace(auc, shares=(each,))).shares[0] for each in shares]
         contenders = [Contender(each.parts.sum() / weights.sum(), np.zeros(2), (each,)) for each in shares]
         fooled.append(standings(Design((tiles,)), contenders, 0.95)[0].worst_rank == 1)
     assert np.mean(fooled) <= 0.025

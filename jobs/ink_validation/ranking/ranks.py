@@ -16,7 +16,6 @@ from jobs.stats.arrays import Floats
 from jobs.stats.intervals import ZERO_WIDTH, Interval
 from jobs.stats.shares import Share
 
-GUESSING = 0.5  # its AUC
 FEWEST_RESAMPLES = 200  # for a quantile near their top. With fewer, Bonferroni's bound is used
 
 
@@ -77,35 +76,15 @@ def standings(design: Design, contenders: Sequence[Contender], level: float) -> 
 
 
 def paired_difference(design: Design, first: Contender, second: Contender, level: float) -> Difference:
-    """The first less the second: the `korn-graubard` interval, widened for failures that were not seen."""
+    """The first less the second: the interval that `ink-validation` gives a difference from a control."""
     point = first.point - second.point
     if not first.shares or not second.shares:
         return Difference(point, None)
     subtracted = [replace(share, coefficient=-share.coefficient) for share in second.shares]
     low, high = korn_graubard.limits(design, [*first.shares, *subtracted], level, is_paired=True)
-    low = max(low - _unseen_failures(first, level), -1.0)
-    high = min(high + _unseen_failures(second, level), 1.0)
+    low = max(low, -1.0)
+    high = min(high, 1.0)
     return Difference(point, (min(low, point), max(high, point)))
-
-
-def _unseen_failures(contender: Contender, level: float) -> float:
-    """By how much more the model's AUC could be too high.
-
-    A model that fails on a few heavy tiles looks both better and surer in a sample that has too few of them,
-    and among many models one is that lucky. Such skew moves a limit by about z² / 3 times one failure's pull
-    (Cornish and Fisher). The lucky sample cannot show that pull. So it is taken to be that of a heavy tile on
-    which the model only guesses.
-    """
-    from scipy.special import ndtri
-
-    heavy_tile = 0.0  # as a share of its class's pixels
-    for share in contender.shares:
-        weights = share.wholes / share.wholes.sum()
-        squares = weights * weights
-        heavy_tile = max(heavy_tile, (squares * weights).sum() / squares.sum())
-    pull = heavy_tile * max(contender.point - GUESSING, 0)
-    z = ndtri((1 + level) / 2)
-    return float(z**2 / 3 * pull)
 
 
 def level_of_each_pair(contenders: Sequence[Contender], level: float) -> float:

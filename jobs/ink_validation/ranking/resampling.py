@@ -5,7 +5,6 @@ model gets the same resamples, though each has shards of its own.
 """
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 from pydantic import BaseModel
@@ -38,7 +37,7 @@ class Limits(BaseModel, frozen=True):
 
 class Resampled(BaseModel, frozen=True):
     limits: dict[str, Limits]  # by metric
-    auc: Digest  # packed: its value in each resample, its shares, and their sizes in a difference
+    auc: Digest  # packed: its value in each resample, and its shares
 
 
 def strata_of(tiles_by_segment: Sequence[int]) -> list[int]:
@@ -64,9 +63,7 @@ def resample_map(shard: ResampleShard, blobs: Blobs) -> Resampled:
     limits = {}
     for metric, each in estimates.items():
         limits[metric] = Limits(ci=each.ci, descriptive=each.descriptive, warnings=list(each.warnings))
-    shares = estimands["roc_auc"].shares
-    paired_sizes = tuple(share.paired_size for share in shares)
-    auc = pack((estimates["roc_auc"].resampled, shares, paired_sizes))
+    auc = pack((estimates["roc_auc"].resampled, estimands["roc_auc"].shares))
     return Resampled(limits=limits, auc=blobs.put(auc))
 
 
@@ -76,7 +73,7 @@ def _title(shard: ResampleShard) -> str:
 
 RESAMPLE_MAP = Stage(
     name="ink-resample",
-    version=1,
+    version=2,
     arguments=ResampleShard,
     result=Resampled,
     compute=resample_map,
@@ -85,9 +82,6 @@ RESAMPLE_MAP = Stage(
 
 
 def contender_of(roc_auc: float, resampled: Resampled, blobs: Blobs) -> Contender:
-    values, packed_shares, paired_sizes = unpack(blobs.read(resampled.auc))
-    shares = []
-    for share, size in zip(packed_shares, paired_sizes, strict=True):
-        shares.append(replace(share, paired_size=size))
+    values, shares = unpack(blobs.read(resampled.auc))
     has_interval = resampled.limits["roc_auc"].ci is not None
-    return Contender(roc_auc, values, tuple(shares) if has_interval else ())
+    return Contender(roc_auc, values, shares if has_interval else ())

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from jobs.ink_validation.scoring.failures import may_fail, may_find_false_ink
 from jobs.ink_validation.scoring.metrics import minus, ratio
 from jobs.ink_validation.scoring.stage import Tallied
 from jobs.ink_validation.scoring.tally import BACKGROUND, INK, Counts, twice_wins
@@ -55,15 +56,15 @@ def estimands_of(
 
     of_both_classes = {
         "roc_auc": auc_estimand(tiles, counts, auc_shift or 0.0),
-        "balanced_accuracy": _sized_by_scarcer_class(balanced_accuracy),
-        "f1": _sized_for_false_ink(f1),
-        "ink_background_margin": _sized_by_scarcer_class(margin),
-        "precision": _sized_for_false_ink(precision),
-        "iou": _sized_for_false_ink(iou),
+        "balanced_accuracy": may_fail(_sized_by_scarcer_class(balanced_accuracy)),
+        "f1": may_find_false_ink(_sized_for_false_ink(f1), background),
+        "ink_background_margin": may_fail(_sized_by_scarcer_class(margin)),
+        "precision": may_find_false_ink(_sized_for_false_ink(precision), background),
+        "iou": may_find_false_ink(_sized_for_false_ink(iou), background),
     }
     estimands = {
-        "recall": _resting_on(tiles, recall, [ink]),
-        "false_positive_rate": _resting_on(tiles, false_positive_rate, [background]),
+        "recall": _resting_on(tiles, may_fail(recall), [ink]),
+        "false_positive_rate": _resting_on(tiles, may_fail(false_positive_rate, better=-1), [background]),
     }
     for metric, estimand in of_both_classes.items():
         estimands[metric] = _resting_on(tiles, estimand, [ink, background])
@@ -72,7 +73,7 @@ def estimands_of(
 
 def auc_estimand(tiles: Sample, counts: Counts, shift: float) -> Estimand:
     """The AUC of the binned scores, plus `shift`."""
-    return _sized_by_scarcer_class(_roc_auc(tiles, counts, shift))
+    return may_fail(_sized_by_scarcer_class(_roc_auc(tiles, counts, shift)))
 
 
 def _sized_by_scarcer_class(estimand: Estimand) -> Estimand:
