@@ -143,7 +143,9 @@ def test_a_linked_folder_of_chunks_does_not_pass_for_blank_ones(validate, scene,
 
 def test_a_plain_group_names_an_array_to_give(validate, scene, tmp_path):
     with warnings.catch_warnings(action="ignore"):
-        zarr.create_group(tmp_path / "group").create_array("ink", data=scene[0])
+        group = zarr.create_group(tmp_path / "group")
+        group.create_array("ink", data=scene[0])
+        group.create_array("column", data=np.arange(5))
     with pytest.raises(InputError, match=r"such as .*group/ink"):
         validate(tmp_path / "group", scene[1])
 
@@ -154,3 +156,39 @@ def test_coordinates_that_disagree_must_be_declared_or_ignored(validate, scene):
     with pytest.raises(InputError, match="a scale of 1 and an offset of 4,0"):
         validate(*maps)
     assert figures(validate(*maps, ignore_georeference=True)) == figures(validate(prediction, labels))
+
+
+@pytest.mark.parametrize(
+    ("nodata", "options"),
+    [
+        (
+            np.uint8(255),
+            {"zarr_format": 2, "fill_value": 255, "attributes": {"_ARRAY_DIMENSIONS": ["y", "x"]}},
+        ),
+        (np.uint8(255), {"attributes": {"_FillValue": 255}}),
+        (np.float32("nan"), {"attributes": {"_FillValue": "AAAAAAAA+H8="}}),
+    ],
+)
+def test_nodata_as_xarray_and_gdal_write_it_is_not_scored(validate, scene, nodata, options):
+    prediction, labels, _ = scene
+    scores = np.minimum(prediction, 254)
+    if nodata.dtype.kind == "f":
+        scores = scores / np.float32(255)
+    mask = np.ones_like(labels)
+    mask[:10] = False
+    found = validate(as_zarr(np.where(mask, scores, nodata), **options), labels)
+    assert found["evaluation"] == validate(scores, labels, mask)["evaluation"]
+
+
+def test_a_plain_fill_value_is_a_score(validate, scene):
+    prediction, labels, _ = scene
+    scores = np.where(prediction > 200, np.uint8(255), prediction)
+    assert (
+        validate(as_zarr(scores, zarr_format=2, fill_value=255), labels)["evaluation"]["pixels"]
+        == labels.size
+    )
+
+
+def test_packed_scores_are_not_read_on_their_types_scale(validate, scene):
+    with pytest.raises(InputError, match=r"a score is 0\.005 times the stored value"):
+        validate(as_zarr(scene[0], attributes={"scale_factor": 0.005}), scene[1])

@@ -44,7 +44,7 @@ def open_map(
 
         _refuse_paint(transparency, where)
         with _zarr_files(path, where) as files:
-            yield ZarrMap(files, where)
+            yield ZarrMap(files, where, ignore_nodata_tag)
         return
 
     with _open_file(path, where) as stream:

@@ -157,7 +157,9 @@ def _pyramid(files: ZarrFiles, where: str) -> Pyramid:
     for name in files.names:
         folder, _, file = name.rpartition("/")
         if folder and file in (NODE_FILE, ARRAY_FILE):
-            members.add(folder)
+            shape = files.document(name, where).get("shape")
+            if isinstance(shape, list) and len(shape) >= 2:  # not a group, nor the coordinates along an axis
+                members.add(folder)
     example = f", such as {where}/{min(members)}" if members else ""
     raise InputError(
         f"{where}: is a Zarr group, and not one array or one OME-Zarr image. Give the map's folder{example}."

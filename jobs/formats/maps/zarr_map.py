@@ -12,8 +12,9 @@ import zarr
 from zarr.storage import StorePath
 
 from jobs.formats.maps import wordings
-from jobs.formats.maps.base import MAX_DECODED_BYTES, Map, Rows
+from jobs.formats.maps.base import MAX_DECODED_BYTES, Map, Rows, equal_to
 from jobs.formats.maps.npy import map_axes
+from jobs.formats.maps.zarr_attributes import nodata_of, read_attributes
 from jobs.formats.maps.zarr_files import ZarrArray, ZarrFiles, find_array
 from jobs.formats.maps.zarr_store import ListedStore
 from services.errors import InputError, JobsError
@@ -30,7 +31,7 @@ CHUNK_NAME = re.compile(r"(c[./])?[0-9]+([./][0-9]+)+")
 
 
 class ZarrMap(Map):
-    def __init__(self, files: ZarrFiles, where: str) -> None:
+    def __init__(self, files: ZarrFiles, where: str, ignore_nodata_tag: bool = False) -> None:
         found = find_array(files, where)
         _check_codecs(found.metadata, where)
         with _blaming_the_store(where):
@@ -47,6 +48,12 @@ class ZarrMap(Map):
         down, across = self.axes
         super().__init__(where, shape[down], shape[across], native, block_rows=chunks[down])
         self._check_chunks()
+
+        attributes = read_attributes(files, found, where)
+        self.scaling = (attributes.scale_factor, attributes.add_offset)
+        if not ignore_nodata_tag:
+            self.nodata = nodata_of(attributes, found, where) or None
+        self.has_nodata = self.nodata is not None
 
         if found.pyramid:
             self.conversions.append(wordings.FULL_RESOLUTION(level=found.path))
@@ -98,7 +105,9 @@ class ZarrMap(Map):
         selection[across] = slice(None)
         with _blaming_the_store(self.where):
             values = self._array[tuple(selection)]
-        return Rows(np.ascontiguousarray(values, self.dtype))
+        values = np.ascontiguousarray(values, self.dtype)
+        missing = None if self.nodata is None else equal_to(values, self.nodata)
+        return Rows(values, missing)
 
 
 def _check_codecs(holder: dict[str, object], where: str) -> None:

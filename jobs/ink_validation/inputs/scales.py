@@ -28,7 +28,7 @@ def fits_smaller_scale(scale: str, peak: float) -> bool:
 
 
 def has_other_scaling(source: Map, full: int) -> bool:
-    """Whether a GeoTIFF's tags give its values another scale than that on which `full` stands for 1."""
+    """Whether the file's tags give its values another scale than that on which `full` stands for 1."""
     factor, offset = source.scaling
     agrees = factor == 1 or math.isclose(factor * full, 1, rel_tol=0.01)
     return offset != 0 or not agrees
