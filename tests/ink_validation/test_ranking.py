@@ -71,7 +71,11 @@ def rank(tmp_path):
         document = json.loads(report.files["ranking.json"])
         by_key = {(row["segment"], row["model"]): row for row in document["ranking"]}
         return SimpleNamespace(
-            files=report.files, document=document, rows=by_key, text=str(document["warnings"])
+            files=report.files,
+            document=document,
+            rows=by_key,
+            text=str(document["warnings"]),
+            answer=report.context["answer"],
         )
 
     return run
@@ -140,12 +144,17 @@ def test_the_table_is_best_first_and_the_ranges_allow_for_chance(rank):
     assert float(last["difference_from_best"]) == float(last["roc_auc"]) - float(best["roc_auc"])
     assert float(last["difference_from_best_high"]) < 0 < float(second["difference_from_best_high"])
     assert found.document["answer_codes"][0]["values"]["rivals"] == [second["model"]]
+    low, high = float(best["roc_auc_low"]), float(best["roc_auc_high"])
+    assert found.answer.finding == (
+        f"{best['model']} has the highest pooled ROC AUC of 3 models: {float(best['roc_auc']):.3f} "
+        f"(95% interval {low:.3f} to {high:.3f}). But {second['model']} could be the best."
+    )
     limitations = [each["code"] for each in found.document["limitation_codes"]]
     assert {"ranking-these-segments", "ranking-winner-flattered"} <= set(limitations)
     assert rank(synthetic_rows()[::-1]).document["ranking"] == found.document["ranking"]
 
 
-def test_a_segment_gets_the_intervals_of_ink_validation_and_wider_differences(rank, validate):
+def test_a_segment_gets_the_intervals_and_the_differences_of_ink_validation(rank, validate):
     good, _, weak = synthetic_rows()[:3]
     found = rank([good | {"control_weak": weak["prediction"]}, weak])
     report = validate(
@@ -157,7 +166,7 @@ def test_a_segment_gets_the_intervals_of_ink_validation_and_wider_differences(ra
     low, high = report["intervals"]["controls"][0]["primary_minus_control"]["roc_auc"]["ci"]
     row = found.rows["north", "weak"]
     gain = [-row["difference_from_best_high"], -row["difference_from_best_low"]]
-    assert 0 < gain[0] < low and high < gain[1]
+    assert low > 0 and gain == pytest.approx([low, high])
     for control in found.document["controls"]:
         limits = [control[f"primary_minus_control_roc_auc_{end}"] for end in ("low", "high")]
         assert limits == pytest.approx(gain)

@@ -22,13 +22,17 @@ def answer(found: Findings) -> Note:
         return wordings.LONE_MODEL(model=best.model, roc_auc=roc_auc)
 
     models = 1 + len(others)
-    rivals = [each.model for each in others if not _is_clearly_behind(each)]
+    rivals = rivals_of_best(others)
     if not rivals:
         return wordings.CLEAR_WINNER(model=best.model, models=models, roc_auc=roc_auc)
+    return wordings.OPEN_CONTEST(model=best.model, models=models, roc_auc=roc_auc, rivals=rivals)
+
+
+def rivals_of_best(others: list[Placing]) -> list[str]:
+    """The models that could be the best in its place. There are none if it is clearly ahead of all."""
+    not_behind = [each.model for each in others if not _is_clearly_behind(each)]
     could_be_first = [each.model for each in others if each.standing and each.standing.best_rank == 1]
-    return wordings.OPEN_CONTEST(
-        model=best.model, models=models, roc_auc=roc_auc, rivals=could_be_first or rivals
-    )
+    return could_be_first or not_behind
 
 
 def _is_clearly_behind(placing: Placing) -> bool:

@@ -14,6 +14,8 @@ from services.blobs import Blobs
 
 HEADINGS = ["Model", "Rank", "Could be", "ROC AUC", "Less the best"]
 ROWS_AT_FIRST = 5  # of the plot on the first screen
+PLACES_AT_FIRST = 3
+RIVALS_NAMED = 3
 MAX_PICTURES = 400  # of about 100 kB each. Past this, each segment shows only its best models
 
 
@@ -38,14 +40,36 @@ def answer(found: Findings) -> Answer:
     if picture is None:
         pixels = {name: ground.pixels for name, ground in found.grounds.items()}
         picture = bars(dict(list(pixels.items())[:ROWS_AT_FIRST]), label="Pixels scored")
-    elif pooled[0].limits["roc_auc"].ci:
-        figure = in_words(pooled[0].metrics.roc_auc, pooled[0].limits["roc_auc"].ci, decimal)
-        finding += f" The AUC of {pooled[0].model} is {figure}."
+    else:
+        finding = _finding(pooled)
 
     caveats: list[str] = [wordings.THESE_SEGMENTS(), wordings.WINNER_FLATTERED()]
     if warnings := cautions.warnings(found):
         caveats.append(f"The report has {counted(len(warnings), 'warning')}, below.")
     return Answer(finding, picture, basis(found), caveats)
+
+
+def _finding(pooled: list[Placing]) -> str:
+    """What `cautions.answer` says, with the AUC's interval and no more digits than a reader needs."""
+    best, *others = pooled
+    figure = in_words(best.metrics.roc_auc, best.limits["roc_auc"].ci, _rounded)
+    if not others:
+        return f"{best.model} has a pooled ROC AUC of {figure}. No other model has every segment."
+    leader = f"{best.model} has the highest pooled ROC AUC of {len(pooled)} models: {figure}."
+    rivals = cautions.rivals_of_best(others)
+    if not rivals:
+        return f"{leader} On these segments, it is clearly ahead of every other."
+    if len(rivals) > RIVALS_NAMED:
+        return f"{leader} But any of {len(rivals)} others could be the best."
+    return f"{leader} But {' or '.join(rivals)} could be the best."
+
+
+def _rounded(value: float) -> str:
+    return decimal(value, places=PLACES_AT_FIRST)
+
+
+def _rounded_gap(value: float) -> str:
+    return decimal(value, "+", PLACES_AT_FIRST) if value else "0"
 
 
 def basis(found: Findings) -> str:
@@ -100,7 +124,7 @@ def _forest(placings: list[Placing]) -> Markup | None:
             rows.append(ForestRow(each.model, gap.estimate, ci, is_descriptive, f"rank {_ranks(each)}"))
     if not rows:
         return None
-    return forest_plot(rows, label="Pooled ROC AUC, less the best model's", reference=0, show=signed)
+    return forest_plot(rows, label="Pooled ROC AUC, less the best model's", reference=0, show=_rounded_gap)
 
 
 def _pictures(found: Findings, segment: str, blobs: Blobs) -> list[tuple[str, bytes]]:
