@@ -11,9 +11,12 @@ from hypothesis import strategies as st
 
 from jobs.demo.fleet import Fleet
 from jobs.demo.warning_study import true_recall
+from jobs.rating.forms import AnswerError
 from jobs.warning_study.protocol.unseen import unseen_ratio, widened
 from jobs.warning_study.sampling.spans import Spans
+from jobs.warning_study.serving.describing import describe_study
 from services.errors import InputError
+from tests.rating.studies import write_clips
 from tests.warning_study import plain
 from tests.warning_study.inline import Folder
 from tests.warning_study.records import cautions_of, event, label_of, prefix, run
@@ -185,3 +188,28 @@ def test_with_no_other_doubt_the_limit_is_that_of_three_more_misses():
     assert widened(0.8, (0.8, 0.9), unseen_ratio(heaviest=11, total=100)) == pytest.approx((80 / 130, 0.9))
     assert widened(-0.8, (-0.9, -0.8), 0.3) == pytest.approx((-0.9, -80 / 130))
     assert widened(0.1, (-0.1, 0.3), 0.3) == (-0.1, 0.3)
+
+
+def served(folder):
+    return describe_study(folder / "study.toml", folder / "manifest.csv", folder / "clips")
+
+
+def test_its_raters_report_the_first_event_and_its_owner_tests_no_trigger(drawn):
+    write_clips(drawn, ["prefix", "event"])
+    study = served(drawn)
+    assert study.batches[-1].name == "phase2" and not study.batches[-1].advice
+    task = next(task for task in study.batches[-1].tasks if task.kind == "event")
+    assert "report the first" in task.form.instruction
+    from_the_start = {"event_type": ["swerve"], "event_onset_s": 0.0}
+    with pytest.raises(AnswerError, match="already going on"):
+        study.record(task, from_the_start)
+    assert study.record(task, from_the_start | {"ongoing_at_anchor": "yes"})
+
+
+def test_clips_that_are_shorter_than_their_spans_are_not_served(drawn):
+    drawn.study(SETTINGS, repaired("alert_clips = 4\nsilent_spans = 4\nspan = 15\n[labels]\nclip_after = 15"))
+    drawn.run("operating-points", keep="thresholds.json")
+    drawn.run("sample", keep="manifest.csv", **NO_OTHER_FILES)
+    write_clips(drawn, ["prefix", "event"])  # of 10 s, as `rate render` cuts them without --study
+    with pytest.raises(InputError, match=r"shows 10\.0 s after its moment, and its span lasts 15 s"):
+        served(drawn)

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from jobs.rating.clips.record import clip_file, moment_digest, read_clip
+from jobs.rating.clips.record import RenderedClip, clip_file, moment_digest, read_clip
 from jobs.rating.tasks import Batch, Task, Video
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.queues import CALIBRATION, Assignment
@@ -12,6 +12,7 @@ from services.digests import digest_json
 from services.errors import InputError
 
 MISSING_NAMED = 5
+LAST_FRAME_SECONDS = 0.25  # by which a clip may end early, since it ends with a whole frame
 
 
 class Clips:
@@ -46,6 +47,8 @@ class Clips:
                 f"{path}: was cut for another task, route or time than the manifest gives. "
                 "Run `holdout-jobs rate render` with this manifest."
             )
+        if cut == "event":
+            _check_span(clip, rendered, path)
 
         def frame_times() -> list[float]:  # read again when needed, since all of them would fill the memory
             again = read_clip(self._folder, clip.clip_id, cut)
@@ -76,6 +79,18 @@ class Clips:
             f"{len(self._missing):,} clips are not in {self._folder}, so nobody gets their tasks: "
             f"{names}{more}. Render them, and start the server again."
         ]
+
+
+def _check_span(clip: Clip, rendered: RenderedClip, path: Path) -> None:
+    """An event in the part of a span that no rater saw would be lost, and recall would be wrong."""
+    if clip.span_seconds is None or "ends-early" in rendered.flags:  # `rate render` has warned of that
+        return
+    shown = rendered.duration - rendered.anchor
+    if shown < clip.span_seconds - LAST_FRAME_SECONDS:
+        raise InputError(
+            f"{path}: shows {shown:.1f} s after its moment, and its span lasts {clip.span_seconds:g} s, so "
+            "raters would miss events. Run `holdout-jobs rate render` again, with --study."
+        )
 
 
 def batches_of(

@@ -30,7 +30,7 @@ def prefix_form(settings: Labels) -> Form:
     return Form("Up to the moment", "The clip ends at the moment in question.", questions)
 
 
-def event_form(settings: Labels) -> Form:
+def event_form(settings: Labels, has_spans: bool) -> Form:
     declared = settings.fields.event_type
     kinds = [kind for kind in declared if meaning_of(kind, settings) == Meaning.EVENT]
     types = [Option("none", alone=True), *_options(kinds), Option("unsure", alone=True)]
@@ -42,6 +42,8 @@ def event_form(settings: Labels) -> Form:
         NOTES,
     ]
     instruction = "The clip holds the moment in question still, and then shows what follows."
+    if has_spans:
+        instruction += " If it shows several events, report the first."
     return Form("After the moment", instruction, questions)
 
 

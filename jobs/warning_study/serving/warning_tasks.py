@@ -34,14 +34,16 @@ class WarningTasks(RatingStudy):
         self._clips = {clip.clip_id: clip for clip in clips}
         self._videos = videos.videos
         self._read: dict[int, Rating] = {}  # by line. The owner's page asks for all of them again and again
+        self._has_spans = registration.study.sampling.is_repaired
+        advice = {} if self._has_spans else _ADVICE  # the repaired design has no trigger
         self._forms = {
             "prefix": warning_forms.prefix_form(settings),
-            "event": warning_forms.event_form(settings),
+            "event": warning_forms.event_form(settings, self._has_spans),
         }
         super().__init__(
             family=WARNING_FAMILY,
             title="Warning study",
-            batches=batches_of(assign(clips, settings), self._assigned, _ADVICE),
+            batches=batches_of(assign(clips, settings), self._assigned, advice),
             adjudicators=[settings.adjudicator],
             item_key="clip_id",
         )
@@ -113,6 +115,9 @@ class WarningTasks(RatingStudy):
         has_onset = "event_onset_s" in values or values.get("ongoing_at_anchor") == "yes"
         if meanings == {Meaning.EVENT} and not has_onset:
             raise AnswerError("Mark when the event begins, or say that it is already going on.")
+        # An event that the still already shows may belong to an earlier span, and would be counted twice.
+        if self._has_spans and values.get("event_onset_s") == 0 and "ongoing_at_anchor" not in values:
+            raise AnswerError("You marked the very first picture. Also say whether it is already going on.")
 
     def _rating(self, answer: Answer) -> Rating:
         fields = {"clip_id": answer.item, "rater": answer.rater, "task": answer.kind, **answer.values}
