@@ -109,6 +109,16 @@ def test_the_headline_and_the_answers_quote_the_table(finished, results):
     assert [len(each["answer"]) >= 2 for each in document["questions"]] == [True] * 3
 
 
+def test_the_first_screen_keeps_the_wording_rules_and_counts_only_its_own_clips(finished):
+    answer = finished.results.report.context["publication"].answer
+    clips = pd.read_csv(finished / "manifest.csv").query("regime == 'manual' and set in ['S1', 'S2']")
+    assert f"{len(clips)} sampled clips" in answer.rests_on and "descriptive" in answer.rests_on
+    assert "registered event recall" in answer.finding
+    assert answer.caveats[0].code == "study-registered-recall"
+    for word in ("significant", "equivalent", "better", "no difference"):
+        assert word not in answer.finding + answer.rests_on
+
+
 def test_a_rows_sentences_and_codes_agree_in_both_files_and_say_fragile_for_descriptive(finished):
     records = finished.results.json()["results"]
     codes = set()

@@ -97,7 +97,7 @@ def publication(
             "label-counts.csv": counts,
             "missed-alerts.csv": faults.missed_sheet(missed),
         },
-        answer=first_screen.answer(results, study, regimes[0], len(clips.rows), notes),
+        answer=first_screen.answer(results, study, regimes[0], clips, notes),
         summary=page.headline_table(results, regimes, study),
     )
 
