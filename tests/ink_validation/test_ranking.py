@@ -75,7 +75,7 @@ def rank(tmp_path):
             document=document,
             rows=by_key,
             text=str(document["warnings"]),
-            answer=report.context["answer"],
+            answer=report.answer,
         )
 
     return run

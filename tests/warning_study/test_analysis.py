@@ -110,7 +110,7 @@ def test_the_headline_and_the_answers_quote_the_table(finished, results):
 
 
 def test_the_first_screen_keeps_the_wording_rules_and_counts_only_its_own_clips(finished):
-    answer = finished.results.report.context["publication"].answer
+    answer = finished.results.report.answer
     clips = pd.read_csv(finished / "manifest.csv").query("regime == 'manual' and set in ['S1', 'S2']")
     assert f"{len(clips)} sampled clips" in answer.rests_on and "descriptive" in answer.rests_on
     assert "registered event recall" in answer.finding

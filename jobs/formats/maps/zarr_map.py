@@ -104,8 +104,8 @@ class ZarrMap(Map):
         selection[down] = slice(top, bottom)
         selection[across] = slice(None)
         with _blaming_the_store(self.where):
-            values = self._array[tuple(selection)]
-        values = np.ascontiguousarray(values, self.dtype)
+            decoded = self._array[tuple(selection)]
+        values = np.ascontiguousarray(decoded, self.dtype)
         missing = None if self.nodata is None else equal_to(values, self.nodata)
         return Rows(values, missing)
 
