@@ -6,11 +6,10 @@ from pathlib import Path
 import numpy as np
 
 from jobs.formats.tables import read_table
-from jobs.map_accuracy.estimating.spec import BUNDLE, Parameters
-from jobs.map_accuracy.labels.designed import join_labels, pinned_design
-from jobs.map_accuracy.labels.labelled import LabelledSample, Population
-from jobs.map_accuracy.labels.plain import MAX_PIXELS, read_plain_sample
-from jobs.map_accuracy.labels.rasters import READ_LABELS, units_to_read
+from jobs.map_accuracy.estimating.spec import Parameters
+from jobs.map_accuracy.labels.labelled import Population
+from jobs.map_accuracy.labels.plain import MAX_PIXELS
+from jobs.map_accuracy.labels.reading import read_sample
 from jobs.map_accuracy.sampling.spec import MAX_CLASSES
 from jobs.planning import wordings
 from jobs.planning.maps import OVERALL_ACCURACY, GuessedMap, PilotMap, map_figures
@@ -24,7 +23,7 @@ GUESS_COLUMNS = ("stratum", "pixels", "users_accuracy")
 
 def pilot_map_subject(run: Run, where: str, figure: str | None) -> Subject:
     parameters = Parameters.model_validate(run.spec.parameters)
-    pilot = _labelled_sample(run, parameters)
+    pilot = read_sample(run, parameters).sample
     figures = map_figures(pilot.classes, pilot.population, pilot.is_paired, parameters.level)
     name = choose_figure(figure, figures, where)
     found = figures[name].of(pilot)
@@ -47,19 +46,6 @@ def pilot_map_subject(run: Run, where: str, figure: str | None) -> Subject:
         strata=pilot.population.strata,
         allocate=drawn_from.allocate,
     )
-
-
-def _labelled_sample(run: Run, parameters: Parameters) -> LabelledSample:
-    if not run.inputs.names(BUNDLE):
-        return read_plain_sample(run.inputs, parameters)
-    rasters = parameters.label_rasters
-    design, _ = pinned_design(run.inputs, with_tiles=bool(rasters))
-    if not rasters:
-        return join_labels(run.inputs, design, parameters, None)
-    units = []
-    for shard in run.map(READ_LABELS, units_to_read(run.inputs, design, rasters)):
-        units += shard.units
-    return join_labels(run.inputs, design, parameters, units)
 
 
 def guessed_map_subject(path: Path, figure: str | None, least: int, level: float) -> Subject:

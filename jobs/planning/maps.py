@@ -28,7 +28,7 @@ class MapFigure:
         """Only margins are planned for a map, so the estimate stands in for the truth."""
         if not all(sample.in_each_stratum(sample.labelled_areas > 0)):
             return NO_INTERVAL
-        estimator = Estimator(sample, 0, self.level)
+        estimator = Estimator(sample, self.level)
         scale = 1.0
         if self.kind == OVERALL_ACCURACY:
             figure = estimator.overall_accuracy()

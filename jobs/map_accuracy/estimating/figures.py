@@ -48,7 +48,7 @@ def check_every_stratum_has_a_label(sample: LabelledSample) -> None:
 class Estimator:
     """`lean` is 0 to leave out what has no label, −1 to count it against each figure, and +1 for it."""
 
-    def __init__(self, sample: LabelledSample, lean: int, level: float) -> None:
+    def __init__(self, sample: LabelledSample, level: float, lean: int = 0) -> None:
         self._sample = sample
         self._lean = lean
         self._level = level
@@ -122,7 +122,7 @@ class Estimator:
 def estimate(sample: LabelledSample, level: float) -> Figures:
     check_every_stratum_has_a_label(sample)
     leans = (0, -1, +1) if sample.unlabelled_areas.any() else (0,)
-    estimators = [Estimator(sample, lean, level) for lean in leans]
+    estimators = [Estimator(sample, level, lean) for lean in leans]
 
     def bounded(figure_of: Callable[[Estimator], Figure | None]) -> Bounded:
         return Bounded(*map(figure_of, estimators))
