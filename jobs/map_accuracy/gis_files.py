@@ -62,8 +62,11 @@ def read_layer(parts: Mapping[str, Path], where: str, crs: str | None = None) ->
     if suffix == GEOJSON:
         with parts[suffix].open("rb") as stream:
             document = load_json(stream.read(MAX_DOCUMENT_BYTES + 1), where)
+        if isinstance(document, dict) and document.get("type") in ("Polygon", "MultiPolygon"):
+            # An outline is often saved with no feature around it.
+            document = {"type": "Feature", "geometry": document, "crs": document.get("crs")}
         if not is_geojson(document):
-            raise InputError(f"{where}: is no GeoJSON Feature or FeatureCollection. Export it again.")
+            raise InputError(f"{where}: holds no GeoJSON features or polygons. Export it again.")
         return read_geojson(document, where, _STEM, crs)
 
     with scratch_folder("gis") as folder:

@@ -120,6 +120,14 @@ def test_the_draw_depends_neither_on_shards_nor_on_files(jobs, tmp_path, monkeyp
     assert result_files(tmp_path / "one") == result_files(tmp_path / "two")
 
 
+def test_a_region_may_be_a_bare_polygon(jobs, tmp_path, samples):
+    outline = shapely.box(GRID.c + 1000, GRID.f - 300, GRID.c + 1500, GRID.f - 100)
+    crs = {"type": "name", "properties": {"name": "EPSG:32632"}}
+    (tmp_path / "region.geojson").write_text(json.dumps(outline.__geo_interface__ | {"crs": crs}))
+    design = jobs(*SAMPLE, samples / "map.tif", "--region=region.geojson", "--size=9", "--json").json()
+    assert design["population"]["pixels"] == 50 * 20
+
+
 def test_a_region_a_second_raster_and_a_buffer_make_the_strata(jobs, tmp_path, samples):
     zones = np.full((43, 400), 300, "int16")
     zones[20:] = -4
