@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +61,14 @@ def overlap(first: Box, second: Box) -> Box | None:
     return shared if shared.width > 0 and shared.height > 0 else None
 
 
+@lru_cache(maxsize=4)
+def _everywhere(shape: tuple[int, int]) -> Flags:
+    """Most reads share this one, since fresh memory costs more than counting what is in it."""
+    flags = np.ones(shape, bool)
+    flags.flags.writeable = False
+    return flags
+
+
 @dataclass(frozen=True)
 class Sheet:
     """One open file of a mosaic."""
@@ -75,7 +83,7 @@ class Sheet:
         return MaskFlags.per_dataset in self.dataset.mask_flag_enums[0]
 
     def read(self, box: Box) -> tuple[Integers, Flags | None]:
-        """The values, and which pixels have no data. None stands for a file that marks none."""
+        """The values, and which pixels have no data. None says that all have data."""
         dataset = self.dataset
         window = Window(*box.seen_from(self.box))
         try:
@@ -88,6 +96,8 @@ class Sheet:
         for code in codes:
             # Comparing whole numbers with a float would first turn every pixel into one.
             is_whole = values.dtype.kind != "f" and float(code).is_integer()
+            if is_whole and code > 0 and int(values.max()) < code:  # as with 255, in most of a map
+                continue
             is_code = values == (int(code) if is_whole else code)
             gaps = is_code if gaps is None else gaps | is_code
         if values.dtype.kind == "f":
@@ -118,7 +128,7 @@ class Mosaic:
         shape = box.height, box.width
         if len(touching) == 1 and touching[0][1] == box:
             values, gaps = touching[0][0].read(box)
-            has_data = np.ones(shape, bool) if gaps is None else np.logical_not(gaps, out=gaps)
+            has_data = _everywhere(shape) if gaps is None else np.logical_not(gaps, out=gaps)
             return values, has_data, None
 
         values = np.zeros(shape, np.uint8)

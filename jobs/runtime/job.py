@@ -63,6 +63,7 @@ class Stage(Generic[A, R]):
     queue: Queue = "cpu"
     label: Callable[[A], str] | None = None  # what messages call a shard, in place of its number
     checks_input: bool = False  # it can find bad input, so a dry run computes it too
+    has_long_shards: bool = False  # it has several only if each is worth a process of its own
     once_per_run: bool = False  # it asks about the machine, so no other run may reuse the answer
     # The device and the libraries' versions in its result, by name, where later shards' keys hold them.
     machine: Callable[[R], dict[str, str]] | None = None

@@ -89,7 +89,8 @@ class LocalEngine:
         cached = total - len(work.missing)
         done = cached
         started = time.monotonic()
-        if len(work.missing) > ALONE_MESSAGES * work.per_message:
+        has_several_long = work.stage.has_long_shards and len(work.missing) > 1
+        if has_several_long or len(work.missing) > ALONE_MESSAGES * work.per_message:
             self._is_small = False
         while True:
             self._watch(Progress(work.stage.name, done, total, cached))

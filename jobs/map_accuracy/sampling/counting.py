@@ -13,7 +13,6 @@ from jobs.map_accuracy.sampling.ruler import Ruler
 from jobs.map_accuracy.sampling.spec import MAX_CLASSES, Frame
 from jobs.map_accuracy.sampling.strata import classes_in, strata_of, too_many_values
 from jobs.runtime import Stage
-from jobs.stats.arrays import Flags
 from services.blobs import Blobs
 
 PIXELS_A_SHARD = 400_000_000
@@ -52,22 +51,6 @@ def rows_to_count(frame: Frame) -> list[Rows]:
     return [Rows(frame=frame, rows=part.tolist()) for part in np.array_split(np.arange(rows), shards)]
 
 
-def _counted_values(cell: Cell, likely: Sequence[int]) -> list[tuple[int, Flags, int]] | None:
-    """Each value with its pixels and their number, if every pixel counts and holds a likely value."""
-    if not cell.counted.all():
-        return None
-    found = []
-    left = cell.values.size
-    for value in likely:
-        pixels = cell.values == value
-        if count := int(np.count_nonzero(pixels)):
-            found.append((value, pixels, count))
-            left -= count
-        if not left:
-            return found
-    return None
-
-
 class _RowCounter:
     def __init__(self, frame: Frame, ruler: Ruler) -> None:
         across, _ = frame.cells
@@ -85,16 +68,17 @@ class _RowCounter:
         self._disagreeing += cell.disagreeing
         # Most cells hold only values that were seen before, and then take a third of the time.
         likely = [value for (_, value), _ in self._pixels.most_common()] if self._strata_are_classes else []
-        if likely and (found := _counted_values(cell, likely)):
-            for value, pixels, count in found:
+        if likely and (found := self._counted_values(column, cell, likely)):
+            for value, count, area in found:
                 self._units[str(value)][column] = count
-                self._tally(str(value), value, column, pixels, count)
+                self._tally(str(value), value, count, area)
             return
 
         for key, members in strata_of(cell, self._frame):
             self._units[key][column] = int(np.count_nonzero(members))
             for value, pixels in classes_in(key, members, cell, self._frame):
-                self._tally(key, value, column, pixels, int(np.count_nonzero(pixels)))
+                count = int(np.count_nonzero(pixels))
+                self._tally(key, value, count, self._ruler.area(column, pixels, count))
         if len(self._units) > MAX_CLASSES:
             raise too_many_values()
 
@@ -103,9 +87,27 @@ class _RowCounter:
             self._no_data_pixels += count
             self._no_data_area += self._ruler.area(column, no_data, count)
 
-    def _tally(self, key: str, value: int, column: int, pixels: Flags, count: int) -> None:
+    def _counted_values(
+        self, column: int, cell: Cell, likely: Sequence[int]
+    ) -> list[tuple[int, int, float]] | None:
+        """Each value with its pixels and their area, if every pixel counts and holds a likely value."""
+        if not cell.counted.all():
+            return None
+        found = []
+        left = cell.values.size
+        pixels = np.empty(cell.values.shape, bool)
+        for value in likely:
+            np.equal(cell.values, value, out=pixels)
+            if count := int(np.count_nonzero(pixels)):
+                found.append((value, count, self._ruler.area(column, pixels, count)))
+                left -= count
+            if not left:
+                return found
+        return None
+
+    def _tally(self, key: str, value: int, count: int, area: float) -> None:
         self._pixels[key, value] += count
-        self._areas[key, value] += self._ruler.area(column, pixels, count)
+        self._areas[key, value] += area
 
     def result(self) -> CountedRow:
         tallies = []
@@ -134,4 +136,12 @@ def count(shard: Rows, blobs: Blobs) -> Counted:
     return Counted(rows=counted)
 
 
-COUNT = Stage(name="count-map", version=1, arguments=Rows, result=Counted, compute=count, checks_input=True)
+COUNT = Stage(
+    name="count-map",
+    version=1,
+    arguments=Rows,
+    result=Counted,
+    compute=count,
+    checks_input=True,
+    has_long_shards=True,
+)

@@ -15,6 +15,7 @@ from jobs.map_accuracy.sampling.drawing import Pick
 from jobs.map_accuracy.sampling.spec import Frame
 from jobs.map_accuracy.sampling.strata import by_value, strata_of
 from jobs.runtime import Stage
+from jobs.stats.arrays import Flags
 from services.blobs import Blobs
 from services.digests import Digest
 
@@ -45,14 +46,23 @@ def picks_to_locate(picks: Sequence[Pick], counted: Sequence[Rows], values: list
     return shards
 
 
+def _places(members: Flags, numbers: Sequence[int]) -> Iterator[tuple[int, int]]:
+    """The row and column of the members with these numbers. Listing them all would take longer."""
+    in_rows = np.bitwise_count(np.packbits(members, axis=1)).sum(axis=1, dtype=np.intp)
+    ends = in_rows.cumsum()
+    for number in numbers:
+        row = int(ends.searchsorted(number, side="right"))
+        in_earlier_rows = ends[row] - in_rows[row]
+        yield row, int(np.flatnonzero(members[row])[number - in_earlier_rows])
+
+
 def _boxes(cell: Cell, frame: Frame, picks: Sequence[Pick]) -> Iterator[tuple[str, Box]]:
     side = frame.unit_side
     for key, members in strata_of(cell, frame):
         numbers = [pick.number for pick in picks if pick.stratum == key]
         if not numbers:
             continue
-        for place in np.flatnonzero(members)[numbers].tolist():
-            row, column = divmod(place, members.shape[1])
+        for row, column in _places(members, numbers):
             unit = Box(cell.box.left + column * side, cell.box.top + row * side, side, side)
             yield key, unit.shared_with(cell.box)
 
