@@ -94,6 +94,11 @@ RESCALED_WEIGHTS = Wording(
     "The known totals change the sum of the weights from {before:number} to {after:number}. "
     "If they are shares, or in thousands, then so is every estimated total.",
 )
+UNFITTING_SCALE = Wording(
+    "unfitting-replicate-scale",
+    "The replicates' method or scale does not seem to fit them: standard errors may be {times:.2g} times "
+    "what they should be. Check in the survey's documentation how they were made.",
+)
 LARGE_ADJUSTMENT = Wording(
     "large-adjustment",
     "Against the others, the known totals multiply some weights by {lowest:.2g} and some by {highest:.2g}. "

@@ -176,6 +176,16 @@ def test_replicate_weights_are_calibrated_again_and_give_their_own_variance(rows
     assert only_tenth.degrees_of_freedom == 5
 
 
+def test_a_method_that_does_not_fit_the_replicates_is_pointed_out(rows):
+    def codes(method):
+        options = REPLICATES | {"replicate_method": method}
+        found = estimate(with_jackknife(rows), MEAN, **options)["mean"]
+        return {each["code"]: each["values"] for each in found.warning_codes}
+
+    assert "unfitting-replicate-scale" not in codes("jk1")
+    assert codes("brr")["unfitting-replicate-scale"]["times"] == pytest.approx((1 / 11) ** 0.5)
+
+
 def test_replicate_weights_reveal_the_clusters_that_a_figure_rests_on(rows):
     asked = SHARE | {"few": {"kind": "mean", "y": "y", "where": "cluster IN ('01', '02', '03')"}}
     found = estimate(

@@ -5,8 +5,10 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
+from jobs.bootstrap import wordings
 from jobs.bootstrap.survey.options import ReplicateWeights
 from jobs.formats.tables import Table
+from jobs.notes import Note
 from jobs.stats.arrays import Floats, Integers
 from jobs.stats.exact import exact_sum
 from jobs.stats.sample import MAX_MAGNITUDE
@@ -18,6 +20,7 @@ MAX_WEIGHTS = 50_000_000  # rows × replicates
 DROPPED_BELOW = 0.75
 RAISED_ABOVE = 1.24
 PLAUSIBLE_RATIO = 1.25  # between the full weights' sum and the replicates' mean sum
+FITTING_SPREAD = 1.4  # in standard errors. The nearest mix-up, BRR for Fay's 0.3, is just beyond it
 RANK_TOLERANCE = 1e-5  # as in R's survey package
 
 
@@ -120,6 +123,20 @@ def scales_of(asked: ReplicateWeights, count: int) -> Floats:
         "bootstrap": 1 / count,  # the squares are about the full estimate, so no freedom is lost to a mean
     }
     return np.full(count, by_method[asked.method])
+
+
+def scale_notes(factors: Floats, scales: Floats) -> list[Note]:
+    """By every method, Σ scale · (factor − 1)² is about 1 for a row. With another's scale it is not."""
+    spreads = np.zeros(factors.shape[1])
+    for scale, of_replicate in zip(scales, factors, strict=True):
+        spreads += scale * (of_replicate - 1) ** 2
+    moved = spreads[spreads > 0]
+    if not len(moved):
+        return []
+    times = float(np.sqrt(np.median(moved)))
+    if 1 / FITTING_SPREAD <= times <= FITTING_SPREAD:
+        return []
+    return [wordings.UNFITTING_SCALE(times=times)]
 
 
 def freedom_of(factors: Floats) -> int:

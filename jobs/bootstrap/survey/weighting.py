@@ -99,13 +99,16 @@ def _in_cells(
     before = Sample.numbered(cell_design, cell_of_row, sample.weights)
 
     cells = Cells(sample.clusters[row_of_cell])
-    if survey.replicate_weights:
-        cells = replace(cells, replicates=_replicates(survey.replicate_weights, factors[:, row_of_cell]))
-    weights = sample.weights
     notes: list[Note] = []
+    if survey.replicate_weights:
+        given = _replicates(survey.replicate_weights, factors[:, row_of_cell])
+        notes += replicates.scale_notes(given.factors, given.scales)
+        cells = replace(cells, replicates=given)
+    weights = sample.weights
     if known or poststrata:
         calibration = calibration_of(before, row_of_cell, poststrata, survey.calibrate, values)
-        weights, notes = calibrated_weights(columns.table, before, calibration)
+        weights, of_calibration = calibrated_weights(columns.table, before, calibration)
+        notes += of_calibration
         cells = replace(cells, calibration=calibration)
 
     design = replace(sample.design, cells=cells)

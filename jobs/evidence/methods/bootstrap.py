@@ -27,6 +27,7 @@ ADDITIONS: Additions = {
                 "second-stage",
                 "rescaled-weights",
                 "large-adjustment",
+                "unfitting-replicate-scale",
                 "undefined-replicates",
                 "often-undefined",
                 "jackknife-quantile",
