@@ -119,6 +119,7 @@ def test_a_stratum_of_one_unit_is_named_and_gives_no_standard_error(jobs, tmp_pa
         (RARE, [("rare", 100)], "no size for the stratum 'other' of sample.csv, row 52"),
         (RARE, [("rare", 10), ("other", 900)], "'rare' has 10 pixels, and 50 were drawn"),
         (RARE, [("rare", 0.01), ("other", 0.99)], "row 2, column pixels: '0.01' is no number of pixels"),
+        (RARE, [("rare", "200.000"), ("other", "900.000")], "'200.000' could have decimals or thousands"),
         (RARE, [("rare", 90), ("Rare", 90), ("other", 900)], "'Rare' is listed twice"),
         ([*RARE, ("rare", "rare", "ra re")], None, "Spell each class in one way"),
         ([(stratum, shown, 1) for stratum, shown, _ in RARE], None, "no reference class (1)"),

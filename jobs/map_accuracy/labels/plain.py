@@ -39,6 +39,9 @@ def _read_sizes(inputs: Inputs) -> tuple[dict[str, float], str]:
     table.refuse(_is_repeated(names), "stratum", "is listed twice. Give each stratum one row.")
     is_count = (pixels >= 0) & (pixels <= MAX_PIXELS) & (pixels == pixels.round())
     table.refuse(~is_count, "pixels", "is no number of pixels. Give a count, and not an area or a share.")
+    # A count has no decimals, so `200,000` that was read as 200 would shrink every area a thousandfold.
+    is_grouped = table.text("pixels").str.contains(r"^[1-9]\d{0,2}[.,]000$") & (pixels < 1000)
+    table.refuse(is_grouped, "pixels", "could have decimals or thousands. Write a count in digits alone.")
     return dict(zip(names, pixels.to_list(), strict=True)), table.where
 
 
