@@ -12,7 +12,7 @@ from scipy.ndimage import gaussian_filter
 
 from jobs.formats.regions import flags_of
 from tests.support.linear import UTM, save_bands, save_convolution
-from tests.support.program import Program, clean_environment
+from tests.support.program import Program, clean_environment, result_files
 
 SIDE = 16
 HEIGHT, WIDTH = 104, 136  # so the last tiles are smaller
@@ -242,3 +242,27 @@ def test_what_a_design_cannot_weigh_is_refused(jobs, design, tmp_path):
     (tmp_path / "sample/design.json").write_text(json.dumps(design))
     jobs("register", "crops", "--design", "sample", *MODELS, code=3)
     assert not (tmp_path / "protocol.json").exists()
+
+
+def test_a_region_is_the_population_and_a_cluster_gives_the_same_bytes(jobs, cluster, design, tmp_path):
+    inside = np.zeros_like(TRUTH)
+    inside[5:90, 21:120] = True
+    corners = [UTM["transform"] @ corner for corner in [(21, 5), (120, 5), (120, 90), (21, 90), (21, 5)]]
+    crs = {"type": "name", "properties": {"name": UTM["crs"]}}
+    region = {"type": "Polygon", "coordinates": [corners], "crs": crs}
+    (tmp_path / "region.geojson").write_text(json.dumps(region))
+    for folder in ("sample", "crops"):
+        shutil.rmtree(tmp_path / folder)
+    draw = ["--tile", SIDE, "--size", 12, "--least", 4, "--region", "region.geojson"]
+    design = jobs("submit", "map-sample", "map", *draw, "--out", "sample", "--json").json()
+    jobs("import", "images", "ortho.tif", "--design", "sample", "--out", "crops")
+    review(jobs, "a", TRUTH)
+    report, said = evaluate(jobs, *MODELS)
+
+    marked = MARKED["candidate"] & inside
+    precision = weighted(design, TRUTH & marked) / weighted(design, marked)
+    assert report["results"]["candidate"]["totals"]["pixel_precision"] == pytest.approx(precision)
+    assert report["design"]["population"]["pixels"] == inside.sum()
+    assert "lies in the sample's region" in said
+    cluster("submit", "positive-holdout", "--out", "on-cluster")
+    assert result_files(tmp_path / "on-cluster") == result_files(tmp_path / "report")
