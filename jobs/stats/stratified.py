@@ -118,6 +118,7 @@ class _Side:
 
     ends: Floats  # in each stratum
     in_a_cluster: float  # how far the fullest sampled cluster could move
+    worst_seen: float = math.inf  # the most that a sampled cluster adds in this direction
 
 
 def _standard_error(sample: StratifiedSample, values: Floats, spans: Floats) -> float | None:
@@ -135,8 +136,11 @@ def _margin(sample: StratifiedSample, values: Floats, side: _Side, spans: Floats
     variances = np.where(sample.drawn == 1, spans**2 / 4, sample.variances(residuals))
     rooms = np.maximum(side.ends - sample.means(values), 0)
     if sample.clustered and side.in_a_cluster:
-        step = max(np.abs(residuals).max(), UNSEEN_CLUSTER * side.in_a_cluster)
-        rooms = np.where(sample.drawn == 1, rooms, np.minimum(rooms, step))
+        # In a ratio, clusters also differ by their hits. That is no sign of misses in another stratum.
+        anywhere = min(np.abs(residuals).max(), side.worst_seen)
+        steps = np.full(len(rooms), max(anywhere, UNSEEN_CLUSTER * side.in_a_cluster))
+        np.maximum.at(steps, sample.strata, np.abs(residuals))
+        rooms = np.where(sample.drawn == 1, rooms, np.minimum(rooms, steps))
     return reach(sample.extents, rooms, variances, sample.variance_factors, quantile)
 
 
@@ -213,10 +217,11 @@ def _lower_limit(
     from scipy.optimize import brentq
 
     fullest = float(np.max((hits + misses) / sample.sizes))
+    most_missed = float(np.max(misses / sample.sizes))
 
     def highest_total(share: float) -> float:
         values = share * misses - (1 - share) * hits
-        side = _Side(share * miss_ends, share * fullest)
+        side = _Side(share * miss_ends, share * fullest, share * most_missed)
         spans = share * miss_ends + (1 - share) * hit_ends
         return float(np.sum(sample.weights * values)) + _margin(sample, values, side, spans, t)
 

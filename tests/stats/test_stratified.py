@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy.stats import binom
+from scipy.stats import binom, t
 
 from jobs.stats.stratified import StratifiedSample, ratio, total
 
@@ -63,3 +63,14 @@ def test_a_rare_classs_interval_holds_its_level_however_much_a_large_stratum_hid
             truth = 1e5 * accuracy + 1e7 * omission
             chances = np.outer(binom.pmf(right, small, accuracy), binom.pmf(missed, large, omission))
             assert chances[(limits[..., 0] <= truth) & (truth <= limits[..., 1])].sum() >= 0.93
+
+
+def test_the_spread_of_hits_is_not_taken_for_misses_in_another_stratum():
+    """An empty stratum's unseen tiles are wholly missed, and hold 30% of the fullest one's 250 pixels."""
+    sample = StratifiedSample.of(np.repeat([0, 1], 40), [40, 4000], clustered=True)
+    hits = np.concatenate([np.linspace(10, 250, 40), np.zeros(40)])
+    found = ratio(sample, hits, np.zeros(80), most_hits=[1024, 0], most_misses=1024)
+
+    allowed = t.ppf(0.975, 78) ** 2 * (1 - 40 / 4000) / 40
+    hidden = 4000 * allowed / (1 + allowed) * 75  # Wilson's limit of their share, after 0 of 40
+    assert found.ci[0] == pytest.approx(hits.sum() / (hits.sum() + hidden), rel=0.05)
