@@ -19,6 +19,7 @@ from jobs.rating.clips.videos import Video
 
 SLACK = 1000  # microseconds. Matroska rounds its times to this
 NO_TIMESTAMPS = cast(int, Flags.no_timestamps.value)  # a format's flag
+LONGEST_LEAD = 0.15  # seconds. Encoders start the sound a little before the picture
 USUAL_RATE = Fraction(25)
 COUNT_INSTEAD = "If its frame rate is constant, give that in a column `fps` of the table of videos."
 
@@ -82,6 +83,20 @@ class _File:
         self._tick = (stream.time_base or Fraction(1)) * MICROSECONDS
         rate = video.fps or stream.guessed_rate or stream.average_rate or USUAL_RATE
         self._interval = round(MICROSECONDS / rate)
+        if not video.is_start_stated and not video.fps:
+            self._check_lead()
+
+    def _check_lead(self) -> None:
+        """A player's clock starts with the sound. If t was read from it, a prefix would run on past t."""
+        if self._container.start_time is None:
+            return
+        lead = float(self._origin * self._tick - self._container.start_time) / MICROSECONDS
+        if lead > LONGEST_LEAD:
+            raise VideoError(
+                f"the picture of {self._video.path} begins {lead:.3f} s into the file. In the table of "
+                f"videos, give it the `start` {lead:.3f} if t is the time that a player shows, or 0 if t "
+                "counts from the first frame."
+            )
 
     def pictures(self, skip: int, end: int) -> Iterator[Picture]:
         """From a key frame near `skip` microseconds into the file, until the time `end` on the route."""

@@ -25,6 +25,7 @@ _LIKE_A_START = re.compile(r"start|begin|offset|^t_?0$|^t$|^time$")
 class Video(BaseModel, frozen=True):
     path: Path
     start: int  # the time of its first frame on the route, in microseconds
+    is_start_stated: bool = True  # otherwise the table has none, and 0 is assumed
     fps: float | None = None  # if given, frames are counted, and the file's own times are not read
 
 
@@ -56,7 +57,7 @@ def read_videos(path: Path, only: Sequence[str] = ()) -> dict[str, list[Camera]]
     routes = _routes(table)
     cameras = _camera_names(table)
     starts = _starts(table, routes)
-    is_repeat = ~pl.DataFrame([routes, cameras, starts]).to_struct().is_first_distinct()
+    is_repeat = ~pl.DataFrame([routes, cameras, starts.fill_null(0)]).to_struct().is_first_distinct()
     complaint = (
         "has the same route, camera and start as an earlier file. Give each file its `start`, in seconds "
         "from the start of the route, or its `camera`."
@@ -67,7 +68,9 @@ def read_videos(path: Path, only: Sequence[str] = ()) -> dict[str, list[Camera]]
     folder = path.absolute().parent
     rows = zip(routes, cameras, table.text("file"), starts, _rates(table), strict=True)
     for route, camera, file, start, fps in rows:
-        video = Video(path=folder / file, start=microseconds(start), fps=fps)
+        video = Video(
+            path=folder / file, start=microseconds(start or 0), is_start_stated=start is not None, fps=fps
+        )
         videos[route, camera].append(video)
 
     order = _camera_order(path, list(dict.fromkeys(cameras)), only)
@@ -122,7 +125,7 @@ def _starts(table: Table, routes: pl.Series) -> pl.Series:
         with_a_start = routes.filter(starts.is_not_null())
         is_in_doubt = starts.is_null() & routes.is_in(with_a_start.implode())
         table.refuse(is_in_doubt, columns[0], "is missing, though another file of its route has a start.")
-        return starts.fill_null(0)
+        return starts
 
     for column in table.columns:
         if _LIKE_A_START.search(folded(column)):
@@ -130,7 +133,7 @@ def _starts(table: Table, routes: pl.Series) -> pl.Series:
                 f"{table.where}, column {column}: if this is the time of each file's first frame, in seconds "
                 "from the start of the route, call it `start`. If it is not, add a column `start`."
             )
-    return pl.Series("start", [0.0] * len(table))
+    return pl.Series("start", [None] * len(table), dtype=pl.Float64)
 
 
 def _rates(table: Table) -> list[float | None]:

@@ -95,6 +95,20 @@ def test_a_prefix_ends_at_t_and_an_event_holds_frame_t_for_a_second(render, out)
     assert (prefix.anchor, prefix.hold) == (10, 0)
 
 
+def test_a_picture_that_begins_after_the_sound_needs_its_start(render, out, tmp_path):
+    def with_sound(container, _):
+        sound = container.add_stream("pcm_s16le", rate=8000, layout="mono")
+        silence = av.AudioFrame.from_ndarray(np.zeros((1, 8000), np.int16), "s16", "mono")
+        silence.sample_rate, silence.pts = 8000, 0
+        container.mux(sound.encode(silence))
+
+    film(tmp_path / "late.mkv", EVEN[3:20], prepare=with_sound)
+
+    assert "give it the `start` 0.600" in render("c1,r1,2", "route,file\nr1,late.mkv", code=2).err
+    render("c1,r1,2", "route,file,start\nr1,late.mkv,0.600")
+    assert numbers(out / "c1-prefix.mp4")[-1] == 2000
+
+
 def test_a_state_window_is_the_manifests_own_or_else_from_three_before_to_one_after(render, out):
     render("clip_id,set,route,t\nc1,state,r1,15")
     assert numbers(out / "c1-state.mp4") == list(range(12_000, 16_001, 200))
