@@ -324,6 +324,29 @@ def test_a_missing_clip_is_named_and_a_swapped_or_stale_one_is_not_shown(folder)
         pass
 
 
+@pytest.mark.parametrize("seconds", [5, 15])
+def test_event_clips_of_another_length_than_the_studys_are_refused(tmp_path, seconds):
+    folder = warning_folder(tmp_path / "study", f"{LABELS}clip_after = {seconds}\n")
+    with pytest.raises(InputError, match=f"shows 10.0 s after .*clip_after is {seconds}"), serve(folder):
+        pass
+
+
+def test_a_clip_that_its_video_cuts_short_is_served_and_named_to_the_owner(folder):
+    record = folder / "clips/records/S1-clip-0003-event.json"
+    record.write_text(json.dumps(json.loads(record.read_text()) | {"duration": 4, "flags": ["ends-early"]}))
+    with serve(folder) as server:
+        (notice,) = server.owner.ask("/api/owner").json()["notices"]
+    assert re.match("1 clips lack a part .*: S1-clip-0003-event.mp4", notice)
+
+
+def test_a_log_with_clips_that_the_manifest_lacks_asks_for_the_served_manifest(folder):
+    with serve(folder) as server:
+        server["R1"].work(truly)
+    folder.write("manifest.csv", folder.read("manifest.csv")[1:])
+    with pytest.raises(InputError, match="the file that `rate serve` was last given"):
+        folder.run("consensus")
+
+
 @pytest.mark.parametrize(
     ("damage", "message"),
     [

@@ -211,5 +211,5 @@ def test_clips_that_are_shorter_than_their_spans_are_not_served(drawn):
     drawn.run("operating-points", keep="thresholds.json")
     drawn.run("sample", keep="manifest.csv", **NO_OTHER_FILES)
     write_clips(drawn, ["prefix", "event"])  # of 10 s, as `rate render` cuts them without --study
-    with pytest.raises(InputError, match=r"shows 10\.0 s after its moment, and its span lasts 15 s"):
+    with pytest.raises(InputError, match=r"shows 10\.0 s after its moment, .*clip_after is 15"):
         served(drawn)

@@ -61,6 +61,12 @@ def read_records(
     with problems.collect():
         for line, record in _lines(inputs, model, served):
             if record.clip_id not in known:
+                if served:  # the server writes no wrong id, so the fault is not the line's
+                    raise InputError(
+                        f"{where}, line {line}: the manifest has no clip {record.clip_id!r}. Give "
+                        "--manifest the file that `rate serve` was last given, such as the one from after "
+                        "the Phase 2 trigger."
+                    )
                 # Finding the nearest id is slow, so only the first fault gets a hint.
                 hint = "" if problems else nearest(record.clip_id, known)
                 fault = f"the manifest has no clip {record.clip_id!r}.{hint}"

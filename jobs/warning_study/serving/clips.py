@@ -11,18 +11,21 @@ from jobs.warning_study.protocol.queues import CALIBRATION, Assignment
 from services.digests import digest_json
 from services.errors import InputError
 
-MISSING_NAMED = 5
-LAST_FRAME_SECONDS = 0.25  # by which a clip may end early, since it ends with a whole frame
+CLIPS_NAMED = 5
+ROUNDING = 0.01  # seconds by which a clip may fall short of its length
+LAST_FRAME = 0.25  # and by which its last frame may outlast it
 
 
 class Clips:
-    def __init__(self, folder: Path, clips: Sequence[Clip], cuts: Sequence[str]) -> None:
+    def __init__(self, folder: Path, clips: Sequence[Clip], cuts: Sequence[str], clip_after: float) -> None:
         """`cuts` are those that `rate render` makes of each clip, such as `prefix` and `event`."""
         if not folder.is_dir():
             raise InputError(f"{folder}: no such folder. Make it with `holdout-jobs rate render`.")
         self._folder = folder
+        self._clip_after = clip_after
         self.videos: dict[tuple[str, str], Video] = {}  # by clip and cut
         self._missing = []
+        self._flagged: list[str] = []
         for clip in clips:
             for cut in cuts:
                 video = self._find(clip, cut)
@@ -48,7 +51,9 @@ class Clips:
                 "Run `holdout-jobs rate render` with this manifest."
             )
         if cut == "event":
-            _check_span(clip, rendered, path)
+            self._check_length(rendered, path)
+        if rendered.flags:
+            self._flagged.append(path.name)
 
         def frame_times() -> list[float]:  # read again when needed, since all of them would fill the memory
             again = read_clip(self._folder, clip.clip_id, cut)
@@ -65,32 +70,39 @@ class Clips:
             pauses_at_anchor=cut == "state",
         )
 
+    def _check_length(self, rendered: RenderedClip, path: Path) -> None:
+        """The analysis takes "no event" to hold for all of `clip_after`, so a rater must see just that."""
+        shown = rendered.duration - rendered.anchor
+        is_short = shown < self._clip_after - ROUNDING and "ends-early" not in rendered.flags
+        if is_short or shown > self._clip_after + LAST_FRAME:
+            raise InputError(
+                f"{path}: shows {shown:.1f} s after its moment, but the study's labels.clip_after is "
+                f"{self._clip_after:g}. Run `holdout-jobs rate render` again, with --study."
+            )
+
     @property
     def digest(self) -> str:
         return digest_json(sorted([*name, video.sha256] for name, video in self.videos.items()))
 
     @property
     def notices(self) -> list[str]:
-        if not self._missing:
-            return []
-        names = ", ".join(self._missing[:MISSING_NAMED])
-        more = ", …" if len(self._missing) > MISSING_NAMED else ""
-        return [
-            f"{len(self._missing):,} clips are not in {self._folder}, so nobody gets their tasks: "
-            f"{names}{more}. Render them, and start the server again."
-        ]
+        notices = []
+        if self._missing:
+            notices.append(
+                f"{len(self._missing):,} clips are not in {self._folder}, so nobody gets their tasks: "
+                f"{_some(self._missing)}. Render them, and start the server again."
+            )
+        if self._flagged:
+            notices.append(
+                f"{len(self._flagged):,} clips lack a part of their video, and their answers count as if "
+                f"they were whole: {_some(self._flagged)}. {self._folder / 'clips.csv'} says what they lack."
+            )
+        return notices
 
 
-def _check_span(clip: Clip, rendered: RenderedClip, path: Path) -> None:
-    """An event in the part of a span that no rater saw would be lost, and recall would be wrong."""
-    if clip.span_seconds is None or "ends-early" in rendered.flags:  # `rate render` has warned of that
-        return
-    shown = rendered.duration - rendered.anchor
-    if shown < clip.span_seconds - LAST_FRAME_SECONDS:
-        raise InputError(
-            f"{path}: shows {shown:.1f} s after its moment, and its span lasts {clip.span_seconds:g} s, so "
-            "raters would miss events. Run `holdout-jobs rate render` again, with --study."
-        )
+def _some(names: Sequence[str]) -> str:
+    more = ", …" if len(names) > CLIPS_NAMED else ""
+    return ", ".join(names[:CLIPS_NAMED]) + more
 
 
 def batches_of(

@@ -30,7 +30,7 @@ def describe_study(study: Path, manifest: Path, clips: Path, decisions: Path | N
     drawn = read_manifest(inputs, name, of_state=of_state)
     drawn.check(registration, of_state=of_state)
 
-    videos = Clips(clips, drawn.clips, [TASK] if of_state else CUTS)
+    videos = Clips(clips, drawn.clips, [TASK] if of_state else CUTS, registration.study.labels.clip_after)
     described: RatingStudy
     if of_state:
         described = StateTasks(drawn.clips, videos, registration.study)

@@ -21,8 +21,9 @@ from jobs.warning_study.serving.clips import Clips, batches_of
 CUTS = ("prefix", "event")
 _ADVICE = {
     "phase2": (
-        "First test the Phase 2 trigger with `submit sample`. If clips move, render them and start this "
-        "server with the new manifest. Once Phase 2 is open, its clips cannot change."
+        "First test the Phase 2 trigger: run `submit consensus`, and then `submit sample` again with "
+        "--manifest, --labels and a new --out. If clips move, render them and start this server with the "
+        "new manifest. Once Phase 2 is open, its clips cannot change."
     )
 }
 
