@@ -9,11 +9,14 @@ from jobs.bootstrap.columns import Columns, Form, form_of
 from jobs.bootstrap.spec import Question
 from jobs.bootstrap.sql import Token
 from jobs.formats.tables import Table
+from jobs.formats.tables.cells import is_among
 from jobs.formats.tables.header import folded
 from jobs.stats import Design, Sample
 from jobs.stats.arrays import Floats, Integers
 from jobs.stats.sample import MAX_MAGNITUDE
 from services.errors import InputError, Problems
+
+WHOLE_NUMBER = r"^-?\d+(\.0)?$"
 
 
 def read_sample(columns: Columns, question: Question, used_columns: Sequence[Token]) -> Sample:
@@ -26,10 +29,10 @@ def read_sample(columns: Columns, question: Question, used_columns: Sequence[Tok
         weights = _weights(table, question)
     for name in question.cluster:
         with problems.collect():
-            id_columns.append(ranks(columns.ids(name)))
+            id_columns.append(ranks(_ids(columns, name)))
     if question.strata:
         with problems.collect():
-            strata = columns.ids(question.strata)
+            strata = _ids(columns, question.strata)
     problems.raise_any()
 
     if id_columns:
@@ -46,6 +49,23 @@ def read_sample(columns: Columns, question: Question, used_columns: Sequence[Tok
         return _stratified(table, question, clusters, strata, weights)
     count = int(clusters.max()) + 1
     return Sample.numbered(Design((count,)), clusters, weights)
+
+
+def _ids(columns: Columns, name: str) -> pl.Series:
+    """Refuses `7` beside `7.0`, which would split one cluster in two, and make the interval too narrow."""
+    ids = columns.ids(name)
+    as_floats = ids.filter(ids.str.ends_with(".0")).unique().sort()
+    # Beside `7.1`, or among words, `7.0` may be an id of its own.
+    if as_floats.is_empty() or not ids.str.contains(WHOLE_NUMBER).all():
+        return ids
+    shortened = as_floats.str.strip_suffix(".0")
+    twice = shortened.filter(is_among(shortened, ids))
+    if len(twice):
+        raise InputError(
+            f"{columns.table.where}, column {name}: has both '{twice[0]}' and '{twice[0]}.0', as where one "
+            "of several joined files held its ids as decimals. Write each id in one way."
+        )
+    return ids
 
 
 def ranks(values: pl.Series) -> Integers:

@@ -171,9 +171,16 @@ def test_values_that_differ_only_in_letter_case_are_pointed_out():
 
 def test_ids_that_differ_only_in_a_decimal_zero_are_pointed_out():
     found = estimate(
-        {"y": [1, 2, 3], "id": ["1", "1.0", "2"]}, {"t": {"kind": "total", "y": "y"}}, cluster="id"
+        {"y": [1, 2, 3], "id": ["1", "1.0", "1.1"]}, {"t": {"kind": "total", "y": "y"}}, cluster="id"
     )
     assert "In column id, '1' and '1.0' count as different values." in found["t"].warnings
+
+
+def test_a_cluster_that_is_written_as_a_whole_number_and_as_a_decimal_is_refused():
+    asked = {"t": {"kind": "total", "y": "y"}}
+    with pytest.raises(InputError, match=r"has both '1' and '1\.0'"):
+        estimate({"y": [1, 2, 3], "id": ["1", "1.0", "2"]}, asked, cluster="id")
+    assert estimate({"y": [1, 2, 3], "id": ["1", "1", "2.0"]}, asked, cluster="id")["t"].clusters == 2
 
 
 def test_a_cut_at_an_inferred_limit_is_pointed_out_and_a_stated_range_replaces_it():

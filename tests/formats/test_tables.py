@@ -271,3 +271,33 @@ def test_any_text_is_read_or_refused_with_a_message(text):
         assert len(table.values("y")) == len(table)
     except InputError as error:
         assert str(error).startswith("t")
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN.replace(",", "|") + "(3 rows)\n",
+        CLEAN.replace("hit\n", "hit\n----,-,---\n") + "\n(3 rows affected)\n",
+        CLEAN.replace("hit\n", "hit\n----,-,---\n"),
+    ],
+)
+def test_what_a_databases_client_writes_around_the_rows_is_no_data(content):
+    assert contents(read(content)) == EXPECTED
+
+
+def test_dashes_for_no_answer_are_a_row():
+    assert len(read("a,b\n-,-\nx,y\n", ["a"])) == 2
+
+
+@pytest.mark.parametrize("header", ["site,hit,y", "\ufeffhit,site,y", "site,hit,age"])
+def test_files_that_were_joined_with_their_columns_in_another_order_are_refused(header):
+    with pytest.raises(InputError, match="row 5: is a second header, with the columns in another order"):
+        read(f"{CLEAN}{header}\nc,1,2\n")
+
+
+@pytest.mark.parametrize(
+    "content",
+    ["home,away\naway,home\nhome,away\nx,y\n", "a,b\nb,a\nc,c\nc,c\n", "one,two\ntwo,x\nx,x\nx,x\n"],
+)
+def test_values_that_are_also_names_of_columns_are_no_header(content):
+    assert len(read(content, [])) == 3

@@ -1,13 +1,18 @@
-"""Tells a sheet's rows of data from its empty rows and from a row of totals."""
+"""Tells a sheet's rows of data from its empty rows, a row of totals, and what a database's client adds."""
 
+import re
 from collections.abc import Sequence
 
 import polars as pl
 
+from jobs.formats.tables.header import Row, filled
+from jobs.formats.tables.joined import refuse_reordered_header
 from jobs.formats.tables.table import ROW
 from services.errors import InputError
 
 SUM_LABEL = r"(?i)^\s*(grand\s+)?(totals?|sum):?\s*$"
+ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? selected\.")  # of psql, sqlcmd and SQL*Plus
+SHORTEST_RULE = 3  # one or two dashes are also written for no answer
 
 
 def data_rows(cells: pl.LazyFrame, columns: Sequence[str], where: str) -> pl.LazyFrame:
@@ -21,8 +26,40 @@ def data_rows(cells: pl.LazyFrame, columns: Sequence[str], where: str) -> pl.Laz
     places = [str(place) for place in range(width)]
 
     cells = _without_empty_rows(cells, places)
+    cells = _without_client_rows(cells, columns[:width], places)
     _refuse_row_of_totals(cells, places, where)
+    refuse_reordered_header(cells, columns[:width], where)
     return cells
+
+
+def _without_client_rows(cells: pl.LazyFrame, columns: Sequence[str], places: list[str]) -> pl.LazyFrame:
+    """A database's client underlines the header with dashes, and ends with a line such as `(12 rows)`."""
+    ends = pl.concat([cells.head(1), cells.tail(1)]).select(ROW, *places).collect()
+    if ends.is_empty():
+        return cells
+    first_number, *first = ends.row(0)
+    last_number, *last = ends.row(1)
+
+    texts = filled(last)
+    has_count = len(texts) == 1 and ROW_COUNT.fullmatch(texts[0].strip()) is not None
+    if has_count:
+        cells = cells.filter(pl.col(ROW) != last_number)
+    is_from_a_client = has_count or _has_long_rule(first)
+    if is_from_a_client and _underlines(first, columns):
+        cells = cells.filter(pl.col(ROW) != first_number)
+    return cells
+
+
+def _underlines(row: Row, columns: Sequence[str]) -> bool:
+    for cell, name in zip(row, columns, strict=True):
+        dashes = (cell or "").strip()
+        if set(dashes) != {"-"} or len(dashes) < len(name):
+            return False
+    return True
+
+
+def _has_long_rule(row: Row) -> bool:
+    return len(row) > 1 and any(len(cell.strip()) >= SHORTEST_RULE for cell in filled(row))
 
 
 def _without_empty_rows(cells: pl.LazyFrame, places: list[str]) -> pl.LazyFrame:
