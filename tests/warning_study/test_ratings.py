@@ -38,6 +38,7 @@ UNSURE = listed(
 )
 AMBIGUOUS = listed(
     """
+    choose an option | -- please select a type -- | (blank) | [object object] |
     no reaction | kind of unsure | see notes |
     0 | -9 | noen | nothign | unsrue | unkown | missing | event unclear | nothing but a cyclist |
     no event, parked | no_safety_event | no_critical_event | baseline | invalid | unclassified
@@ -46,6 +47,7 @@ AMBIGUOUS = listed(
 EVENTS = listed(
     """
     too close | too fast | too close to stop | driver too slow to see cyclist | shifted load |
+    pick up phone | empty lane |
     brake | hard_brake | other | hazard | event | clear hazard | cone | noise | nodding | near miss |
     unsafe | no_turn | no_response | unknown_object | negative g | 1 | a | 急刹车
     """
@@ -265,3 +267,27 @@ def test_outcome_agreement_counts_every_outcome_rater_and_lists_the_clips_that_d
         ("c2", "R2", "event types differ"),
     ]
     assert cautions_of(done)["rating-outcomes-differ"] == {"clips": ["c0", "c2"]}
+
+
+def dated(records):
+    return [{**record, "timestamp": f"2025-03-01T10:0{n}:00Z"} for n, record in enumerate(records)]
+
+
+@pytest.mark.parametrize(
+    ("records", "label"),
+    [
+        ([event("R3", "brake", 102), event("R3", "none")], ("", "0", "")),
+        ([prefix("R1", "D"), prefix("R2", "A"), outcome("R1", "none"), prefix("R1", "A")], ("", "", "")),
+    ],
+)
+def test_an_export_with_the_newest_first_is_refused_until_it_is_sorted(folder, records, label):
+    with pytest.raises(InputError, match="Sort the lines, oldest first"):
+        run(folder, dated(records)[::-1])
+    assert label_of(run(folder, dated(records))) == label
+
+
+def test_times_stop_no_file_whose_order_changes_nothing_or_that_was_corrected_by_hand(folder):
+    agreeing = dated([prefix("R1", "A"), prefix("R2", "A"), prefix("R1", "S")])
+    assert label_of(run(folder, agreeing[::-1])) == ("1", "", "")
+    first, second = dated([event("R3", "none"), event("R3", "brake", 102)])
+    assert label_of(run(folder, [first, second, first])) == ("", "0", "")

@@ -10,6 +10,7 @@ from jobs.warning_study.consensus.record import RatingRecord
 from jobs.warning_study.consensus.vocabulary import faults_of
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.manifest import Manifest
+from jobs.warning_study.protocol.order import Order
 from jobs.warning_study.protocol.records import read_records
 from jobs.warning_study.protocol.registration import Registration
 from services.errors import InputError, Problems
@@ -53,6 +54,12 @@ def _effect(prefix: Rating) -> tuple[object, ...]:
     return prefix.warranted, prefix.stated_onset, has_interval
 
 
+def _answer(rating: Rating) -> tuple[object, ...]:
+    if rating.task == "prefix":
+        return _effect(rating)
+    return rating.event_types, rating.stated_onset, rating.record.ongoing_at_anchor
+
+
 @dataclass
 class Ratings:
     clips: list[Rated]  # in the manifest's order
@@ -61,6 +68,7 @@ class Ratings:
     set_aside: list[int] = field(default_factory=list)  # lines of those that would undo a blind answer
     unlisted: dict[str, int] = field(default_factory=dict)  # the first line of raters whom study.toml lacks
     served: Log | None = None  # where the rating server wrote the file
+    order: Order = field(default_factory=Order)
 
     @property
     def current(self) -> list[Rating]:
@@ -82,6 +90,7 @@ class Ratings:
     def add(self, rating: Rating, rated: Rated, registration: Registration) -> None:
         rater = rating.rater
         task = rating.task
+        self.order.add(rating.record, rating.line, _answer(rating), task)
         if rated.would_undo_blind_answer(rating):
             self.set_aside.append(rating.line)
             return
@@ -105,6 +114,7 @@ class Ratings:
 def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:
     """Only the words of records that count are checked, so a later record can mend a misspelt one."""
     ratings = read_log(inputs, manifest, registration)
+    ratings.order.check(inputs.where("ratings"))
     problems = Problems()
     for rating in ratings.current:
         for fault in faults_of(rating.record, rating.settings):

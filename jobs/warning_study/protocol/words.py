@@ -92,6 +92,11 @@ _EITHER_WAY = _set_of(
     """
 )
 _DENIES_AN_EVENT = re.compile(r"(no|not|non) .+ (events?|incidents?)")
+# What a form saves when nobody answered, or when it lost the answer.
+_LEFT_BY_A_FORM = re.compile(
+    r"(please )?(select|choose|pick) (an?|one|the|your|event|type|option)( .+)?"
+    r"|blank|empty|missing|object object"
+)
 _OFTEN_MISSPELT = ("none", "nothing", "noevent", "unsure", "notsure", "unknown", "unclear")
 _CLAUSE_BREAK = re.compile(r"[,;:()/|]| [-–—] |\. ")
 _SEPARATOR = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])")
@@ -134,6 +139,8 @@ def decides_nothing(answer: str) -> bool:
 def may_say_none(answer: str) -> bool:
     """It could mean none or unsure, or an event: `0`, `noen`, `event unclear`, `nothing but a cyclist`."""
     if _PLACEHOLDER.fullmatch(answer) or is_misspelt(answer, _OFTEN_MISSPELT):
+        return True
+    if _LEFT_BY_A_FORM.fullmatch(" ".join(_words(answer))):
         return True
     if {"none", "nothing", "unsure"}.intersection(_words(answer)):
         return True

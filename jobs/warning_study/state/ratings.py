@@ -9,6 +9,7 @@ from jobs.rating.log.history import Log
 from jobs.runtime import Inputs
 from jobs.warning_study.blindness.served import STATE_FAMILY, read_served
 from jobs.warning_study.protocol.manifest import Manifest
+from jobs.warning_study.protocol.order import Order
 from jobs.warning_study.protocol.records import Record, read_records
 from jobs.warning_study.protocol.registration import Registration
 from jobs.warning_study.protocol.state_settings import UNKNOWN, Definition
@@ -74,10 +75,12 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
     rulings: dict[str, Rating] = {}
     unlisted: dict[str, int] = {}
     problems = Problems()
+    order = Order()
     served = read_served(inputs, STATE_FAMILY)
     for line, record in read_records(inputs, Record, manifest, problems, served):
         with problems.collect():
             rating = read_rating(record, line, registration.study, inputs.where("ratings"))
+            order.add(record, line, rating.answers)
             if registration.is_adjudicator(record.rater):
                 rulings[record.clip_id] = rating
                 continue
@@ -85,6 +88,7 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
             if not registration.study.is_rater(record.rater):
                 unlisted.setdefault(record.rater, line)
     problems.raise_any()
+    order.check(inputs.where("ratings"))
 
     windows = []
     current = list(rulings.values())
