@@ -202,3 +202,11 @@ def test_a_shapefile_beside_geojson_is_read_unless_it_is_its_namesake(counts, wr
     (tmp_path / "maps/a1.geojson").write_text(json.dumps(geojson(({"label": "roof"}, ROOF))))
     assert counts("maps") == (320, 100)
     assert "not read, such as maps/a1.shp" in counts.err
+
+
+def test_a_circle_that_a_web_map_saved_as_a_point_is_not_lost(review):
+    centre = POOL.centroid
+    assert "a point with a radius" in review(geojson(({}, ROOF), ({"radius": 0.4}, centre)), code=2)
+    assert review(geojson(({}, ROOF), ({}, POOL))).sum() == 400
+    of_another_class = geojson(({"label": "roof"}, ROOF), ({"label": "tree", "radius": 2}, centre))
+    assert review(of_another_class).sum() == 320

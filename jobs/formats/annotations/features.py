@@ -47,6 +47,7 @@ class Feature:
     place: str
     properties: Mapping[str, object]
     polygons: Sequence[Sequence[Ring]]  # none, for a line or a point
+    is_circle: bool = False  # a point with a radius, as a web map saves a circle
 
 
 @dataclass
@@ -215,12 +216,36 @@ def _check_labels(areas: Sequence[Feature], chosen: str, how: Reading, where: st
             _check_no_stray_label(feature, row, chosen, known)
 
 
+def _check_no_circles(layers: Sequence[Layer], chosen: str, how: Reading) -> None:
+    """The radius is in metres in some tools and in screen pixels in others, so it cannot be drawn."""
+    circles = []
+    of_areas = set()
+    for layer in layers:
+        for feature in layer.features:
+            if feature.is_circle:
+                circles.append((feature, _label_of(feature, layer, chosen)))
+            elif feature.polygons:
+                of_areas.add(_label_of(feature, layer, chosen))
+
+    for feature, label in circles:
+        may_be_target = not how.positive and (label in of_areas or not of_areas)
+        kind = how.kind_of(label)
+        if kind in ("positive", "ignore") or (kind is None and may_be_target):
+            raise InputError(
+                f"{feature.place}: is a circle that was saved as a point with a radius, and would mark "
+                "nothing. Turn it into a polygon, as a GIS's Buffer does, or remove it."
+            )
+
+
+def _label_of(feature: Feature, layer: Layer, chosen: str) -> str:
+    label = _texts(feature).get(chosen, UNLABELLED)
+    return layer.default_label if label == UNLABELLED else label
+
+
 def _sheet(layer: Layer, chosen: str) -> Sheet:
     sheet = Sheet([layer.name], layer.place, crs=layer.crs)
     for number, feature in enumerate(layer.features):
-        label = _texts(feature).get(chosen, UNLABELLED)
-        if label == UNLABELLED:
-            label = layer.default_label
+        label = _label_of(feature, layer, chosen)
         for rings in feature.polygons:
             if rings:
                 sheet.shapes.append(Outline(label, feature.place, rings, part_of=f"feature {number}"))
@@ -234,6 +259,7 @@ def export_of(layers: Sequence[Layer], format: str, how: Reading, where: str) ->
     chosen = _label_property(features, how.label_field, where)
     areas = [feature for feature in features if feature.polygons]
     _check_labels(areas, chosen, how, where)
+    _check_no_circles(layers, chosen, how)
 
     export = Export(format)
     for layer in layers:

@@ -74,6 +74,13 @@ def _polygons(geometry: _Geometry, place: str, layer: Layer) -> list[list[Ring]]
     raise InputError(f"{place}: {geometry.type[:40]!r} is not a type of GeoJSON geometry.")
 
 
+def _is_circle(feature: _Feature) -> bool:
+    if feature.geometry is None or feature.geometry.type != "Point":
+        return False
+    properties = feature.properties or {}
+    return any(name.casefold() == "radius" and value for name, value in properties.items())
+
+
 def _named_crs(collection: _Collection) -> str:
     if collection.crs is None:
         return ground.DEGREES
@@ -96,5 +103,5 @@ def read_geojson(document: dict[str, Any], where: str, name: str, crs: str | Non
             polygons = []
         else:
             polygons = _polygons(feature.geometry, place, layer)
-        layer.features.append(Feature(place, feature.properties or {}, polygons))
+        layer.features.append(Feature(place, feature.properties or {}, polygons, _is_circle(feature)))
     return layer

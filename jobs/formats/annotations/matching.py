@@ -142,7 +142,7 @@ def _check_fit(sheet: Sheet, picture: Picture) -> None:
     if sheet.size is not None and sheet.size != picture.size:
         drawn = "{}×{}".format(*sheet.size)
         real = "{}×{}".format(*picture.size)
-        advice = ""
+        advice = " If the tool resized the images, export at their own size, or import the resized ones."
         if sheet.size[::-1] == picture.size:
             advice = " If that is a turned photograph, import the images with the other --orientation."
         raise InputError(f"{sheet.place}: is {drawn} pixels, but {picture.name} is {real}.{advice}")

@@ -59,7 +59,10 @@ def open_raster(path: Path, *, alone: bool = False) -> Iterator[Dataset]:
         ):
             pages = len(dataset.subdatasets)
             if pages > 1:
-                raise InputError(f"{path}: is a stack of {pages:,} pages. Save one.")
+                raise InputError(
+                    f"{path}: is a stack of {pages:,} pages. Save one. If each page marks other objects, "
+                    "save each as its own mask, named like roof_mask_1.png."
+                )
             yield dataset
     except (RasterioError, UnicodeError) as error:
         raise InputError(f"{path}: the image is truncated or damaged. Restore the file.") from error
