@@ -1,6 +1,7 @@
 """Stripes and dots over a picture's colours, so that a reader can tell them apart without colour."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -32,14 +33,15 @@ def textured(
     drawn = indices.copy()
     with_inks = list(palette)
     for place, (texture, ink) in enumerate(_INKS.items()):
-        has_texture = np.zeros(PALETTE_ENTRIES, dtype=bool)
-        has_texture[: len(textures)] = [each == texture for each in textures]
-        is_inked = has_texture[indices] & _pattern(texture, indices.shape)
-        drawn[is_inked] = first_ink + place
+        for index, own_texture in enumerate(textures):
+            if own_texture == texture:
+                is_inked = (indices == index) & _pattern(texture, indices.shape)
+                drawn[is_inked] = first_ink + place
         with_inks += ink
     return drawn, with_inks
 
 
+@lru_cache(maxsize=len(_INKS))  # most pictures of a page have one size
 def _pattern(texture: str, shape: tuple[int, ...]) -> NDArray[np.bool_]:
     height, width = shape
     period = max(_SHORTEST_PERIOD, max(shape) // _REPEATS)

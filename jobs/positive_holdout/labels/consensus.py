@@ -31,9 +31,10 @@ class Marks:
         """The mask that this reviewer alone would give."""
         if self.class_values is not None:
             return self.class_values
+        # No pixel is both, and subtracting is much quicker than indexing.
         mask = np.full(self.positive.shape, IGNORED, dtype=np.uint8)
-        mask[self.positive] = TARGET
-        mask[self.background] = BACKGROUND
+        mask -= self.positive * np.uint8(IGNORED - TARGET)
+        mask -= self.background * np.uint8(IGNORED - BACKGROUND)
         return mask
 
 

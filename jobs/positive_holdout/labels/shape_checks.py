@@ -64,12 +64,12 @@ def polygon_fault(polygon: Polygon, size: Size) -> str | None:
     vertices = len(set(polygon))
     if vertices < 3:
         return f"has {vertices} distinct vertices, and needs three or more."
-    shape = shapely.Polygon(polygon)
+    shape = shapely.polygons(polygon)  # `shapely.Polygon` converts the vertices one by one
+    if shape.is_valid:
+        return None
     if shape.convex_hull.area == 0:
         return "has no area: its vertices lie on one line."
-    if not shape.is_valid:
-        return f"crosses or touches itself ({shapely.is_valid_reason(shape)}). Split it into simple polygons."
-    return None
+    return f"crosses or touches itself ({shapely.is_valid_reason(shape)}). Split it into simple polygons."
 
 
 def _bounds(size: Size) -> str:

@@ -78,8 +78,8 @@ def _layer(mask: Pixels, prediction: Pixels) -> tuple[Pixels, list[int]]:
     is_predicted = prediction == TARGET
     palette: list[int] = []
     for index, paint in enumerate(LEGEND):
-        is_painted = (mask == paint.label) & (is_predicted == paint.predicted)
-        indices[is_painted] = index
+        is_painted = (mask == paint.label) & (is_predicted == bool(paint.predicted))
+        indices += is_painted * np.uint8(index)  # a pixel has one paint, and adding is quicker than indexing
         palette += paint.colour
     return indices, palette
 
