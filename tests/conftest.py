@@ -12,6 +12,13 @@ from tests.support.servers import Minio, MissingServerError, Redis, Worker, find
 
 QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-component-update"]
 QUIET += ["--disable-software-rasterizer"]
+# Each window would load two pages for its address bar and a spare process, which costs CPU. This flag
+# replaces Playwright's own, so it repeats the features that use the network or can upset a test.
+UNWANTED = ["WebUIOmniboxPopup", "WebUIOmniboxAimPopup", "SpareRendererForSitePerProcess"]
+UNWANTED += ["AimEnabled", "LensOverlay", "MediaRouter"]
+UNWANTED += ["NetworkTimeServiceQuerying", "OptimizationHints", "PreconnectToSearch", "PaintHolding"]
+UNWANTED += ["HttpsUpgrades", "HttpsFirstBalancedModeAutoEnable", "DestroyProfileOnBrowserClose"]
+QUIET += [f"--disable-features={','.join(UNWANTED)}"]
 AXE = ROOT / ".axe/node_modules/axe-core/axe.min.js"
 
 pytest.register_assert_rewrite("tests.support.pages")

@@ -126,8 +126,8 @@ def test_three_raters_and_an_adjudicator_go_from_calibration_to_a_published_repo
         page = visit(links["R1"])
 
         def work(name):
-            page.goto("about:blank")
-            page.goto(links[name])
+            with page.expect_event("load"):  # another link in the same tab reloads the page
+                page.evaluate("link => { location.href = link }", links[name])
             turn = None
             while turn := ready(page, turn):
                 task = server.task(turn)
