@@ -1,6 +1,8 @@
 """How figures are written for a reader, in sentences and on pages."""
 
+import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 UNDEFINED = "undefined"
 MINUS = "−"
@@ -25,7 +27,7 @@ def percent(value: float | None, digits: int = 1) -> str:
 
 
 def points(value: float | None, digits: int = 1) -> str:
-    """A difference of shares in percentage points, with its sign. Only zero is shown as zero."""
+    """A difference of shares in percentage points, with its sign, and enough digits not to look like zero."""
     if value is None:
         return UNDEFINED
     change = 100 * value
@@ -47,12 +49,40 @@ def number(value: float | None, digits: int = 4) -> str:
     return text
 
 
+def as_precise_as(interval: Sequence[float] | None) -> Callable[[float | None], str]:
+    """Writes figures with the decimals that give the interval's margin two digits: `763 (673 to 854)`."""
+    if interval is None:
+        return number
+    low, high = interval
+    margin = (high - low) / 2
+    is_one_point = math.isclose(low, high, rel_tol=1e-13)
+    if is_one_point or not 0 < margin < LARGEST_IN_FULL:
+        return number
+    return partial(_with_decimals, decimals=_decimals_for_two_digits(margin))
+
+
+def _with_decimals(value: float | None, decimals: int) -> str:
+    """More of them where the value would keep under two digits, or would look like exactly 1."""
+    if value is None or value == 0 or not abs(value) < LARGEST_IN_FULL:
+        return number(value)
+    for_two_digits = _decimals_for_two_digits(value)
+    if for_two_digits > MAX_DECIMALS:
+        leading_zeros = for_two_digits - 2
+        return number(value, digits=max(2, decimals - leading_zeros))
+    decimals = _decimals_to_tell_apart(value, (1,), max(decimals, for_two_digits))
+    return f"{value:,.{decimals}f}".replace("-", MINUS)
+
+
+def _decimals_for_two_digits(value: float) -> int:
+    return max(0, 1 - math.floor(math.log10(abs(value))))
+
+
 def from_to(ends: Sequence[float] | None, show: Callable[[float], str] = percent) -> str:
     """An interval or a range, such as `85.0% to 96.3%`."""
     if ends is None:
         return UNDEFINED
     low, high = ends
-    return f"{limit(low, show)} to {limit(high, show)}"
+    return f"{show(low)} to {show(high)}"
 
 
 def with_limits(
@@ -65,18 +95,13 @@ def with_limits(
     return f"{figure} ({from_to(ends, show)})"
 
 
-def limit(value: float, show: Callable[[float], str]) -> str:
-    """A limit can lie a hair from none or all. Where no decimal would show that, it gets no more of them."""
-    if show is percent and round(100 * value, MAX_DECIMALS) in (0, 100):
-        return percent(round(value))
-    return show(value)
-
-
 def _decimals_to_tell_apart(value: float, others: tuple[int, ...], decimals: int) -> int:
-    """The fewest decimals, from `decimals` on, at which the value does not round to one of the others."""
-    while decimals < MAX_DECIMALS:
-        shown = f"{value:.{decimals}f}"
+    """The fewest decimals, from `decimals` on, at which the value does not round to one of the others.
+
+    A value can lie a hair from one of them. Where no decimal would show that, it gets no more of them.
+    """
+    for more in range(decimals, MAX_DECIMALS + 1):
+        shown = f"{value:.{more}f}"
         if float(shown) not in others:
-            break
-        decimals += 1
+            return more
     return decimals

@@ -94,7 +94,7 @@ HUMAN_REVIEWERS = Wording(
 CONSENSUS_IS_EASY = Wording(
     "recall-on-consensus-only",
     "Recall is measured only where every reviewer marked the target. Such pixels are mostly clear interiors, "
-    "and hard surfaces may be missing altogether, so recall can be optimistic.",
+    "and what is hard to label may be missing altogether, so recall can be optimistic.",
 )
 PARTIAL_LABELS = Wording(
     "partial-pixel-labels",

@@ -41,10 +41,12 @@ class Axis:
         return round(self.start + offset, 1)
 
     def ticks(self, most: int, show: Format | None = None) -> list[tuple[float, str]]:
-        """Round values, each with its place and its label."""
+        """Round values, each with its place and its label. There are at least two."""
         step = _round_step(self.range / most)
         first = math.ceil(self.low / step - ROUNDING)
         last = math.floor(self.high / step + ROUNDING)
+        if first >= last:  # one tick gives no scale
+            return self.ticks(most + 1, show)
         largest = max(abs(first), abs(last))
         digits = max(4, len(str(largest)) + 1)  # enough to tell the ticks apart
 

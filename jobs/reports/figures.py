@@ -11,7 +11,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from jobs.notes.numbers import count, number
+from jobs.notes.numbers import as_precise_as, count
 from jobs.reports.axis import Axis, Format
 from jobs.reports.page import environment
 
@@ -42,14 +42,15 @@ def forest_plot(
 ) -> Markup:
     """Estimates and intervals on one axis. `reference` draws a line, such as 0 for differences.
 
-    `show` formats the figures: `page.percent` and `page.points` fit. The axis holds at least `span`.
+    `show` formats the figures: `page.percent` and `page.points` fit. Without it, each row has the
+    digits that its interval supports. The axis holds at least `span`.
     """
     values = [reference, *span]
     for row in rows:
         values.append(row.estimate)
         values.extend(row.ci or ())
     known = [value for value in values if value is not None]
-    context = {"rows": rows, "label": label, "reference": reference, "show": show or number, "tick": show}
+    context = {"rows": rows, "label": label, "reference": reference, "show": show}
     to_save = _draw("forest", x=Axis.around(known, start=300, end=660, margin=0.06), **context)
     in_percent = Axis.around(known, start=2, end=98, margin=0.06)
     return _draw("forest_rows", x=in_percent, drawing=to_save, **context)
@@ -173,6 +174,6 @@ def _points(curve: np.ndarray, x: Axis, y: Axis) -> list[Point]:
 
 def _draw(macro: str, **context: object) -> Markup:
     template = environment().get_template("figures.html")
-    macros = template.make_module({"colours": COLOURS})
+    macros = template.make_module({"colours": COLOURS, "as_precise_as": as_precise_as})
     draw = getattr(macros, macro)
     return Markup(draw(**context))

@@ -32,8 +32,8 @@ class Outline:
     parts: list[Part]
 
 
-def outline(answer: Markup, body: Markup) -> Outline:
-    unexplained = list(TERMS)
+def outline(answer: Markup, body: Markup, job: str) -> Outline:
+    unexplained = [term for term in TERMS if term.applies_to(job)]
     answer_terms = _take_terms(answer, unexplained)
     opening, *rest = _HEADING.split(str(body))
     opening_terms = _take_terms(opening, unexplained)

@@ -7,7 +7,7 @@ from importlib import resources
 
 import jinja2
 
-from jobs.notes.numbers import count, from_to, limit, number, percent, points
+from jobs.notes.numbers import count, from_to, number, percent, points
 from jobs.reports.outline import outline
 
 
@@ -32,7 +32,7 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(count=count, percent=percent, points=points, number=number, data_url=data_url)
-    templates.globals.update(outline=outline, from_to=from_to, limit=limit)
+    templates.globals.update(outline=outline, from_to=from_to)
     return templates
 
 

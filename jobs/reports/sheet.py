@@ -1,11 +1,12 @@
 """A table of results, which is written once and then shown as CSV, as JSON, on a page and in a terminal."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
 from jobs.notes import Note, joined, with_codes
 from jobs.notes.numbers import count, number
+from jobs.reports.axis import Format
 
 Row = Mapping[str, Any]
 
@@ -17,6 +18,7 @@ class Sheet:
     columns: Sequence[str]
     rows: Sequence[Row]
     note_columns: Sequence[str] = ()
+    formats: Mapping[str, Format] = field(default_factory=dict)  # for a reader: files keep every digit
 
     @classmethod
     def of(cls, rows: Sequence[Row], note_columns: Sequence[str] = ()) -> Self:
@@ -27,6 +29,10 @@ class Sheet:
     def only(self, *columns: str) -> Self:
         note_columns = [column for column in self.note_columns if column in columns]
         return replace(self, columns=columns, note_columns=note_columns)
+
+    def showing(self, show: Format, *columns: str) -> Self:
+        """The same sheet, whose figures in these columns a reader sees as `show` writes them."""
+        return replace(self, formats={**self.formats, **dict.fromkeys(columns, show)})
 
     def cell(self, row: Row, column: str) -> object:
         """What the cell holds, with its notes as one text."""
@@ -53,8 +59,11 @@ class Sheet:
         """The rows for a reader, with their numbers rounded."""
         shown = []
         for row in self.rows:
-            cells = [self.cell(row, column) for column in self.columns]
-            shown.append([_shown(cell) for cell in cells])
+            cells = []
+            for column in self.columns:
+                show = self.formats.get(column, number)
+                cells.append(_shown(self.cell(row, column), show))
+            shown.append(cells)
         return shown
 
     def is_text(self) -> list[bool]:
@@ -69,7 +78,7 @@ def notes_in(cell: Note | Sequence[Note]) -> Sequence[Note]:
     return [cell] if isinstance(cell, Note) else cell
 
 
-def _shown(value: object) -> str:
+def _shown(value: object, show: Format) -> str:
     if value is None:
         return "–"
     if isinstance(value, bool):
@@ -77,5 +86,5 @@ def _shown(value: object) -> str:
     if isinstance(value, int):
         return count(value)
     if isinstance(value, float):
-        return number(value)
+        return show(value)
     return str(value)

@@ -3,12 +3,22 @@
 import re
 from dataclasses import dataclass
 
+_HOLDOUTS = ("positive-holdout", "freeze-positive-holdout", "evaluate-positive-holdout")
+_INK = ("ink-validation", "ink-ranking")
+_WARNINGS = ("operating-points", "sample", "consensus", "warning-study")
+_STATES = ("state-sample", "state-validation")
+_STUDIES = (*_WARNINGS, *_STATES)
+
 
 @dataclass(frozen=True)
 class Term:
     name: str
     pattern: str  # a regular expression for the word and its other forms, in any letter case
     meaning: str
+    only_in: tuple[str, ...] = ()  # the jobs where the word means this: on a map, a crop is wheat
+
+    def applies_to(self, job: str) -> bool:
+        return not self.only_in or job in self.only_in
 
     def is_used_in(self, text: str) -> bool:
         return re.search(rf"\b(?:{self.pattern})\b", text, re.IGNORECASE) is not None
@@ -17,9 +27,10 @@ class Term:
 TERMS = (
     Term(
         "Interval",
-        "intervals?",
-        "the range of true values that fit this sample. About 95 in 100 of all 95% intervals hold the "
-        "truth. It allows for chance in the sample, and not for wrong labels or an unfair sample",
+        "(?<!no )intervals?|CI",
+        "the range of true values that fit this sample, also written CI. About 95 in 100 of all 95% "
+        "intervals hold the truth. It allows for chance in the sample, and not for wrong labels or an "
+        "unfair sample",
     ),
     Term("Recall", "recall", "of all that is really there, the share that was found"),
     Term(
@@ -60,10 +71,12 @@ TERMS = (
         "of what really is a class, the share that the map gives to it",
     ),
     Term("Points", "percentage points", "the difference of two percentages: from 80% to 85% is 5 points"),
-    Term("Crop", "crops?", "one labelled image of the test set"),
+    Term("Crop", "crops?", "one labelled image of the test set", _HOLDOUTS),
     Term("Spatial group", "spatial groups?", "crops from one place, which tend to be alike"),
     Term("Consensus", "consensus", "the label on which the reviewers agree"),
-    Term("Deferred", "deferred", "selected, but set aside before any prediction, and never scored"),
+    Term(
+        "Deferred", "deferred", "selected, but set aside before any prediction, and never scored", _HOLDOUTS
+    ),
     Term("Cluster", "clusters?", "items that tend to be alike, and so count as one piece of evidence"),
     Term("Stratum", "stratum|strata", "a part of the population that is sampled by itself"),
     Term(
@@ -78,7 +91,7 @@ TERMS = (
     ),
     Term(
         "Effective sample size",
-        "effective sample size",
+        "effective (?:sample size|n)",
         "the number of equally weighted rows that would be as informative",
     ),
     Term("Descriptive", "descriptive", "a figure that describes this sample, and supports no firm claim"),
@@ -87,4 +100,80 @@ TERMS = (
     ),
     Term("Protocol", "protocol", "the file that fixed the data, the models and the rules in advance"),
     Term("Ledger", "ledger", "the store's record of every run that has used these held-out items"),
+    Term(
+        "Korn-Graubard",
+        "korn-graubard",
+        "a way to make the interval of a share, which allows for clusters and holds near 0% and 100%",
+    ),
+    Term("Rao-Wu", "rao-wu", "a way to make an interval by resampling whole clusters"),
+    Term("Jackknife", "jackknife", "working a figure out again with each cluster left out in turn"),
+    Term("Segment", "segments?", "one flattened piece of a scroll's surface", _INK),
+    Term("Tile", "tiles?", "a square of pixels, which counts as one piece of evidence", _INK),
+    Term(
+        "Holdout level",
+        "holdout level",
+        "how far the scored pixels are declared to lie from the training data: in the same segment, in "
+        "another segment, or in another scroll",
+        _INK,
+    ),
+    Term("Pooled", "pooled", "with the pixels of all segments taken together", ("ink-ranking",)),
+    Term("Regime", "regimes?", "a condition that is analysed by itself, such as manual driving", _STUDIES),
+    Term("Pooled", "pooled", "with all regimes taken together", _STUDIES),
+    Term("Registered", "registered", "fixed in the study's plan, before the results were seen", _STUDIES),
+    Term("π", "π", "the chance that a clip had of being drawn. A smaller one gives it more weight", _STUDIES),
+    Term(
+        "Coverage",
+        "coverage",
+        "the share of the data that had a chance of being drawn. The sample cannot speak for the rest",
+        _STUDIES,
+    ),
+    Term(
+        "Fragile",
+        "fragile",
+        "said of an interval that rests on few devices or a few large weights, or has no width",
+        _STUDIES,
+    ),
+    Term("Calibration clip", "calibration clips?", "one that all raters rate, to agree on rules", _STUDIES),
+    Term("Adjudication", "adjudicat(?:ion|ed|or)", "a further rater's ruling where raters differ", _STUDIES),
+    Term("Frame", "(?:the|a) frame", "the table of the detector's state at each moment", _STATES),
+    Term("Cell", "cells?", "the rows of one kind, such as one state, from which clips are drawn", _STATES),
+    Term("Frame", "(?:the|a) frame", "the list of moments from which the clips are drawn", _WARNINGS),
+    Term("Cell", "cells?", "moments of one kind, such as those at which just two systems alert", _WARNINGS),
+    Term("S1", "S1", "the clips drawn from moments at which some system alerts", _WARNINGS),
+    Term("S2", "S2", "the clips drawn from silent moments, at which no system alerts", _WARNINGS),
+    Term("S3", "S3|S3_hard", "clips found without the systems. They enter no weighted figure", _WARNINGS),
+    Term(
+        "Warranted", "warranted", "said of a moment at which raters judge that a warning was due", _WARNINGS
+    ),
+    Term("Onset", "onsets?", "the time at which an event begins, as raters saw it", _WARNINGS),
+    Term(
+        "Lead time",
+        "lead time",
+        "how long before an event begins the first alert comes. In a mean, a miss counts as 0",
+        _WARNINGS,
+    ),
+    Term(
+        "Operating point",
+        r"operating points?|validation-frozen|(?:val|test)\d+",
+        "a threshold that is set to give so many alerts an hour. For 20 an hour, val20 is set on the "
+        "validation data and then frozen, and test20 is set on the test data",
+        _WARNINGS,
+    ),
+    Term("Floor", "floor", "the fewest alerts an hour that a system gives, at its highest score", _WARNINGS),
+    Term("Thinned", "thinned", "with alerts dropped at random, to get below a system's floor", _WARNINGS),
+    Term("Cooldown", "cooldown", "the time after an alert in which a system gives no other", _WARNINGS),
+    Term("Δ", "Δ", "the first system's figure less the second's", _WARNINGS),
+    Term("pt", "pt", "percentage points: from 80% to 85% is 5 pt", _WARNINGS),
+    Term(
+        "Matches",
+        "matches",
+        "the interval of the difference holds zero. That does not show that the systems are alike",
+        ("warning-study",),
+    ),
+    Term(
+        "MDE",
+        "MDE",
+        "minimum detectable effect: the smallest difference that so many events would be likely to show",
+        _WARNINGS,
+    ),
 )

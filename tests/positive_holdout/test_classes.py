@@ -12,6 +12,7 @@ from sklearn.metrics import confusion_matrix, jaccard_score
 
 from jobs.reports.colours import colours_of
 from tests.support.linear import save_convolution
+from tests.support.pages import check_page
 from tests.support.program import Program, clean_environment, result_files
 from tests.support.studies import import_review, noise, pixels_of, write_raster
 
@@ -155,6 +156,17 @@ def test_a_class_has_the_colour_that_it_has_on_a_map(published):
     classes = json.loads((published.folder / "protocol.json").read_text())["classes"]
     for red, green, blue in colours_of(sorted(classes.values())).values():
         assert re.search(rf"rgba?\({red},? {green},? {blue}\b", page)
+
+
+def test_the_first_screen_counts_only_the_classes_in_the_mean(published):
+    assert "the mean IoU over 3 of 4 classes is 87.5%" in (published.folder / "out/report.html").read_text()
+
+
+def test_its_page_can_be_read_everywhere_with_a_long_name(published, browser, axe, tmp_path):
+    page = (published.folder / "out/report.html").read_text(encoding="utf-8")
+    long_name = "unet_resnet50_imagenet_finetuned_2026_03_14_epoch_120"
+    (tmp_path / "page.html").write_text(page.replace("candidate", long_name), encoding="utf-8")
+    check_page(browser, axe, tmp_path / "page.html")
 
 
 def test_a_classs_name_stays_text(published):

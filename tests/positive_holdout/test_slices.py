@@ -20,6 +20,7 @@ from tests.support.imported import (
     marked_by_red,
     plain_count,
 )
+from tests.support.pages import check_page
 
 IDS = [f"{crop}-r000-c000" for crop in CROPS]
 MASKS = "--model", "reference=elsewhere"
@@ -76,7 +77,7 @@ def test_too_many_figures_are_refused_before_any_inference():
         check_slice_figures({"x": [Slice(value="v", ids=["a"])] * 50}, 2, None, 100_000)
 
 
-def test_columns_of_every_table_are_pinned_and_scored(study):
+def test_columns_of_every_table_are_pinned_and_scored(study, browser, axe):
     folder = study.folder
     fingerprinted = (folder / "holdout/manifest.jsonl").read_bytes()
     shutil.rmtree(folder / "holdout")
@@ -121,6 +122,7 @@ def test_columns_of_every_table_are_pinned_and_scored(study):
     page = (folder / "out/report.html").read_text()
     assert "&lt;b&gt;flat" in page
     assert "<b>flat" not in page
+    check_page(browser, axe, folder / "out/report.html")
     assert not [path for path in (folder / "out").rglob("*.*") if b"Private" in path.read_bytes()]
     study.here("verify", "out", "--recompute")
 

@@ -7,9 +7,13 @@ import json
 import pytest
 from markupsafe import Markup
 
+from jobs.notes.numbers import percent
+from jobs.registry import JOBS
 from jobs.reports.answer import Answer
+from jobs.reports.outline import outline
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
+from jobs.reports.terms import TERMS
 from jobs.runtime.publication import report_of
 from jobs.stats import wordings
 
@@ -59,3 +63,27 @@ def test_a_table_has_its_stamp_and_then_its_codes(report):
 def test_the_terminal_gets_the_lead_the_cautions_and_rounded_figures(report):
     assert report.summary.lines == ["Two shares.", f"Caution: {wordings.NO_FREEDOM()}"]
     assert report.summary.rows == [["=a", "0.1235"], ["b", "–"]]
+
+
+def test_a_columns_format_is_for_readers_and_not_for_files():
+    sheet = Sheet.of(ROWS).only("share").showing(percent, "share")
+    assert sheet.shown() == [["12.3%"], ["–"]]
+    assert sheet.records()[0] == {"share": 0.123456}
+
+
+@pytest.mark.parametrize(
+    ("job", "explained"),
+    [
+        ("map-accuracy", []),
+        ("positive-holdout", ["Crop"]),
+        ("warning-study", ["Regime", "π", "S2", "Operating point", "Floor", "MDE"]),
+    ],
+)
+def test_a_word_is_explained_only_where_it_has_that_meaning(job, explained):
+    text = Markup("<p>A crop on the valley floor, in S2, has no interval. Regime val20: π, MDE.</p>")
+    assert [term.name for term in outline(text, Markup(), job).answer_terms] == explained
+
+
+def test_each_term_is_for_jobs_that_exist():
+    for term in TERMS:
+        assert set(term.only_in) <= set(JOBS)

@@ -37,6 +37,21 @@ _TABLES_OFF_THE_PAPER = """() => [...document.querySelectorAll("table")]
     .filter(table => !table.checkVisibility() || table.getBoundingClientRect().right > innerWidth + 1)
     .map(table => table.innerText.slice(0, 80) || "a folded table")"""
 
+# A short word or figure that lies on two lines was split by a narrow column, as in `test1` over `0`.
+_WORDS_SPLIT_IN_TABLES = """() => {
+    const split = new Set();
+    const range = new Range();
+    for (const cell of document.querySelectorAll("tr:nth-child(-n + 3) > *")) {
+        const text = cell.firstChild;
+        for (const word of text?.data?.matchAll(/(?<!\\S)[a-z0-9.]{2,10}(?!\\S)/g) ?? []) {
+            range.setStart(text, word.index);
+            range.setEnd(text, word.index + word[0].length);
+            if (range.getClientRects().length > 1) split.add(word[0]);
+        }
+    }
+    return [...split];
+}"""
+
 
 def check_page(browser, axe, path):
     """The page opens with its answer, asks for no other file, and can be read everywhere."""
@@ -75,6 +90,7 @@ def _check_print(page):
     page.emulate_media(media="print")
     page.set_viewport_size({"width": PAPER_WIDTH, "height": 1000})
     assert page.evaluate(_TABLES_OFF_THE_PAPER) == []
+    assert page.evaluate(_WORDS_SPLIT_IN_TABLES) == []
 
     with pypdfium2.PdfDocument(page.pdf(format="A4")) as printed:
         text = _letters("".join(sheet.get_textpage().get_text_range() for sheet in printed))

@@ -1,12 +1,10 @@
 """The first screen of the page: the first figure that was asked for, and its first difference."""
 
-from functools import partial
-
 from markupsafe import Markup
 
 from jobs.bootstrap.definitions import Definition
-from jobs.bootstrap.report.results import Results, digits_needed
-from jobs.notes.numbers import number
+from jobs.bootstrap.report.results import Results
+from jobs.notes.numbers import as_precise_as
 from jobs.reports.answer import Answer, counted, in_words
 
 VERDICTS = {
@@ -43,7 +41,7 @@ def answer(results: Results, picture: Markup) -> Answer:
 
 def _finding(results: Results, name: str) -> str:
     estimate = results.estimates[name]
-    show = partial(number, digits=digits_needed(estimate) - 1)
+    show = as_precise_as(estimate.ci)
     figure = in_words(estimate.estimate, estimate.ci, show, level=results.settings.level)
     verdict = ""
     if estimate.verdict and not estimate.descriptive:

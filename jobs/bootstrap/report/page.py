@@ -3,12 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Hashable, Mapping
-from functools import partial
 
 from markupsafe import Markup
 
-from jobs.bootstrap.report.results import Results, digits_needed, reading, shown
-from jobs.notes.numbers import number
+from jobs.bootstrap.report.results import Results, reading, shown
 from jobs.reports.figures import ForestRow, distribution, forest_plot
 from jobs.stats import Estimate
 
@@ -84,5 +82,4 @@ def _forest(estimates: Mapping[str, Estimate]) -> Markup:
         rows.append(ForestRow(key, estimate.estimate, estimate.ci, estimate.descriptive, verdict))
         if estimate.is_difference:
             reference = 0
-    digits = max(map(digits_needed, estimates.values()))
-    return forest_plot(rows, reference=reference, show=partial(number, digits=digits))
+    return forest_plot(rows, reference=reference)

@@ -1,6 +1,5 @@
 """A run's results, and the words and digits in which both the page and the terminal show them."""
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -11,11 +10,9 @@ from jobs.bootstrap.spec import Question
 from jobs.bootstrap.survey.options import ROW_COUNT
 from jobs.bootstrap.totals import Outline
 from jobs.notes import Note
-from jobs.notes.numbers import number
+from jobs.notes.numbers import as_precise_as
 from jobs.stats import BootstrapSettings, Design, Estimate
 
-FEWEST_DIGITS = 4
-MOST_DIGITS = 15
 METHOD_DESCRIPTIONS = {
     "korn-graubard": "Korn-Graubard intervals for shares, and Rao-Wu t intervals for other figures",
     "rao-wu": "Rao-Wu bootstrap with t intervals",
@@ -114,26 +111,14 @@ class Results:
         return f"{method}: {settings.resamples:,} resamples, seed {settings.seed}."
 
 
-def digits_needed(estimate: Estimate) -> int:
-    """Enough significant digits to tell the interval's ends apart."""
-    if estimate.ci is None:
-        return FEWEST_DIGITS
-    low, high = estimate.ci
-    if low == high:
-        return FEWEST_DIGITS
-    size = max(abs(low), abs(high))
-    shared_digits = math.ceil(math.log10(size / (high - low)))
-    return min(MOST_DIGITS, max(FEWEST_DIGITS, shared_digits + 2))
-
-
 def shown(estimate: Estimate) -> tuple[str, str]:
     """The estimate and its interval, as text."""
-    digits = digits_needed(estimate)
-    point = number(estimate.estimate, digits)
+    show = as_precise_as(estimate.ci)
+    point = show(estimate.estimate)
     if estimate.ci is None:
         return point, "none"
     low, high = estimate.ci
-    return point, f"[{number(low, digits)}, {number(high, digits)}]"
+    return point, f"[{show(low)}, {show(high)}]"
 
 
 def reading(estimate: Estimate) -> str:

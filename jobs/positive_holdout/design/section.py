@@ -5,17 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from jobs.notes import Note
-from jobs.notes.numbers import UNDEFINED, from_to, number
+from jobs.notes.numbers import UNDEFINED, as_precise_as, from_to
 from jobs.positive_holdout.design import wordings
 from jobs.positive_holdout.design.areas import reported_unit
 from jobs.positive_holdout.design.figures import MapFigures, Name
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.scoring.class_figures import OVERALL_LABELS
 from jobs.positive_holdout.scoring.rates import IOU, PRECISION, RECALL
-
-
-def _between(limits: tuple[float, float]) -> str:
-    return from_to(limits, number)
 
 
 @dataclass(frozen=True)
@@ -69,10 +65,11 @@ class DesignSection:
         rows = []
         for name, area in self.figures.areas.items():
             figure = area.figure
-            estimate = number(figure.estimate) if figure else UNDEFINED
-            interval = _between(figure.ci) if figure else UNDEFINED
-            map_count = number(area.map_count) if area.map_class else "none"
-            rows.append([name, estimate, interval, map_count, _between(area.bounds)])
+            show = as_precise_as(figure.ci if figure else None)
+            estimate = show(figure.estimate) if figure else UNDEFINED
+            interval = from_to(figure.ci, show) if figure else UNDEFINED
+            map_count = show(area.map_count) if area.map_class else "none"
+            rows.append([name, estimate, interval, map_count, from_to(area.bounds, show)])
         return rows
 
     def area_lines(self) -> list[str]:

@@ -1,7 +1,7 @@
 """The first screen of the page of a freeze, and of an evaluation."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from jobs.notes import Note
 from jobs.notes.numbers import percent, points
@@ -12,7 +12,7 @@ from jobs.positive_holdout.report.limitations import caveats, class_caveats, lim
 from jobs.positive_holdout.scoring.class_evaluation import ClassEvaluation
 from jobs.positive_holdout.scoring.class_figures import MEAN_IOU
 from jobs.positive_holdout.scoring.evaluation import Evaluation
-from jobs.positive_holdout.scoring.rates import main_rate
+from jobs.positive_holdout.scoring.rates import BACKGROUND_RATE, main_rate
 from jobs.reports.answer import Answer, counted, in_words
 from jobs.reports.figures import ForestRow, bars, forest_plot
 from jobs.stats import Estimate
@@ -67,12 +67,28 @@ def evaluation_answer(evaluation: Evaluation) -> Answer:
         interval=lambda role: evaluation.interval(role, rate),
         change=lambda role: evaluation.change(role, rate),
     )
-    return _answer(evaluation, headline, rate.label, model_caveats(evaluation))
+    answer = _answer(evaluation, headline, rate.label, model_caveats(evaluation))
+    if protocol.complete_labels:
+        return answer
+    return replace(answer, caveats=[*answer.caveats, _false_alarms(evaluation)])
+
+
+def _false_alarms(evaluation: Evaluation) -> str:
+    """A model that marks every pixel has a recall of 100%, so a recall must not stand alone."""
+    figure = evaluation.interval(evaluation.protocol.headline_role, BACKGROUND_RATE)
+    if figure.estimate is None:
+        return "Recall takes no account of false alarms, and no background was scored to measure them."
+    share = in_words(figure.estimate, figure.ci)
+    return f"Recall takes no account of false alarms. They cover {share} of the scored background."
 
 
 def class_answer(evaluation: ClassEvaluation) -> Answer:
+    classes = counted(len(evaluation.classes), "class", "classes")
+    in_the_mean = len(evaluation.matrices[evaluation.protocol.headline_role].ious)
+    if in_the_mean < len(evaluation.classes):
+        classes = f"{in_the_mean} of {classes}"
     headline = _Headline(
-        name=f"mean IoU over {counted(len(evaluation.classes), 'class', 'classes')}",
+        name=f"mean IoU over {classes}",
         scored=counted(evaluation.pooled.scored_pixels, "scored pixel"),
         interval=lambda role: evaluation.interval(role, MEAN_IOU),
         change=lambda role: evaluation.change(role, MEAN_IOU),

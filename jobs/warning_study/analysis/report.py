@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from jobs.notes import with_codes
+from jobs.notes.numbers import percent
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
 from jobs.warning_study.analysis import answers, cautions, first_screen, page
@@ -123,7 +124,7 @@ def _coverage_sheet(cells: Sequence[Cell]) -> Sheet:
                 "coverage": cell.coverage,
             }
             rows.append(row)
-    return Sheet.of(rows)
+    return Sheet.of(rows).showing(percent, "coverage")
 
 
 def _enriched_sheet(cells: Sequence[Cell]) -> Sheet:
@@ -138,7 +139,7 @@ def _enriched_sheet(cells: Sequence[Cell]) -> Sheet:
                 ENRICHED: cell.warranted_share,
             }
             rows.append(row)
-    return Sheet.of(rows)
+    return Sheet.of(rows).showing(percent, ENRICHED)
 
 
 def _coverage_section(coverage: Sheet, hours: Mapping[str, float], settings: Sampling) -> Section:

@@ -24,7 +24,8 @@ def points_section(points: Sheet) -> Section:
         "load at the greatest score. A system whose floor is above the target is reported at its floor, and "
         "again with its alerts thinned at random to the target."
     )
-    return Section("Operating points", [text], points)
+    loads = [column for column in points.columns if column.endswith(("_load", "_floor"))]
+    return Section("Operating points", [text], points.showing("{:,.2f}".format, *loads))
 
 
 def _sizes(exposure: Exposure) -> Sheet:

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from jobs.notes import Note
+from jobs.notes.numbers import percent
 from jobs.reports.answer import Answer, counted
 from jobs.reports.figures import bars
 from jobs.reports.publication import Publication, Section
@@ -61,7 +62,7 @@ class Sampled:
 def publication(sampled: Sampled, registration: Registration) -> Publication:
     clips = sampled.clips
     extras = server_side_columns(clips, sampled.assignments, sampled.alerting, sampled.thresholds_digest)
-    cells = Sheet.of([_cell_row(cell, sampled) for cell in sampled.cells])
+    cells = Sheet.of([_cell_row(cell, sampled) for cell in sampled.cells]).showing(percent, "coverage")
     sets = _set_sheet(sampled)
     missed = missed_alerts(sampled.alerting, sampled.frames)
     counts = _frame_counts(sampled)
@@ -154,7 +155,7 @@ def _set_sheet(sampled: Sampled) -> Sheet:
             "coverage": coverage,
         }
         rows.append(row)
-    return Sheet.of(rows)
+    return Sheet.of(rows).showing(percent, "coverage")
 
 
 def _frame_counts(sampled: Sampled) -> dict[str, int]:

@@ -7,7 +7,7 @@ from itertools import product
 from markupsafe import Markup
 
 from jobs.notes import Note, with_codes
-from jobs.notes.numbers import percent
+from jobs.notes.numbers import count, percent
 from jobs.reports.answer import Answer, counted, in_words
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.reports.publication import Publication, Section
@@ -34,6 +34,17 @@ TITLES = {
 READINGS = {True: "yes", False: "no", None: "unknown"}
 SHARES = ("precision", "recall", "share")
 KAPPAS = ("kappa", "kappa_weighted")
+
+# The cautions that can make the first screen's figures wrong. The others stand below it.
+BY_GRAVITY = (
+    wordings.NEARLY_A_YES,
+    wordings.LOW_KAPPA,
+    wordings.UNDEFINED_KAPPA,
+    wordings.WINDOWS_LEFT_OUT,
+    wordings.FIGURES_LACK_STRATA,
+    wordings.FIGURES_LACK_ROWS,
+    wordings.ONE_MORE_MISS,
+)
 
 
 def publication(found: Validation, run: str) -> Publication:
@@ -91,8 +102,8 @@ def _answer(found: Validation, notes: Sequence[Note]) -> Answer:
     clips = found.columns.clips
     devices = {clip.device for clip in clips}
     of_intervals = (
-        "These intervals allow for misses that were not drawn. The registered ones, below, do not, and can "
-        "be too narrow."
+        "The raters' answers are taken as the truth. Quote these intervals, which allow for misses that the "
+        "sample did not catch. The registered ones, further down, do not, and can be too narrow."
     )
     return Answer(
         finding=f"Against what raters saw as {truth}, the automatic state {states} "
@@ -101,8 +112,14 @@ def _answer(found: Validation, notes: Sequence[Note]) -> Answer:
         picture=_forest(found, keys),
         rests_on=f"{counted(len(clips), 'short clip')} from {counted(len(devices), 'device')}, weighted to "
         "stand for all that could have been drawn.",
-        caveats=[of_intervals, *notes[:1]],
+        caveats=[of_intervals, *_gravest(notes)],
     )
+
+
+def _gravest(notes: Sequence[Note]) -> list[Note]:
+    by_code = {note.code: note for note in notes}
+    applying = [by_code[wording.code] for wording in BY_GRAVITY if wording.code in by_code]
+    return applying[:1]
 
 
 def _headline(found: Validation) -> list[Note]:
@@ -182,7 +199,8 @@ def _confusion_sheet(found: Validation) -> Sheet:
             **found.share_interval(key),
         }
         rows.append(row)
-    return Sheet.of(rows)
+    shares = ("share", "ci_low", "ci_high", "share_ci_low", "share_ci_high")
+    return Sheet.of(rows).showing(percent, *shares).showing(count, "rows")
 
 
 def _waiting_sheet(columns: Columns) -> Sheet:
@@ -233,7 +251,7 @@ def _shown(found: Validation, keys: Sequence[Key]) -> Sheet:
             "descriptive": found.is_descriptive(key),
         }
         rows.append(row)
-    return Sheet.of(rows)
+    return Sheet.of(rows).showing("{:,.1f}".format, "effective n")
 
 
 def _forest(found: Validation, keys: Sequence[Key]) -> Markup:
