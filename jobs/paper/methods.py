@@ -18,7 +18,8 @@ _WHAT_WAS_DONE = {
     "map": "A frozen model was run over the whole raster. Counts of its pixels are no estimates of area.",
     "map-sample": "A stratified random sample of the map was drawn, for labelling blind to the map.",
     "map-accuracy": "Areas and accuracies were estimated from reference labels on a stratified random sample "
-    "of the map, with each stratum weighted by its size.",
+    "of the map, with each stratum weighted by its size. Intervals are score intervals, which allow for "
+    "errors that a stratum's sample did not show.",
     "ink-validation": "The map of predicted ink was compared pixel by pixel with the labels in the "
     "validation mask. Square tiles were the clusters.",
     "ink-ranking": "The models were ranked by ROC AUC on the same pixels. Square tiles were the clusters, "
@@ -31,13 +32,21 @@ _WHAT_WAS_DONE = {
     "the inverse of their inclusion probabilities. Devices were the clusters.",
     "state-sample": "Windows were drawn in strata, and their inclusion probabilities were recorded.",
     "state-validation": "The automatic state was compared with raters' labels on a stratified sample of "
-    "windows, weighted by the inverse of their inclusion probabilities.",
+    "windows, weighted by the inverse of their inclusion probabilities. The registered 95% intervals are "
+    "percentile intervals from a bootstrap of devices. The interval for shares also allows for misses that "
+    "were not drawn.",
 }
 _INTERVALS = {
     "korn-graubard": "Korn-Graubard intervals for shares and their differences, and t intervals from a "
     "Rao-Wu cluster bootstrap for any other figure",
     "rao-wu": "t intervals from a Rao-Wu cluster bootstrap",
     "percentile": "percentile intervals from a cluster bootstrap",
+}
+_INTERVALS_OF_STUDY = {
+    "registered": "The 95% intervals are percentile intervals from a cluster bootstrap, as registered. "
+    "Recall among flagged events has a Korn-Graubard interval.",
+    "repaired": "The 95% intervals are Korn-Graubard intervals for shares, and t intervals for times and "
+    "rates. Those of recall and lead time allow for three more events that every system missed.",
 }
 _CLUSTERS = {"spatial_group": "Spatial groups were the clusters.", "id": "Crops were the clusters."}
 
@@ -59,7 +68,7 @@ def methods_paragraph(bundle: OpenBundle) -> str:
         f"The results were computed with Holdout Jobs {run_file.release} "
         f"(job {spec.job}, method version {spec.method_version}).",
         _WHAT_WAS_DONE.get(spec.job, ""),
-        *_of_intervals(bundle.report),
+        *_of_intervals(bundle),
         _of_history(run_file.history),
         f"The evidence bundle pins its {counted(len(spec.inputs), 'input file')} by SHA-256, "
         "and the program can derive every figure from them again.",
@@ -67,10 +76,13 @@ def methods_paragraph(bundle: OpenBundle) -> str:
     return " ".join(sentence for sentence in sentences if sentence)
 
 
-def _of_intervals(report: object) -> list[str]:
+def _of_intervals(bundle: OpenBundle) -> list[str]:
+    report = bundle.report
     if not isinstance(report, dict):
         return []
     design = report.get("design")
+    if bundle.run_file.spec.job == "warning-study":
+        return [_INTERVALS_OF_STUDY.get(str(design), "")]
     if isinstance(design, dict) and design.get("survey"):
         return ["The intervals follow the survey's design, as noted below."]
     try:

@@ -52,6 +52,8 @@ def test_it_has_a_table_for_a_paper_and_does_not_differ_from_itself(jobs, bundle
     _, *rows = csv.reader(io.StringIO(jobs.here("table", bundles[job], "--format=csv").out))
     assert len(rows) >= max(1, len(summary["rows"]))
     assert f"(job {job}, " in rows[0][-2]
+    if job in ("warning-study", "state-validation"):
+        assert "percentile intervals" in rows[0][-2]
     found = jobs.here("compare", bundles[job], bundles[job], "--json").json()
     assert not any(found[part] for part in ("differences", "headline", "figures", "files", "paired"))
 
