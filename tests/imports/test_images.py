@@ -204,6 +204,14 @@ def test_a_web_maps_tile_is_placed_by_its_name(imported, tmp_path, name, order, 
     assert record["gsd_m"] == pytest.approx(40_075_017 * math.cos(math.radians(latitude)) / 2**22, rel=0.005)
 
 
+def test_tiles_that_gdal2tiles_counted_from_the_south_are_not_placed_from_the_north(imported, tmp_path):
+    save(tmp_path / "tiles/17/70406/88084.png", noise((32, 32, 3)))
+    (tmp_path / "tiles/tilemapresource.xml").write_text("<TileMap/>")
+    assert "Give --xyz z/x/-y" in imported("tiles/17", "--xyz", "z/x/y", code=2)
+    (record,) = imported("tiles/17", "--xyz", "z/x/-y").values()
+    assert record["georeference"]["transform"][5] > 0
+
+
 def test_web_tiles_have_one_zoom_groups_in_blocks_and_their_own_masks(jobs, imported, tmp_path):
     for name in ("9/260/170", "9/261/171", "9/262/172", "8/130/85"):
         save(tmp_path / f"tiles/{name}.png", noise((16, 16, 3)))

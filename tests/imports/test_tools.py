@@ -178,6 +178,17 @@ def test_a_coco_object_that_is_flagged_is_ignored_and_a_score_is_pointed_out(rev
     assert "1 object(s) have a score" in review.out + review.err
 
 
+def test_a_coco_outline_with_no_corner_is_not_repaired_away(review):
+    document = coco([[]])
+    document["annotations"][0].update(bbox=[8, 4, 20, 16], area=100)
+    assert "its segmentation is empty" in review(document, "--repair", code=2)
+
+
+def test_kml_is_refused_by_name(review, tmp_path):
+    save(tmp_path / "roofs.kml", "<kml/>")
+    assert "save it as GeoPackage" in review("roofs.kml", code=2)
+
+
 def test_coco_in_fractions_of_the_image_is_refused(review):
     assert "look like fractions" in review(coco([[0.25, 0.25, 0.75, 0.25, 0.75, 1, 0.25, 1]]), code=2)
 

@@ -197,7 +197,7 @@ class _Objects:
         if annotation.ignore == 1 and not self._marks_nothing(label):
             label = IGNORE_LABEL
         segmentation = annotation.segmentation
-        if not segmentation:
+        if not segmentation or segmentation == [[]]:
             return [_rectangle(annotation, label, place, self._has_outlines)]
         if isinstance(segmentation, dict):
             decode = partial(_decode, mask_runs(segmentation, size, place), size)

@@ -68,6 +68,8 @@ def _read_maps(files: Files, how: Reading, where: str) -> Export:
 
 def _read_json(files: Files, how: Reading, where: str) -> Export:
     first = next(iter(files))
+    if first.suffix.lower() in (".kml", ".kmz"):
+        raise InputError(f"{first}: KML is not read. Open it in a GIS, and save it as GeoPackage or GeoJSON.")
     document = _load(first)
     if is_geojson(document) and len(files) == 1:
         layer = read_geojson(document, str(first), files[first], how.crs)

@@ -99,6 +99,12 @@ def _as_web_tile(image: SourceImage, order: Order, block: int | None) -> SourceI
     if path.stem.partition("@")[0].isdigit():
         inner = path.parent
         outer = inner.parent
+        description = outer.parent / "tilemapresource.xml"  # which gdal2tiles writes only for TMS
+        if order == "z/x/y" and description.is_file():
+            raise InputError(
+                f"{description}: describes TMS tiles, whose rows count from the south. Give --xyz z/x/-y. "
+                "If that file is not of these tiles, move it away."
+            )
         placed = replace(
             placed,
             id=f"{outer.name}-{inner.name}-{path.stem}",

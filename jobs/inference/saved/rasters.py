@@ -20,7 +20,10 @@ WHITES = {"uint8": 255, "uint16": 65535}
 _STATED_SCALES = {"probabilities-100": 100, "probabilities-255": 255}
 
 SAVE_MASKS = "Otherwise save masks of 0 and 1, with 1 for all that is the target."
-_SAVE_OPAQUE = "Save the prediction as one grey channel, with 0 for background, and without alpha."
+_SAVE_OPAQUE = (
+    "Save the prediction as one grey channel, with 0 for background, and without alpha. If the clear pixels "
+    "have no data, give them a value of their own, and name it with --prediction-nodata."
+)
 
 
 @dataclass(frozen=True)
