@@ -29,7 +29,7 @@ LARGEST_EXACT = 2.0**53  # from here on, a float skips whole numbers
 # A row labelled Total is refused as the table is read. These may also be names of real rows.
 SUMMARY_LABEL = re.compile(
     r"(all|overall|mean|average|avg|subtotal|(ins)?gesamt|summe|somme|suma|totale|totaal|合计|合計):?"
-    r"|total\W.*|.*\s(total|avg)",
+    r"|(gesamt)?ergebnis|total\W.*|.*\s(total|avg)",
     re.IGNORECASE,
 )
 
@@ -70,6 +70,10 @@ class Columns:
     def suspect_rows(self, name: str) -> dict[int, Flags]:
         """The rows of each number that looks like a code for no answer, once the column has been read."""
         return self._suspect_rows.get(self.table.find(name), {})
+
+    def ends_with_totals(self) -> bool:
+        """Whether both its label and a column that was read show that the last row sums up the others."""
+        return bool(self._ending_with_sums and SUMMARY_LABEL.fullmatch(self.table.last_label()[:80]))
 
     def notes(self, names: Sequence[str]) -> list[Note]:
         """What was noticed in the columns that were read, in an order that no rewording changes."""

@@ -1,12 +1,14 @@
 """Says whether a run's table meets a fault of release 0.1.0. `jobs.evidence.methods.bootstrap` lists them."""
 
 from jobs.bootstrap.columns import Columns
+from jobs.bootstrap.design import written_twice
 from jobs.bootstrap.estimands import Expressions, common_narrow_type
 from jobs.bootstrap.reduction import expected_columns, parse_expressions, used_columns
 from jobs.bootstrap.spec import Parameters
 from jobs.bootstrap.totals import TABLE
 from jobs.formats.tables import read_table
 from jobs.formats.tables.errata import holds_package_codes, holds_unclear_numbers
+from jobs.formats.tables.joined import ReorderedHeaderError
 from jobs.runtime import Run
 
 
@@ -19,6 +21,7 @@ class _Reading:
         self.table = read_table(path, TABLE, expected_columns(question))
         by_name = parse_expressions(Columns(self.table), question)
         self.estimates: list[Expressions] = list(by_name.values())
+        self.id_names = [name for name in (*question.cluster, question.strata) if name]
         self.names = set(question.design_columns)
         self.names.update(token.text for token in used_columns(by_name))
 
@@ -40,6 +43,31 @@ def has_unclear_numbers(run: Run) -> bool:
 
 def has_further_header_rows(run: Run) -> bool:
     return _Reading(run).table.has_further_header_rows
+
+
+def has_client_rows(run: Run) -> bool:
+    return _Reading(run).table.had_client_rows
+
+
+def has_reordered_header(run: Run) -> bool:
+    try:
+        _Reading(run)
+    except ReorderedHeaderError:
+        return True
+    return False
+
+
+def has_ids_written_twice(run: Run) -> bool:
+    reading = _Reading(run)
+    return any(written_twice(reading.table.text(name)) is not None for name in reading.id_names)
+
+
+def has_row_of_totals(run: Run) -> bool:
+    reading = _Reading(run)
+    columns = Columns(reading.table)
+    for name in reading.names:
+        columns.read(name, "values")
+    return columns.ends_with_totals()
 
 
 def compares_narrow_floats(run: Run) -> bool:

@@ -53,6 +53,21 @@ def _sql_by_key(definition: Definition, question: Question) -> dict[str, str]:
     return sql
 
 
+def _refuse_counted_totals(columns: Columns, question: Question, used: list[Token]) -> None:
+    """A question that may leave the row out, or keep it apart, only gets a warning."""
+    if not columns.ends_with_totals():
+        return
+    table = columns.table
+    has_condition = question.where or any(definition.where for _, definition in question.estimates)
+    reads_label = any(table.find(token.text) == table.columns[0] for token in used)
+    if has_condition or question.by or reads_label:
+        return
+    raise InputError(
+        f"{table.place(len(table) - 1)}: is labelled {table.last_label()[:80]!r} and sums up the other rows, "
+        "so they would count twice. Remove it."
+    )
+
+
 def reduce_table(
     table: Table, question: Question, counts: Table | None = None
 ) -> tuple[Design, dict[str, Estimand], Outline]:
@@ -65,6 +80,7 @@ def reduce_table(
     weighted = read_weighted(columns, question, used, counts)
     parts = read_parts(columns, question, weighted.sample, weighted.in_cells)
     reduced = _reduce_all(question, expressions, columns, parts)
+    _refuse_counted_totals(columns, question, used)
 
     names = question.design_columns + [token.text for token in used]
     column_notes = weighted.notes + columns.notes(names)

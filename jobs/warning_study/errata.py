@@ -6,11 +6,13 @@ from jobs.runtime import Run
 from jobs.warning_study.consensus.ratings import Ratings, read_log
 from jobs.warning_study.consensus.vocabulary import Meaning, faults_of
 from jobs.warning_study.protocol.manifest import read_manifest
+from jobs.warning_study.protocol.order import OutOfOrderError
 from jobs.warning_study.protocol.records import Record, plain, read_records
 from jobs.warning_study.protocol.registration import Registration, read_study
 from jobs.warning_study.protocol.state_settings import UNKNOWN
 from jobs.warning_study.protocol.study import ONSET_ANSWERS, Study
 from jobs.warning_study.state.answers import UnreadableAnswerError, as_typed, read_answer
+from jobs.warning_study.state.ratings import read_ratings as read_state_ratings
 from services.errors import Problems
 
 
@@ -57,6 +59,18 @@ def has_prefix_replaced_after_outcome(run: Run) -> bool:
 def has_several_outcome_raters(run: Run) -> bool:
     clips = _ratings(run).clips
     return any(rated.of_task("event") and len(rated.of_task("outcome")) > 1 for rated in clips)
+
+
+def has_ratings_out_of_order(run: Run) -> bool:
+    try:
+        if run.inputs.has("state_manifest"):
+            manifest = read_manifest(run.inputs, "state_manifest", of_state=True)
+            read_state_ratings(run.inputs, manifest, Registration.read(run.inputs, needs_systems=False))
+        else:
+            _ratings(run).order.check("ratings")
+    except OutOfOrderError:
+        return True
+    return False
 
 
 def has_state_answers_read_as_no(run: Run) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from jobs.formats.tables import Table, read_table
 from jobs.formats.tables.errata import holds_package_codes, holds_unclear_numbers
+from jobs.formats.tables.joined import ReorderedHeaderError
 from jobs.runtime import Run
 from jobs.warning_study.operating_points.frozen import read_thresholds
 from jobs.warning_study.protocol.registration import read_study
@@ -43,6 +44,18 @@ def has_numbers_beside_text(run: Run) -> bool:
 
 def has_unclear_numbers(run: Run) -> bool:
     return any(holds_unclear_numbers(table, name) for table, name in _columns(run))
+
+
+def has_client_rows(run: Run) -> bool:
+    return any(table.had_client_rows for table, _ in _columns(run))
+
+
+def has_reordered_header(run: Run) -> bool:
+    try:
+        list(_columns(run))
+    except ReorderedHeaderError:
+        return True
+    return False
 
 
 def compares_float32_scores(run: Run) -> bool:

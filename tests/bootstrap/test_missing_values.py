@@ -172,6 +172,21 @@ def test_a_last_row_that_may_sum_up_the_others_is_pointed_out(label):
     assert not noted(mean({"g": ["a", "b", "Allen"], "y": [1, 2, 3]}), "summary-row")
 
 
+def test_a_row_of_totals_is_refused_only_where_it_would_count_with_the_others():
+    table = {"g": ["a", "b", "c", "d", "All"], "y": [1, 2, 3, 4, 10]}
+    with pytest.raises(InputError, match="is labelled 'All' and sums up the other rows"):
+        mean(table)
+    assert mean(table, where="g <> 'All'").estimate == 2.5
+
+
+def test_a_formulas_error_is_missing_among_words_unless_it_is_asked_for():
+    table = {"y": ["hit", "miss", "#DIV/0!", "#REF!"]}
+    assert mean(table, "y = 'hit'", where="y IS NOT NULL").estimate == 0.5
+    assert mean(table, "y = '#REF!'").estimate == 0.25
+    with pytest.raises(InputError, match="#REF!"):
+        mean({"y": ["1", "#REF!"]})
+
+
 def test_long_ids_are_pointed_out_and_compare_exactly_as_text():
     table = {"id": [2**53, 2**53 + 1, 2**53 + 1, 5]}
     assert noted(mean(table, f"id = {2**53 + 1}"), "long-numbers")

@@ -279,10 +279,25 @@ def test_any_text_is_read_or_refused_with_a_message(text):
         CLEAN.replace(",", "|") + "(3 rows)\n",
         CLEAN.replace("hit\n", "hit\n----,-,---\n") + "\n(3 rows affected)\n",
         CLEAN.replace("hit\n", "hit\n----,-,---\n"),
+        CLEAN.replace(",", " | ").replace("hit\n", "hit\n-----+---+----\n") + "(3 rows)\n",
+        CLEAN + "\x1a",
     ],
 )
 def test_what_a_databases_client_writes_around_the_rows_is_no_data(content):
     assert contents(read(content)) == EXPECTED
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "| id | y |\n|---:|:--|\n| 1 | hit |\n| 2 | miss |\n",
+        "+---+---+\n| id | y |\n+---+---+\n| 1 | hit |\n| 2 | miss |\n+---+---+\n2 rows in set (0.00 sec)\n",
+        "Respondent ID,Collector ID,y\n,,Response\n1,9,hit\n2,9,miss\n",
+        "Respondent ID,Collector ID,y\n1,9,hit\n2,9,miss\n",
+    ],
+)
+def test_markdown_mysql_and_surveymonkey_give_only_their_data(content):
+    assert read(content, ["y"]).text("y").to_list() == ["hit", "miss"]
 
 
 def test_dashes_for_no_answer_are_a_row():

@@ -11,6 +11,7 @@ import pytest
 
 from jobs.evidence.methods.warning_study import ERRATA
 from services.digests import digest_json
+from tests.evidence.test_exports import TOLD as TOLD_OF_EXPORTS
 from tests.support.forgery import forge, forge_document
 from tests.support.next_release import reword_everything
 
@@ -37,7 +38,7 @@ def bundle(name, tmp_path, monkeypatch):
 
 
 def test_every_erratum_has_a_bundle():
-    assert {erratum.name for erratum in ERRATA} <= set(TOLD)
+    assert {erratum.name for erratum in ERRATA} <= {*TOLD, *TOLD_OF_EXPORTS}
 
 
 @pytest.mark.parametrize("name", TOLD)

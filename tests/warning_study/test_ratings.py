@@ -18,6 +18,7 @@ def listed(text):
 
 NONE = listed(
     """
+    0_no_event | 1. no event | sin evento | pas d'événement | kein vorfall | 无事件 | 없음 |
     no crash | no events occured | nothing of interest | false alarm |
     none | nothing | none. | no | no event | no_event | no-events | non-event | not an event |
     nothing happened | nothing much | nothing to report | nothing of note | none observed |
@@ -27,6 +28,7 @@ NONE = listed(
 )
 UNSURE = listed(
     """
+    99 = unknown | 3 not sure | nicht erkennbar |
     too dark to see | clip too short to tell | too blurry | video did not load | won't play |
     unlabeled | needs_review | can't assess | insufficient information | not_evaluable |
     [] | -- select -- | don't remember | pas sûr |
@@ -39,7 +41,7 @@ UNSURE = listed(
 AMBIGUOUS = listed(
     """
     choose an option | -- please select a type -- | (blank) | [object object] |
-    no reaction | kind of unsure | see notes |
+    brak | ingen | no reaction | kind of unsure | see notes |
     0 | -9 | noen | nothign | unsrue | unkown | missing | event unclear | nothing but a cyclist |
     no event, parked | no_safety_event | no_critical_event | baseline | invalid | unclassified
     """
@@ -47,7 +49,7 @@ AMBIGUOUS = listed(
 EVENTS = listed(
     """
     too close | too fast | too close to stop | driver too slow to see cyclist | shifted load |
-    pick up phone | empty lane |
+    1_brake | 2 near miss | pick up phone | empty lane |
     brake | hard_brake | other | hazard | event | clear hazard | cone | noise | nodding | near miss |
     unsafe | no_turn | no_response | unknown_object | negative g | 1 | a | 急刹车
     """
@@ -291,3 +293,18 @@ def test_times_stop_no_file_whose_order_changes_nothing_or_that_was_corrected_by
     assert label_of(run(folder, agreeing[::-1])) == ("1", "", "")
     first, second = dated([event("R3", "none"), event("R3", "brake", 102)])
     assert label_of(run(folder, [first, second, first])) == ("", "0", "")
+
+
+@pytest.mark.parametrize(
+    ("key", "first", "second"),
+    [
+        ("Timestamp", "2025/03/01 11:59:00 AM GMT+1", "2025/03/01 1:02:00 PM GMT+1"),
+        ("createdAt", {"$date": "2025-03-01T10:00:00Z"}, {"$date": "2025-03-01T10:01:00Z"}),
+        ("createdAt", 1740823200000, 1740823260000),
+    ],
+)
+def test_the_times_of_forms_and_document_stores_show_the_order_too(folder, key, first, second):
+    records = [event("R3", "brake", 102, **{key: first}), event("R3", "none", **{key: second})]
+    with pytest.raises(InputError, match="Sort the lines, oldest first"):
+        run(folder, records[::-1])
+    assert label_of(run(folder, records)) == ("", "0", "")

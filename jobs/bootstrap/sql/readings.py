@@ -13,8 +13,8 @@ AND_OF_BETWEEN = "between-and"
 BEFORE_A_LIMIT = {*ORDERINGS, "BETWEEN", AND_OF_BETWEEN}
 PUTS_IN_ORDER = {*ORDERINGS, "BETWEEN", "GREATEST", "LEAST"}
 CONNECTIVES = ("AND", "OR")
-# A string that is a statistics package's code for a missing value, or a pattern for such codes.
-NAMES_A_CODE = re.compile(r"'(\.[a-z_%]?|#null[!%])'", re.IGNORECASE)
+# A string that is a statistics package's code for a missing value, a formula's error, or a pattern for one.
+NAMES_A_CODE = re.compile(r"'(\.[a-z_%]?|#null[!%]|#(div/0|value|ref|name|num)[!?%]|#%)'", re.IGNORECASE)
 
 
 def shapes_of(tokens: list[Token]) -> list[str]:

@@ -86,8 +86,8 @@ ERRATA: list[Erratum] = [
         corrected_in={"bootstrap": 2},
         figures=_ANY_FIGURE,
         why=(
-            "A missing value as Stata, SAS or SPSS writes it (., .a or #NULL!) counted as a value, "
-            "a group or a cluster."
+            "A missing value as Stata, SAS or SPSS writes it (., .a or #NULL!), or a formula's error such "
+            "as #REF!, counted as a value, a group or a cluster."
         ),
         touches="jobs.bootstrap.errata:has_package_codes",
     ),
@@ -95,8 +95,42 @@ ERRATA: list[Erratum] = [
         name="header-rows-as-data",
         corrected_in={"bootstrap": 2},
         figures=_ANY_FIGURE,
-        why="The questions and the import ids that Qualtrics writes below the header counted as two rows.",
+        why="The further header rows that Qualtrics and SurveyMonkey write counted as respondents.",
         touches="jobs.bootstrap.errata:has_further_header_rows",
+    ),
+    Erratum(
+        name="client-rows-as-data",
+        corrected_in={"bootstrap": 2},
+        figures=_ANY_FIGURE,
+        why="Dashes under the header, or a last line such as (12 rows) or Ctrl-Z, counted as rows of data.",
+        touches="jobs.bootstrap.errata:has_client_rows",
+    ),
+    Erratum(
+        name="reordered-header",
+        corrected_in={"bootstrap": 2},
+        figures=r"table, row \d+: is a second header",
+        why=(
+            "Below a second header with the columns in another order, values counted for the wrong column. "
+            "That can change every figure that uses those rows."
+        ),
+        touches="jobs.bootstrap.errata:has_reordered_header",
+    ),
+    Erratum(
+        name="id-written-twice",
+        corrected_in={"bootstrap": 2},
+        figures=r"table, column .*: has both ",
+        why=(
+            "The ids 7 and 7.0 counted as two clusters or strata, "
+            "so the number of clusters, the standard errors and the intervals are wrong."
+        ),
+        touches="jobs.bootstrap.errata:has_ids_written_twice",
+    ),
+    Erratum(
+        name="totals-as-data",
+        corrected_in={"bootstrap": 2},
+        figures=r"table, row \d+: is labelled .* and sums up the other rows",
+        why="A last row of totals with a label such as All counted as data, in every estimate and interval.",
+        touches="jobs.bootstrap.errata:has_row_of_totals",
     ),
     Erratum(
         name="unquoted-carriage-return",

@@ -38,4 +38,16 @@ ERRATA: list[Erratum] = [
         figures=f"{_ANY_RESULT}|{_REFUSED}",
         touches=f"{_TOUCHES}:has_package_codes",
     ),
+    replace(
+        _OF_BOOTSTRAP["client-rows-as-data"],
+        corrected_in=_EVERY_JOB,
+        figures=f"{_ANY_RESULT}|{_REFUSED}",
+        touches=f"{_TOUCHES}:has_client_rows",
+    ),
+    replace(
+        _OF_BOOTSTRAP["reordered-header"],
+        corrected_in=_EVERY_JOB,
+        figures=rf"{_REFUSED}row \d+: is a second header",
+        touches=f"{_TOUCHES}:has_reordered_header",
+    ),
 ]

@@ -128,7 +128,7 @@ ERRATA: list[Erratum] = [
         name="none-or-unsure-as-event",
         corrected_in=_CONSENSUS,
         figures=_OF_CONSENSUS + _REFUSED,
-        why="Every event_type but `none` counted as an event, even `nothing` or `not sure`.",
+        why="Every event_type but `none` counted as an event, even `nothing`, `not sure` or `(blank)`.",
         touches="jobs.warning_study.errata:has_none_or_unsure_as_event",
     ),
     Erratum(
@@ -161,6 +161,16 @@ ERRATA: list[Erratum] = [
         figures=_OF_CONSENSUS,
         why="Agreement counted only the first of a clip's outcome raters.",
         touches="jobs.warning_study.errata:has_several_outcome_raters",
+    ),
+    Erratum(
+        name="ratings-out-of-order",
+        corrected_in={"consensus": 2, "state-validation": 2},
+        figures=r"ratings, line \d+: would count as ",
+        why=(
+            "A rater's last line counted, even where the records' times show it to be the older answer. "
+            "That can change the clip's label, the agreement, and every figure that rests on them."
+        ),
+        touches="jobs.warning_study.errata:has_ratings_out_of_order",
     ),
     Erratum(
         name="state-answer-read-as-no",

@@ -72,7 +72,9 @@ def read_delimited(
 
     first_cells = list(chain.from_iterable(layout.first_rows))
     decimal_mark = decimal_mark_in(first_cells, layout.separator)
-    table = Table(data_rows(cells, columns, where), columns, where, decimal_mark)
+    rows, had_client_rows = data_rows(cells, columns, where)
+    table = Table(rows, columns, where, decimal_mark)
+    table.had_client_rows = had_client_rows
     table.skip_further_header_rows()
     table.may_have_row_names = _may_have_row_names(layout)
     table.keep_open(columnar_copy)

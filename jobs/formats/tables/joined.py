@@ -12,6 +12,10 @@ ROWS_COMPARED = 1_000
 BYTE_ORDER_MARK = "\ufeff"
 
 
+class ReorderedHeaderError(InputError):
+    """A second header has the columns in another order."""
+
+
 def refuse_reordered_header(cells: pl.LazyFrame, columns: Sequence[str], where: str) -> None:
     """Below such a header, every value would count for another column."""
     names = [name for name in columns if name]
@@ -37,7 +41,7 @@ def refuse_reordered_header(cells: pl.LazyFrame, columns: Sequence[str], where: 
         if _moves_a_column(found, header):
             faults.append(number)
     if faults:
-        raise InputError(
+        raise ReorderedHeaderError(
             f"{where}, row {faults[0]}: is a second header, with the columns in another order, as where "
             "files were joined. Put each file's columns in one order, and keep only the first header."
         )

@@ -16,6 +16,8 @@ AMONG_WORDS = ["#N/A", "NaN", "nan", "NULL", "<NA>", "\\N"]
 SPSS_CODE = "#NULL!"
 DOT_CODE = r"^\.[a-zA-Z_]?$"  # Stata's and SAS's
 PACKAGE_CODE = rf"{DOT_CODE}|(?i)^{SPSS_CODE}$"
+# What a formula leaves when it fails. Among numbers, these are refused.
+FORMULA_ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"]
 
 _DIGITS = r"^[\d.]+$"
 _COUNTRY_CODE = r"^[A-Z]{2,5}$"
@@ -45,7 +47,7 @@ def markers_among(distinct: pl.Series, *, keep_package_codes: bool) -> pl.Series
     """Which of a text column's values stand for a missing one. The other values decide."""
     if keep_package_codes:
         return _usual_markers(distinct)
-    codes = package_codes(distinct)
+    codes = pl.concat([package_codes(distinct), errors_among_words(distinct)])
     others = distinct.filter(~is_among(distinct, codes))
     return pl.concat([codes, _usual_markers(others)])
 
@@ -77,6 +79,17 @@ def package_codes(distinct: pl.Series) -> pl.Series:
     if _all_match(others, _STORED_AS_NUMBER):
         return codes
     return codes.filter(codes == SPSS_CODE)
+
+
+def errors_among_words(distinct: pl.Series) -> pl.Series:
+    """A column that has nothing but such errors is a list of them, in which they are values."""
+    is_error = distinct.is_in(FORMULA_ERRORS).fill_null(False)
+    if not is_error.any():
+        return distinct.clear()
+    others = distinct.filter(~is_error & ~is_missing(distinct))
+    if others.str.contains(_STORED_AS_NUMBER).all():
+        return distinct.clear()
+    return distinct.filter(is_error)
 
 
 def _all_match(text: pl.Series, pattern: str) -> bool:

@@ -11,13 +11,17 @@ from jobs.formats.tables.table import ROW
 from services.errors import InputError
 
 SUM_LABEL = r"(?i)^\s*(grand\s+)?(totals?|sum):?\s*$"
-ROW_COUNT = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? selected\.")  # of psql, sqlcmd and SQL*Plus
+# The count of rows from psql, sqlcmd, SQL*Plus and mysql, and the Ctrl-Z that Windows' `copy` appends.
+LAST_LINE = re.compile(r"\(\d+ rows?( affected)?\)|\d+ rows? (selected\.|in set \(.*\))|\x1a")
+DRAWN_RULE = r"^\+?-{3,}(\+-{3,})+\+?$"  # across all the columns, as psql and mysql draw it
+MARKDOWN_RULE = re.compile(r":?-{3,}:?|:-+:?|-+:")
 SHORTEST_RULE = 3  # one or two dashes are also written for no answer
 
 
-def data_rows(cells: pl.LazyFrame, columns: Sequence[str], where: str) -> pl.LazyFrame:
+def data_rows(cells: pl.LazyFrame, columns: Sequence[str], where: str) -> tuple[pl.LazyFrame, bool]:
     """Drop the empty rows of a frame of text, and refuse a last row that adds up the others.
 
+    Also returns whether a client had added rows, which are dropped too.
     What stands to the right of the last named column is a note beside the table, and fills no row.
     """
     width = len(columns)
@@ -26,28 +30,40 @@ def data_rows(cells: pl.LazyFrame, columns: Sequence[str], where: str) -> pl.Laz
     places = [str(place) for place in range(width)]
 
     cells = _without_empty_rows(cells, places)
-    cells = _without_client_rows(cells, columns[:width], places)
+    added = _client_rows(cells, columns[:width], places)
+    if added:
+        cells = cells.filter(~pl.col(ROW).is_in(added))
     _refuse_row_of_totals(cells, places, where)
     refuse_reordered_header(cells, columns[:width], where)
-    return cells
+    return cells, bool(added)
 
 
-def _without_client_rows(cells: pl.LazyFrame, columns: Sequence[str], places: list[str]) -> pl.LazyFrame:
+def _client_rows(cells: pl.LazyFrame, columns: Sequence[str], places: list[str]) -> list[int]:
     """A database's client underlines the header with dashes, and ends with a line such as `(12 rows)`."""
     ends = pl.concat([cells.head(1), cells.tail(1)]).select(ROW, *places).collect()
     if ends.is_empty():
-        return cells
+        return []
     first_number, *first = ends.row(0)
     last_number, *last = ends.row(1)
 
     texts = filled(last)
-    has_count = len(texts) == 1 and ROW_COUNT.fullmatch(texts[0].strip()) is not None
-    if has_count:
-        cells = cells.filter(pl.col(ROW) != last_number)
-    is_from_a_client = has_count or _has_long_rule(first)
-    if is_from_a_client and _underlines(first, columns):
-        cells = cells.filter(pl.col(ROW) != first_number)
-    return cells
+    has_last_line = len(texts) == 1 and LAST_LINE.fullmatch(texts[0].strip()) is not None
+    added = [last_number] if has_last_line else []
+
+    is_from_a_client = has_last_line or _has_long_rule(first)
+    if (is_from_a_client and _underlines(first, columns)) or _is_markdown_rule(first, columns):
+        added.append(first_number)
+    elif len(filled(first)) == 1 and re.match(DRAWN_RULE, first[0] or ""):
+        rules = cells.filter(pl.col(places[0]).str.contains(DRAWN_RULE))
+        added += rules.select(ROW).collect().to_series().to_list()
+    return added
+
+
+def _is_markdown_rule(row: Row, columns: Sequence[str]) -> bool:
+    """Each line starts with a separator, so the first column has no name and no cell."""
+    if columns[0] or row[0]:
+        return False
+    return all(MARKDOWN_RULE.fullmatch((cell or "").strip()) for cell in row[1:])
 
 
 def _underlines(row: Row, columns: Sequence[str]) -> bool:

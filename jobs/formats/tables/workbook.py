@@ -56,7 +56,9 @@ def read_workbook(data: bytes, where: str, expected: Collection[str]) -> Table:
     columns = column_names(sheet.header, where)
     numbered = cells.with_row_index(ROW, offset=1)
     below_header = numbered.slice(sheet.header_index + 1).lazy()
-    table = Table(data_rows(below_header, columns, where), columns, where)
+    rows, had_client_rows = data_rows(below_header, columns, where)
+    table = Table(rows, columns, where)
+    table.had_client_rows = had_client_rows
     table.skip_further_header_rows()
     table.has_uncalculated_formulas = _has_uncalculated_formulas(data)
     table.merged_rows = _merged_rows(data, first_row=sheet.header_index + 2)

@@ -4,15 +4,24 @@ A later line replaces an earlier one. A database's export may have the newest fi
 joined may have any order. Either would let a rater's first answer replace their correction.
 """
 
+import re
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 
 from jobs.warning_study.protocol.records import Record
 from services.errors import InputError
 
-TIME_KEYS = ("updated_at", "submitted_at", "rated_at", "timestamp", "created_at", "time", "ts")
+# In lower case and without separators, so that `createdAt` and `created_at` are one key.
+TIME_KEYS = ("updatedat", "submittedat", "ratedat", "timestamp", "createdat", "time", "ts")
+INNER_KEYS = ("$date", "_seconds")  # MongoDB and Firestore export a time as an object
+FORM_TIMES = ("%Y/%m/%d %H:%M:%S", "%Y/%m/%d %I:%M:%S %p")  # of Google Forms, before the zone
 FIRST_UNIX_TIME = 1e9  # in 2001. A smaller number is a duration, or a place in a video
+
+
+class OutOfOrderError(InputError):
+    """The last line is not the answer that the times would keep."""
 
 
 @dataclass(frozen=True)
@@ -24,18 +33,31 @@ class _Dated:
 
 
 def _time_of(record: Record) -> float | None:
-    extra = record.model_extra or {}
+    by_key = {}
+    for key, value in (record.model_extra or {}).items():
+        by_key[re.sub(r"[\s_-]", "", key.casefold())] = value
     for key in TIME_KEYS:
-        value = extra.get(key)
-        if isinstance(value, int | float) and value > FIRST_UNIX_TIME:
-            return value
-        if not isinstance(value, str):
-            continue
-        try:
-            moment = datetime.fromisoformat(value)
-        except ValueError:
-            continue
+        time = _as_time(by_key.get(key))
+        if time is not None:
+            return time
+    return None
+
+
+def _as_time(value: object) -> float | None:
+    for key in INNER_KEYS:
+        if isinstance(value, dict) and key in value:
+            value = value[key]
+    if isinstance(value, int | float) and value > FIRST_UNIX_TIME:
+        return value
+    if not isinstance(value, str):
+        return None
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(value)
         return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+    local_time = value.partition(" GMT")[0]
+    for form in FORM_TIMES:
+        with suppress(ValueError):
+            return datetime.strptime(local_time, form).replace(tzinfo=UTC).timestamp()
     return None
 
 
@@ -75,7 +97,7 @@ class Order:
                 if by_line.answer == by_time[task].answer:
                     continue
                 clip, rater = key
-                raise InputError(
+                raise OutOfOrderError(
                     f"{where}, line {by_line.line}: would count as {rater}'s answer about clip {clip}, but "
                     f"by the records' times line {by_time[task].line} does. Sort the lines, oldest first."
                 )

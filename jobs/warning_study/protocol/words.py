@@ -13,7 +13,7 @@ from difflib import SequenceMatcher
 
 
 def _set_of(words: str) -> frozenset[str]:
-    return frozenset(words.split())
+    return frozenset(unicodedata.normalize("NFKD", words).split())  # as answers are, which splits Hangul
 
 
 # The phrases of the next four lists are written without their spaces, apostrophes and accents.
@@ -23,6 +23,8 @@ _NONE = _set_of(
     sawnothing nothingsee didntsee didnotsee didnt
     kein keine keins keinereignis nichts nein aucun aucune rien ninguno ninguna nada nessuno niente
     geen niets nenhum нет ничего 无 無 没有 なし
+    keinvorfall keineereignisse pasdevenement aucunevenement sinevento sineventos ningunevento nessunevento
+    semevento nenhumevento geengebeurtenis 无事件 無事件 没有事件 无异常 異常なし 없음
     """
 )
 _ALL_IS_WELL = _set_of(
@@ -49,6 +51,7 @@ _NO_ANSWER = _set_of(
     blackscreen videodidntload nocomment select selectone choose pleaseselect
     unlabeled unlabelled notlabeled notlabelled needsreview notevaluable notassessable unobservable
     insufficientinfo insufficientinformation insufficientdata nacharacter
+    nichterkennbar nichtbeurteilbar
     """
 )
 
@@ -88,7 +91,7 @@ _PLACEHOLDER = re.compile(r"0+(\.0+)?|-\d+(\.0+)?|missing|blank|empty|x|same|dit
 _EITHER_WAY = _set_of(
     """
     baseline neither nah nix irrelevant notrelevant noncritical normalevent doubtful questionable
-    unidentified unclassified obscured pending invalid corrupt corrupted
+    unidentified unclassified obscured pending invalid corrupt corrupted brak ingen inget yok
     """
 )
 _DENIES_AN_EVENT = re.compile(r"(no|not|non) .+ (events?|incidents?)")
@@ -126,7 +129,7 @@ def says_unsure(answer: str) -> bool:
 
 def decides_nothing(answer: str) -> bool:
     """Unsure, or hedged as in `maybe brake` and `brake?`, or no answer at all, as in `n/a` and `-`."""
-    if not answer.strip("-–—_./*[](){} ") or _phrase(answer, _FILLER) in _NO_ANSWER:
+    if not answer.strip("-–—_.!/*[](){} ") or _phrase(answer, _FILLER) in _NO_ANSWER:
         return True
     sentence = " ".join(_words(answer))
     if _BAD_FOOTAGE.fullmatch(sentence) or _CANNOT_SEE.fullmatch(sentence):
@@ -191,6 +194,8 @@ def _words(answer: str) -> list[str]:
 def _phrase(answer: str, dropped: frozenset[str]) -> str:
     """The answer as the lists write it. It keeps all its words if it is listed so: `n/a` is not `n`."""
     words = _words(answer)
+    if len(words) > 1 and words[0].isdigit():  # a choice's number, as in `99 = unknown`
+        words = words[1:]
     whole = "".join(words)
     if any(whole in phrases for phrases in (_NONE, _ALL_IS_WELL, _UNSURE, _NO_ANSWER)):
         return whole
