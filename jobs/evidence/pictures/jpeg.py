@@ -7,7 +7,6 @@ does not cancel. So the larger a window, the less its mean may differ.
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, JpegImagePlugin
-from scipy.ndimage import uniform_filter
 
 from jobs.evidence.pictures.opening import open_picture
 
@@ -57,6 +56,8 @@ def _channels(image: Image.Image) -> Channels:
 
 
 def _is_within(difference: Channels, limits: dict[int, int]) -> bool:
+    from scipy.ndimage import uniform_filter  # it is slow to load, and only another encoder's bytes need it
+
     for side, limit in limits.items():
         window_means = uniform_filter(difference, size=(side, side, 1))
         if np.abs(window_means).max() > limit:
