@@ -79,6 +79,11 @@ def test_the_first_screen_gives_the_false_alarms_beside_a_recall(evaluated):
     assert f"They cover {share:.1%} (95% interval" in (evaluated / "out/report.html").read_text()
 
 
+def test_the_page_names_the_form_in_which_each_network_ran(evaluated):
+    page = (evaluated / "out/report.html").read_text()
+    assert "reference ran in the tuned form." in page and "candidate ran in the tuned form." in page
+
+
 def test_the_page_is_self_contained_with_the_worst_crop_first(evaluated):
     page = (evaluated / "out/report.html").read_text()
     samples = json.loads((evaluated / "out/samples.json").read_text())
