@@ -95,12 +95,19 @@ def test_a_missed_gate_is_published_with_its_page_and_exit_code_4(jobs, scene):
     for words in (*report["readiness_reasons"], "cross-scroll", "&lt;b&gt;100%", "ROC curves", "Calibration"):
         assert words in page
     assert "<b>" not in page
-    pictures = [Image.open(io.BytesIO(base64.b64decode(each))) for each in re.findall('base64,([^"]+)', page)]
+    encoded = re.findall('png;base64,([^"]+)', page)
+    pictures = [np.array(Image.open(io.BytesIO(base64.b64decode(each)))) for each in encoded]
     prediction, labels, _ = scene
-    for picture, expected in zip(
-        pictures, (labels, prediction, 2 * labels + (prediction >= 128)), strict=False
-    ):
-        np.testing.assert_array_equal(picture, expected)
+    np.testing.assert_array_equal(pictures[0], labels)
+    np.testing.assert_array_equal(pictures[1], prediction)
+
+    # Stripes lie only on missed ink, and dots only on false positives.
+    errors = pictures[2]
+    stripe, dot = 5, 6
+    assert (errors == stripe).any() and (errors == dot).any()
+    errors[errors == stripe] = 2
+    errors[errors == dot] = 1
+    np.testing.assert_array_equal(errors, 2 * labels + (prediction >= 128))
     assert len(pictures) == 5
 
 

@@ -6,7 +6,7 @@ from jobs.notes import Wording
 
 UNLABELLED_UNITS = Wording(
     "area-unlabelled",
-    "{wholly:count} of {units:count} units have no label, and {partly:count} more lack a part of theirs. The "
+    "Of {units:count} units, {wholly:count} have no label, and {partly:count} have only a part of one. The "
     "estimates take these to be like the rest of their stratum. Since that may be false, each figure also "
     "has bounds, with all of them counted against it and for it.",
 )
