@@ -7,6 +7,8 @@ from functools import partial
 UNDEFINED = "undefined"
 MINUS = "−"
 MAX_DECIMALS = 6
+WIDE_RANGE = 0.01
+NEARLY_NONE = 1e-5
 LARGEST_IN_FULL = 1e15  # from here on, a number has an exponent
 
 
@@ -81,8 +83,18 @@ def from_to(ends: Sequence[float] | None, show: Callable[[float], str] = percent
     """An interval or a range, such as `85.0% to 96.3%`."""
     if ends is None:
         return UNDEFINED
+    return " to ".join(limits(ends, show))
+
+
+def limits(ends: Sequence[float], show: Callable[[float], str]) -> list[str]:
+    """A wide range of shares is rounded outwards to none or all, where it would end in `99.9999%`."""
     low, high = ends
-    return f"{show(low)} to {show(high)}"
+    if show is percent and high - low > WIDE_RANGE:
+        if 0 < low < NEARLY_NONE:
+            low = 0
+        if 0 < 1 - high < NEARLY_NONE:
+            high = 1
+    return [show(low), show(high)]
 
 
 def with_limits(

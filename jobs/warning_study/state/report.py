@@ -200,7 +200,7 @@ def _confusion_sheet(found: Validation) -> Sheet:
         }
         rows.append(row)
     shares = ("share", "ci_low", "ci_high", "share_ci_low", "share_ci_high")
-    return Sheet.of(rows).showing(percent, *shares).showing(count, "rows")
+    return Sheet.of(rows).showing("{:.2%}".format, *shares).showing(count, "rows")
 
 
 def _waiting_sheet(columns: Columns) -> Sheet:
