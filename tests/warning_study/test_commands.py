@@ -54,7 +54,7 @@ def test_a_changed_registration_exits_4_with_both_hashes_in_every_table(jobs, st
 
 def test_a_dry_run_names_a_bad_score_by_the_users_path(jobs, study):
     (study / "scores.parquet").write_text(
-        "split,regime,device,route,t,speed,A,B,C\nval,m,d,r,0,5,0.1,NaN,0.3\n"
+        "split,regime,device,route,t,speed,A,B,C\nval,m,d,r,0,5,0.1,high,0.3\n"
     )
     done = jobs.here(*study.arguments("operating-points"), "--dry-run", code=2)
     assert f"{study / 'scores.parquet'}, row 2, column B" in done.err
