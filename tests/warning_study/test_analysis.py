@@ -1,3 +1,4 @@
+import io
 import json
 import re
 
@@ -115,6 +116,10 @@ def test_the_first_screen_keeps_the_wording_rules_and_counts_only_its_own_clips(
     assert f"{len(clips)} sampled clips" in answer.rests_on and "descriptive" in answer.rests_on
     assert "registered event recall" in answer.finding
     assert answer.caveats[0].code == "study-registered-recall"
+    rows = pd.read_csv(io.BytesIO(finished.results.report.files["results.csv"]))
+    rows = rows.query("estimand == 'event_recall_flagged' and variant == 'main' and regime == 'manual'")
+    [of_a] = rows.query("system == 'A' and point == 'val20'").itertuples()
+    assert f"recall is {of_a.estimate:.1%} (95% interval {of_a.ci_low:.1%}" in answer.caveats[1]
     for word in ("significant", "equivalent", "better", "no difference"):
         assert word not in answer.finding + answer.rests_on
 

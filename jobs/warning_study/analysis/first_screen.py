@@ -10,7 +10,7 @@ from jobs.notes.numbers import percent
 from jobs.reports.answer import Answer, counted, in_words
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.warning_study.analysis.clips import Clips
-from jobs.warning_study.analysis.keys import Key
+from jobs.warning_study.analysis.keys import FLAGGED_RECALL, Key
 from jobs.warning_study.analysis.results import Result, Results
 from jobs.warning_study.protocol.clip import NATURAL_SETS
 from jobs.warning_study.protocol.study import Study
@@ -39,13 +39,26 @@ def answer(results: Results, study: Study, regime: str, clips: Clips, cautions: 
 
     weighted_clips = clips.in_regime(regime) & clips.in_sets(*NATURAL_SETS)  # no others enter this recall
     name = "event recall" if study.sampling.is_repaired else "registered event recall"
+    caveats: list[str] = list(cautions[:1])
+    if not study.sampling.is_repaired:
+        caveats.append(_flagged_recalls(results, recalls))
     return Answer(
         finding=f"In the {regime} regime, with each warning system set to {point.rate:g} alerts an hour "
         f"on validation data, the {name} is {'; '.join(levels)}.",
         picture=forest_plot(rows, label=f"{name.capitalize()}, with its 95% interval", show=percent),
         rests_on=_evidence(recalls[0], int(weighted_clips.sum())),
-        caveats=cautions[:1] or [NOT_ON_THE_ROAD],
+        caveats=[*caveats, NOT_ON_THE_ROAD],
     )
+
+
+def _flagged_recalls(results: Results, recalls: Sequence[Result]) -> str:
+    """The caveat disowns the registered figure, so the reader needs the one that holds."""
+    levels = []
+    for recall in recalls:
+        key = recall.key
+        figure = results[Key(FLAGGED_RECALL, key.system, key.regime, key.point)].figure
+        levels.append(f"{in_words(figure.estimate, figure.ci)} for {key.system}")
+    return f"Among the events that some system flagged, recall is {'; '.join(levels)}."
 
 
 def _is_weak(result: Result) -> bool:
