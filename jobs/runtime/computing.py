@@ -70,16 +70,19 @@ class Computer:
                     passing = list(map(_Passing, shards, arguments))
                     yield from self._side_by_side(stage.name, stage.steps, passing, blobs, length)
                     return
+        is_partly_done = False
         for shard in shards:
-            with log_context(shard=shard.key):
-                self._alone(stage, shard, blobs)
+            # Missing results come in runs. So after one, a bucket is not asked before a quick shard,
+            # unless this message has been worked on before.
+            is_worth_asking = is_partly_done or not self._is_remote or self._quick_stage != stage.name
+            if is_worth_asking and self._store.exists(result_key(stage.name, shard)):
+                is_partly_done = True
+            else:
+                with log_context(shard=shard.key):
+                    self._alone(stage, shard, blobs)
             yield None
 
     def _alone(self, stage: Stage[Any, Any], shard: Shard, blobs: Blobs) -> None:
-        # Missing results come in runs. So after one, a bucket is not asked before a quick shard.
-        is_worth_asking = not self._is_remote or self._quick_stage != stage.name
-        if is_worth_asking and self._store.exists(result_key(stage.name, shard)):
-            return
         blobs.written.clear()
         passing = _Passing(shard, stage.arguments.model_validate(shard.arguments))
         passing.take_step(stage.compute, blobs)
