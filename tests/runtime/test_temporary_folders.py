@@ -14,6 +14,8 @@ from tests.support.servers import wait_until
 
 def pause_in(rig, folder, start):
     """Start a process, and return it once it is writing in such a folder."""
+    for earlier in rig.traps.folder.glob("waiting-*"):  # a thread of the last process may have left one
+        earlier.unlink()
     rig.traps.order(f"wait-scratch@{folder}*")
     process = start()
     wait_until(lambda: list(rig.traps.folder.glob("waiting-*")), "the write")
