@@ -1,3 +1,3 @@
 """What the system talks to: settings, the store, bundles, the broker and the log."""
 
-VERSION = "0.2.0.dev0"
+VERSION = "0.2.0"

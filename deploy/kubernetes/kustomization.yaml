@@ -7,8 +7,8 @@ labels:
   - pairs: {app.kubernetes.io/part-of: holdout-jobs}
     includeTemplates: true
 images: # point newName at your registry. The tag is the package's version
-  - {name: holdout-jobs-cpu, newName: holdout-jobs-cpu, newTag: 0.2.0.dev0}
-  - {name: holdout-jobs-inference, newName: holdout-jobs-inference, newTag: 0.2.0.dev0}
+  - {name: holdout-jobs-cpu, newName: holdout-jobs-cpu, newTag: 0.2.0}
+  - {name: holdout-jobs-inference, newName: holdout-jobs-inference, newTag: 0.2.0}
 configMapGenerator:
   - name: settings
     literals:
