@@ -9,7 +9,7 @@ demo: install
 	$(BIN)/holdout-jobs demo
 
 test: install servers
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+	$(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 lint: install
 	$(BIN)/ruff check .

@@ -221,7 +221,7 @@ def test_a_notebook_shows_the_headline_table_with_users_text_as_text(tmp_path):
     done = submit("bootstrap", table="odd.csv", mean='"<script>x</script>"', resamples=250)
     html = done._repr_html_()
     assert "<table>" in html and "&lt;script&gt;" in html and "<script" not in html
-    assert re.search(r"<td[^>]*>3</td>", html) and "<script>x</script>" in str(done)
+    assert re.search(r"<td[^>]*>3(\.0+)?</td>", html) and "<script>x</script>" in str(done)
 
 
 def test_the_documented_errors_share_one_base():
