@@ -73,7 +73,8 @@ def test_labels_on_padding_are_not_counted(jobs, tmp_path):
 
 def test_an_invalid_polygon_is_named_or_repaired(review):
     assert "annotation 0: is no valid polygon (Self-intersection[5 5])" in review(coco([BOW_TIE]), code=2)
-    assert "fewer than three corners" in review(coco([[]]), code=2)
+    assert "fewer than three corners" in review(coco([[1, 1]]), code=2)
+    assert "neither a segmentation nor a bbox" in review(coco([[]]), code=2)
     repaired = review(coco([BOW_TIE]), "--repair")
     assert repaired[5, 1] and repaired[5, 8] and not repaired[1, 5] and "Repaired polygons: 1" in review.out
 
