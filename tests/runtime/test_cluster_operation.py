@@ -37,6 +37,8 @@ def test_gc_beside_a_running_job_takes_nothing_that_it_needs(rig):
 def test_a_run_is_computed_anew_in_an_emptied_store_although_redis_remembers_it(rig):
     run = rig.new_run(count=2)
     run.submit()
+    # The reducer records the run's ending just after the commit that the submitter waits for.
+    wait_until(lambda: not any(run.id in key for key in rig.store.keys("active/")), "the run to be closed")
     for prefix in ("runs/", "commits/", "bundles/", "results/"):
         rig.store.each(rig.store.delete, rig.store.keys(prefix))
     run.submit()
