@@ -10,10 +10,13 @@ from collections.abc import Iterator
 from pydantic import JsonValue
 
 from jobs.runtime.published import RUN_FILE, RunFile
+from jobs.runtime.runs import is_run_id
 from services.versions import is_version
 
 _SOFTWARE = {"holdout-jobs", "python", "numpy", "pillow", "polars", "pyproj", "rasterio", "scipy", "shapely"}
 _PLATFORM = re.compile(r"(Linux|Darwin|Windows|[A-Za-z]{1,9}BSD|SunOS|AIX|CYGWIN_NT[0-9.-]{1,16}) \w{0,12}")
+_RASTERISERS = ("Pillow", "rasterio")
+_SHARED_KIND = re.compile(r"(source )?[a-z]{1,12}")
 _LIBRARY = re.compile(r"[A-Za-z][A-Za-z0-9]{0,19}([_-][A-Za-z0-9]{1,12}){0,2}")
 _WORD = re.compile(r"[a-z]{1,12}|[0-9a-f]{64}")  # such as a device, or a hash
 _JOB = re.compile(r"[a-z]{1,16}(-[a-z]{1,16}){0,2}")
@@ -33,6 +36,11 @@ def declared_faults(run_file: RunFile) -> Iterator[str]:
         place = f"history.earlier_looks[{index}]"
         if not _JOB.fullmatch(look.job):
             yield _fault(f"{place}.job", look.job, "a job's name")
+        if not is_run_id(look.id):
+            yield _fault(f"{place}.id", look.id, "a hash")
+        for kind in look.shared:
+            if not _SHARED_KIND.fullmatch(kind):
+                yield _fault(f"{place}.shared", kind, "a kind of item")
         if not _OUTCOME.fullmatch(look.outcome):
             yield _fault(f"{place}.outcome", look.outcome, "a run's outcome")
 
@@ -61,7 +69,7 @@ def _is_list_of_libraries(text: str) -> bool:
         if with_gdal and not is_version(gdal_version):
             return False
         name, _, version = library.partition(" ")
-        if not _LIBRARY.fullmatch(name) or not is_version(version):
+        if name not in _RASTERISERS or not is_version(version):
             return False
         names.add(name)
     return len(names) == 1

@@ -13,7 +13,7 @@ from jobs.evidence.earlier import SENTENCE_FIELDS, EarlierMethod, Rows
 from jobs.evidence.geopackages import same_geopackage
 from jobs.evidence.pages import page_differences
 from jobs.evidence.pictures import is_lossless_picture, same_picture
-from jobs.formats.documents import load_json, load_toml
+from jobs.formats.documents import TOML_STRING_OR_COMMENT, load_json, load_toml
 from services.errors import InputError
 
 # Logarithms and t quantiles differ in their last bits between libraries. An interval's end near zero is a
@@ -23,8 +23,10 @@ MAX_SHOWN_CHARACTERS = 100
 LARGEST_FLOAT = 1e308  # JSON can hold a larger whole number, on which `math.isclose` would raise
 
 _ABSENT = object()
-# `float` also reads other scripts' digits, and a Bengali 4 looks like an 8.
-_NUMBER = re.compile(r"-?[0-9]+(\.[0-9]+)?(e[-+]?[0-9]+)?")
+# A fraction as programs write one. `float` reads far more: `1.10`, which may be an id beside `1.1`, `99e-2`,
+# and other scripts' digits, where a Bengali 4 looks like an 8.
+_DECIMALS = r"\.(0|[0-9]*[1-9])"
+_NUMBER = re.compile(rf"-?((0|[1-9][0-9]*){_DECIMALS}|[1-9]({_DECIMALS})?e[-+]?[0-9]+)")
 
 
 def _show(value: object) -> str:
@@ -89,6 +91,11 @@ def _load_json_lines(data: bytes, name: str) -> object:
     return records
 
 
+def _comments(toml: bytes) -> list[str]:
+    pieces = TOML_STRING_OR_COMMENT.findall(toml.decode())
+    return [piece for piece in pieces if piece.startswith("#")]
+
+
 def _cell(text: str) -> object:
     """Only a fraction is a figure with rounding in it. `007` and `7` are different ids."""
     is_fraction = "." in text or "e-" in text
@@ -99,7 +106,7 @@ def _cell(text: str) -> object:
 
 def _read_rows(data: bytes) -> Rows:
     stream = io.StringIO(data.decode(), newline="")
-    return list(csv.reader(stream))
+    return list(csv.reader(stream, strict=True))
 
 
 def _cell_differences(published: str, recomputed: str, column: str, place: str) -> Iterator[str]:
@@ -147,6 +154,8 @@ def _content_differences(
         if earlier:
             earlier.align_documents(name, found, derived)
         yield from value_differences(found, derived, f"{name}, ")
+        if suffix == ".toml" and _comments(published) != _comments(recomputed):
+            yield f"{name}: has a comment that the job does not write."
     elif suffix == ".csv":
         found_rows = _read_rows(published)
         derived_rows = _read_rows(recomputed)

@@ -20,6 +20,9 @@ def same_geopackage(published: bytes, recomputed: bytes) -> bool:
             # The schema comes first, so that no view or trigger of the published file is ever run.
             if found.execute(_SCHEMA).fetchall() != schema:
                 return False
+            # A GIS looks rows up by an index, which could tell of other rows than its table has.
+            if found.execute("PRAGMA integrity_check").fetchall() != [("ok",)]:
+                return False
             for kind, name, _ in schema:
                 query = f'SELECT * FROM "{name}" ORDER BY rowid'
                 if kind == "table" and found.execute(query).fetchall() != derived.execute(query).fetchall():

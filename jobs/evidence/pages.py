@@ -19,7 +19,7 @@ AFTER_DIFFERENCE = 60
 OF_LANDMARK = 50
 
 _TAG = re.compile(r"(<[^<>]*>)")
-_PICTURE = re.compile(r"(?<=data:image/)(?:png|jpeg);base64,([A-Za-z0-9+/]+={0,2})")
+_PICTURE = re.compile(r"(?<=data:image/)(?:png|jpeg);base64,([A-Za-z0-9+/]+=*)")
 # Stands in for each picture. It matches `_PICTURE` itself, so a forger cannot type it in place of one.
 _PLACEHOLDER = "png;base64,A"
 
@@ -55,7 +55,8 @@ def _same_encoded_picture(published: str, recomputed: str) -> bool:
     try:
         found = base64.b64decode(published)
         derived = base64.b64decode(recomputed)
-        return same_picture(found, derived)
+        is_well_padded = base64.b64encode(found).decode() == published  # or a browser shows no picture
+        return is_well_padded and same_picture(found, derived)
     except ValueError:
         return False
 

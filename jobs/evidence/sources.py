@@ -4,12 +4,12 @@ from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 
-from jobs.evidence.pictures import content_digest, is_lossless_picture
+from jobs.evidence.pictures import as_grey_png, content_digest, is_lossless_picture
 from jobs.runtime.spec import Spec
 from services.blobs import ScratchBlobs, blob_key
 from services.bundles.folder import list_folder
 from services.digests import digest_bytes, digest_file
-from services.errors import InputError
+from services.errors import InputError, MismatchError
 from services.store import Store
 
 MAX_PICTURE_BYTES = 256 << 20
@@ -45,6 +45,7 @@ class EvidenceBlobs(ScratchBlobs):
         super().__init__(scratch, files)
         self._inputs = {each.sha256 for each in spec.inputs.values()}
         self._lender = store
+        self._recomputed: set[str] = set()  # the bundle's pictures that the plan has made again
 
     def path(self, digest: str) -> Path:
         is_wanted = digest in self._inputs and digest not in self._files
@@ -52,7 +53,26 @@ class EvidenceBlobs(ScratchBlobs):
             key = blob_key(digest)
             if not self._store.exists(key):
                 self._lender.download(key, self._folder / key)
-        return super().path(digest)
+        is_first_use = digest in self._files and digest not in self._checked
+        path = super().path(digest)
+        if is_first_use and digest not in self._inputs and not self._store.exists(blob_key(digest)):
+            path = self._checked[digest] = self._as_shown(path, digest)
+        return path
+
+    def _as_shown(self, path: Path, digest: str) -> Path:
+        """A plan reads a PNG's stored values. They must be what a viewer shows, however it is encoded."""
+        if path.suffix != ".png" or path.stat().st_size > MAX_PICTURE_BYTES:
+            return path
+        published = path.read_bytes()
+        grey = as_grey_png(published)
+        if grey is None and digest not in self._recomputed:
+            raise MismatchError(
+                f"{path}: is not a well-formed, opaque grey PNG, so a viewer may show other pixels than "
+                "those that were scored."
+            )
+        if grey is None or grey == published:
+            return path
+        return super().path(super().put(grey))
 
     @cached_property
     def _pictures(self) -> dict[str | None, str]:
@@ -78,5 +98,6 @@ class EvidenceBlobs(ScratchBlobs):
         ):
             pixels = content_digest(content)
             if pixels and pixels in self._pictures:
+                self._recomputed.add(self._pictures[pixels])
                 return self._pictures[pixels]
         return super().put(content)

@@ -20,7 +20,7 @@ MAX_DOTTED_PARTS = 100_000  # in all those keys of a TOML document that have thr
 UNKNOWN_KEYS_NAMED = 10
 
 # A string that is never closed matches too, so that the search for its end is made only once.
-_TOML_STRING_OR_COMMENT = re.compile(
+TOML_STRING_OR_COMMENT = re.compile(
     r'''"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}'''
     r"""|'''(?:[^']++|'(?!''))*+'{0,5}"""
     r"""|"(?:[^"\\\n]++|\\.)*+"?"""
@@ -170,7 +170,7 @@ def load_toml(data: bytes, where: str) -> dict[str, Any]:
 
 def _check_dotted_keys(text: str, where: str) -> None:
     """The parser's time and memory grow with the square of a key's parts, so they are counted first."""
-    syntax = _TOML_STRING_OR_COMMENT.sub(_line_breaks, text)
+    syntax = TOML_STRING_OR_COMMENT.sub(_line_breaks, text)
     total = 0
     for key in _TOML_DOTS.finditer(syntax):
         parts = key[0].count(".") + 1

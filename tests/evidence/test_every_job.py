@@ -180,6 +180,22 @@ class TestPositiveHoldout:
         monkeypatch.setattr("PIL.__version__", "99.0")
         jobs.here("verify", bundle, "--recompute")
 
+    def test_a_prediction_may_have_a_palette_and_must_show_what_was_scored(self, jobs, bundle):
+        name = "predictions/candidate/south-01-1.png"
+        mask = pixels_of(bundle / name)
+
+        def save(image, **options):
+            stream = io.BytesIO()
+            image.save(stream, "PNG", **options)
+            forge(bundle, name, stream.getvalue())
+
+        reversed_indices = Image.fromarray(1 - mask)
+        reversed_indices.putpalette([1, 1, 1, 0, 0, 0])
+        save(reversed_indices)
+        jobs.here("verify", bundle, "--recompute")
+        save(Image.fromarray(mask), transparency=0)
+        assert "opaque grey PNG" in jobs.here("verify", bundle, "--recompute", code=3).err
+
     def test_a_forged_mask_is_named(self, jobs, bundle):
         name = "frozen/masks/south-01-1.png"
         mask = pixels_of(bundle / name)

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import warnings
 import zlib
 
 import numpy as np
@@ -11,6 +12,7 @@ import rasterio.shutil
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import ExifTags, Image, PngImagePlugin
+from rasterio.control import GroundControlPoint
 from scipy.ndimage import gaussian_filter
 
 from jobs.evidence.pictures import same_picture
@@ -175,3 +177,89 @@ def test_a_photograph_from_another_encoder_is_the_same_picture(scene):
     ):
         assert other != photograph(scene)
         assert same_picture(other, photograph(scene))
+
+
+def handmade_png(width, height, depth, kind, rows, *, extra=b"", methods=bytes(3)):
+    header = struct.pack(">IIBB", width, height, depth, kind) + methods
+    body = chunk(b"IHDR", header) + extra + chunk(b"IDAT", zlib.compress(rows))
+    return b"\x89PNG\r\n\x1a\n" + body + chunk(b"IEND", b"")
+
+
+GREYS = Image.fromarray(np.array([[0, 85, 170, 255], [0, 0, 0, 0]], np.uint8))
+GREY_ROWS = bytes([0, 0, 85, 170, 255, 0, 0, 0, 0, 0])
+
+
+def test_a_png_that_shows_the_same_in_another_colour_type_is_the_same_picture():
+    for other in (
+        saved(GREYS.convert("RGB").quantize(4)),
+        saved(GREYS.convert("LA")),
+        saved(GREYS.convert("RGB")),
+        handmade_png(4, 2, 2, 0, bytes([0, 0b00011011, 0, 0])),
+        handmade_png(4, 2, 8, 0, GREY_ROWS, extra=chunk(b"sBIT", bytes([8]))),
+        handmade_png(4, 2, 8, 0, bytes([0, 0, 0, 170, 0, 85, 255, 0, 0, 0, 0, 0]), methods=bytes([0, 0, 1])),
+    ):
+        assert same_picture(other, saved(GREYS))
+    white_where_clear = Image.fromarray(MASK)
+    white_where_clear.putpalette([255, 255, 255, 0, 255, 90, 0, 215], "RGBA")
+    assert same_picture(saved(white_where_clear), overlay())
+
+
+@pytest.mark.parametrize(
+    "forged",
+    [
+        handmade_png(4, 2, 8, 0, GREY_ROWS[:5]),
+        handmade_png(4, 2, 8, 0, GREY_ROWS, methods=bytes([1, 0, 0])),
+        handmade_png(4, 2, 8, 0, GREY_ROWS, methods=bytes(4)),
+        handmade_png(4, 2, 2, 0, bytes([0, 0b00011011, 0, 0]), extra=chunk(b"tRNS", bytes([0, 1]))),
+        handmade_png(4, 2, 8, 0, GREY_ROWS, extra=chunk(b"tRNS", bytes([1, 85]))),
+    ],
+    ids=["a row short", "unknown compression", "long header", "a key of 2 bits", "a key out of range"],
+)
+def test_a_png_that_only_pillow_shows_alike_is_another_picture(forged):
+    assert not same_picture(forged, saved(GREYS))
+
+
+def with_first_tag(data, tag, kind, value):
+    """The same TIFF, with one more entry at the head of its list of tags."""
+    (start,) = struct.unpack_from("<I", data, 4)
+    (count,) = struct.unpack_from("<H", data, start)
+    entries = struct.pack("<HHHII", count + 1, tag, kind, 1, value) + data[start + 2 : start + 6 + 12 * count]
+    return data[:4] + struct.pack("<I", len(data)) + data[8:] + entries
+
+
+def test_a_geotiff_with_a_tag_that_readers_disagree_on_is_another_picture(geotiff):
+    upright = with_first_tag(geotiff, 274, 3, 1)
+    assert same_picture(upright, geotiff)
+    assert not same_picture(with_first_tag(upright, 274, 3, 3), geotiff)  # libtiff takes the first
+    assert not same_picture(with_first_tag(geotiff, 274, 99, 3), geotiff)
+
+
+def test_a_geotiff_of_fewer_bits_is_another_picture_and_one_of_another_byte_order_is_not(geotiff):
+    assert not same_picture(through_gdal(geotiff, "GTiff", nbits=1), geotiff)
+    assert same_picture(through_gdal(geotiff, "GTiff", bigtiff="yes", endianness="big"), geotiff)
+
+
+def placed(**place):
+    with warnings.catch_warnings(action="ignore"), rasterio.MemoryFile() as file:
+        with file.open(driver="GTiff", width=64, height=64, count=1, dtype="uint8", **place) as raster:
+            raster.write(MASK, 1)
+        return file.read()
+
+
+def test_a_geotiff_that_a_gis_would_place_elsewhere_is_another_picture():
+    grid = rasterio.Affine(0.1, 0, 6e5, 0, -0.1, 5e6)
+    honest = placed(crs="EPSG:25832", transform=grid)
+    wkt = rasterio.CRS.from_epsg(25832).to_wkt().replace(',AUTHORITY["EPSG","25832"]', "")
+    assert same_picture(placed(crs=wkt, transform=grid), honest)
+    shifted = "+proj=utm +zone=32 +ellps=GRS80 +towgs84=900,0,0 +units=m"
+    assert not same_picture(placed(crs=shifted, transform=grid), honest)
+
+    points = [GroundControlPoint(row, column, column, -row) for row, column in ((0, 0), (0, 9), (9, 0))]
+    assert not same_picture(placed(gcps=points, crs="EPSG:4326"), placed())
+
+
+def test_a_photograph_that_a_browser_cannot_decode_is_another_picture():
+    flat = photograph(np.full((8, 8, 3), 128, np.uint8))
+    scan = flat.index(b"\xff\xda") + 14
+    arithmetic = flat[:scan].replace(b"\xff\xc0", b"\xff\xc9") + b"\xff\xd9"
+    assert not same_picture(arithmetic, flat)

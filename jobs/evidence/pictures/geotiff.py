@@ -34,6 +34,8 @@ _REMARKS_ON_LAYOUT = re.compile(
     r"</GDALMetadata>\s*"
 )
 
+_DATUM_SHIFT = re.compile(r"TOWGS84\[[^]]*[1-9][^]]*]")
+
 MAX_IMAGES = 32  # in one file, whose list of them could be a loop
 
 Tags = list[tuple[int, Any]]
@@ -53,29 +55,41 @@ def content(data: bytes) -> tuple[object, bytes]:
 
 
 def describe(raster: Any, tags: Tags) -> dict[str, object]:
+    # A CRS keeps its code when a shift of its datum is added to it.
+    shift = raster.crs and _DATUM_SHIFT.findall(raster.crs.to_wkt())
     crs = raster.crs and (raster.crs.to_authority() or raster.crs.to_proj4())
+    control_points, _ = raster.gcps
     return {
         "size": raster.shape,
         "types": raster.dtypes,
+        "bits": raster.tags(1, "IMAGE_STRUCTURE").get("NBITS"),
         "nodata": raster.nodatavals,
         "masks": raster.mask_flag_enums,
         "colours": raster.colorinterp,
         "scaling": (raster.scales, raster.offsets),
-        "place": (crs, tuple(raster.transform)),
+        "place": (crs, shift, tuple(raster.transform), len(control_points)),
         "tags": tags,
     }
 
 
 def tags_of_each_image(stream: BinaryIO) -> list[Tags]:
     header = stream.read(16)
-    header_bytes = 16 if header.startswith(_BIG_MAGICS) else 8
-    directory = ImageFileDirectory_v2(header[:header_bytes])
+    is_big = header.startswith(_BIG_MAGICS)
+    byte_order = header[:2]
+    # Pillow knows a BigTIFF only by its little-endian magic.
+    known_header = _BIG_MAGICS[0] + header[4:] if is_big else header[:8]
+    directory = ImageFileDirectory_v2(known_header, prefix=byte_order)
     images: list[Tags] = []
     while directory.next:
         if len(images) == MAX_IMAGES:
             raise OddPictureError("too many images")
         stream.seek(directory.next)
+        entries = int.from_bytes(stream.read(8 if is_big else 2), "little" if byte_order == b"II" else "big")
+        stream.seek(directory.next)
         directory.load(stream)
+        # Of a repeated tag, Pillow keeps the last and libtiff the first. And each skips other types.
+        if len(directory) != entries:
+            raise OddPictureError("a tag is repeated or unreadable")
         images.append(_other_tags(directory))
     return images
 

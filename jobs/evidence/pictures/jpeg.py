@@ -22,10 +22,16 @@ SHIFT_LIMIT = 0.75  # of a channel's mean over the whole picture
 # Other segments hold an orientation, a colour profile or a second picture.
 _HARMLESS_SEGMENTS = {"APP0", "APP14", "COM"}
 
+# libjpeg also decodes arithmetic and lossless coding, where a browser shows no picture.
+_FRAMES_THAT_BROWSERS_DECODE = (0xC0, 0xC1, 0xC2)
+_TABLES_AND_REMARKS = (0xC4, 0xDB, 0xDD, 0xE0, 0xEE, 0xFE)
+
 Channels = NDArray[np.float32]  # rows, columns, and Y, Cb and Cr
 
 
 def same_photograph(published: bytes, recomputed: bytes) -> bool:
+    if _kind_of_frame(published) not in _FRAMES_THAT_BROWSERS_DECODE:
+        return False
     try:
         with open_picture(published, "JPEG") as found, open_picture(recomputed, "JPEG") as derived:
             if (found.size, found.mode) != (derived.size, derived.mode) or not _is_plain(found):
@@ -42,6 +48,17 @@ def same_photograph(published: bytes, recomputed: bytes) -> bool:
     if np.abs(shift).max() > SHIFT_LIMIT:
         return False
     return _is_within(brightness, BRIGHTNESS_LIMITS) and _is_within(colour, COLOUR_LIMITS)
+
+
+def _kind_of_frame(data: bytes) -> int | None:
+    """A segment is 0xFF, a marker, and its length in two bytes. Only tables and remarks precede the frame."""
+    start = 2
+    while start + 4 <= len(data) and data[start] == 0xFF:
+        marker = data[start + 1]
+        if marker not in _TABLES_AND_REMARKS:
+            return marker
+        start += 2 + int.from_bytes(data[start + 2 : start + 4])
+    return None
 
 
 def _is_plain(image: Image.Image) -> bool:

@@ -4,6 +4,7 @@ Decoders disagree about a malformed file. Pillow obeys a second or a late transp
 browsers ignore it. So a PNG must be well formed, with no chunk that could change its look.
 """
 
+import math
 import re
 import struct
 import zlib
@@ -13,6 +14,7 @@ import numpy as np
 from PIL import Image
 
 from jobs.evidence.pictures.opening import OddPictureError, open_picture
+from jobs.formats.crops import Pixels
 
 MAGIC = b"\x89PNG\r\n\x1a\n"
 
@@ -26,33 +28,47 @@ _SRGB = {
     b"cHRM": struct.pack(">8I", 31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000),
 }
 _UNKNOWN_PIXEL_SHAPE = struct.pack(">IIB", 0, 1, 0)  # as FFmpeg writes it. Viewers show square pixels
-_TRANSPARENCY_BYTES = {"1": 2, "L": 2, "RGB": 6}
-_MAX_BYTES_A_PIXEL = 16  # well above four 16-bit channels and each row's filter byte
+_KEY_CHANNELS = {"1": 1, "L": 1, "RGB": 3}  # of the colour that a picture with no palette may leave clear
+_HEADER = re.compile(rb".{10}\x00\x00[\x00\x01]", re.DOTALL)  # it ends in the only methods that exist
+_CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}  # by colour type
+# The passes of an interlaced picture: the first column and row of each, and its steps across and down.
+_PASSES = ((0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2))
+_ONE_PASS = ((0, 0, 1, 1),)
 
 Chunk = tuple[bytes, bytes]  # its name and its body
 
 
 def content(data: bytes) -> tuple[object, bytes]:
-    """A description of the picture, and its pixels."""
+    """A description of the picture, and its pixels, which are the same in every colour type."""
+    shown, backdrop = shown_pixels(data)
+    return (shown.shape, backdrop), shown.tobytes()
+
+
+def shown_pixels(data: bytes) -> tuple[Pixels, bytes | None]:
+    """Its red, green, blue and opacity, and the backdrop that it asks for if it is see-through."""
     chunks = list(_chunks(data))
     _check_layout(chunks)
     bodies = dict(chunks)
     with open_picture(data, "PNG") as image:
-        _check_compression(chunks, image)
+        _check_compression(chunks, bodies[b"IHDR"])
         _check_colours(bodies, image)
-        shown = image
-        if image.mode == "P" or b"tRNS" in bodies:
-            shown = image.convert("RGBA")
-        backdrop = bodies.get(b"bKGD") if _is_see_through(shown) else None
-        description = (shown.mode, shown.size, backdrop)
-        return description, shown.tobytes()
+        if image.mode == "I;16":  # converting would clip it
+            raise OddPictureError("no job writes 16 bits")
+        shown = np.array(image.convert("RGBA"))
+
+    opacity = shown[..., 3]
+    is_see_through = opacity.min() < 255
+    backdrop = bodies.get(b"bKGD") if is_see_through else None
+    # Encoders choose the colour of what is clear. Several colours would be a picture of their own.
+    clear = shown[opacity == 0]
+    if (clear == clear[:1]).all():
+        shown[opacity == 0] = 0
+    return shown, backdrop
 
 
-def _is_see_through(image: Image.Image) -> bool:
-    if image.mode not in ("LA", "RGBA"):
-        return False
-    opacity = image.getchannel("A")
-    return opacity.getextrema() != (255, 255)
+def is_plain_grey(data: bytes) -> bool:
+    bit_depth, colour_type = data[24:26]  # in the header, which is the first chunk
+    return (bit_depth, colour_type) == (8, 0)
 
 
 def _chunks(data: bytes) -> Iterator[Chunk]:
@@ -76,6 +92,8 @@ def _is_harmless(name: bytes, body: bytes) -> bool:
     if name == b"pHYs":
         across, down, _ = struct.unpack(">IIB", body)
         return bool(across == down) or body == _UNKNOWN_PIXEL_SHAPE
+    if name == b"sBIT":
+        return set(body) == {8}
     return name in (b"tIME", b"sRGB", b"bKGD") or _SRGB.get(name) == body
 
 
@@ -96,24 +114,48 @@ def _check_layout(chunks: list[Chunk]) -> None:
         raise OddPictureError("a browser stops drawing where the pixels are interrupted")
 
 
-def _check_compression(chunks: list[Chunk], image: Image.Image) -> None:
-    """Pillow stops when it has enough rows. Other decoders read to the end, and may refuse the file."""
+def _check_compression(chunks: list[Chunk], header: bytes) -> None:
+    """Pillow stops when it has enough rows, and paints missing ones black. Other decoders do neither."""
+    if not _HEADER.fullmatch(header):
+        raise OddPictureError("a browser does not know its method")
+    expected = _bytes_of_rows(header)
     compressed = b"".join(body for name, body in chunks if name == b"IDAT")
     stream = zlib.decompressobj()
-    stream.decompress(compressed, _MAX_BYTES_A_PIXEL * image.width * image.height)
-    if not stream.eof or stream.unused_data:
+    rows = stream.decompress(compressed, expected + 1)
+    if len(rows) != expected or not stream.eof or stream.unused_data:
         raise OddPictureError("the compressed pixels do not end where they should")
+
+
+def _bytes_of_rows(header: bytes) -> int:
+    """Each row has a byte that names its filter, and then its pixels in whole bytes."""
+    width, height, bit_depth, colour_type, _, _, is_interlaced = struct.unpack(">II5B", header)
+    total = 0
+    for left, top, across, down in _PASSES if is_interlaced else _ONE_PASS:
+        columns = len(range(left, width, across))
+        rows = len(range(top, height, down))
+        if columns:
+            bits = columns * _CHANNELS[colour_type] * bit_depth
+            total += rows * (1 + math.ceil(bits / 8))
+    return total
+
+
+def _check_key(key: bytes, bit_depth: int, image: Image.Image) -> None:
+    """Pillow compares the key with pixels that it has brought to 8 bits, and a browser with stored ones."""
+    values = np.frombuffer(key, ">u2")
+    is_in_range = bit_depth in (1, 8) and values.max() < 2**bit_depth
+    if len(values) != _KEY_CHANNELS.get(image.mode) or not is_in_range:
+        raise OddPictureError("the transparency does not fit the kind of picture")
 
 
 def _check_colours(bodies: dict[bytes, bytes], image: Image.Image) -> None:
     """A browser drops a transparency chunk of the wrong length, and has its own colour for a stray index."""
     transparency = bodies.get(b"tRNS")
+    bit_depth = bodies[b"IHDR"][8]
     if image.mode != "P":
-        if transparency is not None and len(transparency) != _TRANSPARENCY_BYTES.get(image.mode):
-            raise OddPictureError("the transparency does not fit the kind of picture")
+        if transparency is not None:
+            _check_key(transparency, bit_depth, image)
         return
     colours, left_over = divmod(len(bodies[b"PLTE"]), 3)
-    bit_depth = bodies[b"IHDR"][8]
     highest_index = np.asarray(image).max()
     if left_over or colours > 2**bit_depth or highest_index >= colours:
         raise OddPictureError("the palette does not fit the pixels")
