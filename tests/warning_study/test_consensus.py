@@ -166,5 +166,5 @@ def test_the_report_shows_how_each_free_answer_was_read_and_which_records_saw_th
 
 
 def test_a_misspelt_rater_is_named_with_their_line(folder):
-    records = [*AGREED, prefix("ADJ1", "A"), event("R 1", "none")]
-    assert "not in labels.raters: 'R 1' (line 4)." in " ".join(run(folder, records).json()["cautions"])
+    records = [*AGREED, prefix("ADJ1", "A"), event("Rl", "none")]
+    assert "not in labels.raters: 'Rl' (line 4)." in " ".join(run(folder, records).json()["cautions"])

@@ -94,9 +94,7 @@ def test_an_unsure_event_rating_waits_for_an_adjudicator_and_is_counted(folder, 
 
 
 def test_a_word_that_may_mean_none_is_refused_until_it_is_corrected_or_declared(folder):
-    with pytest.raises(
-        InputError, match=r"line 1, event_type: '0' may mean none .* labels.fields.event_type"
-    ):
+    with pytest.raises(InputError, match=r"line 1, event_type: '0' may mean none"):
         run(folder, [event("R3", "0", 101)])
     assert label_of(run(folder, [event("R3", "0", 101), event("R3", "none")])) == ("", "0", "")
     folder.study("", '[labels.fields]\nevent_type = ["0", "1"]\n')
@@ -115,24 +113,12 @@ def test_a_negated_type_is_an_event_with_a_caution_until_it_is_declared(folder):
     assert "rating-negated-types" not in cautions_of(folder.run("consensus"))
 
 
-def test_a_remark_with_no_onset_is_no_event_or_else_is_named_with_its_count(folder):
-    answers = ["corrupt video", "Routine driving", "camera blocked", "Camera blocked", "sun glare"]
-    records = [event("R3", answer, None, f"c{clip}") for clip, answer in enumerate(answers)]
-    done = run(folder, [*records, event("R3", "swerve", 101, "c5")])
-    assert [label_of(done, clip)[1] for clip in range(6)] == ["", "0", "1", "1", "1", "1"]
-    assert "'camera blocked' (2), 'sun glare' (1)." in done.json()["cautions"][0]
-    assert cautions_of(done)["rating-doubtful-types"]["clips"] == 3
-
-    folder.study("", '[labels.fields]\nevent_type = ["camera_blocked", "sun_glare", "swerve"]\n')
-    assert "rating-doubtful-types" not in cautions_of(folder.run("consensus"))
-
-
-def test_the_final_report_names_such_remarks_too(study):
+def test_the_final_report_names_an_undeclared_event_with_no_onset(study):
     clip = study.read("manifest.csv")[0]["clip_id"]
     (study / "consensus.csv").write_bytes(
-        run(study.shrink(), [event("R3", "camera blocked", None, clip)]).report.files["consensus.csv"]
+        run(study.shrink(), [event("R3", "hard brake", None, clip)]).report.files["consensus.csv"]
     )
-    assert "'camera blocked' (1)." in " ".join(study.run("warning-study").json()["cautions"])
+    assert "'hard brake' (1)." in " ".join(study.run("warning-study").json()["cautions"])
 
 
 def test_a_declared_vocabulary_refuses_other_words_and_never_makes_unsure_an_event(folder):
@@ -207,9 +193,9 @@ def test_an_onset_that_its_rater_was_not_shown_is_named(folder):
     assert cautions_of(run(folder, records))["rating-unseen-onsets"] == {"lines": ["1", "2"]}
 
 
-def test_an_onset_that_is_lost_to_a_missing_or_shortened_key_is_named(folder):
-    interval = {"onset_interval_s": [96, 97], "compatibility": "sustained", "concern": "ongoing"}
-    records = [prefix("R1", "A", **interval), event("R3", "brake", 104, ongoing="yes", note="dark")]
+def test_an_unused_interval_and_a_key_like_a_fields_name_are_named(folder):
+    interval = {"onset_interval_s": [96, 97], "compatibility": "sustained", "concern": "a cyclist"}
+    records = [prefix("R1", "A", **interval), event("R3", "brake", 104, ongoing="no", note="dark")]
     cautions = cautions_of(run(folder, records))
     assert cautions["rating-intervals-unused"] == {"lines": ["1"]}
     assert [key["values"]["text"] for key in cautions["rating-keys-ignored"]["keys"]] == [
@@ -292,7 +278,8 @@ def test_times_stop_no_file_whose_order_changes_nothing_or_that_was_corrected_by
     agreeing = dated([prefix("R1", "A"), prefix("R2", "A"), prefix("R1", "S")])
     assert label_of(run(folder, agreeing[::-1])) == ("1", "", "")
     first, second = dated([event("R3", "none"), event("R3", "brake", 102)])
-    assert label_of(run(folder, [first, second, first])) == ("", "0", "")
+    corrected = first | {"event_type": "swerve", "event_onset_s": 103}
+    assert label_of(run(folder, [first, second, corrected])) == ("", "1", "103.0")
 
 
 @pytest.mark.parametrize(

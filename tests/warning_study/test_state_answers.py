@@ -20,20 +20,21 @@ kappa = []
 shares = {{}}
 blind_spots = {{}}
 """
+AS_NO = '[labels.fields]\nmeans_none = ["probably"]\n'
 
 
 @pytest.fixture
 def validate(tmp_path):
     """Four drowsy windows, of which the raters find two asleep, one not, and give `answer` to the last."""
 
-    def run(answer, vocabulary=(), yes="half_shut", tables="", raters=("R1", "R2")):
+    def run(answer, vocabulary=(), yes="half_shut", tables="", raters=("R1", "R2"), no="open"):
         folder = Folder(tmp_path / "study")
         folder.study("resamples = 2\n", SETTINGS.format(vocabulary=list(vocabulary), yes=yes) + tables)
         place = {"regime": "night", "route": "r", "cell": "drowsy", "pi": 1}
         folder.write("manifest.csv", [{"clip_id": f"c{n}", "device": "d", "t": n, **place} for n in range(4)])
         records = [
             {"clip_id": f"c{clip}", "rater": rater, "eyes": eyes}
-            for clip, eyes in enumerate([yes, yes, "open", answer])
+            for clip, eyes in enumerate([yes, yes, no, answer])
             for rater in raters
         ]
         (folder / "ratings.jsonl").write_bytes(dump_json_lines(records))
@@ -62,7 +63,8 @@ def reading_of(done):
         ("not visible", {}, "unknown"),
         ("not visible", {"yes": "visible"}, "no"),
         ("unsure", {"vocabulary": ["open", "half_shut", "unsure"]}, "unknown"),
-        ("probably", {"vocabulary": ["open", "half_shut", "probably"]}, "no"),
+        ("probably", {"vocabulary": ["open", "half_shut", "probably"], "tables": AS_NO}, "no"),
+        ("narrow", {"vocabulary": ["open", "half_shut", "narrow"]}, "no"),
         ("half-shut", {"vocabulary": ["open", "half_shut"]}, "yes"),
         ("glare", {"tables": '[labels]\nunsure_words = ["glare"]\n'}, "unknown"),
     ],
@@ -81,10 +83,38 @@ def test_an_unsure_window_is_counted_named_and_waits_for_an_adjudicator(validate
     assert readings == {"half_shut": "yes", "open": "no", "can't tell": "unknown"}
 
 
-def test_a_slip_for_a_yes_and_a_misspelt_rater_are_named(validate):
-    cautions = cautions_of(validate("half_shutt", raters=("R1", "R 1")))
-    assert cautions["state-nearly-a-yes"]["answers"][0]["values"]["text"] == "half_shutt"
-    assert cautions["state-unlisted-raters"]["raters"][0]["values"] == {"text": "R 1", "line": 2}
+@pytest.mark.parametrize(
+    ("answer", "settings"),
+    [
+        ("epävarma", {}),
+        ("closed", {}),
+        ("half_shutt", {"no": "half_shutt"}),
+        (99, {"no": 99}),
+        (True, {"no": True}),
+        ("🤷", {}),
+        ("unclear", {"vocabulary": ["open", "half_shut", "unclear"]}),
+        ("maybe", {"vocabulary": ["open", "half_shut", "maybe"]}),
+        (9, {"vocabulary": ["0", "1", "9"], "yes": "1", "no": 0}),
+    ],
+)
+def test_an_answer_that_may_not_be_a_no_is_refused(validate, answer, settings):
+    with pytest.raises(InputError, match=r"eyes: .* would count as a no, but may mean unsure"):
+        validate(answer, **settings)
+
+
+def test_a_fields_only_other_word_is_its_no_and_several_must_be_sorted(validate):
+    assert reading_of(validate("auki", no="auki")) == "no"
+    with pytest.raises(InputError, match=r'means_unsure = \["auki", "epävarma"\]'):
+        validate("epävarma", no="auki")
+    tables = '[labels.fields]\nmeans_none = ["auki"]\nmeans_unsure = ["epävarma"]\n'
+    assert reading_of(validate("epävarma", no="auki", tables=tables)) == "unknown"
+
+
+def test_one_rater_cannot_agree_with_themselves_and_an_unlisted_one_is_named(validate):
+    with pytest.raises(InputError, match="line 2, rater: 'R 1' would count as another person than 'R1'"):
+        validate("open", raters=("R1", "R 1"))
+    cautions = cautions_of(validate("open", raters=("R1", "Rl")))
+    assert cautions["state-unlisted-raters"]["raters"][0]["values"] == {"text": "Rl", "line": 2}
 
 
 def test_two_answers_to_one_field_are_refused(validate):

@@ -13,11 +13,11 @@ from jobs.warning_study.protocol.registration import Registration
 from jobs.warning_study.sampling.phases import assign
 
 
-def _read(inputs: Inputs) -> tuple[Ratings, Registration]:
+def _read(inputs: Inputs, *, asks: bool = True) -> tuple[Ratings, Registration]:
     registration = Registration.read(inputs, needs_systems=False)
     manifest = read_manifest(inputs)
     manifest.check(registration)
-    return read_ratings(inputs, manifest, registration), registration
+    return read_ratings(inputs, manifest, registration, asks=asks), registration
 
 
 def submit(
@@ -37,7 +37,7 @@ def submit(
 
 
 def plan(_: options.NoParameters, run: Run) -> Report:
-    ratings, registration = _read(run.inputs)
+    ratings, registration = _read(run.inputs, asks=options.may_ask(run))
     clips = [rated.clip for rated in ratings.clips]
     blindness = of_warning_study(ratings.served, clips, assign(clips, registration.study.labels))
     return publish(

@@ -84,6 +84,10 @@ class Rating:
         return Meaning.UNSURE in self.meanings.values()
 
     @property
+    def is_none(self) -> bool:
+        return set(self.meanings.values()) == {Meaning.NONE}
+
+    @property
     def is_event(self) -> bool:
         return bool(self.event_types) and not self.is_unsure
 

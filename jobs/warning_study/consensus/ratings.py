@@ -5,15 +5,22 @@ from dataclasses import dataclass, field
 from jobs.rating.log.history import Log
 from jobs.runtime import Inputs
 from jobs.warning_study.blindness.served import WARNING_FAMILY, read_served
+from jobs.warning_study.consensus.onsets import onset_faults
 from jobs.warning_study.consensus.rating import Rating
 from jobs.warning_study.consensus.record import RatingRecord
+from jobs.warning_study.consensus.usage import check_event_types
 from jobs.warning_study.consensus.vocabulary import faults_of
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.manifest import Manifest
 from jobs.warning_study.protocol.order import Order
-from jobs.warning_study.protocol.records import read_records
+from jobs.warning_study.protocol.records import read_records, refuse_respelt_raters
 from jobs.warning_study.protocol.registration import Registration
 from services.errors import InputError, Problems
+
+_NOT_BLIND = (
+    "prompt_warranted_now: by the records' times, its rater had seen the outcome. Put their blind answer "
+    "back, or remove the record and have another rate the clip."
+)
 
 
 @dataclass
@@ -24,6 +31,7 @@ class Rated:
     latest: dict[tuple[str, str], Rating] = field(default_factory=dict)  # by task and rater
     rulings: dict[str, Rating] = field(default_factory=dict)  # the adjudicators' last word, by task
     saw_outcome: set[str] = field(default_factory=set)  # raters who have rated what follows the anchor
+    gave_prefix: set[str] = field(default_factory=set)
     completed: int | None = None  # the line of its second prefix rater's first record
 
     def of_task(self, task: str) -> list[Rating]:
@@ -45,7 +53,7 @@ class Rated:
         for earlier in self.current:
             if earlier.task == "prefix" and earlier.rater == rating.rater:
                 return _effect(earlier) != _effect(rating)
-        return False
+        return rating.rater in self.gave_prefix  # an adjudicator, whose ruling another has since replaced
 
 
 def _effect(prefix: Rating) -> tuple[object, ...]:
@@ -57,7 +65,7 @@ def _effect(prefix: Rating) -> tuple[object, ...]:
 def _answer(rating: Rating) -> tuple[object, ...]:
     if rating.task == "prefix":
         return _effect(rating)
-    return rating.event_types, rating.stated_onset, rating.record.ongoing_at_anchor
+    return sorted(rating.event_types), rating.is_unsure, rating.stated_onset, rating.record.ongoing_at_anchor
 
 
 @dataclass
@@ -94,9 +102,12 @@ class Ratings:
         if rated.would_undo_blind_answer(rating):
             self.set_aside.append(rating.line)
             return
-        if task != "prefix":
+        if task == "prefix":
+            rated.gave_prefix.add(rater)
+        else:
             rated.saw_outcome.add(rater)
         if registration.is_adjudicator(rater):
+            self.order.add_ruling(rating.record, rating.line, _answer(rating), task)
             rated.rulings[task] = rating
             return
 
@@ -111,14 +122,31 @@ class Ratings:
             rated.completed = rating.line
 
 
-def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:
-    """Only the words of records that count are checked, so a later record can mend a misspelt one."""
+def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration, *, asks: bool) -> Ratings:
+    """Only the words of records that count are checked, so a later record can mend a misspelt one.
+
+    With `asks`, it also refuses what may well be right, but what only the study's owner can tell.
+    """
+    where = inputs.where("ratings")
     ratings = read_log(inputs, manifest, registration)
-    ratings.order.check(inputs.where("ratings"))
-    problems = Problems()
+    ratings.order.check(where)
+
+    faults = []
+    if asks:
+        refuse_respelt_raters(
+            [(rating.line, rating.rater) for rating in ratings.current], registration, where
+        )
+        check_event_types(ratings.of_events, registration.study.labels, where)
+        faults += onset_faults(ratings.current)
+        for saved in ratings.order.prefixes_after_outcome():
+            faults.append((saved.line, _NOT_BLIND))
     for rating in ratings.current:
         for fault in faults_of(rating.record, rating.settings):
-            problems.add(InputError(f"{inputs.where('ratings')}, line {rating.line}, {fault}"))
+            faults.append((rating.line, fault))
+
+    problems = Problems()
+    for line, fault in sorted(faults):
+        problems.add(InputError(f"{where}, line {line}, {fault}"))
     problems.raise_any()
     return ratings
 

@@ -1,15 +1,16 @@
 """What each word of a rating means, and which words are refused because their meaning is not certain."""
 
+import json
 from collections.abc import Iterator
 from enum import StrEnum
 
 from jobs.formats.documents import nearest
 from jobs.warning_study.consensus.record import RatingRecord
-from jobs.warning_study.protocol import words
+from jobs.warning_study.protocol import kinds, words
 from jobs.warning_study.protocol.study import ONSET_ANSWERS, Labels
+from jobs.warning_study.protocol.unread import SHOWN
 
-_YES = ("yes", "y", "true", "1", "persists", "persistent", "continues", "continuing")
-_SHOWN = 80  # characters of an answer in a message
+_LASTS = ("persists", "persistent", "continues", "continuing")
 
 
 class Meaning(StrEnum):
@@ -20,9 +21,9 @@ class Meaning(StrEnum):
 
 def meaning_of(event_type: str, settings: Labels) -> Meaning:
     """The study's own words come first. Listing a word as an event type never changes its meaning."""
-    if words.is_one_of(event_type, settings.none_words):
+    if words.is_one_of(event_type, settings.all_none_words):
         return Meaning.NONE
-    if words.is_one_of(event_type, settings.unsure_words) or words.decides_nothing(event_type):
+    if words.is_one_of(event_type, settings.all_unsure_words) or words.decides_nothing(event_type):
         return Meaning.UNSURE
     return Meaning.NONE if words.says_none(event_type) else Meaning.EVENT
 
@@ -44,23 +45,17 @@ def faults_of(record: RatingRecord, settings: Labels) -> Iterator[str]:
 
 
 def _event_faults(record: RatingRecord, settings: Labels) -> Iterator[str]:
-    declared = settings.fields.event_type
     meanings = {}
     for answer in sorted(record.event_type or ()):
         meaning = meaning_of(answer, settings)
         meanings[meaning] = answer
-        if meaning != Meaning.EVENT or words.is_one_of(answer, declared):
-            continue
-        if declared:
-            yield _not_declared("event_type", answer, [*declared, "none", "unsure"])
-        elif words.may_say_none(answer):
-            yield (
-                f"event_type: {answer[:_SHOWN]!r} may mean none or unsure. If it does, write that. If it is "
-                "a kind of event, list all the kinds in labels.fields.event_type."
-            )
+        if meaning == Meaning.EVENT and words.may_say_none(answer):
+            doubt = doubt_of_word(answer, settings)
+            if doubt:
+                yield f"event_type: {answer[:SHOWN]!r} {doubt}"
 
     if Meaning.NONE in meanings and Meaning.EVENT in meanings:
-        yield f"event_type: lists {meanings[Meaning.NONE][:_SHOWN]!r} beside an event. Remove one."
+        yield f"event_type: lists {meanings[Meaning.NONE][:SHOWN]!r} beside an event. Remove one."
 
 
 def _prefix_faults(record: RatingRecord, settings: Labels) -> Iterator[str]:
@@ -75,16 +70,35 @@ def _prefix_faults(record: RatingRecord, settings: Labels) -> Iterator[str]:
 
         if record.onset_interval_s is None or words.is_one_of(answer, needed):
             continue
-        if words.is_one_of(answer, _YES) or words.resembles(answer, needed):
-            yield (
-                f"{field}: {answer[:_SHOWN]!r} is not {' or '.join(needed)}, so the onset would be lost. "
-                f"Correct it, or list all the answers in labels.fields.{field}."
-            )
+        if words.says_yes(answer) or words.is_one_of(answer, _LASTS) or words.resembles(answer, needed):
+            yield lost_onset(field, answer)
+
+
+def lost_onset(field: str, answer: str) -> str:
+    needed = ONSET_ANSWERS[field]
+    listed = json.dumps([*needed, answer[:SHOWN]], ensure_ascii=False)
+    return (
+        f"{field}: {answer[:SHOWN]!r} is not {' or '.join(needed)}, so the onset would be lost. If it means "
+        f"that, correct it. If not, list all the answers under [labels.fields], as in: {field} = {listed}"
+    )
+
+
+def doubt_of_word(word: str, settings: Labels) -> str | None:
+    """Why a word that is not known as none or unsure cannot count as an event, however it is used."""
+    declared = settings.fields.event_type
+    if words.is_one_of(word, declared):
+        return None
+    if declared:
+        return _not_one_of(word, [*declared, "none", "unsure"])
+    if words.needs_declaring(word) and not kinds.names_an_event(word):
+        return "may mean none or unsure."
+    return None
 
 
 def _not_declared(field: str, answer: str, declared: list[str]) -> str:
-    shown = answer[:_SHOWN]
-    return (
-        f"{field}: {shown!r} is not one of {', '.join(declared)}.{nearest(shown, declared)} "
-        f"Correct it, or list it in labels.fields.{field}."
-    )
+    fault = _not_one_of(answer, declared)
+    return f"{field}: {answer[:SHOWN]!r} {fault} Correct it, or list it in labels.fields.{field}."
+
+
+def _not_one_of(answer: str, declared: list[str]) -> str:
+    return f"is not one of {', '.join(declared)}.{nearest(answer[:SHOWN], declared)}"

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 from pydantic import BaseModel
 
-from jobs.runtime import Submission
+from jobs.runtime import Run, Submission
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.registration import DOCUMENT, STUDY, read_study
 from services.digests import digest_json
@@ -51,3 +51,8 @@ def record_look(submission: Submission, clips: Iterable[Clip]) -> None:
     """A clip is known to the ledger by its route and time, which no new study or draw can rename."""
     submission.looks_at("clips", (digest_json([clip.route, round(clip.t, 3)]) for clip in clips))
     submission.name_conditions({name: each.sha256 for name, each in submission.inputs.taken.items()})
+
+
+def may_ask(run: Run) -> bool:
+    """Whether a run may be refused with a question. Nobody can answer one about a bundle of release 0.1.0."""
+    return run.spec.method_version > 1

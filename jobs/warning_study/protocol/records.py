@@ -1,6 +1,8 @@
 """Reads a ratings file: an append-only log with one rater's answers about one clip on each line."""
 
-from collections.abc import Iterator, Mapping
+import re
+import unicodedata
+from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
 from typing import Annotated, TypeVar
 
@@ -12,6 +14,7 @@ from jobs.rating.log.history import Log
 from jobs.runtime import Inputs
 from jobs.warning_study.protocol import wordings
 from jobs.warning_study.protocol.manifest import Manifest
+from jobs.warning_study.protocol.registration import Registration
 from jobs.warning_study.protocol.values import Name
 from services.errors import InputError, Problems
 
@@ -86,6 +89,21 @@ def _lines(inputs: Inputs, model: type[R], served: Log | None) -> Iterator[tuple
         line = entry.stamp.line
         if entry.stamp.entry in ("answer", "ruling"):
             yield line, validate(entry.fields, model, f"{where}, line {line}")
+
+
+def refuse_respelt_raters(raters: Iterable[tuple[int, str]], registration: Registration, where: str) -> None:
+    """`R 1` beside `R1` would agree with themselves, and pass as blind. Each name comes with its line."""
+    is_listed = registration.study.is_rater
+    names: dict[str, str] = {}
+    for line, rater in raters:
+        folded = unicodedata.normalize("NFKC", rater).casefold()
+        parts = [part.lstrip("0") for part in re.findall(r"\d+|[^\W\d_]", folded)]
+        other = names.setdefault(" ".join(parts) or rater, rater)
+        if other != rater and not (is_listed(rater) and is_listed(other)):
+            raise InputError(
+                f"{where}, line {line}, rater: {rater!r} would count as another person than {other!r}. Write "
+                "one person's name in one way, or list both under `raters` in study.toml."
+            )
 
 
 def with_lines(first_lines: Mapping[str, int]) -> list[Note]:

@@ -46,8 +46,8 @@ def settings_of(study: Study, *, of_state: bool = False, with_defaults: bool = T
     )
     settings = {}
     for name, value in _by_dotted_name(tables).items():
-        # A vocabulary refuses an answer or lets it pass, and never changes what it means. So it may be
-        # declared, or added to, while the rating goes on.
+        # A vocabulary settles the words that a job would refuse. So it may be declared, or added to,
+        # while the rating goes on.
         if name == "labels.fields":
             continue
         binds_state = name.startswith(_OF_THE_STATE)

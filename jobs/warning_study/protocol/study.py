@@ -157,6 +157,22 @@ class Fields(Document, frozen=True):
     event_type: Answers = []  # the words for none and unsure are allowed too
     compatibility: Answers = []
     concern_persists: Answers = []
+    # What the words mean that a job could not read. In a state validation, none is a no.
+    means_none: Answers = []
+    means_unsure: Answers = []
+
+    @property
+    def is_sorted(self) -> bool:
+        """Whether the study keeps its words for none apart, so that `event_type` has only events."""
+        return "means_none" in self.model_fields_set
+
+    @model_validator(mode="after")
+    def _check_meanings(self) -> Self:
+        for word in [*self.means_none, *self.means_unsure]:
+            lists = (self.means_none, self.means_unsure, self.event_type)
+            if sum(is_one_of(word, each) for each in lists) > 1:
+                raise ValueError(f"{word!r} is in several lists. Keep it in the one that says what it means")
+        return self
 
     @model_validator(mode="after")
     def _check_onset_answers(self) -> Self:
@@ -183,6 +199,14 @@ class Labels(Document, frozen=True):
     interim_clips: Cap = 40
     pause_kappa: Share = 0.4
     pause_unsure: Share = 0.25
+
+    @property
+    def all_none_words(self) -> list[str]:
+        return [*self.none_words, *self.fields.means_none]
+
+    @property
+    def all_unsure_words(self) -> list[str]:
+        return [*self.unsure_words, *self.fields.means_unsure]
 
     def is_adjudicator(self, rater: str) -> bool:
         return rater.casefold().startswith(self.adjudicator.casefold())

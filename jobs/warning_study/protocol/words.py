@@ -1,7 +1,7 @@
 """Recognises the ways in which raters write "nothing happened" and "I cannot tell".
 
 A field with no declared vocabulary takes any word. Without these lists, `nothing` and `not sure` would be
-two more kinds of event. Every function takes an answer in lower case.
+unknown. A word that they lack is judged by how it is used. Every function takes an answer in lower case.
 
 What these functions accept decides labels. Reading one more word as none or unsure needs an erratum.
 """
@@ -77,7 +77,7 @@ _CANNOT_TELL = re.compile(
     r"(tell|say|know|known|judge|assess|evaluate|decide|remember|determined?|sure|certain))\b"
 )
 _HEDGES = _set_of("maybe perhaps possibly probably vielleicht")
-_NEGATIONS = _set_of("no not non without never unknown unclear uncertain unsure possible probable")
+NEGATIONS = _set_of("no not non without never unknown unclear uncertain unsure possible probable")
 _FOOTAGE = "(video|clip|file|footage|recording|playback)"
 _FAULT = "(corrupt|corrupted|broken|damaged|missing|unplayable|unreadable|unavailable|error)"
 _FAILED = "(did not|didnt|does not|doesnt|would not|wouldnt|will not|wont|failed to|not) (load|play)(ing)?"
@@ -94,12 +94,14 @@ _EITHER_WAY = _set_of(
     unidentified unclassified obscured pending invalid corrupt corrupted brak ingen inget yok
     """
 )
-_DENIES_AN_EVENT = re.compile(r"(no|not|non) .+ (events?|incidents?)")
+_DENIAL = re.compile(r"not? .+|no[nt]?[\W_].+(event|incident)s?")  # `no_response` is the name of a category
 # What a form saves when nobody answered, or when it lost the answer.
 _LEFT_BY_A_FORM = re.compile(
     r"(please )?(select|choose|pick) (an?|one|the|your|event|type|option)( .+)?"
     r"|blank|empty|missing|object object"
 )
+_MISSING_CODE = re.compile(r"(-\d+|9|77+|88+|9+[6-9])(\.0+)?")  # as codebooks have them
+_YES = ("yes", "y", "true", "1")
 _OFTEN_MISSPELT = ("none", "nothing", "noevent", "unsure", "notsure", "unknown", "unclear")
 _CLAUSE_BREAK = re.compile(r"[,;:()/|]| [-–—] |\. ")
 _SEPARATOR = re.compile(r"(?<=[^\W\d_])[\s_-]+(?=[^\W_])")
@@ -123,7 +125,7 @@ def says_unsure(answer: str) -> bool:
     """Such as `not sure`, `can't tell` and `?`, which can mean nothing else."""
     if set(answer) == {"?"} or _phrase(answer, _FILLER) in _UNSURE:
         return True
-    telling = [word for word in _words(answer) if word not in _FILLER]
+    telling = [word for word in words_of(answer) if word not in _FILLER]
     return bool(_CANNOT_TELL.match(" ".join(telling)))
 
 
@@ -131,10 +133,10 @@ def decides_nothing(answer: str) -> bool:
     """Unsure, or hedged as in `maybe brake` and `brake?`, or no answer at all, as in `n/a` and `-`."""
     if not answer.strip("-–—_.!/*[](){} ") or _phrase(answer, _FILLER) in _NO_ANSWER:
         return True
-    sentence = " ".join(_words(answer))
+    sentence = " ".join(words_of(answer))
     if _BAD_FOOTAGE.fullmatch(sentence) or _CANNOT_SEE.fullmatch(sentence):
         return True
-    if "?" in answer or _HEDGES.intersection(_words(answer)):
+    if "?" in answer or _HEDGES.intersection(words_of(answer)):
         return True
     return any(says_unsure(clause) for clause in _CLAUSE_BREAK.split(answer))
 
@@ -143,22 +145,34 @@ def may_say_none(answer: str) -> bool:
     """It could mean none or unsure, or an event: `0`, `noen`, `event unclear`, `nothing but a cyclist`."""
     if _PLACEHOLDER.fullmatch(answer) or is_misspelt(answer, _OFTEN_MISSPELT):
         return True
-    if _LEFT_BY_A_FORM.fullmatch(" ".join(_words(answer))):
+    if _LEFT_BY_A_FORM.fullmatch(" ".join(words_of(answer))):
         return True
-    if {"none", "nothing", "unsure"}.intersection(_words(answer)):
+    if {"none", "nothing", "unsure"}.intersection(words_of(answer)):
         return True
-    if answer.startswith(("no ", "not ")):  # a remark, whereas `no_response` is the name of a category
-        return True
-    if "".join(_words(answer)) in _EITHER_WAY or _DENIES_AN_EVENT.fullmatch(" ".join(_words(answer))):
+    if "".join(words_of(answer)) in _EITHER_WAY or _DENIAL.fullmatch(answer):
         return True
     if _phrase(answer, _NEGATED) in _UNSURE | _NO_ANSWER:
         return True
     return any(says_none(clause) for clause in _CLAUSE_BREAK.split(answer))
 
 
+def says_yes(answer: str) -> bool:
+    return is_one_of(answer, _YES)
+
+
+def is_missing_code(answer: str) -> bool:
+    """Such as `99` and `-1`, or signs alone, such as an emoji."""
+    return bool(_MISSING_CODE.fullmatch(answer)) or not words_of(answer)
+
+
+def needs_declaring(answer: str) -> bool:
+    """Not even an onset shows that it is an event."""
+    return may_say_none(answer) or is_missing_code(answer) or has_negation(answer)
+
+
 def has_negation(answer: str) -> bool:
-    """Such as `no_response` and `unknown_object`, which are most likely events, but deserve a look."""
-    return bool(_NEGATIONS.intersection(_words(answer)))
+    """Such as `no_threat`, but also `no_response` and `unknown_object`."""
+    return bool(NEGATIONS.intersection(words_of(answer)))
 
 
 def resembles(answer: str, known: Iterable[str]) -> bool:
@@ -167,7 +181,7 @@ def resembles(answer: str, known: Iterable[str]) -> bool:
     if is_misspelt(answer, known):
         return True
     for word in known:
-        holds_it = set(_words(word)) <= set(_words(answer))
+        holds_it = set(words_of(word)) <= set(words_of(answer))
         if holds_it and not has_negation(answer):
             return True
     return False
@@ -185,7 +199,7 @@ def is_misspelt(answer: str, known: Iterable[str]) -> bool:
     return False
 
 
-def _words(answer: str) -> list[str]:
+def words_of(answer: str) -> list[str]:
     decomposed = unicodedata.normalize("NFKD", answer)
     letters = re.sub(r"['’`\u0300-\u036f]", "", decomposed)
     return re.findall(r"[^\W_]+", letters)
@@ -193,7 +207,7 @@ def _words(answer: str) -> list[str]:
 
 def _phrase(answer: str, dropped: frozenset[str]) -> str:
     """The answer as the lists write it. It keeps all its words if it is listed so: `n/a` is not `n`."""
-    words = _words(answer)
+    words = words_of(answer)
     if len(words) > 1 and words[0].isdigit():  # a choice's number, as in `99 = unknown`
         words = words[1:]
     whole = "".join(words)

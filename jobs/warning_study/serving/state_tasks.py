@@ -16,9 +16,11 @@ from jobs.warning_study.protocol.study import Study
 from jobs.warning_study.serving.clips import Clips, batches_of
 from jobs.warning_study.state.ratings import Answers, Window, read_rating, reading
 from jobs.warning_study.state.sample import TASK, assign
+from jobs.warning_study.state.usage import could_be_misread
 from services.errors import InputError
 
 LONGEST_ANSWER = 80
+_MISREAD = "That answer could be misread. Pick one from the list, or use another word."
 
 
 class StateTasks(RatingStudy):
@@ -44,9 +46,14 @@ class StateTasks(RatingStudy):
     def record(self, task: Task, values: Values) -> Values:
         """The log cannot be edited, so all that `state-validation` refuses is refused."""
         try:
-            self._read(Answer(0, task.rater, task.item, task.kind, values))
+            answers = self._read(Answer(0, task.rater, task.item, task.kind, values))
         except InputError:
-            raise AnswerError("That answer could be misread. Use another word.") from None
+            raise AnswerError(_MISREAD) from None
+        for field, answer in answers.items():
+            yes = self._study.state.yes_answers(field)
+            is_typed_no = yes and not self._study.state.fields[field] and answer not in (UNKNOWN, *yes)
+            if is_typed_no and could_be_misread(str(values[field]).casefold(), yes, self._study):
+                raise AnswerError(_MISREAD)
         return values
 
     def _read(self, answer: Answer) -> Answers:

@@ -10,7 +10,7 @@ from jobs.warning_study.consensus import agreement, rules
 from jobs.warning_study.consensus.rating import Rating
 from jobs.warning_study.consensus.ratings import Rated, Ratings
 from jobs.warning_study.consensus.record import RatingRecord
-from jobs.warning_study.consensus.vocabulary import Meaning, faults_of, meaning_of
+from jobs.warning_study.consensus.vocabulary import Meaning, doubt_of_word, faults_of, meaning_of
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.queues import CALIBRATION, Assignment
 from jobs.warning_study.protocol.registration import Registration
@@ -19,6 +19,7 @@ from jobs.warning_study.serving import warning_forms
 from jobs.warning_study.serving.clips import Clips, batches_of
 
 CUTS = ("prefix", "event")
+_MISREAD = "That word could be misread. Pick an answer from the list, or use another word."
 _ADVICE = {
     "phase2": (
         "First test the Phase 2 trigger: run `submit consensus`, and then `submit sample` again with "
@@ -93,9 +94,7 @@ class WarningTasks(RatingStudy):
 
         rating = self._rating(Answer(0, task.rater, task.item, task.kind, stored))
         if any(faults_of(rating.record, self._settings)):
-            raise AnswerError(
-                "That word could be misread. Pick an answer from the list, or use another word."
-            )
+            raise AnswerError(_MISREAD)
         return stored
 
     def _on_route(self, task: Task, mark: float) -> float:
@@ -113,9 +112,16 @@ class WarningTasks(RatingStudy):
         meanings = {meaning_of(word.casefold(), self._settings) for word in types}
         if len(meanings) > 1:
             raise AnswerError("An event cannot go with a word that means none or unsure.")
+        if meanings == {Meaning.EVENT} and any(
+            doubt_of_word(word.casefold(), self._settings) for word in types
+        ):
+            raise AnswerError(_MISREAD)
         has_onset = "event_onset_s" in values or values.get("ongoing_at_anchor") == "yes"
         if meanings == {Meaning.EVENT} and not has_onset:
-            raise AnswerError("Mark when the event begins, or say that it is already going on.")
+            raise AnswerError(
+                "Mark when the event begins, or say that it is already going on. If you saw no event, or "
+                "cannot tell, pick none or unsure from the list."
+            )
         # An event that the still already shows may belong to an earlier span, and would be counted twice.
         if self._has_spans and values.get("event_onset_s") == 0 and "ongoing_at_anchor" not in values:
             raise AnswerError("You marked the very first picture. Also say whether it is already going on.")

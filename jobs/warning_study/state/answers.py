@@ -6,8 +6,8 @@ from jobs.warning_study.protocol import words
 from jobs.warning_study.protocol.records import plain
 from jobs.warning_study.protocol.state_settings import UNKNOWN
 from jobs.warning_study.protocol.study import Study
+from jobs.warning_study.protocol.unread import SHOWN
 
-_SHOWN = 80  # characters of an answer in a message
 _YES_OR_NO = {"true": "yes", "y": "yes", "1": "yes", "false": "no", "n": "no", "0": "no"}
 
 
@@ -22,7 +22,7 @@ def as_typed(value: object) -> str | None:
     if isinstance(value, float) and value.is_integer():
         value = int(value)
     if isinstance(value, list | dict):
-        raise UnreadableAnswerError(f"{str(value)[:_SHOWN]} is not one answer. Give exactly one.")
+        raise UnreadableAnswerError(f"{str(value)[:SHOWN]} is not one answer. Give exactly one.")
     answer = plain(value)
     return None if answer is None else str(answer).casefold()
 
@@ -34,26 +34,26 @@ def read_answer(typed: str, field: str, study: Study) -> str:
     listed = _find(typed, declared or yes_answers)
     if listed in yes_answers:
         return listed
-    if words.is_one_of(typed, study.labels.unsure_words):
+    if words.is_one_of(typed, study.labels.all_unsure_words):
         return UNKNOWN
 
     if not declared:
-        is_unknown = words.decides_nothing(typed) and not _negates(typed, yes_answers)
+        is_unknown = words.decides_nothing(typed) and not negates(typed, yes_answers)
         return UNKNOWN if is_unknown else _spelling(typed)
     if listed is None:
         raise UnreadableAnswerError(
-            f"{typed[:_SHOWN]!r} is not one of {', '.join(declared)}. Correct it, or list it in state.fields."
+            f"{typed[:SHOWN]!r} is not one of {', '.join(declared)}. Correct it, or list it in state.fields."
         )
-    # A study that lists `probably` or `not_visible` means it as an answer. `unsure` is not a no even so.
-    is_unknown = words.says_unsure(listed) and not _negates(listed, yes_answers)
+    # A study that lists `probably` or `not_visible` may mean it as a no, and is asked. `unsure` is never one.
+    is_unknown = words.says_unsure(listed) and not negates(listed, yes_answers)
     return UNKNOWN if is_unknown else listed
 
 
-def _negates(typed: str, yes_answers: Sequence[str]) -> bool:
+def negates(typed: str, yes_answers: Sequence[str]) -> bool:
     """Where a yes is `visible` or `clear`, `not visible` and `unclear` are a no."""
     opposites = []
     for answer in yes_answers:
-        opposites += [f"not {answer}", f"un{answer}"]
+        opposites += [f"not {answer}", f"no {answer}", f"non {answer}", f"un{answer}"]
     return words.is_one_of(typed, opposites)
 
 

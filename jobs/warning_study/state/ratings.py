@@ -83,6 +83,7 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
             order.add(record, line, rating.answers)
             if registration.is_adjudicator(record.rater):
                 rulings[record.clip_id] = rating
+                order.add_ruling(record, line, rating.answers)
                 continue
             latest[record.clip_id][record.rater] = rating
             if not registration.study.is_rater(record.rater):

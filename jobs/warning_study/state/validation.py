@@ -10,6 +10,7 @@ from jobs.warning_study.protocol import options
 from jobs.warning_study.protocol.estimates import figures
 from jobs.warning_study.protocol.manifest import read_manifest
 from jobs.warning_study.protocol.publishing import publish
+from jobs.warning_study.protocol.records import refuse_respelt_raters
 from jobs.warning_study.protocol.registration import Registration
 from jobs.warning_study.state.columns import Columns
 from jobs.warning_study.state.estimands import plan_estimands
@@ -17,13 +18,20 @@ from jobs.warning_study.state.report import publication
 from jobs.warning_study.state.results import Validation
 from jobs.warning_study.state.sample import assign
 from jobs.warning_study.state.share_intervals import share_figures
+from jobs.warning_study.state.usage import check_answers
 
 
-def _read(inputs: Inputs) -> tuple[Registration, Columns]:
+def _read(inputs: Inputs, *, asks: bool = True) -> tuple[Registration, Columns]:
     registration = Registration.read(inputs, needs_systems=False)
     manifest = read_manifest(inputs, "state_manifest", of_state=True)
     manifest.check(registration, of_state=True, whole=True)
-    return registration, Columns.read(inputs, manifest, registration)
+    columns = Columns.read(inputs, manifest, registration)
+    if asks:
+        current = columns.ratings.current
+        where = inputs.where("ratings")
+        refuse_respelt_raters([(rating.line, rating.rater) for rating in current], registration, where)
+        check_answers(current, registration.study, where)
+    return registration, columns
 
 
 def submit(
@@ -44,7 +52,7 @@ def submit(
 
 
 def plan(_: options.NoParameters, run: Run) -> Report:
-    registration, columns = _read(run.inputs)
+    registration, columns = _read(run.inputs, asks=options.may_ask(run))
     study = registration.study
     everyone = Sample.of([clip.device for clip in columns.clips])
     estimands = plan_estimands(columns, everyone)

@@ -1,0 +1,61 @@
+"""Recognises the words that can only name a kind of event, or an attentive driver.
+
+These lists need never be complete. A word that they lack must show its meaning by the way it is used, or
+the study must declare it. So a gap here costs a line in study.toml, and never a wrong label.
+"""
+
+from jobs.warning_study.protocol.words import NEGATIONS, words_of
+
+_EVENTS = frozenset(
+    """
+    event hazard incident accident crash collision conflict miss nearmiss nearcrash impact other
+    brake brakes braking hardbrake deceleration decel acceleration speeding stop swerve swerving skid skidding
+    steer steering evasive maneuver manoeuvre cutin cut cutoff merge merging departure drift drifting weaving
+    tailgating overtake overtaking takeover disengagement intervention violation crossing jaywalker
+    pedestrian cyclist bicycle bike motorcycle animal deer dog child obstacle obstruction debris pothole
+    distraction distracted drowsy drowsiness microsleep phone
+    """.split()  # noqa: SIM905
+)
+# These name an event only beside one of those above: `hard brake` does, and `lead vehicle` does not.
+_DETAILS = frozenset(
+    """
+    hard harsh sudden sharp emergency late near close rear end side front left right in off out by of and
+    lead oncoming vehicle car truck lane road driver red light critical safety use
+    """.split()  # noqa: SIM905
+)
+# What a driver should have done, so that its lack is an event, as in `no_response`.
+_DUTIES = frozenset(
+    """
+    response resp responding signal signalling signaling indicator turn yield yielding stop stopping
+    seatbelt headlights helmet
+    """.split()  # noqa: SIM905
+)
+_THINGS = frozenset({"object", "obstacle", "vehicle", "animal"})
+_ATTENTIVE = frozenset(
+    "open awake alert attentive road onroad forward ahead straight".split()  # noqa: SIM905
+)
+
+
+def names_an_event(answer: str) -> bool:
+    words = set(words_of(answer))
+    denials = words & NEGATIONS
+    rest = words - denials - _DETAILS
+    if denials == {"unknown"}:
+        return bool(words & _THINGS) and rest <= _THINGS
+    if denials:
+        return bool(rest) and rest <= _DUTIES and denials <= {"no", "not", "non"}
+    return bool(rest) and rest <= _EVENTS
+
+
+def affirms_an_event(answer: str) -> bool:
+    """Such as `near miss, no collision`, whose denial does not cover all that it names."""
+    for word in words_of(answer.partition(",")[0]):
+        if word in NEGATIONS or word in ("none", "nothing"):
+            return "," in answer and names_an_event(answer.partition(",")[2])
+        if word in _EVENTS:
+            return True
+    return False
+
+
+def is_attentive(answer: str) -> bool:
+    return "".join(words_of(answer)) in _ATTENTIVE
