@@ -97,7 +97,7 @@ def test_a_word_that_may_mean_none_is_refused_until_it_is_corrected_or_declared(
     with pytest.raises(InputError, match=r"line 1, event_type: '0' may mean none"):
         run(folder, [event("R3", "0", 101)])
     assert label_of(run(folder, [event("R3", "0", 101), event("R3", "none")])) == ("", "0", "")
-    folder.study("", '[labels.fields]\nevent_type = ["0", "1"]\n')
+    folder.study("", '[labels.fields]\nevent_type = ["0", "1"]\nmeans_none = []\n')
     assert label_of(run(folder, [event("R3", "0", 101)])) == ("", "1", "101.0")
 
 

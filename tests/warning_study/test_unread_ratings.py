@@ -5,7 +5,7 @@ import pytest
 from services.errors import InputError
 from tests.warning_study.records import event, label_of, outcome, prefix, run
 
-UNKNOWN_WORDS = ["ei mitään", "olay yok", "لا شيء", "just cruising", "camera blocked", "nnoe", "3", "z"]
+UNKNOWN_WORDS = ["ei mitään", "olay yok", "لا شيء", "just cruising", "camera blocked", "no signal", "3", "z"]
 
 
 def refusal(folder, records):
@@ -28,15 +28,15 @@ def test_an_unknown_word_with_no_marked_onset_is_never_an_event(folder, onset, f
 
 def test_not_even_an_onset_makes_an_event_of_a_code_a_sign_or_a_denial(folder):
     answers = ["99", "999", "-1", "🤷", "no_threat", "not_dangerous", "no_braking", "unknown_reason"]
-    message = refusal(folder, one_a_clip([*answers, "near miss, no collision"], 104))
+    message = refusal(folder, one_a_clip([*answers, "no_crash_near_miss"], 104))
     assert [word for word in answers if f"{word!r} may mean none" not in message] == []
-    assert "'near miss, no collision' both names an event and denies one" in message
+    assert "'no_crash_near_miss' both names an event and denies one" in message
 
 
 def test_the_vocabulary_stays_open(folder):
     records = [
         *one_a_clip(["hirvi", "hirvi", "Hirvi", "急刹车", "2", "no_signal"], 104),
-        *one_a_clip(["hirvi", "cut-in", "hard braking", "no response"], first=6),
+        *one_a_clip(["hirvi", "cut-in", "hard braking", "no_response"], first=6),
         event("R3", "llama", None, "c10", ongoing_at_anchor="yes"),
         event("R3", "none", None, "c11"),
     ]
@@ -76,6 +76,15 @@ def test_the_lines_to_paste_guess_nothing_and_give_the_right_labels_once_sorted(
 def test_a_declared_vocabulary_does_not_make_an_event_of_its_word_for_none(folder):
     folder.study("", '[labels.fields]\nevent_type = ["jarrutus", "ei mitään"]\n')
     assert "'ei mitään' may mean none" in refusal(folder, one_a_clip(["ei mitään"]))
+    folder.study("", '[labels.fields]\nevent_type = ["1", "99"]\n')
+    assert "'99' may mean none" in refusal(folder, one_a_clip(["99"], 104))
+
+
+def test_nor_does_it_lose_an_event_or_an_onset(folder):
+    folder.study("", '[labels.fields]\nevent_type = ["false_alarm"]\nmeans_none = []\n')
+    assert "is read as none, though it is listed" in refusal(folder, one_a_clip(["false_alarm"], 104))
+    folder.study("", '[labels.fields]\ncompatibility = ["brief", "sustained"]\n')
+    assert "'brief' would give no onset. Write briefly" in refusal(folder, [])
 
 
 @pytest.mark.parametrize(

@@ -80,11 +80,17 @@ class _Usage:
             return None
 
         of_word = doubt_of_word(word, self._settings)
-        if of_word or kinds.names_an_event(word):
+        if of_word:
             return of_word
         # A list of all the field's answers may hold the study's word for none, unless that has its own list.
         if fields.event_type and fields.is_sorted:
             return None
+        if kinds.names_an_event(word):
+            is_remark = word.startswith("no ")  # `no signal` may be said of the video
+            if not is_remark:
+                return None
+        elif words.needs_declaring(word):
+            return "may mean none or unsure, though it is listed among the kinds of event."
         sign = self._sign_of_no_event(word)
         return f"may mean none or unsure, since {sign}." if sign else None
 
@@ -96,8 +102,14 @@ class _Usage:
             if words.needs_declaring(word) or words.says_none(word) or self._sign_of_no_event(word):
                 return None
             return "is in means_none, but its raters mark when it begins. For no event, remove the onsets."
-        if kinds.affirms_an_event(word) and any(map(_is_marked, self.by_word[word])):
+        if not any(map(_is_marked, self.by_word[word])):
+            return None
+        if kinds.affirms_an_event(word):
             return "both names an event and denies one. If there was an event, write only its kind."
+        if self._settings.fields.is_sorted and words.is_one_of(word, self._settings.fields.event_type):
+            return (
+                "is read as none, though it is listed as an event and has onsets. Give an event another name."
+            )
         return None
 
     def _sign_of_no_event(self, word: str) -> str | None:

@@ -89,7 +89,7 @@ def doubt_of_word(word: str, settings: Labels) -> str | None:
     if words.is_one_of(word, declared):
         return None
     if declared:
-        return _not_one_of(word, [*declared, "none", "unsure"])
+        return _not_one_of(word, list(dict.fromkeys([*declared, "none", "unsure"])))
     if words.needs_declaring(word) and not kinds.names_an_event(word):
         return "may mean none or unsure."
     return None

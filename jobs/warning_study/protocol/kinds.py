@@ -10,7 +10,7 @@ _EVENTS = frozenset(
     """
     event hazard incident accident crash collision conflict miss nearmiss nearcrash impact other
     brake brakes braking hardbrake deceleration decel acceleration speeding stop swerve swerving skid skidding
-    steer steering evasive maneuver manoeuvre cutin cut cutoff merge merging departure drift drifting weaving
+    steer steering evasive maneuver manoeuvre cutin cut merge merging departure drift drifting weaving
     tailgating overtake overtaking takeover disengagement intervention violation crossing jaywalker
     pedestrian cyclist bicycle bike motorcycle animal deer dog child obstacle obstruction debris pothole
     distraction distracted drowsy drowsiness microsleep phone
@@ -19,7 +19,7 @@ _EVENTS = frozenset(
 # These name an event only beside one of those above: `hard brake` does, and `lead vehicle` does not.
 _DETAILS = frozenset(
     """
-    hard harsh sudden sharp emergency late near close rear end side front left right in off out by of and
+    hard harsh sudden sharp emergency late near close rear end side front left right in out by of and
     lead oncoming vehicle car truck lane road driver red light critical safety use
     """.split()  # noqa: SIM905
 )
@@ -30,6 +30,7 @@ _DUTIES = frozenset(
     seatbelt headlights helmet
     """.split()  # noqa: SIM905
 )
+_NEED_A_DETAIL = frozenset({"cut", "miss", "stop", "crossing"})  # `near miss` is an event, `miss` may not be
 _THINGS = frozenset({"object", "obstacle", "vehicle", "animal"})
 _ATTENTIVE = frozenset(
     "open awake alert attentive road onroad forward ahead straight".split()  # noqa: SIM905
@@ -44,15 +45,18 @@ def names_an_event(answer: str) -> bool:
         return bool(words & _THINGS) and rest <= _THINGS
     if denials:
         return bool(rest) and rest <= _DUTIES and denials <= {"no", "not", "non"}
-    return bool(rest) and rest <= _EVENTS
+    return bool(rest) and rest <= _EVENTS and not words <= _NEED_A_DETAIL
 
 
 def affirms_an_event(answer: str) -> bool:
     """Such as `near miss, no collision`, whose denial does not cover all that it names."""
-    for word in words_of(answer.partition(",")[0]):
+    denied = 0  # a denial covers the one event that follows it
+    for word in words_of(answer):
         if word in NEGATIONS or word in ("none", "nothing"):
-            return "," in answer and names_an_event(answer.partition(",")[2])
-        if word in _EVENTS:
+            denied = 1
+        elif word in _EVENTS:
+            denied -= 1
+        if denied < 0:
             return True
     return False
 

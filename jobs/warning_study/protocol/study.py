@@ -20,7 +20,7 @@ from jobs.warning_study.protocol.values import (
     Seed,
     Share,
 )
-from jobs.warning_study.protocol.words import is_one_of
+from jobs.warning_study.protocol.words import is_misspelt, is_one_of
 
 Split = Literal["val", "test"]
 Pair = tuple[str, str]  # two systems, whose difference is the first minus the second
@@ -180,6 +180,10 @@ class Fields(Document, frozen=True):
             declared = getattr(self, field)
             if declared and not any(is_one_of(answer, declared) for answer in needed):
                 raise ValueError(f"{field} lacks {' or '.join(needed)}, so no rater could give an onset")
+            lacking = [answer for answer in needed if not is_one_of(answer, declared)]
+            for answer in declared:
+                if is_misspelt(answer, lacking):
+                    raise ValueError(f"{field}: {answer!r} would give no onset. Write {' or '.join(lacking)}")
         return self
 
 
