@@ -129,9 +129,9 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration,
     """
     where = inputs.where("ratings")
     ratings = read_log(inputs, manifest, registration)
-    ratings.order.check(where)
+    ratings.order.check(where, asks=asks)
 
-    faults = []
+    faults: list[tuple[int, str]] = []
     if asks:
         refuse_respelt_raters(
             [(rating.line, rating.rater) for rating in ratings.current], registration, where

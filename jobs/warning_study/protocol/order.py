@@ -61,11 +61,12 @@ class Order:
         """One adjudicator's ruling replaces another's too."""
         self._rulings[record.clip_id, task].append(_Saved(line, record, task, answer))
 
-    def check(self, where: str) -> None:
+    def check(self, where: str, *, asks: bool = False) -> None:
+        """With `asks`, it also refuses a changed answer whose times cannot be put in order."""
         for records in [*self._by_rater.values(), *self._rulings.values()]:
             answers = {(record.task, repr(record.answer)) for record in records}
             if len(answers) > len({record.task for record in records}):
-                self._check_changes(records, where)
+                self._check_changes(records, where, asks)
 
     def prefixes_after_outcome(self) -> Iterator[_Saved]:
         """First prefix records that were saved after their rater's outcome, however the times are read."""
@@ -81,14 +82,14 @@ class Order:
             if starts and all(starts):
                 yield _kept(records)["prefix"]
 
-    def _check_changes(self, records: Sequence[_Saved], where: str) -> None:
+    def _check_changes(self, records: Sequence[_Saved], where: str, asks: bool) -> None:
         records = self._without_copied_times(records)
         dated = [record for record in records if record.time]
         if len(dated) < 2:
             return
         by_line = _kept(records)
         readings = list(self._readings(dated))
-        if not readings:
+        if asks and not readings:
             last = dated[-1]
             assert last.time
             raise _refusal(where, last, f"times such as {last.time.text!r} cannot be read. {_ISO}")
@@ -104,9 +105,10 @@ class Order:
         counted, other = clashes[0]
         if len(clashes) == len(readings):
             why = f"by the records' times line {other.line} does. Sort the lines, oldest first."
-        else:
+            raise _refusal(where, counted, why)
+        if asks:
             why = f"with day and month swapped, or in another time zone, line {other.line} does. {_ISO}"
-        raise _refusal(where, counted, why)
+            raise _refusal(where, counted, why)
 
     def _without_copied_times(self, records: Sequence[_Saved]) -> list[_Saved]:
         """A line that was copied to the end, and corrected by hand, still has its old time."""

@@ -67,6 +67,7 @@ class Ratings:
     windows: list[Window]  # one for each clip of the manifest
     current: list[Rating]  # the records that count, in the order of their lines
     unlisted: dict[str, int]  # the first line of raters whom study.toml lacks
+    order: Order
     served: Log | None = None  # where the rating server wrote the file
 
 
@@ -100,7 +101,7 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration)
         windows.append(Window(answers, ruling.answers if ruling else None))
         current += ratings
     current.sort(key=lambda rating: rating.line)
-    return Ratings(windows, current, unlisted, served)
+    return Ratings(windows, current, unlisted, order, served)
 
 
 def read_rating(record: Record, line: int, study: Study, where: str) -> Rating:

@@ -29,6 +29,7 @@ def _read(inputs: Inputs, *, asks: bool = True) -> tuple[Registration, Columns]:
     if asks:
         current = columns.ratings.current
         where = inputs.where("ratings")
+        columns.ratings.order.check(where, asks=True)
         refuse_respelt_raters([(rating.line, rating.rater) for rating in current], registration, where)
         check_answers(current, registration.study, where)
     return registration, columns
