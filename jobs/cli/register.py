@@ -13,7 +13,7 @@ from jobs.formats.classes import parse_classes
 from jobs.formats.documents import load_json
 from jobs.formats.new_files import still_to_write, write_new_files
 from jobs.inference.flags import read_model_flags
-from jobs.positive_holdout.freeze.study import PROTOCOL
+from jobs.positive_holdout.freeze.study import CANDIDATES, PROTOCOL
 from jobs.positive_holdout.labels.class_checks import check_classes_of_files
 from jobs.positive_holdout.labels.reviews import review_file
 from jobs.positive_holdout.looks import footprints_of, items_of
@@ -67,8 +67,8 @@ def _record(draft: Draft) -> None:
         id=digest,
         job="register",
         time=now(),
-        items=items_of(draft.selected),
-        footprints=footprints_of(draft.selected),
+        items=items_of(draft.selected, draft.inputs, CANDIDATES),
+        footprints=footprints_of(draft.selected, draft.inputs, CANDIDATES),
         conditions={"protocol": digest, **model_conditions(draft.protocol)},
     )
     record_look(open_store(load_settings()), look)

@@ -1,6 +1,7 @@
 """Stops a run whose model was only assumed to give logits, and gives nothing but values in 0..1.
 
-Such values are most likely probabilities. Read as logits, they mark every pixel, for a recall of 100%.
+Such values are most likely probabilities. Read as logits, they mark every pixel, for a recall of 100%. So
+does one channel that is never negative, such as percentages.
 
 This is a stage of its own, and no part of `infer`, since a stored prediction does not say which values
 it came from. It costs one batch for a model that does give logits.
@@ -11,7 +12,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from jobs.inference.decisions import lies_within_zero_to_one
+from jobs.inference.decisions import look_unlike_logits
 from jobs.inference.interface import Backend
 from jobs.inference.model import Model
 from jobs.inference.stages import Batch
@@ -25,22 +26,24 @@ FIRST_METHOD_VERSION = 2  # that has this stage
 
 
 class OutputRange(BaseModel, frozen=True):
-    bounded: bool  # whether every value of the batch lies in 0..1
+    bounded: bool  # whether the batch's values look unlike logits
 
 
 def measure_range(shard: Batch, blobs: Blobs) -> OutputRange:
-    return OutputRange(bounded=lies_within_zero_to_one(shard.outputs(blobs)))
+    return OutputRange(bounded=look_unlike_logits(shard.outputs(blobs)))
 
 
 def rerun_range(shard: Batch, recorded: OutputRange, blobs: Blobs) -> Rerun:
     faults = []
     if _is_bounded_here(shard, blobs) and not recorded.bounded:
-        faults.append(f"The {shard.label()} gives only values in 0..1, and the run records that it does not.")
+        faults.append(
+            f"The {shard.label()} gives only values in 0..1, or no negative one. The run denies it."
+        )
     return Rerun(pixels=0, differing=0, at_threshold=0, faults=faults)
 
 
 def _is_bounded_here(shard: Batch, blobs: Blobs) -> bool:
-    return lies_within_zero_to_one(shard.outputs_here(blobs))
+    return look_unlike_logits(shard.outputs_here(blobs))
 
 
 def range_stage(backend: Backend[Any]) -> Stage[Batch, OutputRange]:
@@ -82,7 +85,8 @@ def _question(name: str, model: Model) -> InputError:
     flag = model.output_flag
     role = name.rpartition("/")[2]
     return InputError(
-        f"{name}: every value that it gives lies in 0..1, and it was only assumed to give logits. "
-        "Are they probabilities? Remove protocol.json and jobs.toml, and register again with "
-        f"{flag} {role}=probabilities, or with {flag} {role}=logits if they are not."
+        f"{name}: every value that it gives lies in 0..1, or none is negative, and it was only assumed to "
+        "give logits. Are they probabilities? Remove protocol.json and jobs.toml, and register again with "
+        f"{flag} {role}=probabilities, or with {flag} {role}=logits if they are logits. If they are "
+        "percentages, greys or classes, export the model without that last step."
     )

@@ -22,10 +22,22 @@ from jobs.runtime.job import Rerun
 
 LOGIT_MARGIN = 1e-3  # other float32 kernels move a logit by about 1e-5
 _ROUNDING = 1e-6  # a runtime's sigmoid can pass 1 by a bit
+_ABOVE_ONE = 1.01
+_WHITE = 255
 
 
 def lies_within_zero_to_one(values: Floats) -> bool:
     return bool(values.min() >= -_ROUNDING and values.max() <= 1 + _ROUNDING)
+
+
+def look_unlike_logits(outputs: Floats) -> bool:
+    """Probabilities do. So does one channel of percentages, greys or classes, which is never negative."""
+    if lies_within_zero_to_one(outputs):
+        return True
+    lowest = outputs.min()
+    highest = outputs.max()
+    has_one_channel = outputs.shape[1] == 1
+    return bool(has_one_channel and 0 <= lowest < highest and _ABOVE_ONE <= highest <= _WHITE)
 
 
 def channel_probabilities(model: Model, outputs: Floats) -> Floats:

@@ -60,7 +60,8 @@ def check_logits(parameters: Parameters, results: Sequence[Classified]) -> None:
         return
     flag = parameters.frozen.model.output_flag
     raise InputError(
-        f"{checkpoint_name(parameters.role)}: every value that it gives lies in 0..1, and it was only "
-        f"assumed to give logits. Are they probabilities? Give {flag} probabilities, or {flag} logits if "
-        "they are not. With a protocol, give that to `register`."
+        f"{checkpoint_name(parameters.role)}: every value that it gives lies in 0..1, or none is negative, "
+        f"and it was only assumed to give logits. Are they probabilities? Give {flag} probabilities, or "
+        f"{flag} logits if they are logits. With a protocol, give that to `register`. If they are "
+        "percentages, greys or classes, export the model without that last step."
     )

@@ -8,7 +8,7 @@ from pydantic import BaseModel
 from jobs.formats.bands import Imagery, with_gaps
 from jobs.formats.crops import IGNORED, Pixels, decode_mask, encode_png
 from jobs.formats.regions import Flags
-from jobs.inference.decisions import compare_predictions, decide, lies_within_zero_to_one
+from jobs.inference.decisions import compare_predictions, decide, look_unlike_logits
 from jobs.inference.interface import Backend, Floats
 from jobs.inference.machines import Machine, choose_machine, require_machine
 from jobs.inference.model import Model
@@ -33,7 +33,7 @@ class PartToClassify(BaseModel, frozen=True):
 
 class Classified(BaseModel, frozen=True):
     classes: Digest  # a PNG of the classes' values, and 255 where there is no data
-    bounded: bool  # whether every output of the model lies in 0..1
+    bounded: bool  # whether the model's outputs look unlike logits
 
 
 def part_file(part: Part) -> str:
@@ -68,7 +68,7 @@ def classify(shard: PartToClassify, blobs: Blobs) -> Classified:
     outputs, no_data = _outputs(shard, shard.machine.device, blobs)
     [classes] = decide(shard.model, outputs)
     classes[no_data] = IGNORED
-    return Classified(classes=blobs.put(encode_png(classes)), bounded=lies_within_zero_to_one(outputs))
+    return Classified(classes=blobs.put(encode_png(classes)), bounded=look_unlike_logits(outputs))
 
 
 def rerun(shard: PartToClassify, recorded: Classified, blobs: Blobs) -> Rerun:
@@ -81,8 +81,10 @@ def rerun(shard: PartToClassify, recorded: Classified, blobs: Blobs) -> Rerun:
     [decided] = decide(model, outputs)
     filled = np.where(classes == IGNORED, decided, classes)  # the stage `join` checks the gaps
     found = compare_predictions(model, [part_file(part)], outputs, [filled])
-    if lies_within_zero_to_one(outputs) and not recorded.bounded:
-        found.faults.append(f"{part_file(part)}: the model gives only values in 0..1, which the run denies.")
+    if look_unlike_logits(outputs) and not recorded.bounded:
+        found.faults.append(
+            f"{part_file(part)}: the model gives only values in 0..1, or no negative one. The run denies it."
+        )
     return found
 
 

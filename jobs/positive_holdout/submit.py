@@ -84,7 +84,7 @@ def evaluate(
     check_saved_predictions(inputs, cohort.protocol, cohort.eligible)
 
     reviews = [name for name in inputs.taken if name.startswith(f"{FROZEN}/provenance/review-")]
-    _tell_ledger(submission, cohort.eligible, reviews, cohort.report.protocol_sha256)
+    _tell_ledger(submission, FROZEN, cohort.eligible, reviews, cohort.report.protocol_sha256)
     return EvaluateParameters(device=device)
 
 
@@ -152,7 +152,9 @@ def _check_study(submission: Submission, references: int) -> list[Record]:
     _check_out_is_no_input(submission)
     found = study.read_study(inputs, references)
     check_references(found.identities, found.references, found.buffer_metres)
-    _tell_ledger(submission, found.selected, list(found.reviews), inputs.digest(study.PROTOCOL))
+    _tell_ledger(
+        submission, study.CANDIDATES, found.selected, list(found.reviews), inputs.digest(study.PROTOCOL)
+    )
     return found.selected
 
 
@@ -170,12 +172,12 @@ def _check_out_is_no_input(submission: Submission) -> None:
 
 
 def _tell_ledger(
-    submission: Submission, crops: list[Record], reviews: list[str], protocol_sha256: str
+    submission: Submission, snapshot: str, crops: list[Record], reviews: list[str], protocol_sha256: str
 ) -> None:
-    """Says which images and labels the run looks at. `reviews` are input names."""
-    for kind, digests in items_of(crops).items():
+    """Says which images and labels the run looks at. `snapshot` and `reviews` are input names."""
+    for kind, digests in items_of(crops, submission.inputs, snapshot).items():
         submission.looks_at(kind, digests)
-    submission.footprints = footprints_of(crops)
+    submission.footprints = footprints_of(crops, submission.inputs, snapshot)
     submission.looks_at("labels", [submission.inputs.digest(name) for name in reviews])
     submission.name_conditions({"protocol": protocol_sha256})
     for name in (RULINGS, f"{FROZEN}/{FROZEN_RULINGS}"):

@@ -17,6 +17,7 @@ ENTRY_KEY = re.compile(r"ledger/(run|registration)-[0-9a-f]{64}")
 IMAGES = "images"
 SOURCE_IMAGES = "source images"
 PLACES = "places"
+PATCHES = "patches"  # of pixels, which a file keeps when it is saved again
 METHOD_VERSION = "method version"  # among the differences of a look that another release took
 
 

@@ -1,7 +1,7 @@
-"""Finds the held-out items that two looks have in common: by file, by source image and by place."""
+"""Finds the held-out items that two looks have in common: by file, source image, place and pixels."""
 
 from jobs.runtime.footprints import Footprints
-from jobs.runtime.ledger import IMAGES, PLACES, SOURCE_IMAGES, Look
+from jobs.runtime.ledger import IMAGES, PATCHES, PLACES, SOURCE_IMAGES, Look
 
 
 def _sources(look: Look) -> list[str]:
@@ -29,6 +29,8 @@ class Items:
         else:
             counts[SOURCE_IMAGES] = self._count_sources(look, shared_images=counts.get(IMAGES, 0))
             counts[PLACES] = self._footprints.count_overlapped(look.footprints)
+        if any(count for kind, count in counts.items() if kind != PATCHES):  # those say more to a reader
+            counts[PATCHES] = 0
         return {kind: count for kind, count in counts.items() if count}
 
     def _count_sources(self, look: Look, shared_images: int) -> int:

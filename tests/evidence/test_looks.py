@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from jobs.formats.patches import patch_digests
 from tests.support.studies import import_review, manifest_of, noise, write_raster
 
 EAST, NORTH = 420_000, 5_600_000
@@ -15,12 +16,12 @@ EAST, NORTH = 420_000, 5_600_000
 def evaluate(jobs, tmp_path):
     """From an image to a report, in a folder of its own and one shared store. Gives the earlier runs."""
 
-    def run(name, image, tile):
+    def run(name, image, tile, *flags):
         folder = tmp_path / name
         (folder / "labels").mkdir(parents=True)
         study = jobs.using(folder)
         resolution = ["--gsd", "0.1"] if image.suffix == ".png" else []
-        study("import", "images", image, "--tile", tile, *resolution, "--out", "holdout")
+        study("import", "images", image, "--tile", tile, *resolution, *flags, "--out", "holdout")
         for crop in manifest_of(folder / "holdout"):
             Image.fromarray(np.tri(tile, dtype=np.uint8)).save(folder / f"labels/{crop}.png")
         model = "--model=candidate=labels"
@@ -56,3 +57,49 @@ def test_another_tiling_of_a_photograph_with_no_place_is_an_earlier_look(evaluat
     Image.fromarray(noise((64, 128, 3))).save(image)
     evaluate("coarse", image, 64)
     assert evaluate("fine", image, 32) == [{"source images": 1}]
+
+
+@pytest.mark.parametrize("first", ["photograph.png", "ortho.tif"])
+def test_the_same_pixels_in_another_file_and_tiling_are_an_earlier_look(evaluate, tmp_path, first):
+    pixels = np.moveaxis(noise((3, 64, 128)), 0, -1)
+    orthophoto(tmp_path / "ortho.tif")
+    Image.fromarray(pixels).save(tmp_path / "photograph.png")
+    Image.fromarray(pixels).save(tmp_path / "again.png", compress_level=0)
+    evaluate("coarse", tmp_path / first, 64)
+    [shared] = evaluate("fine", tmp_path / "again.png", 40)
+    assert list(shared) == ["patches"]
+
+
+def test_plain_patches_tell_of_no_image():
+    assert patch_digests(np.full((64, 64, 3), 255, np.uint8), (0, 0)) == []
+
+
+def test_photographs_of_one_recorded_place_are_an_earlier_look(evaluate, tmp_path):
+    (tmp_path / "places.csv").write_text("file,lon,lat\n2020.png,7.9,50.7\n2024.png,7.9,50.7\n")
+    looks = []
+    for year in (2020, 2024):
+        Image.fromarray(noise((32, 32, 3), year)).save(tmp_path / f"{year}.png")
+        looks = evaluate(str(year), tmp_path / f"{year}.png", 32, "--table", tmp_path / "places.csv")
+    assert looks == [{"places": 1}]
+
+
+def test_another_model_on_ink_labels_that_were_saved_again_is_an_earlier_look(jobs, tmp_path):
+    labels = noise((32, 32)) > 128
+    np.save(tmp_path / "labels.npy", labels)
+    Image.fromarray(labels).save(tmp_path / "labels.png")
+    np.save(tmp_path / "mask.npy", np.ones_like(labels))
+    for seed, name in enumerate(["labels.npy", "labels.png"], start=1):
+        np.save(tmp_path / "scores.npy", noise((32, 32), seed))
+        maps = "--prediction=scores.npy", f"--labels={name}", "--validation-mask=mask.npy"
+        jobs("submit", "ink-validation", *maps, "--resamples=250", f"--out=out-{seed}", code=4)
+    [look] = json.loads((tmp_path / "out-2/run.json").read_text())["history"]["earlier_looks"]
+    assert look["shared"] == {"patches": 1}
+
+
+def test_training_tiles_that_were_cut_from_a_held_out_crops_own_file_are_a_leak(evaluate, jobs, tmp_path):
+    Image.fromarray(noise((64, 64, 3))).save(tmp_path / "photograph.png")
+    evaluate("study", tmp_path / "photograph.png", 32)
+    crop = tmp_path / "study/holdout/images/photograph-r001-c001.png"
+    jobs("import", "images", crop, "--tile=16", "--gsd=0.1", "--split=train", "--out=training")
+    error = jobs("guard", "training", "--reserved", "study/report", code=4).err
+    assert "overlaps the held-out photograph-r001-c001" in error

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from jobs.inference.decisions import look_unlike_logits
 from jobs.inference.spec import Description
 from tests.support.forgery import forge_document
 from tests.support.imported import (
@@ -115,3 +116,11 @@ def test_with_classes_only_curves_rest_on_the_assumption(jobs, study):
     submit("stated", "--curves", "--model-output", "m=probabilities")
     curves = json.loads((study / "stated/out/curves.json").read_text())
     assert curves["results"]["m"]["classes"]["red"]["calibration_error"]["estimate"] < 1e-6
+
+
+@pytest.mark.parametrize(
+    ("values", "is_doubtful"),
+    [([0, 255], True), ([0.2, 97.5], True), ([0, 2], True), ([-3, 9], False), ([5, 5], False)],
+)
+def test_one_channel_that_is_never_negative_is_not_taken_for_logits(values, is_doubtful):
+    assert look_unlike_logits(np.float32(values).reshape(1, 1, 1, 2)) == is_doubtful

@@ -9,6 +9,7 @@ import rasterio
 import tifffile
 from PIL import Image
 
+from jobs.inference.saved.rasters import read_raster
 from tests.support.imported import (
     CROPS,
     PLAIN,
@@ -138,6 +139,7 @@ GREYS = np.arange(100).repeat(11)[:1024].reshape(32, 32)
         ({"dtype": "uint8", "target": 1, "gap": 255}, AS_PROBABILITIES, ["1 is the target", "marks no data"]),
         ({"dtype": "uint8", "target": PERCENT, "background": 3}, [], ["they are percentages"]),
         ({"dtype": "uint8", "target": PERCENT, "background": 3}, AS_PROBABILITIES, ["they are percentages"]),
+        ({"dtype": "uint8", "target": 100}, [], ["they are percentages"]),
         ({"dtype": "float32", "target": PERCENT, "background": 3}, [], ["they are percentages"]),
         ({"dtype": "uint8", "target": 150 + GREYS, "background": GREYS}, [], ["they are probabilities"]),
         ({"dtype": "uint16", "target": 150 + GREYS, "background": GREYS}, [], ["255 stands for 1"]),
@@ -260,3 +262,40 @@ def test_an_evaluation_of_an_earlier_freeze_heeds_a_world_file(jobs, study):
     (study / f"saved/{CROPS[1]}-r000-c000.pgw").write_text("0.1\n0\n0\n-0.1\n420000.05\n5599999.95\n")
     again = "submit", "evaluate-positive-holdout", "out", "--model=m=saved", "--out", "again"
     assert "puts a corner 1,000 pixels" in jobs(*again, code=2).err
+
+
+def test_percentages_with_untagged_nodata_are_advised_as_such(jobs, study):
+    save(study, "uint8", PERCENT, background=3, gap=255)
+    flags = "--prediction-values m=probabilities-100 --prediction-nodata m=255"
+    assert flags in " ".join(jobs.here(*REGISTER, "--model=m=saved", code=2).err.split())
+    report = evaluate(jobs, "--model=m=saved", *flags.split())
+    assert published_count(report) == plain_count(marked_by_red, unscored=GAP)
+
+
+def paletted(path, indices, palette):
+    image = Image.fromarray(np.uint8(indices))
+    image.putpalette(palette)
+    image.save(path)
+    return path
+
+
+def test_a_palette_that_may_mark_either_colour_is_asked_about(jobs, study):
+    (study / "saved").mkdir()
+    for crop in CROPS:
+        paletted(study / f"saved/{crop}-r000-c000.png", marked_by_red(crop), [255, 0, 0, 0, 0, 0])
+    assert "If black is the target" in " ".join(jobs.here(*REGISTER, "--model=m=saved", code=2).err.split())
+    report = evaluate(jobs, "--model=m=saved", "--prediction-values=m=mask-1")
+    assert published_count(report) == plain_count(marked_by_red)
+
+
+def test_a_palette_means_the_same_in_a_crop_that_shows_no_colour(tmp_path):
+    empty = paletted(tmp_path / "empty.png", np.zeros_like(GAP), [255, 255, 255, 255, 0, 0])
+    assert not read_raster(empty, "empty", (32, 32), None).values.any()
+    roads = paletted(tmp_path / "roads.png", GAP, [0, 0, 0, 255, 255, 255, 255, 0, 0])
+    assert (read_raster(roads, "roads", (32, 32), None, of_classes=True).values == GAP).all()
+
+
+def test_white_masks_are_not_taken_for_classes_without_data(jobs, study):
+    classes = "--model=m=elsewhere", "--class=background=0", "--class=roof=1"
+    assert "holds only 0 and 255" in jobs.here(*REGISTER, *classes, code=2).err
+    jobs.here(*REGISTER, *classes, "--prediction-nodata=m=255", "--single-reviewer", "--review=later.json")

@@ -290,8 +290,22 @@ def test_dark_ink_on_white_is_warned_of(run):
     assert "ink-mostly-ink" not in codes(run(prediction=255 - SCORES))
 
 
-def test_scores_in_percent_are_warned_of(run):
-    assert "ink-nothing-passes" in codes(run(prediction=100 * BITS))
+@pytest.mark.parametrize(("dtype", "top"), [(np.uint8, 100), (np.uint16, 100), (np.uint16, 10_000)])
+def test_scores_on_a_decimal_scale_are_asked_about(run, dtype, top):
+    stored = np.rint(UNIT * top).astype(dtype)
+    with pytest.raises(InputError, match=f"run to {top:,}, divide them"):
+        run(prediction=stored)
+    assert run(prediction=stored / top)["evaluation"]["confusion"] == confusion(EVERYWHERE, stored >= top / 2)
+
+
+def test_labels_whose_palette_may_mark_either_colour_are_refused(run):
+    with pytest.raises(InputError, match="either could be what is marked"):
+        run(labels=image(1 - BITS, palette=[255, 0, 0, 0, 0, 0]))
+
+
+def test_scores_that_pass_nowhere_are_warned_of(run):
+    assert "ink-nothing-passes" in codes(run(prediction=80 * BITS))
+    assert "ink-nothing-passes" in codes(run(prediction=100 * BITS, prediction_scale="uint8"))
     assert "ink-nothing-passes" not in codes(run(prediction=100 * BITS, threshold=0.2))
 
 

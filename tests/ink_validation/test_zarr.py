@@ -1,6 +1,7 @@
 """Zarr 2, Zarr 3 and OME-Zarr give what the same values give as NPY."""
 
 import json
+import re
 import shutil
 import warnings
 
@@ -166,6 +167,8 @@ def test_coordinates_that_disagree_must_be_declared_or_ignored(validate, scene):
             {"zarr_format": 2, "fill_value": 255, "attributes": {"_ARRAY_DIMENSIONS": ["y", "x"]}},
         ),
         (np.uint8(255), {"attributes": {"_FillValue": 255}}),
+        (np.uint8(255), {"attributes": {"missing_value": 255}}),
+        (np.uint8(255), {"attributes": {"nodata": 255}}),
         (np.float32("nan"), {"attributes": {"_FillValue": "AAAAAAAA+H8="}}),
     ],
 )
@@ -192,3 +195,14 @@ def test_a_plain_fill_value_is_a_score(validate, scene):
 def test_packed_scores_are_not_read_on_their_types_scale(validate, scene):
     with pytest.raises(InputError, match=r"a score is 0\.005 times the stored value"):
         validate(as_zarr(scene[0], attributes={"scale_factor": 0.005}), scene[1])
+
+
+@pytest.mark.parametrize("layout", ["format 2", "format 3", "format 3, in shards"])
+def test_a_writers_own_settings_of_a_compressor_are_passed_over(validate, scene, tmp_path, layout):
+    prediction, labels, _ = scene
+    as_zarr(prediction, **LAYOUTS[layout])(tmp_path / "store")
+    metadata = tmp_path / "store" / (".zarray" if layout == "format 2" else "zarr.json")
+    changed, count = re.subn(r'"c?level":', r'"nthreads": 4, \g<0>', metadata.read_text())
+    assert count
+    metadata.write_text(changed)
+    assert validate(tmp_path / "store", labels)["evaluation"] == validate(prediction, labels)["evaluation"]

@@ -264,5 +264,8 @@ def test_a_region_is_the_population_and_a_cluster_gives_the_same_bytes(jobs, clu
     assert report["results"]["candidate"]["totals"]["pixel_precision"] == pytest.approx(precision)
     assert report["design"]["population"]["pixels"] == inside.sum()
     assert "lies in the sample's region" in said
+    outside = sum(SIDE**2 - part(inside, unit).sum() for unit in design["units"])
+    assert f"ignored pixels include {outside:,} beyond" in " ".join(said.split())
+    assert "own pixels, 0" in " ".join(said.split())
     cluster("submit", "positive-holdout", "--out", "on-cluster")
     assert result_files(tmp_path / "on-cluster") == result_files(tmp_path / "report")

@@ -145,8 +145,8 @@ ERRATA = [
         name="ink-prediction-shrunk",
         corrected_in=_IN_VERSION_2,
         figures=r"prediction: .*so no pixel would be predicted as ink",
-        why="A prediction of 0 and 1 in 8 bits, or of 0 to 255 in 16, was divided by its type's range. No "
-        "pixel passed the threshold, so every figure but the ROC AUC was that of an empty map.",
+        why="A prediction of 0 and 1 in 8 bits, of 0 to 255 in 16, or in percent, was divided by its type's "
+        "range. No pixel passed the threshold, so every figure but the ROC AUC was that of an empty map.",
         touches="jobs.ink_validation.errata:shrank_the_prediction",
     ),
     Erratum(

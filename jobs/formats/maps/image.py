@@ -13,7 +13,7 @@ from jobs.formats.maps.base import Flags, Map, Rows, Values, equal_to, strips
 from jobs.formats.maps.gdal import open_page, using_gdal
 from jobs.formats.maps.layout import Layout
 from jobs.formats.maps.meanings import Meanings
-from jobs.formats.maps.shades import grey_shades, palette_shades
+from jobs.formats.maps.shades import grey_shades, marks_black, palette_shades
 from jobs.formats.maps.wordings import ALPHA_AS_NODATA, ALPHA_AS_PAINT, EQUAL_CHANNELS, OPAQUE_ALPHA
 from services.errors import InputError
 
@@ -55,6 +55,7 @@ class ImageMap(Map):
         self._has_mask_band = not is_png and dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
         has_clear_entry = layout.palette is not None and not layout.palette[:, 3].all()
         self.has_colour_key = is_png and (layout.colour_key is not None or has_clear_entry)
+        self.marks_black = layout.palette is not None and marks_black(layout.palette)
         self.scaling = (dataset.scales[0], dataset.offsets[0])
         if not meanings.ignore_nodata_tag:
             self.nodata = dataset.nodata or None
@@ -138,7 +139,7 @@ class ImageMap(Map):
                 f"{self._meanings.transparency_advice}"
             )
 
-        shades = palette_shades(self, layout.palette, used, layout.bits, self._meanings.categorical)
+        shades = palette_shades(self, layout.palette, used, layout.bits, self._meanings)
         if shades is None:
             self.dtype = layout.dtype
         return shades

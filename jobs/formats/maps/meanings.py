@@ -20,6 +20,7 @@ FLATTEN = "Flatten the image onto black, with white for what is marked, and save
 @dataclass(frozen=True)
 class Meanings:
     categorical: bool  # a colour palette's indices are the values, as in labels
+    of_classes: bool  # and they are so too where the classes that occur happen to be grey
     transparency: Transparency
     transparency_advice: str  # what a refusal of a transparent pixel tells the user to do
     ignore_nodata_tag: bool  # the value that a TIFF tags as nodata is data. Its mask band still counts

@@ -30,6 +30,7 @@ def open_map(
     where: str,
     *,
     categorical: bool = False,
+    of_classes: bool = False,
     transparency: Transparency = "refuse",
     transparency_advice: str = FLATTEN,
     ignore_nodata_tag: bool = False,
@@ -58,7 +59,7 @@ def open_map(
         driver = _driver_for(magic, where)
         from jobs.formats.maps.image import open_image  # GDAL takes a third of a second to load
 
-        meanings = Meanings(categorical, transparency, transparency_advice, ignore_nodata_tag)
+        meanings = Meanings(categorical, of_classes, transparency, transparency_advice, ignore_nodata_tag)
         with open_image(path, stream, where, driver, meanings) as image:
             yield _oriented(image, orientation)
 

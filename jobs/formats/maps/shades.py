@@ -3,8 +3,21 @@
 import numpy as np
 
 from jobs.formats.maps.base import Flags, Map, Values
+from jobs.formats.maps.meanings import Meanings
 from jobs.formats.maps.wordings import COLOUR_PALETTE, GREY_PALETTE, INVERTED, STRETCHED
 from services.errors import InputError
+
+BLACK_MARKS = (
+    "its palette has a colour at index 0 and black at index 1, so either could be what is marked. "
+    "Save it as a grey image, with white for what is marked and black for the rest."
+)
+
+
+def marks_black(palette: Values) -> bool:
+    """A program that shrinks a PNG orders the colours as it likes, and a mask's indices then mean nothing."""
+    first, *others = palette[:, :3].tolist()
+    is_colour = len(set(first)) > 1
+    return is_colour and bool(others) and not np.any(others)
 
 
 def grey_shades(image: Map, bits: int, is_inverted: bool) -> Values | None:
@@ -26,7 +39,7 @@ def grey_shades(image: Map, bits: int, is_inverted: bool) -> Values | None:
     return shades
 
 
-def palette_shades(image: Map, palette: Values, used: Flags, bits: int, categorical: bool) -> Values | None:
+def palette_shades(image: Map, palette: Values, used: Flags, bits: int, meanings: Meanings) -> Values | None:
     """A table from index to shade, or None where the indices themselves are the map.
 
     `palette` has a row of red, green, blue and alpha for each index. Only the `used` ones matter.
@@ -35,7 +48,11 @@ def palette_shades(image: Map, palette: Values, used: Flags, bits: int, categori
     is_coloured = (red != green) | (red != blue)
     coloured = np.flatnonzero(used & is_coloured)
 
-    if len(coloured) and categorical:
+    # A palette must mean the same in a crop that happens to show only its white background or a grey class.
+    categorical = meanings.categorical
+    is_unmarked = not used[1:].any() and red[0] > 0 and is_coloured[:2].any()
+    has_grey_classes = meanings.of_classes and is_coloured.any()
+    if categorical and (len(coloured) or is_unmarked or has_grey_classes):
         image.conversions.append(COLOUR_PALETTE())
         return None
     if len(coloured):

@@ -3,7 +3,7 @@
 import base64
 import struct
 
-from pydantic import BaseModel, Field
+from pydantic import AliasChoices, BaseModel, Field
 
 from jobs.formats.documents import validate
 from jobs.formats.maps.zarr_files import ATTRIBUTES_FILE, ZarrArray, ZarrFiles
@@ -13,7 +13,9 @@ from services.errors import InputError
 class Attributes(BaseModel, frozen=True):
     scale_factor: float = 1
     add_offset: float = 0
-    fill: float | str | None = Field(None, alias="_FillValue")
+    fill: float | str | None = Field(
+        None, validation_alias=AliasChoices("_FillValue", "missing_value", "nodata")
+    )
     dimensions: list[str] | None = Field(None, alias="_ARRAY_DIMENSIONS")
 
 
@@ -36,4 +38,6 @@ def nodata_of(attributes: Attributes, array: ZarrArray, where: str) -> float | N
             (fill,) = struct.unpack("<d", base64.b64decode(fill))
         return float(fill)
     except (ValueError, TypeError, struct.error):
-        raise InputError(f"{where}: its _FillValue, {fill!r:.40}, is not a number. Save it again.") from None
+        raise InputError(
+            f"{where}: its nodata value, {fill!r:.40}, is not a number. Save it again."
+        ) from None

@@ -6,6 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import zarr
@@ -19,12 +20,24 @@ from jobs.formats.maps.zarr_files import ZarrArray, ZarrFiles, find_array
 from jobs.formats.maps.zarr_store import ListedStore
 from services.errors import InputError, JobsError
 
+# Of a compressor's keys, zarr-python needs only these. Writers add their own, such as a number of threads.
+COMPRESSOR_KEYS = {
+    "blosc": ("cname", "clevel", "shuffle", "typesize", "blocksize"),
+    "bz2": ("level",),
+    "gzip": ("level",),
+    "lz4": (),
+    "lzma": ("format", "filters"),
+    "zlib": ("level",),
+    "zstd": ("level", "checksum"),
+}
 # A store names its own codecs, and numcodecs has one that loads pickles. So only these are ever run.
-COMPRESSORS = ("blosc", "bz2", "gzip", "lz4", "lzma", "zlib", "zstd")
 CHECKSUMS = ("adler32", "crc32", "crc32c", "fletcher32")
 FILTERS = ("astype", "bitround", "delta", "fixedscaleoffset", "packbits", "quantize", "shuffle")
-CODECS = ("bytes", "sharding_indexed", "transpose", *COMPRESSORS, *CHECKSUMS, *FILTERS)
+CODECS = ("bytes", "sharding_indexed", "transpose", *COMPRESSOR_KEYS, *CHECKSUMS, *FILTERS)
 CODEC_FIELDS = ("compressor", "filters", "codecs", "index_codecs")
+
+DAMAGED = "It is damaged or cut short. Copy or save it again."
+UNKNOWN_METADATA = "Its metadata has a key or a value that zarr-python does not know. Save it with that."
 
 MAX_CHUNKS = 2**20
 CHUNK_NAME = re.compile(r"(c[./])?[0-9]+([./][0-9]+)+")
@@ -34,9 +47,9 @@ class ZarrMap(Map):
     def __init__(self, files: ZarrFiles, where: str, ignore_nodata_tag: bool = False) -> None:
         found = find_array(files, where)
         _check_codecs(found.metadata, where)
-        with _blaming_the_store(where):
+        with _blaming_the_store(where, UNKNOWN_METADATA):
             place = StorePath(ListedStore(files), found.path)
-            self._array = zarr.Array.from_dict(place, dict(found.metadata))
+            self._array = zarr.Array.from_dict(place, _without_writers_settings(found.metadata))
             shape = self._array.shape
             chunks = self._array.chunks
             native = self._array.dtype.newbyteorder("=")
@@ -129,15 +142,40 @@ def _check_codecs(holder: dict[str, object], where: str) -> None:
             _check_codecs(configuration, where)
 
 
+def _without_writers_settings(holder: dict[str, Any]) -> dict[str, Any]:
+    """`holder` is as in `_check_codecs`. A filter keeps all its keys, since any may change the values."""
+    plain = dict(holder)
+    for field in CODEC_FIELDS:
+        value = holder.get(field)
+        if isinstance(value, list):
+            plain[field] = [_plain_codec(codec) for codec in value]
+        elif value:
+            plain[field] = _plain_codec(value)
+    return plain
+
+
+def _plain_codec(codec: Any) -> Any:
+    if not isinstance(codec, dict):
+        return codec
+    name = str(codec.get("id") or codec.get("name")).removeprefix("numcodecs.")
+    is_format_2 = "id" in codec
+    settings = codec if is_format_2 else codec.get("configuration")
+    if not isinstance(settings, dict):
+        return codec
+    if name in COMPRESSOR_KEYS:
+        needed = ("id", *COMPRESSOR_KEYS[name])
+        settings = {key: value for key, value in settings.items() if key in needed}
+    else:
+        settings = _without_writers_settings(settings)
+    return settings if is_format_2 else codec | {"configuration": settings}
+
+
 @contextmanager
-def _blaming_the_store(where: str) -> Iterator[None]:
+def _blaming_the_store(where: str, cause: str = DAMAGED) -> Iterator[None]:
     try:
         with warnings.catch_warnings(action="ignore"):  # about codecs that the specification lacks
             yield
     except (JobsError, MemoryError):  # such as a blob that is lost
         raise
     except Exception as error:  # each codec fails in its own way
-        raise InputError(
-            f"{where}: cannot be decoded ({str(error)[:100]!r}). It is damaged or cut short. "
-            "Copy or save it again."
-        ) from error
+        raise InputError(f"{where}: cannot be decoded ({str(error)[:100]!r}). {cause}") from error

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from jobs.formats.crops import IGNORED, Pixels, Size
 from jobs.formats.maps import Map, Values, open_map
 from jobs.formats.maps.base import equal_to
-from jobs.formats.maps.wordings import INVERTED
+from jobs.formats.maps.wordings import COLOUR_PALETTE, INVERTED
 from jobs.inference.spec import NoData, PredictionValues
 from services.errors import InputError
 
@@ -34,6 +34,8 @@ class Raster:
     masked: Flags  # those that the file's mask band hides, or that have the nodata value of the protocol
     scaling: tuple[float, float] = (1, 0)  # the factor and the offset in a GeoTIFF's tags, not applied
     is_inverted: bool = False  # the file is min-is-white, and the values are those that a viewer shows
+    has_indices: bool = False  # the values are indices into a palette of colours
+    marks_black: bool = False  # as `Map` has it
 
     def missing(self, meaning: PredictionValues | None) -> Flags:
         """A tagged value is no data, unless the protocol names that very value as the target."""
@@ -47,9 +49,14 @@ class Raster:
         return np.asarray(self.values / certain)
 
 
-def read_raster(path: Path, where: str, size: Size, nodata: NoData) -> Raster:
+def read_raster(path: Path, where: str, size: Size, nodata: NoData, of_classes: bool = False) -> Raster:
     with open_map(
-        path, where, categorical=True, transparency="key-is-nodata", transparency_advice=_SAVE_OPAQUE
+        path,
+        where,
+        categorical=True,
+        of_classes=of_classes,
+        transparency="key-is-nodata",
+        transparency_advice=_SAVE_OPAQUE,
     ) as image:
         if (image.width, image.height) != size:
             raise InputError(f"{where}: is {image.width}×{image.height} pixels, not {size[0]}×{size[1]}.")
@@ -62,7 +69,16 @@ def read_raster(path: Path, where: str, size: Size, nodata: NoData) -> Raster:
         tagged = np.zeros_like(tagged)
     elif nodata is not None:
         masked = masked | equal_to(values, float(nodata))
-    return Raster(where, values, tagged, masked, image.scaling, INVERTED() in image.conversions)
+    return Raster(
+        where,
+        values,
+        tagged,
+        masked,
+        image.scaling,
+        is_inverted=INVERTED() in image.conversions,
+        has_indices=COLOUR_PALETTE() in image.conversions,
+        marks_black=image.marks_black,
+    )
 
 
 def _has_tagged_value(image: Map, values: Values) -> Flags | bool:

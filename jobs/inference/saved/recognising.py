@@ -10,6 +10,7 @@ from jobs.inference.saved.scales import Levels, find_low_values
 from jobs.inference.spec import NoData, PredictionValues
 from services.errors import InputError
 
+PERCENT = 100
 _VALUES_KEPT = 4  # of each file. More than three rule out a mask with one stray value
 
 
@@ -17,13 +18,18 @@ _VALUES_KEPT = 4  # of each file. More than three rule out a mask with one stray
 class _Survey:
     values: set[float] = field(default_factory=set)  # some of those that are not nodata
     tagged: set[float] = field(default_factory=set)  # those that a file tags as nodata
+    highest: set[float] = field(default_factory=set)  # the two highest of each file
     are_floats: bool = True
+    has_indices: bool = False
     levels: list[Levels | None] = field(default_factory=list)
 
     def add(self, raster: Raster) -> None:
         with_data = raster.values[~raster.missing(None)]
         only_tagged = raster.values[raster.tagged & ~raster.masked]
-        self.values.update(np.unique(with_data)[:_VALUES_KEPT].tolist())
+        distinct = np.unique(with_data)
+        self.values.update(distinct[:_VALUES_KEPT].tolist())
+        self.highest.update(distinct[-2:].tolist())
+        self.has_indices |= raster.has_indices
         self.tagged.update(np.unique(only_tagged)[:_VALUES_KEPT].tolist())
         self.are_floats &= raster.values.dtype.kind == "f"
         self.levels.append(Levels.of(raster))
@@ -74,12 +80,31 @@ def _advice(survey: _Survey, threshold: float, role: str) -> list[str]:
             )
             break
 
+    if survey.has_indices:
+        sentences.append(
+            "Its values are indices into a palette of colours. Unless the model gave those very numbers, "
+            "save it again in grey."
+        )
+    sentences += _scales(survey, threshold, role)
+    sentences.append(SAVE_MASKS)
+    return sentences
+
+
+def _scales(survey: _Survey, threshold: float, role: str) -> list[str]:
+    sentences = []
+    highest = max(survey.highest)
+    below_highest = max(survey.highest - {highest}, default=0)
+    if highest > PERCENT >= below_highest > PERCENT * threshold:
+        sentences.append(
+            f"If they are percentages and {highest} marks no data, give --prediction-values "
+            f"{role}=probabilities-100 --prediction-nodata {role}={highest}."
+        )
+
     has_white = any(survey.levels)
     if has_white and not find_low_values(survey.levels, threshold):
         sentences.append(
             f"If they are probabilities, with white as 1, give --prediction-values {role}=probabilities."
         )
-    elif len(survey.values) > 3:
-        sentences += other_scales(max(survey.values), role)
-    sentences.append(SAVE_MASKS)
+    elif len(survey.values) > 3 or highest >= PERCENT * threshold:  # a few low values are classes
+        sentences += other_scales(highest, role)
     return sentences

@@ -8,8 +8,10 @@ import math
 from dataclasses import dataclass
 from pathlib import Path
 
+from jobs.formats.crops import IGNORED
 from jobs.formats.maps import open_map
 from jobs.formats.maps.base import equal_to
+from jobs.formats.maps.shades import BLACK_MARKS
 from jobs.formats.maps.sidecars import nodata_beside
 from jobs.inference.saved.rasters import TARGET_VALUES, WHITES, Raster
 from jobs.inference.spec import NoData, PredictionValues
@@ -32,11 +34,34 @@ class Advice:
         return f'put "{key}": {in_json} in the protocol\'s models.{self.role}'
 
 
+@dataclass
+class ClassMaps:
+    """Finds a folder of black and white masks that is given for classes, among which 255 means no data."""
+
+    has_white: bool = False
+    has_class_above_zero: bool = False
+
+    def add(self, raster: Raster) -> None:
+        values = raster.values[~raster.missing(None)]
+        self.has_white |= bool((values == IGNORED).any())
+        self.has_class_above_zero |= bool(((values != 0) & (values != IGNORED)).any())
+
+    def check(self, where: str, advice: Advice) -> None:
+        if self.has_white and not self.has_class_above_zero:
+            raise InputError(
+                f"{where}: holds only 0 and 255, and no class can be 255. If white is a class, save it as "
+                f"that class's value, in 8-bit grey. If it marks no data, {advice.setting('nodata', '255')}."
+            )
+
+
 def check_side_facts(
     path: Path, raster: Raster, stated: PredictionValues | None, nodata: NoData, advice: Advice
 ) -> None:
     """`stated` and `nodata` are what the user's flags or the protocol say, if anything."""
     _check_inversion(raster, stated, advice)
+    if raster.marks_black and stated is None:
+        as_indices = advice.setting("values", "mask-1")
+        raise InputError(f"{raster.where}: {BLACK_MARKS} If black is the target, {as_indices}.")
     if stated == "probabilities":
         _check_scale_tags(raster, advice)
     if nodata is None:

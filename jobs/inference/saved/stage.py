@@ -36,7 +36,9 @@ class DeclaredMask(BaseModel, frozen=True):
 
 
 def read_declared(shard: DeclaredCrop, blobs: Blobs) -> DeclaredMask:
-    raster = read_raster(blobs.path(shard.raster), shard.name, shard.size, shard.nodata)
+    raster = read_raster(
+        blobs.path(shard.raster), shard.name, shard.size, shard.nodata, bool(shard.class_values)
+    )
     if shard.class_values:
         mask = to_class_mask(raster, shard.class_values, shard.role)
     else:

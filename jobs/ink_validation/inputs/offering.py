@@ -2,19 +2,24 @@
 
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from jobs.formats.maps.shades import BLACK_MARKS
 from jobs.ink_validation import spec
 from jobs.ink_validation.inputs import sidecars
 from jobs.ink_validation.inputs.declarations import Declaration
 from jobs.ink_validation.inputs.drawn import Labels
+from jobs.ink_validation.inputs.looks import first_ink_digest
 from jobs.ink_validation.inputs.scales import Scaled
 from jobs.ink_validation.inputs.sources import needs_survey, open_input
 from jobs.ink_validation.inputs.stores import offer_map, take_map
 from jobs.ink_validation.spec import AS_TAGGED, LABELS, MapSettings, Position, Reading, Shape
 from jobs.runtime import Submission
 from jobs.runtime.inputs import LocalInputs
+from jobs.runtime.ledger import PATCHES
+from services.errors import InputError
 
 
 @dataclass
@@ -40,6 +45,8 @@ class Offering:
                 Labels(source, self.label_scale, None)
             elif not spec.is_drawn(name):
                 Scaled(source, self.prediction_scale)
+            if spec.is_drawn(name) and source.marks_black:
+                raise InputError(f"{self.inputs.where(name)}: {BLACK_MARKS}")
             self.shapes[name] = source.shape
             if not needs_survey(source):
                 self.plain.append(name)
@@ -77,7 +84,8 @@ class Offering:
 
 
 def name_settings(submission: Submission, settings: MapSettings, others: Mapping[str, object]) -> None:
-    """Tell the ledger all that could be varied until the number looks good."""
+    """Tell the ledger all that could be varied until the number looks good, the labels' file included."""
+    _name_label_pixels(submission, settings)
     named = {
         **others,
         "threshold": settings.threshold,
@@ -95,3 +103,14 @@ def name_settings(submission: Submission, settings: MapSettings, others: Mapping
     for name, value in named.items():
         if value is not None:
             submission.name_conditions({name: str(value)})
+
+
+def _name_label_pixels(submission: Submission, settings: MapSettings) -> None:
+    for name in settings.shapes:
+        if spec.role_of(name) != LABELS:
+            continue
+        path = submission.inputs.location(name)
+        # The run itself says what is wrong with a file.
+        with suppress(InputError), open_input(path, name, name, settings.reading_of(name)) as labels:
+            if digest := first_ink_digest(labels):
+                submission.looks_at(PATCHES, [digest])

@@ -19,12 +19,22 @@ PREDICTION_SCALE_FLAG = "--prediction-scale"
 
 # A map that never passes this value was probably saved on the next smaller scale.
 SMALLER_SCALE = {"uint8": "unit", "uint16": "uint8"}
+DECIMAL_SCALES = {"uint8": (100,), "uint16": (100, 1000, 10_000)}
+NEARLY = 0.9
 
 
 def fits_smaller_scale(scale: str, peak: float) -> bool:
     if scale not in SMALLER_SCALE:
         return False
     return 0 < peak <= FULL_SCALE[SMALLER_SCALE[scale]]
+
+
+def decimal_scale(scale: str, peak: float) -> int | None:
+    """What seems to stand for 1 in a map whose scores rise nearly to a round number, and stop there."""
+    for top in DECIMAL_SCALES.get(scale, ()):
+        if NEARLY * top <= peak <= top:
+            return top
+    return None
 
 
 def has_other_scaling(source: Map, full: int) -> bool:
@@ -120,7 +130,7 @@ class Scaled:
             f"If it marks pixels without data, pass --nodata {typed_name(self._source.where)}={value!s}. "
             f"If the values run to 255, pass {self._flag} uint8. "
             f"If they run to 65,535, pass {self._flag} uint16. "
-            "Otherwise save them from 0 to 1: logits need a sigmoid."
+            "Otherwise save them from 0 to 1: percentages need dividing by 100, and logits a sigmoid."
         )
         self._source.refuse_any(is_outside, values, top, problem)
 
@@ -139,10 +149,18 @@ class Scaled:
             )
 
     def check_inferred_scale(self, threshold: float) -> None:
-        """Refuse a prediction of 0 and 1 that its type would shrink to nothing. Controls may be dark."""
-        is_doubtful = self._is_inferred and fits_smaller_scale(self.scale, self.peak)
+        """Refuse a prediction of 0 and 1, or in percent, that its type would shrink. Controls may be dark."""
         name = self._source.where
-        if is_doubtful and role_of(name) == PREDICTION and self.peak / self.full < threshold:
+        if not self._is_inferred or role_of(name) != PREDICTION or self.peak / self.full >= threshold:
+            return
+        top = decimal_scale(self.scale, self.peak)
+        if top:
+            raise InputError(
+                f"{name}: is {self.scale}, but its largest value is {self.peak:g}, so no pixel would be "
+                f"predicted as ink. If its scores run to {top:,}, divide them by that and save them as "
+                f"floats. If they do run to {self.full:,}, pass {self._flag} {self.scale}."
+            )
+        if fits_smaller_scale(self.scale, self.peak):
             smaller = SMALLER_SCALE[self.scale]
             raise InputError(
                 f"{name}: is {self.scale}, but its largest value is {self.peak:g}, so no pixel would "

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from jobs.notes import Note
-from jobs.notes.numbers import UNDEFINED, as_precise_as, from_to
+from jobs.notes.numbers import UNDEFINED, as_precise_as, from_to, percent
 from jobs.positive_holdout.design import wordings
 from jobs.positive_holdout.design.areas import reported_unit
 from jobs.positive_holdout.design.figures import MapFigures, Name
@@ -92,9 +92,23 @@ class DesignSection:
             rows.append([label, *(from_to(self.figures.bounds(role, name)) for role in self.protocol.roles)])
         return rows
 
+    def outside_lines(self) -> list[str]:
+        """A crop's share of ignored pixels would otherwise read as labels that the estimates lack."""
+        tiles = self.figures.tiles
+        inside = tiles.pixels[tiles.is_scored].sum()
+        outside = tiles.most_pixels * np.count_nonzero(tiles.is_scored) - inside
+        if not outside:
+            return []
+        unscored = percent(1 - tiles.scored_pixels.sum() / inside)
+        return [
+            f"The crops' ignored pixels include {outside:,.0f} beyond the map's edge, its region or its "
+            f"data. Of the scored tiles' own pixels, {unscored} are ignored."
+        ]
+
     def bound_lines(self) -> list[str]:
         if not self.has_bounds:
-            return []
+            return self.outside_lines()
         label, *cells = self.bound_rows()[0]
         by_role = [f"{cell} for {role}" for role, cell in zip(self.protocol.roles, cells, strict=True)]
-        return [*self.unscored_pixels(), f"{label}, whatever those pixels hold: {'; '.join(by_role)}."]
+        bounds = f"{label}, whatever those pixels hold: {'; '.join(by_role)}."
+        return [*self.outside_lines(), *self.unscored_pixels(), bounds]

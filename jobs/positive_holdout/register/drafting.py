@@ -59,6 +59,7 @@ class Draft:
     buffer_metres: float
     untried_roles: list[str]
     why_no_curves: str | None
+    inputs: LocalInputs
 
 
 def draw_up(request: Request) -> Draft:
@@ -115,7 +116,9 @@ def draw_up(request: Request) -> Draft:
     models = trial.completed(models)
     data = _in_the_oldest_schema(fields | _model_pins(models))
     protocol = parse_json(data, Protocol, "The protocol")
-    return Draft(data, protocol, selected, models, separations, buffer_metres, trial.untried_roles, obstacle)
+    return Draft(
+        data, protocol, selected, models, separations, buffer_metres, trial.untried_roles, obstacle, inputs
+    )
 
 
 def _in_the_oldest_schema(fields: Mapping[str, object]) -> bytes:

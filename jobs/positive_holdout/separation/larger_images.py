@@ -33,27 +33,34 @@ def cut_of(record: Record) -> Cut:
     return Cut(sha256=_file_of(record), box=(left, top, right, bottom))
 
 
+def _with_own_file(cut: Cut, image_sha256: str) -> set[Cut]:
+    """An image is a part of its source, and the whole of its own file, which may have been cut again."""
+    left, top, right, bottom = cut.box
+    return {cut, Cut(sha256=image_sha256, box=(0, 0, right - left, bottom - top))}
+
+
 class SharedPixels:
     """Finds the crops that were cut from the same part of the same file as a record."""
 
-    def __init__(self, cuts: Mapping[str, Cut]) -> None:
+    def __init__(self, cuts: Mapping[str, Cut], image_hashes: Mapping[str, str]) -> None:
+        """Both are by crop."""
         self._crops_by_file: dict[str, list[str]] = {}
-        for crop, cut in cuts.items():
-            self._crops_by_file.setdefault(cut.sha256, []).append(crop)
-
-        self._index_by_file = {}
-        for file, crops in self._crops_by_file.items():
-            boxes = [shapely.box(*cuts[crop].box) for crop in crops]
-            self._index_by_file[file] = shapely.STRtree(boxes)
+        boxes_by_file: dict[str, list[shapely.Polygon]] = {}
+        for crop, of_source in cuts.items():
+            for cut in _with_own_file(of_source, image_hashes[crop]):
+                self._crops_by_file.setdefault(cut.sha256, []).append(crop)
+                boxes_by_file.setdefault(cut.sha256, []).append(shapely.box(*cut.box))
+        self._index_by_file = {file: shapely.STRtree(boxes) for file, boxes in boxes_by_file.items()}
 
     def crops_in(self, record: Record) -> list[str]:
-        file = _file_of(record)
-        if file not in self._index_by_file:
+        if self._index_by_file.keys().isdisjoint([_file_of(record), record.image_sha256]):
             return []
-        box = shapely.box(*cut_of(record).box)
-        rows = self._index_by_file[file].query(box)
-        crops = self._crops_by_file[file]
-        return [crops[row] for row in sorted(rows)]
+        found = []
+        for cut in _with_own_file(cut_of(record), record.image_sha256):
+            if cut.sha256 in self._index_by_file:
+                rows = self._index_by_file[cut.sha256].query(shapely.box(*cut.box))
+                found += [self._crops_by_file[cut.sha256][row] for row in rows]
+        return sorted(found)
 
 
 class SharedGround:

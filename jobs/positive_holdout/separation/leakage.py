@@ -115,7 +115,8 @@ def _marks(item: Identity | Record) -> Iterator[Mark]:
 def _survey(
     reference: Snapshot, crops: Sequence[Identity], held_out: dict[Mark, str], buffer_metres: float
 ) -> _Survey:
-    same_pixels = SharedPixels({crop.id: crop.cut for crop in crops})
+    cuts = {crop.id: crop.cut for crop in crops}
+    same_pixels = SharedPixels(cuts, {crop.id: crop.image_sha256 for crop in crops})
     places = _places(crops)
     with_grids = any(place.with_grids for place in places.values())
     same_ground = SharedGround(places, buffer_metres)
