@@ -32,7 +32,7 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(count=count, percent=percent, points=points, number=number, data_url=data_url)
-    templates.globals.update(outline=outline, from_to=from_to)
+    templates.globals.update(outline=outline, from_to=from_to, percent=percent, points=points)
     return templates
 
 

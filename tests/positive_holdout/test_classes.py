@@ -162,6 +162,16 @@ def test_the_first_screen_counts_only_the_classes_in_the_mean(published):
     assert "the mean IoU over 3 of 4 classes is 87.5%" in (published.folder / "out/report.html").read_text()
 
 
+def test_each_dagger_has_its_reason_written_below_its_table(published):
+    page = (published.folder / "out/report.html").read_text(encoding="utf-8")
+    table, _, below = page.partition("Each class</h2>")[2].partition("</table>")
+    reasons = re.findall("<li>(.+?)</li>", below.partition("</ol>")[0])
+    numbers = re.findall(r"†<sup> (\d+)</sup>", table)
+    assert len(numbers) == table.count("†") > 0
+    assert max(map(int, numbers)) <= len(reasons)
+    assert "cluster" in reasons[int(numbers[0]) - 1]
+
+
 def test_its_page_can_be_read_everywhere_with_a_long_name(published, browser, axe, tmp_path):
     page = (published.folder / "out/report.html").read_text(encoding="utf-8")
     long_name = "unet_resnet50_imagenet_finetuned_2026_03_14_epoch_120"

@@ -12,7 +12,7 @@ from jobs.positive_holdout.report.disputes import dispute_lines
 from jobs.positive_holdout.report.drawing import Drawn
 from jobs.positive_holdout.report.files import REPORT_FILE, raster_files
 from jobs.positive_holdout.report.limitations import caveats, class_caveats
-from jobs.positive_holdout.report.page import cohort_context
+from jobs.positive_holdout.report.page import cohort_context, pictures_of
 from jobs.positive_holdout.report.summary import GPU_UNUSABLE, eligible_line
 from jobs.positive_holdout.scoring.class_crops import ClassCrop
 from jobs.positive_holdout.scoring.class_evaluation import ClassEvaluation
@@ -38,18 +38,14 @@ def class_report(
         files |= frozen.files
         blob_files |= frozen.blob_files
 
-    pictures = []
-    for crop, drawing in zip(ranked, drawn, strict=False):
-        photograph = run.blobs.read(drawing.photograph)
-        labels, *errors = [run.blobs.read(overlay) for overlay in drawing.overlays]
-        pictures.append((crop, photograph, labels, errors))
-
     protocol = evaluation.protocol
     colours = class_colours(list(evaluation.classes.values()))
     context = {
         **cohort_context(evaluation.cohort),
         "evaluation": evaluation,
-        "pictures": pictures,
+        "pictures": pictures_of(run, ranked, drawn),
+        "ignored_share": evaluation.ignored_coverage,
+        "headline_warnings": evaluation.interval(protocol.headline_role, MEAN_IOU).warnings,
         "listed": ranked[len(drawn) :],
         "colours": dict(zip(evaluation.classes, colours, strict=True)),
         "class_texture": class_texture,

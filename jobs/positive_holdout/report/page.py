@@ -1,6 +1,7 @@
 """The reports of a freeze and of an evaluation: their files and summaries, and what their pages show."""
 
 from collections.abc import Sequence
+from typing import TypeVar
 
 from jobs.positive_holdout.freeze.assembling import Frozen
 from jobs.positive_holdout.freeze.cohort import Cohort
@@ -17,6 +18,8 @@ from jobs.positive_holdout.scoring.crops import ScoredCrop
 from jobs.positive_holdout.scoring.evaluation import Evaluation
 from jobs.positive_holdout.scoring.intervals import interval_rule
 from jobs.runtime import Report, Run
+
+Crop = TypeVar("Crop")
 
 
 def freeze_report(frozen: Frozen) -> Report:
@@ -45,17 +48,12 @@ def evaluation_report(
         files |= frozen.files
         blob_files |= frozen.blob_files
 
-    pictures = []
-    for crop, drawing in zip(ranked, drawn, strict=False):
-        photograph = run.blobs.read(drawing.photograph)
-        overlays = [run.blobs.read(overlay) for overlay in drawing.overlays]
-        pictures.append((crop, photograph, overlays))
-
     cohort = evaluation.cohort
     context = {
         **cohort_context(cohort),
         "evaluation": evaluation,
-        "pictures": pictures,
+        "pictures": pictures_of(run, ranked, drawn),
+        "ignored_share": evaluation.coverage["ignored_coverage"],
         "listed": ranked[len(drawn) :],
         "legend": LEGEND,
         "with_interval": phrases.with_interval,
@@ -79,6 +77,18 @@ def evaluation_report(
         files=files,
         blob_files=blob_files,
     )
+
+
+def pictures_of(
+    run: Run, ranked: Sequence[Crop], drawn: Sequence[Drawn]
+) -> list[tuple[Crop, bytes, list[bytes]]]:
+    """Each crop that is drawn, with its photograph and its overlays."""
+    pictures = []
+    for crop, drawing in zip(ranked, drawn, strict=False):
+        photograph = run.blobs.read(drawing.photograph)
+        overlays = [run.blobs.read(overlay) for overlay in drawing.overlays]
+        pictures.append((crop, photograph, overlays))
+    return pictures
 
 
 def cohort_context(cohort: Cohort) -> dict[str, object]:
