@@ -63,6 +63,16 @@ def as_precise_as(interval: Sequence[float] | None) -> Callable[[float | None], 
     return partial(_with_decimals, decimals=_decimals_for_two_digits(margin))
 
 
+def signed(show: Callable[[float | None], str]) -> Callable[[float | None], str]:
+    """Writes as `show` does, with a plus before a figure above zero, as a difference has."""
+
+    def with_sign(value: float | None) -> str:
+        is_positive = value is not None and value > 0
+        return f"+{show(value)}" if is_positive else show(value)
+
+    return with_sign
+
+
 def _with_decimals(value: float | None, decimals: int) -> str:
     """More of them where the value would keep under two digits, or would look like exactly 1."""
     if value is None or value == 0 or not abs(value) < LARGEST_IN_FULL:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from jobs.notes.numbers import number
+from jobs.notes.numbers import from_to, number
 from jobs.paper.differences import Difference, differences_between
 from jobs.paper.figures import Cell, Figure, cells_that_differ, figures_that_differ
 from jobs.paper.headline import tabulated
@@ -138,7 +138,6 @@ def _title(figure: PairedFigure) -> str:
 def _of_pair(figure: PairedFigure) -> str:
     interval = "no interval"
     if figure.ci:
-        low, high = figure.ci
-        interval = f"[{number(low)}, {number(high)}] {figure.verdict}"
+        interval = f"({from_to(figure.ci, number)}) {figure.verdict}"
     change = f"{number(figure.a)} → {number(figure.b)}"
     return f"  {_title(figure)}: {change}, a difference of {number(figure.difference)} {interval}"

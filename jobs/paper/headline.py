@@ -8,7 +8,7 @@ from jobs.paper.opening import OpenBundle
 from jobs.runtime import Summary
 from services.errors import MismatchError
 
-# A summary with no table may set its figures out in lines: `  Recall    0.81 [0.74, 0.88]`.
+# A summary with no table may set its figures out in lines: `  Recall    0.81 (0.74 to 0.88)`.
 _FIGURE_LINE = re.compile(r"  (?P<name>\S.*\S|\S)  +(?P<value>\S+( \S+)*)")
 _MAX_FIGURE_LINE = 1000
 
@@ -47,5 +47,5 @@ def tabulated(summary: Summary) -> Summary:
             rows.append([found["name"], found["value"]])
         else:
             lines.append(line)
-    columns = ["Figure", "Estimate [interval]"] if rows else []
+    columns = ["Figure", "Estimate (interval)"] if rows else []
     return Summary(lines=lines, columns=columns, rows=rows)

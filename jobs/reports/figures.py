@@ -11,7 +11,7 @@ import numpy as np
 from markupsafe import Markup
 from numpy.typing import ArrayLike
 
-from jobs.notes.numbers import as_precise_as, count, limits
+from jobs.notes.numbers import as_precise_as, count, signed
 from jobs.reports.axis import Axis, Format
 from jobs.reports.page import environment
 
@@ -174,6 +174,6 @@ def _points(curve: np.ndarray, x: Axis, y: Axis) -> list[Point]:
 
 def _draw(macro: str, **context: object) -> Markup:
     template = environment().get_template("figures.html")
-    macros = template.make_module({"colours": COLOURS, "as_precise_as": as_precise_as, "limits": limits})
+    macros = template.make_module({"colours": COLOURS, "as_precise_as": as_precise_as, "signed": signed})
     draw = getattr(macros, macro)
     return Markup(draw(**context))

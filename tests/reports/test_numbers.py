@@ -21,7 +21,7 @@ from jobs.reports.figures import ForestRow, forest_plot
 def test_a_limit_has_more_decimals_only_where_they_show_something(ends, written):
     assert with_limits(0.5, ends) == f"50.0% ({written})"
     assert in_words(0.5, ends) == f"50.0% (95% interval {written})"
-    assert written.replace(" to", ",") in forest_plot([ForestRow("a", 0.5, ends)], show=percent)
+    assert f"({written})" in forest_plot([ForestRow("a", 0.5, ends)], show=percent)
 
 
 def test_a_difference_keeps_its_signs_and_an_estimate_may_have_no_interval():

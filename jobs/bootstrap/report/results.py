@@ -10,7 +10,7 @@ from jobs.bootstrap.spec import Question
 from jobs.bootstrap.survey.options import ROW_COUNT
 from jobs.bootstrap.totals import Outline
 from jobs.notes import Note
-from jobs.notes.numbers import as_precise_as
+from jobs.notes.numbers import as_precise_as, from_to
 from jobs.stats import BootstrapSettings, Design, Estimate
 
 METHOD_DESCRIPTIONS = {
@@ -117,8 +117,7 @@ def shown(estimate: Estimate) -> tuple[str, str]:
     point = show(estimate.estimate)
     if estimate.ci is None:
         return point, "none"
-    low, high = estimate.ci
-    return point, f"[{show(low)}, {show(high)}]"
+    return point, from_to(estimate.ci, show)
 
 
 def reading(estimate: Estimate) -> str:

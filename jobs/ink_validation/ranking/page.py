@@ -6,7 +6,7 @@ from jobs.ink_validation.ranking import cautions, wordings
 from jobs.ink_validation.ranking.findings import Findings, Placing
 from jobs.ink_validation.ranking.ranks import FROM_ITSELF, Difference
 from jobs.ink_validation.ranking.spec import POOLED
-from jobs.ink_validation.report.page import decimal, signed
+from jobs.ink_validation.report.precision import decimal, format_for, shown_gap, shown_level
 from jobs.notes.numbers import UNDEFINED
 from jobs.reports.answer import Answer, counted, in_words
 from jobs.reports.figures import ForestRow, bars, forest_plot
@@ -14,7 +14,7 @@ from services.blobs import Blobs
 
 HEADINGS = ["Model", "Rank", "Could be", "ROC AUC", "Less the best"]
 ROWS_AT_FIRST = 5  # of the plot on the first screen
-PLACES_AT_FIRST = 3
+WHAT_AUC_IS = "That says how well it tells ink from background, where 0.5 is chance."
 RIVALS_NAMED = 3
 MAX_PICTURES = 400  # of about 100 kB each. Past this, each segment shows only its best models
 
@@ -27,6 +27,7 @@ def page_context(found: Findings, blobs: Blobs) -> dict[str, object]:
         "headings": HEADINGS,
         "shown_cells": shown_cells,
         "shown_difference": shown_difference,
+        "shown_metric": shown_metric,
         "decimal": decimal,
         "forest": _forest(found.placings[POOLED]) if len(found.placings[POOLED]) > ROWS_AT_FIRST else None,
         "pictures": {name: _pictures(found, name, blobs) for name in found.grounds},
@@ -52,24 +53,17 @@ def answer(found: Findings) -> Answer:
 def _finding(pooled: list[Placing]) -> str:
     """What `cautions.answer` says, with the AUC's interval and no more digits than a reader needs."""
     best, *others = pooled
-    figure = in_words(best.metrics.roc_auc, best.limits["roc_auc"].ci, _rounded)
+    interval = best.limits["roc_auc"].ci
+    figure = in_words(best.metrics.roc_auc, interval, format_for(interval))
     if not others:
-        return f"{best.model} has a pooled ROC AUC of {figure}. No other model has every segment."
-    leader = f"{best.model} has the highest pooled ROC AUC of {len(pooled)} models: {figure}."
+        return f"{best.model} has a pooled ROC AUC of {figure}. {WHAT_AUC_IS} No other has every segment."
+    leader = f"{best.model} has the highest pooled ROC AUC of {len(pooled)} models: {figure}. {WHAT_AUC_IS}"
     rivals = cautions.rivals_of_best(others)
     if not rivals:
         return f"{leader} On these segments, it is clearly ahead of every other."
     if len(rivals) > RIVALS_NAMED:
         return f"{leader} But any of {len(rivals)} others could be the best."
-    return f"{leader} But {' or '.join(rivals)} could be the best."
-
-
-def _rounded(value: float) -> str:
-    return decimal(value, places=PLACES_AT_FIRST)
-
-
-def _rounded_gap(value: float) -> str:
-    return decimal(value, "+", PLACES_AT_FIRST) if value else "0"
+    return f"{leader} But its lead is not clear: {' or '.join(rivals)} could be the best."
 
 
 def basis(found: Findings) -> str:
@@ -89,11 +83,7 @@ def shown_cells(placing: Placing) -> list[str]:
     standing = placing.standing
     if standing is None:
         return [placing.model, *[UNDEFINED] * (len(HEADINGS) - 1)]
-    roc_auc = decimal(placing.metrics.roc_auc)
-    limits = placing.limits["roc_auc"]
-    if limits.ci:
-        low, high = limits.ci
-        roc_auc += f" [{decimal(low)}, {decimal(high)}]"
+    roc_auc = shown_level(placing.metrics.roc_auc, placing.limits["roc_auc"].ci)
     from_best = "" if standing.from_best == FROM_ITSELF else shown_difference(standing.from_best)
     return [placing.model, str(standing.rank), _ranks(placing), roc_auc, from_best]
 
@@ -101,10 +91,14 @@ def shown_cells(placing: Placing) -> list[str]:
 def shown_difference(difference: Difference | None) -> str:
     if difference is None:
         return UNDEFINED
-    if difference.ci is None:
-        return signed(difference.estimate)
-    low, high = difference.ci
-    return f"{signed(difference.estimate)} [{signed(low)}, {signed(high)}]"
+    return shown_gap(difference.estimate, difference.ci)
+
+
+def shown_metric(placing: Placing, metric: str) -> str:
+    """Without its interval, but no more precise than that allows."""
+    limits = placing.limits.get(metric)
+    show = format_for(limits.ci if limits else None)
+    return show(getattr(placing.metrics, metric))
 
 
 def _ranks(placing: Placing) -> str:
@@ -124,7 +118,7 @@ def _forest(placings: list[Placing]) -> Markup | None:
             rows.append(ForestRow(each.model, gap.estimate, ci, is_descriptive, f"rank {_ranks(each)}"))
     if not rows:
         return None
-    return forest_plot(rows, label="Pooled ROC AUC, less the best model's", reference=0, show=_rounded_gap)
+    return forest_plot(rows, label="Pooled ROC AUC, less the best model's", reference=0)
 
 
 def _pictures(found: Findings, segment: str, blobs: Blobs) -> list[tuple[str, bytes]]:

@@ -2,22 +2,22 @@
 
 from jobs.ink_validation.report.findings import Findings
 from jobs.ink_validation.report.mistakes import likely_mistakes
+from jobs.ink_validation.report.precision import decimal, format_for
 from jobs.reports.answer import Answer, counted, in_words
-from jobs.reports.axis import Format
 from jobs.reports.figures import ForestRow, forest_plot
 
 CHANCE = 0.5
 MAPS_SHOWN = 4
 NOT_READING = (
-    "This measures the recovery of ink signal, not reading. The intervals speak for this surface, and not "
-    "for other scrolls."
+    "This measures how well ink is found, and does not show that any text can be read. The intervals speak "
+    "for this surface, and not for other scrolls."
 )
 
 
-def answer(found: Findings, show: Format) -> Answer:
+def answer(found: Findings) -> Answer:
     level = found.parameters.bootstrap.level
     roc_auc = found.prediction.intervals.metrics["roc_auc"]
-    figure = in_words(roc_auc.estimate, roc_auc.ci, show, level=level)
+    figure = in_words(roc_auc.estimate, roc_auc.ci, format_for(roc_auc.ci), level=level)
     finding = (
         f"The predicted map tells labelled ink from background with an AUC of {figure}, where 0.5 is chance."
     )
@@ -38,7 +38,10 @@ def answer(found: Findings, show: Format) -> Answer:
     return Answer(
         finding=finding,
         picture=forest_plot(
-            rows, label=f"AUC, with its {100 * level:g}% interval", reference=CHANCE, show=show
+            rows,
+            label=f"AUC, with its {100 * level:g}% interval",
+            reference=CHANCE,
+            show=None if roc_auc.ci else decimal,
         ),
         rests_on=f"{counted(metrics.pixels, 'pixel')} in {tiles} of one surface, of which "
         f"{metrics.ground_truth_ink_pixels:,} are ink. Holdout level: {holdout_level}.",

@@ -1,7 +1,5 @@
 """The report's files, and the summary for the terminal."""
 
-from functools import partial
-
 from jobs.formats.documents import dump_json
 from jobs.ink_validation.inputs.training import TrainingOverlap
 from jobs.ink_validation.report.answer import answer
@@ -9,7 +7,8 @@ from jobs.ink_validation.report.findings import Findings
 from jobs.ink_validation.report.gate import unmet_reasons
 from jobs.ink_validation.report.layout import lay_out
 from jobs.ink_validation.report.mistakes import likely_mistakes
-from jobs.ink_validation.report.page import decimal, page_context, signed
+from jobs.ink_validation.report.page import page_context
+from jobs.ink_validation.report.precision import shown_gap, shown_level
 from jobs.ink_validation.scoring.estimands import TITLES
 from jobs.notes.numbers import percent
 from jobs.runtime import Report, Summary
@@ -23,7 +22,7 @@ def write_report(found: Findings, blobs: Blobs) -> Report:
     return Report(
         main=REPORT_FILE,
         summary=Summary(lines=_summary(found)),
-        answer=answer(found, partial(decimal, places=3)),
+        answer=answer(found),
         template="jobs.ink_validation.report:ink_validation.html",
         context=page_context(found, blobs),
         files={REPORT_FILE: dump_json(lay_out(found))},
@@ -50,7 +49,7 @@ def _summary(found: Findings) -> list[str]:
     ]
     doubtful = [each for each in headline.values() if each.descriptive]
     if doubtful:
-        mark = "* Descriptive only" if any(each.ci for each in doubtful) else "No interval"
+        mark = "† Descriptive only" if any(each.ci for each in doubtful) else "No interval"
         lines.append(f"{mark}: too few tiles carry the figure, or it does not vary. The report says which.")
     if found.overlap:
         lines.append(_overlap_line(found.overlap, found.ground.pixels))
@@ -81,13 +80,9 @@ def _table(headline: dict[str, Estimate]) -> list[str]:
 
 
 def _with_interval(estimate: Estimate) -> str:
-    show = signed if estimate.is_difference else decimal
-    point = show(estimate.estimate)
-    if estimate.ci is None:
-        return point
-    low, high = estimate.ci
-    mark = "*" if estimate.descriptive else ""
-    return f"{point} [{show(low)}, {show(high)}]{mark}"
+    shown = shown_gap if estimate.is_difference else shown_level
+    mark = "†" if estimate.descriptive and estimate.ci else ""
+    return shown(estimate.estimate, estimate.ci) + mark
 
 
 def _overlap_line(overlap: TrainingOverlap, pixels: int) -> str:

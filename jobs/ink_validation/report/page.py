@@ -7,18 +7,17 @@ from jobs.ink_validation.inputs.view import OUTCOME_TEXTURES, OUTCOMES, OUTSIDE
 from jobs.ink_validation.report.findings import Findings, MapFindings
 from jobs.ink_validation.report.gate import conditions_of, unmet_reasons
 from jobs.ink_validation.report.mistakes import likely_mistakes
+from jobs.ink_validation.report.precision import decimal, format_for
 from jobs.ink_validation.scoring.estimands import TITLES
 from jobs.ink_validation.scoring.stage import Scored
 from jobs.ink_validation.scoring.tally import BANDS, INK
 from jobs.notes import Note
-from jobs.notes.numbers import UNDEFINED
 from jobs.reports.figures import ForestRow, curves, forest_plot, histogram
 from jobs.stats.arrays import Floats
 from jobs.stats.exact import quotient
 from services.blobs import Blobs
 
 CALIBRATION_BINS = 10
-MAX_PLACES = 10
 PLOTTED_DIFFERENCES = ("roc_auc", "balanced_accuracy", "false_positive_rate", "f1", "ink_background_margin")
 VERDICTS = {
     "above": "prediction higher",
@@ -49,6 +48,7 @@ def page_context(found: Findings, blobs: Blobs) -> dict[str, object]:
         "mistakes": likely_mistakes(found),
         "titles": TITLES,
         "decimal": decimal,
+        "format_for": format_for,
         "doubts": _doubts(found),
         "forests": forests,
         "roc": _roc_curves(found),
@@ -59,21 +59,6 @@ def page_context(found: Findings, blobs: Blobs) -> dict[str, object]:
         "colours": {**OUTCOMES, "Outside the mask": OUTSIDE},
         "textures": OUTCOME_TEXTURES,
     }
-
-
-def decimal(value: float | None, sign: str = "", places: int = 4) -> str:
-    """With more places where these would show a small figure as 0 or a large one as 1."""
-    if value is None:
-        return UNDEFINED
-    is_whole = value % 1 == 0
-    while not is_whole and places < MAX_PLACES and round(value, places) % 1 == 0:
-        places += 1
-    text = format(value, f"{sign}.{places}f")
-    return text.replace("-", "−")
-
-
-def signed(value: float | None) -> str:
-    return decimal(value, "+")
 
 
 def _doubts(found: Findings) -> list[Note]:
@@ -92,7 +77,7 @@ def _forest(found: Findings, metric: str) -> Markup:
         gain = control.intervals.primary_minus_control[metric]
         verdict = VERDICTS[gain.verdict]
         rows.append(ForestRow(control.name, gain.estimate, gain.ci, gain.descriptive, verdict))
-    return forest_plot(rows, reference=0, show=signed)
+    return forest_plot(rows, reference=0)
 
 
 def _roc_curves(found: Findings) -> Markup | None:
