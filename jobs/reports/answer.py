@@ -10,6 +10,14 @@ from jobs.reports.axis import Format
 
 
 @dataclass(frozen=True)
+class Comparison:
+    """The differences behind a finding that says who is ahead."""
+
+    picture: Markup
+    caption: str  # how to read them
+
+
+@dataclass(frozen=True)
 class Answer:
     """Each text is a sentence or two, in words that need no glossary."""
 
@@ -17,6 +25,7 @@ class Answer:
     picture: Markup  # one small figure: a forest plot of a few rows, or counts as bars
     rests_on: str  # how much evidence there is. It completes "It rests on …"
     caveats: Sequence[str]  # the gravest one, or else all that a reader must know before any figure
+    comparison: Comparison | None = None
 
 
 def in_words(

@@ -19,6 +19,7 @@ class Sheet:
     rows: Sequence[Row]
     note_columns: Sequence[str] = ()
     formats: Mapping[str, Format] = field(default_factory=dict)  # for a reader: files keep every digit
+    titles: Mapping[str, str] = field(default_factory=dict)  # headings that are not their column's name
 
     @classmethod
     def of(cls, rows: Sequence[Row], note_columns: Sequence[str] = ()) -> Self:
@@ -53,7 +54,7 @@ class Sheet:
         return records
 
     def headings(self) -> list[str]:
-        return [column.replace("_", " ") for column in self.columns]
+        return [self.titles.get(column, column.replace("_", " ")) for column in self.columns]
 
     def shown(self) -> list[list[str]]:
         """The rows for a reader, with their numbers rounded."""

@@ -75,11 +75,13 @@ def _check_contents(page):
     links = page.locator("nav a").evaluate_all("links => links.map(link => link.hash)")
     headings = page.locator("h2").evaluate_all("headings => headings.map(heading => '#' + heading.id)")
     assert links == headings
+    # A tooltip cannot be read on a phone, on paper or by keyboard.
+    assert page.locator("body [title]").count() == 0
 
 
 def _check_screen(page, screen):
     # The finding is short enough to share the first screen with its picture and the start of its caveat.
-    for part in (".finding", ".answer figure", ".answer .notice"):
+    for part in (".finding", ".finding + figure", ".answer .notice"):
         assert page.locator(part).bounding_box(timeout=1000)["y"] < screen["height"], part
     assert page.evaluate(_SMALLEST_TEXT_SHOWN) >= SMALLEST_TEXT
     assert page.evaluate(_WHAT_SCROLLS_SIDEWAYS) == []

@@ -8,6 +8,7 @@ import pytest
 
 from jobs.demo.fleet import Fleet, System
 from jobs.notes.note import from_code
+from jobs.notes.numbers import points
 from jobs.stats import Design
 from jobs.stats.draws import Draws
 from jobs.warning_study.analysis.results import mde
@@ -115,13 +116,34 @@ def test_the_first_screen_keeps_the_wording_rules_and_counts_only_its_own_clips(
     clips = pd.read_csv(finished / "manifest.csv").query("regime == 'manual' and set in ['S1', 'S2']")
     assert f"{len(clips)} sampled clips" in answer.rests_on and "descriptive" in answer.rests_on
     assert "registered event recall" in answer.finding
-    assert answer.caveats[0].code == "study-registered-recall"
+    assert "not the true share of events" in answer.caveats[0] and "far too low" in answer.caveats[0]
     rows = pd.read_csv(io.BytesIO(finished.results.report.files["results.csv"]))
     rows = rows.query("estimand == 'event_recall_flagged' and variant == 'main' and regime == 'manual'")
     [of_a] = rows.query("system == 'A' and point == 'val20'").itertuples()
     assert f"recall is {of_a.estimate:.1%} (95% interval {of_a.ci_low:.1%}" in answer.caveats[1]
     for word in ("significant", "equivalent", "better", "no difference"):
         assert word not in answer.finding + answer.rests_on
+
+
+def test_the_first_screen_gives_each_gap_behind_its_claim(finished, results):
+    answer = finished.results.report.answer
+    assert "no warning system is clearly ahead" in answer.finding
+    for pair in ("A-B", "A-C", "B-C"):
+        row = results.loc["event_recall", pair, "manual", "val20", "main"]
+        gap, low, high = (f"{points(row[column])} pt" for column in ("estimate", "ci_low", "ci_high"))
+        assert f"{gap} ({low} to {high}) <strong>{row['verdict']}" in answer.comparison.picture
+    assert (
+        f"n = {row['n']:.0f} events, a true gap under {100 * row['mde']:.1f} pt" in answer.comparison.caption
+    )
+
+
+def test_the_table_for_a_paper_has_intervals(finished, results):
+    summary = finished.results.report.summary
+    [row] = [row for row in summary.rows if row[:3] == ["manual", "val20", "false alarms"]]
+    of_b = results.loc["false_alarms_per_hour", "B", "manual", "val20", "main"]
+    expected = f"{of_b['estimate']:.2f}/h ({of_b['ci_low']:.2f}/h to {of_b['ci_high']:.2f}/h)†"
+    assert row[summary.columns.index("B")] == expected
+    assert any("† marks" in line for line in summary.lines)
 
 
 def test_a_rows_sentences_and_codes_agree_in_both_files_and_say_fragile_for_descriptive(finished):

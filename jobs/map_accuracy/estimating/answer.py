@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jobs.formats.classes import is_background
 from jobs.map_accuracy.estimating import wordings
 from jobs.map_accuracy.estimating.phrases import area_of, hectares, span
-from jobs.map_accuracy.estimating.results import Results
+from jobs.map_accuracy.estimating.results import Result, Results
 from jobs.notes import Note
 from jobs.reports.answer import Answer, counted, in_words
 from jobs.reports.figures import ForestRow, forest_plot
@@ -31,13 +31,24 @@ def _gravest(name: str, notes: Sequence[Note]) -> Note:
     return notes[0]
 
 
+def _fault_of(own_count: float, area: Result) -> str:
+    """Said only where missing labels could not close the gap either."""
+    interval = area.bounds_ci if area.bounds else area.ci
+    if interval is None:
+        return ""
+    low, high = interval
+    if own_count < low:
+        return ", which the labels show to be too low"
+    return ", which the labels show to be too high" if own_count > high else ""
+
+
 def answer_of(results: Results, notes: Sequence[Note]) -> Answer:
     name = _leading_class(results)
     area, own_count, show = area_of(results.classes[name])
     finding = f"The area of “{name}” is {in_words(area.estimate, area.ci, show, level=results.level)}."
     rows = [ForestRow("Estimated from the labels", area.estimate, area.ci)]
     if own_count is not None:
-        finding += f" Counting the map's pixels gives {show(own_count)}."
+        finding += f" Counting the map's pixels gives {show(own_count)}{_fault_of(own_count, area)}."
         rows.append(ForestRow("The map's own count", own_count, None, descriptive=True))
     if area.bounds:
         finding += f" The missing labels could put the estimate anywhere from {span(area.bounds, show)}."

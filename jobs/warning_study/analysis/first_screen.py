@@ -1,79 +1,141 @@
 """What the page of a warning study opens with. The registered headline follows it, in full.
 
-It compares no systems: the registration wants each difference with its interval, n and detectable effect.
+The registration wants each difference with its interval, n and MDE, so a second picture has them.
 """
 
 from collections.abc import Sequence
 
 from jobs.notes import Note
 from jobs.notes.numbers import percent
-from jobs.reports.answer import Answer, counted, in_words
+from jobs.reports.answer import Answer, Comparison, counted, in_words
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.warning_study.analysis.clips import Clips
-from jobs.warning_study.analysis.keys import FLAGGED_RECALL, Key
+from jobs.warning_study.analysis.keys import FLAGGED_RECALL, Key, name_of
 from jobs.warning_study.analysis.results import Result, Results
+from jobs.warning_study.analysis.standings import is_firm, is_weak, who_is_ahead
 from jobs.warning_study.protocol.clip import NATURAL_SETS
 from jobs.warning_study.protocol.study import Study
 
-NOT_ON_THE_ROAD = "Raters judged recorded clips, so nothing here shows how people respond to a warning."
+ONE_COMPARISON = (
+    "Other regimes, alert rates and figures are below, and may order the systems differently. Raters judged "
+    "recorded clips, so nothing here shows how people respond to a warning."
+)
+SILENT_CLIPS = "the clips from moments when no system alerted (called S2)"
 
 
 def answer(results: Results, study: Study, regime: str, clips: Clips, cautions: Sequence[Note]) -> Answer:
     """Each system's recall in the headline's regime, at its highest alert load."""
     point = study.primary_points[-1]
     recalls = [results[Key("event_recall", system, regime, point.name)] for system in study.systems]
+    gaps = [results[Key("event_recall", name_of(pair), regime, point.name)] for pair in study.pairs]
+    firm = list(filter(is_firm, gaps))
+
+    if study.sampling.is_repaired:
+        name = "event recall"
+        meaning = "the share of events that a system warned of"
+        caveats: list[str] = list(cautions[:1])
+    else:
+        name = "registered event recall"
+        meaning = "the study plan's measure of how many events a system warned of"
+        caveats = [_fault_of(recalls[0]), _among_flagged(results, recalls, gaps)]
+        # The caveat disowns the registered figure, so a gap is clear only if the sound figure shows it too.
+        firm = [gap for gap in firm if _is_confirmed(gap, _flagged(results, gap))]
 
     levels = []
     rows = []
     for recall in recalls:
         figure = recall.figure
-        system = recall.key.system
-        level = f"{in_words(figure.estimate, figure.ci)} for {system}"
-        load = results[Key("alerts_per_hour", system, regime, point.name)]
-        if load.at_floor:
-            level += (
-                f", which cannot alert so seldom, and is at its floor of {load.figure.estimate:.1f} an hour"
-            )
-        levels.append(level)
-        rows.append(ForestRow(system, figure.estimate, figure.ci, _is_weak(recall)))
+        load = results[Key("alerts_per_hour", recall.key.system, regime, point.name)]
+        floor = f", which cannot alert less than {load.figure.estimate:.1f} times an hour (its floor)"
+        levels.append(_level(recall) + (floor if load.at_floor else ""))
+        label = f"{recall.key.system}, {load.figure.estimate:.1f} alerts an hour"
+        rows.append(ForestRow(label, figure.estimate, figure.ci, is_weak(recall)))
 
+    opening = f"In the {regime} regime, with"
+    if gaps:
+        opening = f"At catching events in the {regime} regime, {who_is_ahead(gaps, firm)}. With"
     weighted_clips = clips.in_regime(regime) & clips.in_sets(*NATURAL_SETS)  # no others enter this recall
-    name = "event recall" if study.sampling.is_repaired else "registered event recall"
-    caveats: list[str] = list(cautions[:1])
-    if not study.sampling.is_repaired:
-        caveats.append(_flagged_recalls(results, recalls))
     return Answer(
-        finding=f"In the {regime} regime, with each warning system set to {point.rate:g} alerts an hour "
-        f"on validation data, the {name} is {'; '.join(levels)}.",
+        finding=f"{opening} alerts tuned in advance to {point.rate:g} an hour, the {name} ({meaning}) is "
+        f"{'; '.join(levels)}.",
         picture=forest_plot(rows, label=f"{name.capitalize()}, with its 95% interval", show=percent),
         rests_on=_evidence(recalls[0], int(weighted_clips.sum())),
-        caveats=[*caveats, NOT_ON_THE_ROAD],
+        caveats=[*caveats, ONE_COMPARISON],
+        comparison=_comparison(gaps) if gaps else None,
     )
 
 
-def _flagged_recalls(results: Results, recalls: Sequence[Result]) -> str:
-    """The caveat disowns the registered figure, so the reader needs the one that holds."""
-    levels = []
-    for recall in recalls:
-        key = recall.key
-        figure = results[Key(FLAGGED_RECALL, key.system, key.regime, key.point)].figure
-        levels.append(f"{in_words(figure.estimate, figure.ci)} for {key.system}")
-    return f"Among the events that some system flagged, recall is {'; '.join(levels)}."
+def _level(recall: Result) -> str:
+    return f"{in_words(recall.figure.estimate, recall.figure.ci)} for {recall.key.system}"
 
 
-def _is_weak(result: Result) -> bool:
-    return result.descriptive or result.figure.is_fragile
+def _flagged(results: Results, result: Result) -> Result:
+    """The same row, among the events that some system flagged."""
+    return results[result.key._replace(estimand=FLAGGED_RECALL)]
+
+
+def _is_confirmed(gap: Result, flagged: Result) -> bool:
+    return is_firm(flagged) and flagged.figure.verdict == gap.figure.verdict
+
+
+def _fault_of(recall: Result) -> str:
+    """The caution about the registered recall, as it bears on this study."""
+    fault = "The registered recall is not the true share of events that were warned of"
+    if not recall.figure.n:
+        return f"{fault}."
+    if recall.s2_weight_share:
+        return (
+            f"{fault}, and is likely far too low. An event in {SILENT_CLIPS} is counted many times over, "
+            f"and such events carry {percent(recall.s2_weight_share, 0)} of the weight."
+        )
+    return (
+        f"{fault}, and may be much too high. No event is recorded in {SILENT_CLIPS}, so it counts none "
+        "that every system missed."
+    )
+
+
+def _among_flagged(results: Results, recalls: Sequence[Result], gaps: Sequence[Result]) -> str:
+    levels = [_level(_flagged(results, recall)) for recall in recalls]
+    text = (
+        "The study can speak only for events that at least one system flagged. Among those, recall is "
+        f"{'; '.join(levels)}."
+    )
+    flagged_gaps = [_flagged(results, gap) for gap in gaps]
+    if firm := list(filter(is_firm, flagged_gaps)):
+        text += f" There, {who_is_ahead(flagged_gaps, firm)}."
+    return text
+
+
+def _comparison(gaps: Sequence[Result]) -> Comparison:
+    rows = []
+    for gap in gaps:
+        figure = gap.figure
+        label = " − ".join(gap.systems)
+        rows.append(ForestRow(label, figure.estimate, figure.ci, is_weak(gap), figure.verdict or ""))
+
+    first = gaps[0]  # every pair has the same events
+    caption = (
+        "“Above” and “below” mean that the whole interval is. “Matches” means that it holds zero: the study "
+        "cannot tell the two apart, which does not show that they are alike."
+    )
+    if first.mde:
+        caption += (
+            f" With n = {counted(first.figure.n or 0, 'event')}, a true gap under {first.shown_mde()} "
+            "could well go unseen. That is the minimum detectable effect (MDE)."
+        )
+    label = "Gaps in recall, with their 95% intervals"
+    return Comparison(forest_plot(rows, label=label, reference=0, show=first.show), caption)
 
 
 def _evidence(recall: Result, clips: int) -> str:
     """Every system's recall has the same events."""
     events = counted(recall.figure.n or 0, "event")
     devices = counted(recall.figure.devices or 0, "device")
-    text = (
-        f"{events} from {devices}, which raters found among this regime's {counted(clips, 'sampled clip')}."
-    )
+    text = f"{events} from {devices}, which raters found in {counted(clips, 'sampled clip')}."
+    if recall.coverage is not None:
+        text += f" The sample's coverage is {percent(recall.coverage, 0)}."
     if recall.descriptive:
-        text += " With so few events, the figures are descriptive."
+        text += " So few events support no firm claim: the figures are descriptive."
     elif recall.figure.is_fragile:
         text += " The intervals are fragile: too few devices or weights carry them, or they have no width."
     return text

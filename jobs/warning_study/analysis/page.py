@@ -1,22 +1,26 @@
 """The results of a warning study as a page's forest plots and tables."""
 
-from collections.abc import Iterable, Sequence
-from itertools import product
+from collections.abc import Sequence
 
 from markupsafe import Markup
 
-from jobs.notes.numbers import percent
+from jobs.notes.numbers import from_to, percent
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.reports.publication import Section
 from jobs.reports.sheet import Row, Sheet
 from jobs.warning_study.analysis import keys, wordings
-from jobs.warning_study.analysis.answers import Question
-from jobs.warning_study.analysis.keys import KINDS, MAIN, Key
+from jobs.warning_study.analysis.answers import COMPARED, Question
+from jobs.warning_study.analysis.keys import KINDS, MAIN
 from jobs.warning_study.analysis.results import Result, Results
+from jobs.warning_study.analysis.standings import in_short, is_weak
 from jobs.warning_study.protocol.study import Study
 
 PLOTTED = ("event_recall", keys.FLAGGED_RECALL, "lead_time_mean", "false_alarms_per_hour")
 COUNTED = ("alerts_per_hour", "floor_alerts_per_hour", "cell_coverage")  # these have tables of their own
+HOW_TO_READ_PLOTS = (
+    "Each row names a regime, an operating point, and a system or a pair: A-B is A less B. A hollow point on "
+    "a dashed line is descriptive or fragile."
+)
 
 # A word or two for each note about the design, by its code. The others say what a table shows anyway.
 FLAGS = {
@@ -27,25 +31,40 @@ FLAGS = {
     wordings.ROW_LACKS_LABELS.code: "labels missing",
     wordings.ROW_PI_APPROXIMATE.code: "π approximate",
 }
-
-# The estimand of each column of the terminal's table.
-HEADLINE_COLUMNS = {
-    "alerts": "alerts_per_hour",
-    "recall": "event_recall",
-    "recall_of_flagged": keys.FLAGGED_RECALL,
-    "lead": "lead_time_mean",
-    "false_alarms": "false_alarms_per_hour",
-    "precision": "precision",
+MEANINGS = {
+    "not of all events": "an event that no system flagged has another weight than one that some system did",
+    "S2 counts rows": "a silent moment is counted once for each row of scores that shows it",
+    "no S2 event": "no silent clip holds an event, so none is counted that every system missed",
+    "misses alerts": "some alerts had no chance of being drawn",
+    "labels missing": "some clips have no label, so the rate lacks what they stand for",
+    "π approximate": "clips of one route were kept apart, so the weights are not exact",
 }
 
 
-def table(results: Iterable[Result], *, with_name: bool = False) -> Sheet:
-    """A table of these rows, without the columns that are empty in all of them."""
-    sheet = Sheet.of([_row(result) for result in results])
+def table_section(title: str, results: Sequence[Result]) -> Section:
+    """A folded table. A note on the design that holds for all its rows stands once, above them."""
+    flags_by_row = [_flags(result) for result in results]
+    common = []
+    text = []
+    for flag, meaning in MEANINGS.items():
+        if all(flag in flags for flags in flags_by_row):
+            common.append(flag)
+            text.append(f"In every row, {meaning}.")
+        elif any(flag in flags for flags in flags_by_row):
+            text.append(f"“{flag}”: {meaning}.")
+
+    rows = []
+    for result, flags in zip(results, flags_by_row, strict=True):
+        own_flags = [flag for flag in flags if flag not in common]
+        rows.append({**_row(result), "notes": ", ".join(own_flags)})
+    sheet = _without_empty_columns(Sheet.of(rows))
+    return Section(title, [" ".join(text)] if text else [], sheet, folded=True)
+
+
+def _without_empty_columns(sheet: Sheet) -> Sheet:
     columns = []
     for column in sheet.columns:
-        is_filled = any(row[column] not in (None, "") for row in sheet.rows)
-        if is_filled and (with_name or column != "estimand"):
+        if any(row[column] not in (None, "") for row in sheet.rows):
             columns.append(column)
     return sheet.only(*columns)
 
@@ -55,19 +74,17 @@ def _row(result: Result) -> Row:
     figure = result.figure
     size = figure.effective_sample_size
     return {
-        "estimand": KINDS[key.estimand].title,
         "regime": key.regime,
         "point": key.point or None,
         "system": key.system or None,
         "estimate": _estimate(result),
-        "95% CI": " to ".join(map(result.show, figure.ci)) if figure.ci else None,
+        "95% interval": from_to(figure.ci, result.show) if figure.ci else None,
         "verdict": figure.verdict,
         "n": figure.n,
         "MDE": result.shown_mde(),
         "coverage": _whole_percent(result.coverage),
         "effective n": None if size is None else round(size, 1),
         "S2 weight": _whole_percent(result.s2_weight_share),
-        "notes": ", ".join(_flags(result)),
     }
 
 
@@ -102,18 +119,23 @@ def _select(results: Results, estimand: str, variant: str) -> list[Result]:
     return selected
 
 
-def question_section(questions: Sequence[Question], results: Results) -> Section:
+def question_section(questions: Sequence[Question], results: Results, regime: str) -> Section:
+    """`regime` is the headline's."""
     parts = []
     for question in questions:
-        folded = []
-        if question.rows:
-            sheet = table([results[key] for key in question.rows], with_name=True)
-            folded.append(Section("Every regime and point", sheet=sheet, folded=True))
-        parts.append(Section(question.question, question.answer, parts=folded))
+        rows = [results[key] for key in question.rows]
+        tables = []
+        for estimand in COMPARED:
+            of_estimand = [row for row in rows if row.key.estimand == estimand]
+            if of_estimand:
+                tables.append(table_section(f"{KINDS[estimand].title}: every regime and point", of_estimand))
+        quoted = [row for row in rows if row.key.regime == regime and row.role == "primary"]
+        summary = [in_short(quoted)] if quoted else []
+        parts.append(Section(question.question, [*summary, *question.answer], parts=tables))
     text = (
-        "An interval that holds 0 is a match, which does not show that the systems are alike: the MDE is "
-        "the least that this many events would detect. A fragile interval rests on few devices or a few "
-        "large weights."
+        f"The answers are for the {regime} regime. “Above” is good in recall and lead time, and bad in false "
+        "alarms. Each interval stands alone: none is widened for the number of comparisons, so about 1 in 20 "
+        "would leave out zero by chance."
     )
     return Section("The three questions", [text], parts=parts)
 
@@ -133,7 +155,7 @@ def plot_section(results: Results) -> Section:
         if gaps:
             title = f"{title}: paired differences"
             parts.append(Section(title, text, figure=_forest(gaps, title)))
-    return Section("Primary points", ["A hollow point is descriptive or fragile."], parts=parts)
+    return Section("Primary points", [HOW_TO_READ_PLOTS], parts=parts)
 
 
 def _coverage_line(results: Sequence[Result]) -> str:
@@ -151,7 +173,7 @@ def _forest(results: Sequence[Result], label: str) -> Markup:
             label=f"{key.regime} · {key.point} · {key.system}",
             estimate=figure.estimate,
             ci=figure.ci,
-            descriptive=result.descriptive or figure.is_fragile,
+            descriptive=is_weak(result),
             note=figure.verdict or "",
         )
         rows.append(row)
@@ -189,11 +211,12 @@ def result_sections(results: Results, study: Study) -> list[Section]:
         parts.append(Section(title, [text if tables else "No row has it."], parts=tables))
 
     text = (
-        "Weighted rows use S1 and S2 only. The test points are secondary. results.csv has all of these rows."
+        "Weighted rows use S1 and S2 only. “S2 weight” is the share of a figure's weight that S2 carries. "
+        "The test points are secondary. results.csv has all of these rows."
     )
     return [
         Section("All results", [text], parts=_tables(results, MAIN)),
-        Section("Sensitivities", parts=parts),
+        Section("Sensitivities", ["The same figures, with one choice made another way."], parts=parts),
     ]
 
 
@@ -204,19 +227,5 @@ def _tables(results: Results, variant: str) -> list[Section]:
         rows = _select(results, estimand, variant)
         if rows and estimand not in COUNTED:
             title = kind.title if kind.is_primary else f"{kind.title} (secondary)"
-            sections.append(Section(title, sheet=table(rows), folded=True))
+            sections.append(table_section(title, rows))
     return sections
-
-
-def headline_table(results: Results, regimes: Sequence[str], study: Study) -> Sheet:
-    """For the terminal: each system at each primary point."""
-    rows = []
-    for regime, point, system in product(regimes, study.primary_points, study.systems):
-        row = {"regime": regime, "point": point.name, "system": system}
-        for column, estimand in HEADLINE_COLUMNS.items():
-            result = results[Key(estimand, system, regime, point.name)]
-            row[column] = _estimate(result)
-        recall = results[Key("event_recall", system, regime, point.name)]
-        row["coverage"] = percent(recall.coverage, 0)
-        rows.append(row)
-    return Sheet.of(rows)

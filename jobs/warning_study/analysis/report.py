@@ -6,7 +6,7 @@ from jobs.notes import with_codes
 from jobs.notes.numbers import percent
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
-from jobs.warning_study.analysis import answers, cautions, first_screen, page
+from jobs.warning_study.analysis import answers, cautions, first_screen, page, summary
 from jobs.warning_study.analysis.cells import Cell, label_counts
 from jobs.warning_study.analysis.clips import Clips
 from jobs.warning_study.analysis.results import Result
@@ -80,7 +80,7 @@ def publication(
         lead=[headline, *answers.among_flagged(results, study, regimes[0])],
         cautions=notes,
         sections=[
-            page.question_section(questions, results),
+            page.question_section(questions, results, regimes[0]),
             page.plot_section(results),
             *page.result_sections(results, study),
             points_section(points),
@@ -99,7 +99,8 @@ def publication(
             "missed-alerts.csv": faults.missed_sheet(missed),
         },
         answer=first_screen.answer(results, study, regimes[0], clips, notes),
-        summary=page.headline_table(results, regimes, study),
+        summary=summary.headline_table(results, regimes, study),
+        closing_lines=[summary.KEY],
     )
 
 

@@ -49,6 +49,7 @@ def publish(run: Run, registration: Registration, publication: Publication) -> R
         stamp={**hashes, "format": TABLE_FORMAT},
         caption=_CAPTION.format(registered=registered, current=registration.current),
         closing_lines=[
+            *publication.closing_lines,
             f"Registered: {registered}",
             f"Current:    {registration.current}",
         ],

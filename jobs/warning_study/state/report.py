@@ -2,12 +2,13 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import product
 
 from markupsafe import Markup
 
 from jobs.notes import Note, with_codes
-from jobs.notes.numbers import count, percent
+from jobs.notes.numbers import count, from_to, percent, with_limits
 from jobs.reports.answer import Answer, counted, in_words
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.reports.publication import Publication, Section
@@ -62,6 +63,7 @@ def publication(found: Validation, run: str) -> Publication:
         "one stands beside each estimate. The plot shows the interval for shares, which holds its level near "
         "0 and 1, and allows for misses that were not drawn."
     )
+    of_confusion = "Rows and shares are weighted estimates for the frame, with 95% intervals."
     notes = cautions_of(found)
     return Publication(
         title="State validation",
@@ -77,7 +79,7 @@ def publication(found: Validation, run: str) -> Publication:
         cautions=notes,
         sections=[
             Section("Against the raters", [weighting], _shown(found, shares), _forest(found, shares)),
-            Section("Confusion table", ["Rows and shares are weighted estimates for the frame."], confusion),
+            Section("Confusion table", [of_confusion], _confusion_shown(confusion)),
             Section("Rater agreement", ["Cohen's kappa, before adjudication."], _shown(found, kappas)),
             Section("Answers", ["Check that each word is read as it was meant."], answers),
             Section("Every regime and sensitivity", parts=_variant_sections(found)),
@@ -106,9 +108,9 @@ def _answer(found: Validation, notes: Sequence[Note]) -> Answer:
         "sample did not catch. The registered ones, further down, do not, and can be too narrow."
     )
     return Answer(
-        finding=f"Against what raters saw as {truth}, the automatic state {states} "
-        f"has a precision of {in_words(precision.estimate, precision.ci)} and a recall of "
-        f"{in_words(recall.estimate, recall.ci)}.",
+        finding=f"When the automatic state is {states}, raters see {truth} in "
+        f"{in_words(precision.estimate, precision.ci)} of cases: its precision. Of all that raters see as "
+        f"{truth}, it catches {in_words(recall.estimate, recall.ci)}: its recall.",
         picture=_forest(found, keys),
         rests_on=f"{counted(len(clips), 'short clip')} from {counted(len(devices), 'device')}, weighted to "
         "stand for all that could have been drawn.",
@@ -199,8 +201,23 @@ def _confusion_sheet(found: Validation) -> Sheet:
             **found.share_interval(key),
         }
         rows.append(row)
-    shares = ("share", "ci_low", "ci_high", "share_ci_low", "share_ci_high")
-    return Sheet.of(rows).showing("{:.2%}".format, *shares).showing(count, "rows")
+    return Sheet.of(rows)
+
+
+def _confusion_shown(confusion: Sheet) -> Sheet:
+    """The file has a column for each end of an interval, and the page one for both."""
+    rows = []
+    for row in confusion.rows:
+        registered = _between(row["ci_low"], row["ci_high"])
+        for_shares = _between(row["share_ci_low"], row["share_ci_high"])
+        rows.append({**row, "registered interval": registered, "interval for shares": for_shares})
+    counts = ("state", "definition", "human", "windows", "rows")
+    shown = Sheet([*counts, "share", "registered interval", "interval for shares"], rows)
+    return shown.showing(percent, "share").showing(count, "rows")
+
+
+def _between(low: float | None, high: float | None) -> str | None:
+    return None if low is None or high is None else from_to((low, high))
 
 
 def _waiting_sheet(columns: Columns) -> Sheet:
@@ -238,20 +255,27 @@ def _shown(found: Validation, keys: Sequence[Key]) -> Sheet:
     rows = []
     for key in keys:
         figure = found.figures[key]
-        unit = wordings.KAPPA if key.estimand in KAPPAS else SHARE
+        for_shares = found.shares.get(key, Figure(None))
         coverage = found.coverage(key)
         row = {
             "figure": _title(key),
             "regime": key.regime,
-            "estimate": figure.in_words(unit),
-            "interval for shares": found.shares[key].interval(SHARE) if key in found.shares else None,
+            "estimate": _with_interval(figure, key),
+            "interval for shares": _between(for_shares.ci_low, for_shares.ci_high),
             "n": figure.n,
             "effective n": figure.effective_sample_size,
             "coverage": None if coverage is None else percent(coverage),
             "descriptive": found.is_descriptive(key),
         }
         rows.append(row)
-    return Sheet.of(rows).showing("{:,.1f}".format, "effective n")
+    sheet = replace(Sheet.of(rows), titles={"estimate": "estimate (registered 95% interval)"})
+    return sheet.showing("{:,.1f}".format, "effective n")
+
+
+def _with_interval(figure: Figure, key: Key) -> str:
+    unit = wordings.KAPPA if key.estimand in KAPPAS else SHARE
+    text = with_limits(figure.estimate, figure.ci, lambda value: unit(value=value))
+    return f"{text}, fragile" if figure.is_fragile else text
 
 
 def _forest(found: Validation, keys: Sequence[Key]) -> Markup:
