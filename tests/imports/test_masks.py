@@ -205,12 +205,14 @@ def test_label_studios_regions_keep_their_class_and_their_annotator(counts, tmp_
     assert counts(*paired, "--positive", "flat roof", "--annotator", "1") == (400, 80)
 
 
-def test_a_mask_with_no_images_name_is_pointed_out_and_a_table_joins_it(review, tmp_path):
+def test_a_mask_with_no_images_name_is_refused_and_a_table_joins_it(review, tmp_path):
     save(tmp_path / "masks/a.png", 1 * TARGET)
     save(tmp_path / "masks/a_2.png", 1 * OTHER)
-    assert review("masks").sum() == 320 and "such as masks/a_2.png" in review.err
+    assert "masks/a_2.png: may be a further mask" in review("masks", code=2)
     (tmp_path / "pairs.csv").write_text("file,id\na_2.png,a\n")
     assert review("masks", "--match", "pairs.csv").sum() == 400
+    save(tmp_path / "masks/other.png", 1 * OTHER)  # so the export is of more images than the snapshot
+    assert review("masks").sum() == 320 and "such as masks/a_2.png" in review.err
 
 
 def test_roboflows_augmented_masks_are_never_joined(review, tmp_path):

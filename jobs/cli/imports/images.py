@@ -111,6 +111,10 @@ def images(
         found = sources.describe_by_table(found, table, crs, are_grouped=bool(group_pattern or group_tiles))
 
     tally = Tally()
+    if unread := sources.unread_images(paths or []):
+        if split == "train":  # a reference that lacks an image would hide that image's leak
+            raise InputError(f"{unread[0]}: is of a format that is not read. Convert it, or move it away.")
+        tally.skipped["images of a format that is not read"] = len(unread)
     with new_folder(out) as folder:
         if table and not found:
             references = coordinate_records(table, crs, name, id_prefix, SOURCE, tally.places)

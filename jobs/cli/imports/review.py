@@ -86,7 +86,9 @@ def review(
         float | None, Option(metavar="VALUE", help="Masks: grey values from this one up are paint.")
     ] = None,
     alpha: Annotated[Alpha | None, Option(help="Masks: what their transparency means.")] = None,
-    nested: Annotated[Nested | None, Option(help="COCO: for an object's polygon within another.")] = None,
+    nested: Annotated[
+        Nested | None, Option(help="COCO and maps: for an object's polygon within another.")
+    ] = None,
 ) -> None:
     """Make a review from GeoJSON or another map, COCO, LabelMe, Label Studio, YOLO or a folder of masks."""
     if not attest_blind:

@@ -9,7 +9,15 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from jobs.formats.annotations.mask_values import WHITE, Values, channels_of, kind_of, label_of
+from jobs.formats.annotations.mask_values import (
+    WHITE,
+    Values,
+    channels_of,
+    is_colour,
+    kind_of,
+    label_of,
+    value_of,
+)
 from jobs.formats.annotations.options import Reading
 from jobs.formats.regions import Flags
 from services.errors import InputError
@@ -18,6 +26,8 @@ MOST_THIN_CLASSES = 8
 MOST_THIN_CLASSES_ON_RIM = 2
 MOST_GREY_CLASSES = 16  # beside a white target
 NEARLY_WHITE = 240
+NEARLY_THE_SAME = 3
+DARKEST_PAINT = 64
 BLURRED_SHARE_OF_RIM = 0.2
 BLOCKY_SHARE_OF_RIM = 0.4
 
@@ -53,6 +63,27 @@ def _has_speckles(unmapped: Sequence[float]) -> bool:
     if len(greys) > MOST_GREY_CLASSES:
         return True
     return max(greys, default=0) >= NEARLY_WHITE
+
+
+def _is_nearly(value: float, target: float) -> bool:
+    """A colour profile, or a brush that was picked by eye, moves a colour by a step or two."""
+    if not is_colour(value) or not is_colour(target):
+        return False
+    steps = np.subtract(channels_of(value), channels_of(target))
+    is_a_paint = max(channels_of(target)) >= DARKEST_PAINT  # and no class number that is kept in a channel
+    return is_a_paint and bool(np.abs(steps).max() <= NEARLY_THE_SAME)
+
+
+def _check_no_twin_colour(unmapped: Sequence[float], how: Reading, where: str) -> None:
+    for label in how.positive:
+        target = value_of(label) or 0
+        for value in unmapped:
+            if _is_nearly(value, target):
+                twin = label_of(value, how)
+                raise InputError(
+                    f"{where}: has the colour {twin}, which is nearly the target's. Say what it is, with "
+                    f"--positive '{twin}' or --background '{twin}'."
+                )
 
 
 def _share_of_rim(values: Values, targets: Sequence[float], blends: Sequence[float]) -> float:
@@ -107,10 +138,12 @@ def _is_enlarged_blur(values: Values, targets: Sequence[float], unmapped: Sequen
 
 
 def threshold_advice(present: Sequence[float]) -> str:
+    shades = [value for value in present if math.isfinite(value)]
+    if len(shades) > 2 and shades[-2] <= 1 and shades[-1] >= WHITE:
+        shades.pop()  # beside fractions, it is a code for no data
     highest = 0.0
-    for value in present:
-        if math.isfinite(value):
-            highest = max(highest, *channels_of(value))
+    for value in shades:
+        highest = max(highest, *channels_of(value))
     if highest <= 1:
         half = 0.5
     elif NEARLY_WHITE <= highest <= WHITE:
@@ -143,6 +176,7 @@ def check_sharp(values: Values, present: Sequence[float], how: Reading, where: s
     if not unmapped:
         return
     if not _is_blurred(values, targets, unmapped) and not _is_enlarged_blur(values, targets, unmapped):
+        _check_no_twin_colour(unmapped, how, where)
         return
     shown = ", ".join(label_of(value, how) for value in unmapped[:5])
     raise InputError(

@@ -18,6 +18,7 @@ from jobs.formats.annotations.shapes import (
     Patch,
     Shape,
     Sheet,
+    Trace,
     box,
     check_mask_size,
     outlines_among,
@@ -36,6 +37,7 @@ _MORE_FOLLOWS = 0x20
 _LONGEST_COUNT_BITS = 60
 
 _AREA_TOLERANCE = 0.05  # tools round a box's sides and its area apart
+_THINNEST_BOX = 2
 _BOX_BY_CORNERS = 0  # Detectron2's XYXY_ABS
 _BOX_BY_SIZE = 1  # its XYWH_ABS, which is COCO's own
 _MOST_AS_FRACTION = 1.5  # a shape may pass the image's edge
@@ -51,6 +53,7 @@ class _Image(Exported, frozen=True):
 class _Category(Exported, frozen=True):
     id: str
     name: str
+    supercategory: JsonValue = None
 
 
 class _Mask(Exported, frozen=True):
@@ -143,7 +146,8 @@ def _doubt(area: JsonValue, box_area: float, among_outlines: bool) -> str | None
     """A rectangle that someone drew has its own area. An object that lost its outline has not."""
     if area == 0 and box_area >= 1:
         return "its segmentation is empty, and its area is 0"
-    if not among_outlines:
+    is_part_of_box = isinstance(area, int | float) and 1 < area < box_area  # 1 is a common filler
+    if not among_outlines and not is_part_of_box:
         return None
     if not isinstance(area, int | float):
         return "it has no segmentation and no area, and other objects have outlines"
@@ -178,6 +182,26 @@ def _rectangle(annotation: _Annotation, label: str, place: str, among_outlines: 
     return Outline(label, place, [corners], is_box=True, doubt=doubt)
 
 
+def _has_box(annotation: _Annotation) -> bool:
+    """One that is more than a sliver, which may well hold no pixel."""
+    sides = (annotation.bbox or [])[2:]
+    return len(sides) == 2 and min(sides) >= _THINNEST_BOX
+
+
+def _box_in_doubt(annotation: _Annotation, label: str, place: str, doubt: str) -> Outline:
+    outline = _rectangle(annotation, label, place, among_outlines=True)
+    outline.doubt = doubt
+    return outline
+
+
+def _is_key_points(annotation: _Annotation) -> bool:
+    """Some tools give every object a list of key points, which is all zeros where none was set."""
+    if annotation.segmentation or not annotation.keypoints:
+        return False
+    are_unset = isinstance(annotation.keypoints, list) and not any(annotation.keypoints)
+    return not (are_unset and _has_box(annotation))
+
+
 class _Objects:
     """Reads one file's objects as shapes."""
 
@@ -200,9 +224,14 @@ class _Objects:
         if not segmentation or segmentation == [[]]:
             return [_rectangle(annotation, label, place, self._has_outlines)]
         if isinstance(segmentation, dict):
-            decode = partial(_decode, mask_runs(segmentation, size, place), size)
+            runs = mask_runs(segmentation, size, place)
+            if not any(runs[1::2]) and _has_box(annotation):
+                return [_box_in_doubt(annotation, label, place, "its mask has no pixel")]
+            decode = partial(_decode, runs, size)
             return [Patch(label, place, decode, may_hold_several=annotation.iscrowd == 1)]
         outlines = polygon_outlines(segmentation, label, place)
+        if _has_box(annotation) and all(len(outline.rings[0]) < 3 for outline in outlines):
+            return [_box_in_doubt(annotation, label, place, "its segmentation has fewer than three corners")]
         outlines, may_have_filled_a_hole = with_holes(
             outlines, annotation.area, self._nested(label), may_ask=True
         )
@@ -237,6 +266,15 @@ def _has_confidence(annotation: _Annotation) -> bool:
     return isinstance(annotation.score, float) and 0 < annotation.score < 1
 
 
+def _names_of_classes(coco: _Coco) -> set[str]:
+    """Roboflow lists the project's name as one more category, above the real ones. No object has it."""
+    names = {category.name for category in coco.categories}
+    for category in coco.categories:
+        if isinstance(category.supercategory, str) and category.supercategory != category.name:
+            names.discard(category.supercategory)
+    return names
+
+
 def read_coco(document: object, where: str, how: Reading) -> Export:
     coco = validate(document, _Coco, where)
     labels = {category.id: category.name for category in coco.categories}
@@ -250,7 +288,7 @@ def read_coco(document: object, where: str, how: Reading) -> Export:
     if len(labels) < len(coco.categories):
         raise InputError(f"{where}: two categories have the same id. Export it again.")
 
-    export = Export("coco", list(sheets.values()), declared_labels=set(labels.values()))
+    export = Export("coco", list(sheets.values()), declared_labels=_names_of_classes(coco))
     objects = _Objects(coco, how)
     problems = Problems()
     for number, annotation in enumerate(coco.annotations):
@@ -262,8 +300,9 @@ def read_coco(document: object, where: str, how: Reading) -> Export:
                 raise InputError(f"{place}: its image_id is not declared in the file.")
             if label is None:
                 raise InputError(f"{place}: its category_id is not declared in the file.")
-            if annotation.keypoints and not annotation.segmentation:
+            if _is_key_points(annotation):
                 export.skipped[POINTS] += 1
+                export.traces.append(Trace(label, place, _has_box(annotation)))
             else:
                 for shape in objects.shapes(annotation, label, sheet.size, place):
                     shape.part_of = f"annotation {number}"  # its id may be absent, or repeated

@@ -1,4 +1,4 @@
-"""Finds the holes in a COCO object.
+"""Finds the holes in a COCO object, or in a map's feature, that are listed as polygons of their own.
 
 COCO's polygons have none: an object is their union. Some tools list a hole as one more polygon all the
 same. The area that they state for the object may show which is meant, and otherwise the user must say.
@@ -21,10 +21,10 @@ def _nested_polygons(outlines: list[Outline]) -> list[shapely.Polygon]:
         return []
     polygons = []
     for outline in outlines:
-        (ring,) = outline.rings
-        if len(set(ring)) < 3:
+        if any(len(set(ring)) < 3 for ring in outline.rings):
             return []
-        polygons.append(shapely.Polygon(ring))
+        shell, *holes = outline.rings
+        polygons.append(shapely.Polygon(shell, holes))
     if not shapely.is_valid(polygons).all():
         return []
     index = shapely.STRtree(polygons)
@@ -67,5 +67,5 @@ def with_holes(
 
     parts = []
     for polygon in polygons_in(pierced):
-        parts.append(Outline(first.label, first.place, rings_of(polygon)))
+        parts.append(Outline(first.label, first.place, rings_of(polygon), part_of=first.part_of))
     return parts, False

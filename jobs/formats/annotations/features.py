@@ -11,9 +11,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jobs.formats import ground
+from jobs.formats.annotations.coco_holes import with_holes
 from jobs.formats.annotations.labels import listed
 from jobs.formats.annotations.options import Reading
-from jobs.formats.annotations.shapes import LINES, UNLABELLED, Export, Outline, Ring, Sheet
+from jobs.formats.annotations.shapes import LINES, UNLABELLED, Export, Outline, Ring, Sheet, Trace
 from jobs.formats.documents import nearest
 from jobs.formats.snapshot import name_key
 from services.errors import InputError
@@ -25,13 +26,17 @@ Row = Mapping[str, str]  # a feature's properties, as text
 
 _HANDFUL = 3
 _FRACTION = re.compile(r"-?\d+\.\d+")
+_COLOUR = re.compile(r"#[0-9a-fA-F]{6,8}")
 _NUMBERED_WORD = re.compile(r"(?P<word>\D+?)[-_ ]?\d*")  # `pool`, or `pool 2`
 
 # In a property's name, these say that it holds a class, or may do.
 _CLASS_NAMES = re.compile(r"label|class|categor|klass|kategor|land.?(use|cover)")
 _TYPE_WORDS = {"type", "typ", "kind", "code", "gridcode", "cls", "cat", "lc", "dn", "value", "target"}
+# Beside one of these, a type is not that of the thing on the ground.
+_SOURCE_WORDS = {"user", "annotator", "source", "image", "img", "file", "tile", "scene", "split"}
 # And these say that it tells which feature this is, how large it is, or where it came from.
 _ID_WORDS = {"id", "fid", "gid", "oid", "uid", "uuid", "objectid", "index", "number", "nr"}
+_CLASS_IDS = ("id", "c_id", "mc_id")
 _OTHER_WORDS = {
     *("area", "length", "leng", "perimeter", "height", "width", "score", "confidence"),
     *("date", "time", "year", "created", "updated", "timestamp", "version"),
@@ -48,6 +53,7 @@ class Feature:
     properties: Mapping[str, object]
     polygons: Sequence[Sequence[Ring]]  # none, for a line or a point
     is_circle: bool = False  # a point with a radius, as a web map saves a circle
+    is_loop: bool = False  # a line that ends where it began
 
 
 @dataclass
@@ -58,6 +64,7 @@ class Layer:
     features: list[Feature] = field(default_factory=list)
     skipped: Counter[str] = field(default_factory=Counter)
     default_label: str = UNLABELLED
+    own_crs: str | None = None  # the file's own, where --crs took its place
 
 
 def checked_crs(crs: str, where: str) -> str:
@@ -112,7 +119,9 @@ def _values_look_like_classes(values: Counter[str]) -> bool:
     is_repeated = 2 * len(given) <= values.total()
     if is_repeated:
         return len(given) <= MOST_CLASSES
-    if given == {"0", "1"}:
+    if given == {"0", "1"} or all(_COLOUR.fullmatch(value) for value in given):
+        return True
+    if len(given) <= _HANDFUL and any(values[value] > 1 for value in given):
         return True
 
     words = set()
@@ -125,6 +134,12 @@ def _values_look_like_classes(values: Counter[str]) -> bool:
     return 1 < len(words) <= most_words
 
 
+def _are_no_ids(values: Counter[str]) -> bool:
+    """A GIS gives a new layer the one field `id`, and people type their class numbers into it."""
+    counts = [count for value, count in values.items() if value not in (UNLABELLED, "0")]
+    return 2 <= len(counts) <= _HANDFUL and sum(counts) >= 2 * len(counts)
+
+
 def _looks_like_classes(name: str, values: Counter[str]) -> bool:
     """`values` counts the features by what they have under `name`, or by their having nothing there."""
     if len(values) < 2:
@@ -132,12 +147,16 @@ def _looks_like_classes(name: str, values: Counter[str]) -> bool:
     if _CLASS_NAMES.search(name):
         return True
     words = set(re.split(r"[^a-z]+", name))
+    if name.endswith(("type", "typ", "kind")) and not words & _SOURCE_WORDS:
+        return True
+    if name == "crop" and all(value.replace(" ", "").isalpha() for value in values):  # a plant, and no image
+        return True
     if words & _OTHER_WORDS:
         return False
     if words & _TYPE_WORDS:
         return True
     if words & _ID_WORDS:
-        return False
+        return name in _CLASS_IDS and _are_no_ids(values)
     return _values_look_like_classes(values)
 
 
@@ -154,7 +173,9 @@ def _values_by_property(rows: Sequence[Row]) -> dict[str, Counter[str]]:
     return columns
 
 
-def _rival_property(rows: Sequence[Row], *, by_name_alone: bool) -> tuple[str, list[str]] | None:
+def _rival_property(
+    rows: Sequence[Row], *, by_name_alone: bool, are_of_several_files: bool
+) -> tuple[str, list[str]] | None:
     """A property that may tell classes apart, with its values."""
     columns = _values_by_property(rows)
     candidates = [name for name in columns if _CLASS_NAMES.search(name)]
@@ -162,14 +183,16 @@ def _rival_property(rows: Sequence[Row], *, by_name_alone: bool) -> tuple[str, l
         candidates += columns
     for name in candidates:
         values = columns[name]
+        if name == "id" and are_of_several_files:  # each of which counts from 1
+            continue
         if _looks_like_classes(name, values):
             return name, sorted(values)
     return None
 
 
-def _check_one_class(rows: Sequence[Row], label: str, chosen: str, where: str) -> None:
+def _check_one_class(rows: Sequence[Row], label: str, chosen: str, files: int, where: str) -> None:
     """Every feature has the same `label`, so all are about to become the target."""
-    rival = _rival_property(rows, by_name_alone=label != UNLABELLED)
+    rival = _rival_property(rows, by_name_alone=label != UNLABELLED, are_of_several_files=files > 1)
     if rival is None:
         return
     name, values = rival
@@ -196,7 +219,7 @@ def _check_no_stray_label(feature: Feature, row: Row, chosen: str, labels: set[s
             )
 
 
-def _check_labels(areas: Sequence[Feature], chosen: str, how: Reading, where: str) -> None:
+def _check_labels(areas: Sequence[Feature], chosen: str, how: Reading, files: int, where: str) -> None:
     if how.kind_of(UNLABELLED):
         return
     rows = [_texts(feature) for feature in areas]
@@ -204,7 +227,7 @@ def _check_labels(areas: Sequence[Feature], chosen: str, how: Reading, where: st
     has_spoken = how.label_field or how.positive
     if len(labels) == 1 and not has_spoken:
         (label,) = labels
-        _check_one_class(rows, label, chosen, where)
+        _check_one_class(rows, label, chosen, files, where)
     if not chosen or UNLABELLED not in labels:
         return
 
@@ -242,14 +265,26 @@ def _label_of(feature: Feature, layer: Layer, chosen: str) -> str:
     return layer.default_label if label == UNLABELLED else label
 
 
-def _sheet(layer: Layer, chosen: str) -> Sheet:
-    sheet = Sheet([layer.name], layer.place, crs=layer.crs)
+def _outlines(feature: Feature, label: str, part_of: str, how: Reading) -> list[Outline]:
+    """A Shapefile's hole that is wound the wrong way arrives as one more part, within the others."""
+    parts = [Outline(label, feature.place, rings, part_of=part_of) for rings in feature.polygons if rings]
+    marks_nothing = how.positive and not how.classes and not how.kind_of(label)
+    if marks_nothing:
+        return parts
+    outlines, _ = with_holes(parts, None, how.nested, may_ask=True)
+    return outlines
+
+
+def _add_sheet(export: Export, layer: Layer, chosen: str, how: Reading) -> None:
+    sheet = Sheet([layer.name], layer.place, crs=layer.crs, own_crs=layer.own_crs)
     for number, feature in enumerate(layer.features):
         label = _label_of(feature, layer, chosen)
-        for rings in feature.polygons:
-            if rings:
-                sheet.shapes.append(Outline(label, feature.place, rings, part_of=f"feature {number}"))
-    return sheet
+        if feature.polygons:
+            sheet.shapes += _outlines(feature, label, f"feature {number}", how)
+        else:
+            # A loop with no label may be the edge of the survey.
+            export.traces.append(Trace(label, feature.place, feature.is_loop and label != UNLABELLED))
+    export.sheets.append(sheet)
 
 
 def export_of(layers: Sequence[Layer], format: str, how: Reading, where: str) -> Export:
@@ -258,12 +293,12 @@ def export_of(layers: Sequence[Layer], format: str, how: Reading, where: str) ->
         features += layer.features
     chosen = _label_property(features, how.label_field, where)
     areas = [feature for feature in features if feature.polygons]
-    _check_labels(areas, chosen, how, where)
+    _check_labels(areas, chosen, how, len(layers), where)
     _check_no_circles(layers, chosen, how)
 
     export = Export(format)
     for layer in layers:
-        export.sheets.append(_sheet(layer, chosen))
+        _add_sheet(export, layer, chosen, how)
         export.skipped += layer.skipped
     if export.skipped[LINES] and not areas:
         raise InputError(

@@ -7,6 +7,7 @@ from typing import Literal
 
 from jobs.formats.annotations import gis, yolo
 from jobs.formats.imagery.paths import files_below
+from services.digests import digest_file
 from services.errors import InputError
 
 Family = Literal["json", "gis", "yolo", "masks"]
@@ -77,7 +78,14 @@ def _without_photographs(rasters: Sequence[Path]) -> list[Path]:
     return masks
 
 
-def _in_folder(root: Path) -> Found:
+def _other_than(images: Collection[str], rasters: Sequence[Path]) -> list[Path]:
+    """An export may have the labelled images among its masks. `images` are their hashes."""
+    if not images:
+        return list(rasters)
+    return [path for path in rasters if not path.is_file() or digest_file(path) not in images]
+
+
+def _in_folder(root: Path, images: Collection[str]) -> Found:
     """Masks come after every format that cannot be mistaken, since an export's images look like them."""
     paths = files_below(root, (*_JSON, *_MASKS, *_TEXT, *gis.FORMATS))
     documents = _with_suffix(paths, _JSON)
@@ -92,11 +100,11 @@ def _in_folder(root: Path) -> Found:
         return Found(root, "yolo", texts)
     if documents:
         return Found(root, "json", documents)
-    if masks:
+    if masks := _other_than(images, masks):
         return Found(root, "masks", masks)
     if maps:
         return Found(root, "gis", maps)
-    return Found(root, "masks", _with_suffix(paths, _LOSSY))
+    return Found(root, "masks", _other_than(images, _without_photographs(_with_suffix(paths, _LOSSY))))
 
 
 def _of_file(path: Path) -> Found:
@@ -116,9 +124,10 @@ def _of_file(path: Path) -> Found:
     return Found(root, "json", [path])
 
 
-def find_export(source: Path) -> Found:
+def find_export(source: Path, images: Collection[str] = ()) -> Found:
+    """`images` are the hashes of the images that were labelled."""
     if source.is_dir():
-        found = _in_folder(source)
+        found = _in_folder(source, images)
     elif source.is_file():
         found = _of_file(source)
     else:

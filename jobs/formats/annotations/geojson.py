@@ -6,7 +6,7 @@ from pydantic import Field, JsonValue
 
 from jobs.formats import ground
 from jobs.formats.annotations.features import Feature, Layer, checked_crs
-from jobs.formats.annotations.shapes import LINES, POINTS, Exported, Ring
+from jobs.formats.annotations.shapes import LINES, POINTS, Exported, Ring, is_loop
 from jobs.formats.documents import validate
 from services.errors import InputError
 
@@ -24,8 +24,17 @@ class _MultiPolygon(Exported, frozen=True):
     coordinates: list[_Rings]
 
 
+class _Line(Exported, frozen=True):
+    coordinates: list[_Position]
+
+
+class _Crs(Exported, frozen=True):
+    properties: dict[str, JsonValue]
+
+
 class _Geometry(Exported, frozen=True):
     type: str
+    crs: _Crs | None = None  # as PostGIS and Earth Engine give it
     coordinates: Any = None
     geometries: list["_Geometry"] = []
 
@@ -33,10 +42,7 @@ class _Geometry(Exported, frozen=True):
 class _Feature(Exported, frozen=True):
     geometry: _Geometry | None
     properties: dict[str, JsonValue] | None = None
-
-
-class _Crs(Exported, frozen=True):
-    properties: dict[str, JsonValue]
+    crs: _Crs | None = None
 
 
 class _Collection(Exported, frozen=True):
@@ -81,13 +87,40 @@ def _is_circle(feature: _Feature) -> bool:
     return any(name.casefold() == "radius" and value for name, value in properties.items())
 
 
-def _named_crs(collection: _Collection) -> str:
-    if collection.crs is None:
+def _is_loop(feature: _Feature, place: str) -> bool:
+    geometry = feature.geometry
+    if geometry is None or _NO_AREA.get(geometry.type) != LINES or not isinstance(geometry.coordinates, list):
+        return False
+    lines = [geometry.coordinates] if geometry.type == "LineString" else geometry.coordinates
+    parts = [validate({"coordinates": line}, _Line, place).coordinates for line in lines]
+    return any(map(is_loop, _flat(parts)))
+
+
+def _name_of(crs: _Crs | None) -> str:
+    if crs is None:
         return ground.DEGREES
-    properties = collection.crs.properties
-    if "code" in properties:
-        return f"EPSG:{properties['code']}"
-    return str(properties.get("name") or "")
+    if "code" in crs.properties:
+        return f"EPSG:{crs.properties['code']}"
+    return str(crs.properties.get("name") or "")
+
+
+def _named_crss(collection: _Collection) -> list[str]:
+    """That of a geometry or of its feature comes before the file's."""
+    names = []
+    for feature in collection.features:
+        if feature.geometry:
+            names.append(_name_of(feature.geometry.crs or feature.crs or collection.crs))
+    return list(dict.fromkeys(names)) or [_name_of(collection.crs)]
+
+
+def _only_crs(names: list[str], where: str) -> str:
+    first, *others = [checked_crs(name, where) for name in names]
+    for other in others:
+        if not ground.parse_crs(first).equals(ground.parse_crs(other), ignore_axis_order=True):
+            raise InputError(
+                f"{where}: has features in {first[:80]} and in {other[:80]}. Save it in one CRS."
+            )
+    return first
 
 
 def read_geojson(document: dict[str, Any], where: str, name: str, crs: str | None) -> Layer:
@@ -95,7 +128,10 @@ def read_geojson(document: dict[str, Any], where: str, name: str, crs: str | Non
     if document.get("type") == "Feature":
         document = {"features": [document], "crs": document.get("crs")}
     collection = validate(document, _Collection, where)
-    layer = Layer(name, where, checked_crs(crs or _named_crs(collection), where))
+    named = _named_crss(collection)
+    layer = Layer(name, where, checked_crs(crs, where) if crs else _only_crs(named, where))
+    if crs:
+        layer.own_crs = named[0]
     for index, feature in enumerate(collection.features):
         place = f"{where}, features[{index}]"
         if feature.geometry is None:
@@ -103,5 +139,8 @@ def read_geojson(document: dict[str, Any], where: str, name: str, crs: str | Non
             polygons = []
         else:
             polygons = _polygons(feature.geometry, place, layer)
-        layer.features.append(Feature(place, feature.properties or {}, polygons, _is_circle(feature)))
+        properties = feature.properties or {}
+        layer.features.append(
+            Feature(place, properties, polygons, _is_circle(feature), _is_loop(feature, place))
+        )
     return layer

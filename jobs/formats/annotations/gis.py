@@ -19,7 +19,7 @@ from jobs.formats.annotations.features import Feature, Layer, checked_crs
 from jobs.formats.annotations.labels import listed
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.repair import rings_of
-from jobs.formats.annotations.shapes import LINES, POINTS
+from jobs.formats.annotations.shapes import LINES, POINTS, is_loop
 from jobs.formats.documents import nearest
 from jobs.formats.regions import Rings
 from jobs.formats.snapshot import name_key
@@ -167,6 +167,12 @@ def _polygons(geometry: shapely.Geometry, layer: Layer) -> list[Rings]:
     return polygons
 
 
+def _is_loop(geometry: shapely.Geometry) -> bool:
+    if not isinstance(geometry, shapely.LineString | shapely.MultiLineString):
+        return False
+    return any(is_loop(list(line.coords)) for line in shapely.get_parts(geometry))
+
+
 def _value(cell: object) -> object:
     """pyogrio gives an empty number as NaN."""
     if isinstance(cell, float) and math.isnan(cell):
@@ -178,10 +184,11 @@ def _read_layer(pyogrio: Any, copy: Path, layer_name: str, name: str, where: str
     about, ids, geometries, columns = pyogrio.raw.read(
         copy, layer=layer_name, force_2d=True, return_fids=True, datetime_as_string=True
     )
+    own_crs = about["crs"] if crs else None
     crs = crs or about["crs"]
     if not crs or "undefined" in crs[:40].lower():
         raise InputError(f"{where}: does not say in which CRS its coordinates are. Give it with --crs.")
-    layer = Layer(name, where, checked_crs(crs, where))
+    layer = Layer(name, where, checked_crs(crs, where), own_crs=own_crs)
     cells = {}
     for field, column in zip(about["fields"], columns, strict=True):
         cells[field] = column.tolist()
@@ -194,7 +201,7 @@ def _read_layer(pyogrio: Any, copy: Path, layer_name: str, name: str, where: str
         for field, values in cells.items():
             properties[field] = _value(values[row])
         polygons = _polygons(geometry, layer)
-        layer.features.append(Feature(place, properties, polygons))
+        layer.features.append(Feature(place, properties, polygons, is_loop=_is_loop(geometry)))
     return layer
 
 

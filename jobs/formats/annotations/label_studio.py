@@ -16,7 +16,7 @@ from jobs.formats.annotations.label_studio_shapes import (
 )
 from jobs.formats.annotations.names import without_upload_prefix
 from jobs.formats.annotations.options import Reading
-from jobs.formats.annotations.shapes import UNLABELLED, Export, Exported, Sheet
+from jobs.formats.annotations.shapes import UNLABELLED, Export, Exported, Sheet, Trace
 from jobs.formats.documents import validate
 from jobs.formats.imagery.paths import has_image_suffix
 from services.errors import InputError, Problems
@@ -87,8 +87,12 @@ def _path_in(link: str) -> str:
 
 
 def _names(links: Collection[JsonValue]) -> list[str]:
-    paths = [_path_in(link) for link in links if isinstance(link, str)]
-    return paths + [without_upload_prefix(path) for path in paths]
+    names = []
+    for link in links:
+        if isinstance(link, str):
+            path = _path_in(link)
+            names += [path, without_upload_prefix(path)]
+    return names
 
 
 def _field_of(result: Result, how: Reading) -> str:
@@ -155,9 +159,24 @@ def _labels(result: Result, annotation: _Annotation, how: Reading) -> list[str]:
                 break
     if not labels and not how.kind_of(UNLABELLED):
         labels = _choices(result, annotation)
-    if labels and isinstance(labels, list):
-        return [str(label) for label in labels]
-    return [UNLABELLED]
+    if not labels or not isinstance(labels, list):
+        labels = [UNLABELLED]
+    names = [str(label) for label in labels]
+    for choice in map(str, _choices(result, annotation)):
+        if choice not in names and how.kind_of(choice) == "ignore":  # such as a region's `unsure`
+            names.append(choice)
+    return names
+
+
+def _check_has_its_shape(result: Result, annotation: _Annotation, place: str) -> None:
+    """A result of the type `labels` repeats the coordinates of the shape that it belongs to."""
+    has_coordinates = any(key in result.value for key in ("x", "points", "rle"))
+    has_twin = any(other.id == result.id and other.tool for other in annotation.result)
+    if has_coordinates and not has_twin:
+        raise InputError(
+            f"{place}: has coordinates, but its type 'labels' does not say of which shape. Give it a type "
+            "such as 'polygonlabels' or 'rectanglelabels', with its labels under that name."
+        )
 
 
 class _TaskSheets:
@@ -201,8 +220,12 @@ def _add_task(
 ) -> None:
     for result in annotation.result:
         place = f"{task_place}, result {result.id}"
-        if result.tool in TOOLS_WITHOUT_AREA:
+        if result.type == "labels":
+            _check_has_its_shape(result, annotation, place)
+        elif result.tool in TOOLS_WITHOUT_AREA:
             export.skipped[TOOLS_WITHOUT_AREA[result.tool]] += 1
+            for label in _labels(result, annotation, how):
+                export.traces.append(Trace(label, place))
         elif result.tool in AREA_TOOLS:
             sheet = sheets.sheet_of(result, place)
             size = size_of(result, place)

@@ -2,6 +2,7 @@
 
 import io
 from functools import partial
+from itertools import pairwise
 from typing import Annotated, Any
 
 import numpy as np
@@ -31,6 +32,7 @@ AREA_TOOLS = {  # with the keys that each needs
     "rectangle": ["x", "y", "width", "height"],
     "ellipse": ["x", "y", "radiusX", "radiusY"],
     "brush": ["rle"],
+    "closed vector": ["vertices"],
 }
 TOOLS_WITHOUT_AREA = {"keypoint": POINTS, "vector": LINES}
 TOOLS_OFF_THE_IMAGE = ("", "choices", "textarea", "relation", "rating", "number", "taxonomy", "datetime")
@@ -52,11 +54,23 @@ class Result(Exported, frozen=True):
     @property
     def tool(self) -> str:
         """`polygonlabels` is the tool `polygon`, with its labels built in."""
-        return self.type.removesuffix("labels")
+        tool = self.type.removesuffix("labels")
+        if tool == "vector" and self.value.get("closed"):
+            return "closed vector"
+        return tool
+
+
+class _Vertex(Exported, frozen=True):
+    x: float
+    y: float
+    id: str | None = None
+    previous: str | None = Field(default=None, alias="prevPointId")
+    is_curved: bool = Field(default=False, alias="isBezier")
 
 
 class _Value(Exported, frozen=True):
     points: list[Point] = []
+    vertices: list[_Vertex] = []
     x: float = 0
     y: float = 0
     width: float = 0
@@ -114,7 +128,16 @@ def _ring(tool: str, value: _Value, size: Size) -> Ring:
         radii = in_pixels(value.across, value.down)
         upright = ellipse(anchor, *radii)
         return turned(upright, value.rotation, anchor)
+    if tool == "closed vector":
+        return [in_pixels(vertex.x, vertex.y) for vertex in value.vertices]
     return [in_pixels(x, y) for x, y in value.points]
+
+
+def _check_plain_path(vertices: list[_Vertex], place: str) -> None:
+    is_curved = any(vertex.is_curved for vertex in vertices)
+    is_in_order = all(second.previous in (None, first.id) for first, second in pairwise(vertices))
+    if is_curved or not is_in_order:
+        raise InputError(f"{place}: is a vector with curves or branches. Redraw it as a polygon.")
 
 
 def size_of(result: Result, place: str) -> Size:
@@ -133,5 +156,6 @@ def shape_of(result: Result, label: str, place: str) -> Shape:
         check_mask_size(size, place)
         decode = partial(decode_brush, value.rle, size, place)
         return Patch(label, place, decode, may_hold_several=True)  # strokes share a region until it is closed
+    _check_plain_path(value.vertices, place)
     ring = _ring(result.tool, value, size)
     return Outline(label, place, [ring])

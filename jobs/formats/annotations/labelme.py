@@ -19,8 +19,10 @@ from jobs.formats.annotations.shapes import (
     Point,
     Shape,
     Sheet,
+    Trace,
     box,
     ellipse,
+    is_loop,
 )
 from jobs.formats.documents import validate
 from jobs.formats.regions import Flags
@@ -44,6 +46,7 @@ class _Shape(Exported, frozen=True):
 class _File(Exported, frozen=True):
     shapes: list[_Shape]
     image: str = Field(alias="imagePath")
+    pixels: JsonValue = Field(default=None, alias="imageData")
     width: int | None = Field(default=None, alias="imageWidth")
     height: int | None = Field(default=None, alias="imageHeight")
 
@@ -91,12 +94,15 @@ def _shape(shape: _Shape, place: str) -> Shape:
 def add_labelme(export: Export, document: object, where: str, own_name: str) -> None:
     """`own_name` is the JSON file's path without its suffix, which LabelMe takes from the image."""
     file = validate(document, _File, where)
-    sheet = Sheet([own_name, file.image], where)
+    # LabelMe shows the image that the file holds, which may have been renamed since, or else `imagePath`.
+    sheet = Sheet([own_name, file.image], where, has_rival_names=not file.pixels)
     if file.width and file.height:
         sheet.size = file.width, file.height
     for index, shape in enumerate(file.shapes):
+        place = f"{where}, shapes[{index}]"
         if shape.shape_type in _NO_AREA:
             export.skipped[_NO_AREA[shape.shape_type]] += 1
+            export.traces.append(Trace(shape.label, place, is_loop(shape.points)))
         else:
-            sheet.shapes.append(_shape(shape, f"{where}, shapes[{index}]"))
+            sheet.shapes.append(_shape(shape, place))
     export.sheets.append(sheet)

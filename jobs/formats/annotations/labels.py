@@ -1,9 +1,11 @@
 """Decides which of an export's labels are the target, the background, and to be ignored."""
 
 import re
+import shlex
 from collections.abc import Iterable
 
 from jobs.formats.annotations.labelme import IGNORE_LABEL
+from jobs.formats.annotations.mask_values import value_of
 from jobs.formats.annotations.options import Kind, Reading
 from jobs.formats.annotations.shapes import NO_DATA, UNLABELLED, UNPAINTED, Export
 from jobs.formats.documents import nearest
@@ -12,11 +14,12 @@ from services.errors import InputError
 
 LABELS_SHOWN = 20
 
-_BACKGROUND = re.compile(r"_*(background|bg)_*|not?[_ ].+")
+_BACKGROUND = re.compile(r"_*(background|bg|negative|none)_*|not?[-_ ].+")
 _NOT_THE_TARGET = re.compile(
     r"_*(background|bg|holes?|cut.?out|eraser?|exclude|negative|none)_*|(no|not|non)[-_ ].+"
 )
 _NAMES_NOTHING = re.compile(r"0+(\.0*)?|-1|false|no|null|nothing|empty|blank|void|gap|inner|interior")
+_NOT_KNOWN = re.compile(r"_*(ignored?|unsure|not.?sure|uncertain|ambiguous|don.?t.?care|no.?data)_*")
 _OFTEN_NO_DATA = re.compile(r"-\d.*|inf|65535|32767")
 
 
@@ -57,7 +60,8 @@ def _check_mask_values(unmapped: set[str], where: str) -> None:
     if "255" in unmapped:
         raise InputError(
             f"{where}: has the value 255, which is the target in some masks and ignored in others. "
-            "Say which, with --positive 255 or --ignore 255."
+            "Say which, with --positive 255 or --ignore 255. If the target is black on white, give "
+            "--positive 0 --background 255."
         )
     for label in sorted(unmapped):
         if _OFTEN_NO_DATA.fullmatch(label):
@@ -76,6 +80,35 @@ def _check_spelling(how: Reading, known: set[str], unmapped: set[str], where: st
             raise InputError(f"--{kind} {label}: {where} has no such label.{suggestion}")
 
 
+def _letters(label: str) -> str:
+    """The same for `solar panel`, `Solar_Panels` and `solar-panel-2`."""
+    return "".join(filter(str.isalpha, name_key(label))).removesuffix("s")
+
+
+def _is_respelled(label: str, named: str) -> bool:
+    if value_of(named) is not None:
+        return value_of(label) == value_of(named)
+    is_numbered = any(map(str.isdigit, named))  # as `class1` is, beside `class2`
+    return not is_numbered and bool(_letters(named)) and _letters(label) == _letters(named)
+
+
+def _check_plainly_other(unmapped: set[str], how: Reading, where: str) -> None:
+    """A label that is left out becomes background, which is right only for that of another class."""
+    for label in sorted(unmapped):
+        quoted = shlex.quote(label)
+        if _NOT_KNOWN.fullmatch(name_key(label)):
+            raise InputError(
+                f"{where}: has the label {label!r}, and nobody mapped it. Give --ignore {quoted} not to "
+                "score it, or give it to --positive or --background."
+            )
+        for named in how.positive:
+            if _is_respelled(label, named):
+                raise InputError(
+                    f"{where}: has the label {label!r}, which looks like the target's {named!r}. Give "
+                    f"--positive {quoted} too, or else give it to --background or --ignore."
+                )
+
+
 def _only_target(export: Export, unmapped: set[str], where: str) -> set[str]:
     """With no --positive, the one label that is left over."""
     if export.is_masks:
@@ -88,6 +121,15 @@ def _only_target(export: Export, unmapped: set[str], where: str) -> set[str]:
     if not is_clear:
         raise InputError(f"{where}: has the labels {listed(unmapped)}. Name the target's with --positive.")
     return unmapped
+
+
+def _check_not_dark_on_light(kinds: dict[str, Kind], unmapped: set[str], where: str) -> None:
+    has_only_backgrounds = "background" in kinds.values() and "positive" not in kinds.values()
+    if has_only_backgrounds and UNPAINTED in unmapped:
+        raise InputError(
+            f"{where}: none of its values is the target. Give --positive 0 if that is black, or "
+            "--background 0 if nothing is marked."
+        )
 
 
 def map_labels(export: Export, how: Reading, where: str) -> dict[str, Kind]:
@@ -109,11 +151,16 @@ def map_labels(export: Export, how: Reading, where: str) -> dict[str, Kind]:
         _check_spelling(how, known, unmapped, where)
 
     if not how.positive:
+        _check_plainly_other(unmapped, how, where)
         for label in _only_target(export, unmapped, where):
             kinds[label] = "positive"
+        if export.is_masks:
+            _check_not_dark_on_light(kinds, unmapped, where)
     elif unmapped and _keys(known).isdisjoint(_keys(how.positive)):
         fix = ""
         if UNLABELLED in known and export.is_map:
             fix = " Name the property that holds them with --label-field."
         raise InputError(f"--positive: {where} has none of those labels, only {listed(known)}.{fix}")
+    else:
+        _check_plainly_other(unmapped, how, where)
     return kinds

@@ -18,7 +18,7 @@ from jobs.formats.annotations.names import without_numbers
 from jobs.formats.annotations.pictures import Pictures
 from jobs.formats.annotations.placing import Mark
 from jobs.formats.annotations.shapes import UNLABELLED, Export, Sheet, outlines_among
-from jobs.formats.imagery.paths import stem_key
+from jobs.formats.imagery.paths import folder_key, stem_key
 from jobs.formats.snapshot import Record, name_key
 from services.errors import InputError
 
@@ -28,6 +28,15 @@ SECOND_VERSION_IOU = 0.3
 def is_folder_of_maps(export: Export) -> bool:
     """The layers of one file have one name."""
     return len({sheet.name for sheet in export.sheets}) > 1
+
+
+def is_one_images_map(export: Export, records: Sequence[Record], table: Path | None) -> bool:
+    """Whether a folder's only file is named after an image or a group, and has no shape elsewhere."""
+    named = crops_by_name(export, records, table)
+    if len(named) < len(export.sheets):
+        return False
+    entered = crops_by_place(export.sheets, records)
+    return all(entered[sheet] <= crops for sheet, crops in named.items())
 
 
 def crops_by_name(export: Export, records: Sequence[Record], table: Path | None) -> dict[Sheet, set[str]]:
@@ -76,12 +85,16 @@ def label_by_file_name(entered: Mapping[Sheet, set[str]], *, has_named_files: bo
     for crops in entered.values():
         files_on_crop.update(crops)
     share_a_crop = max(files_on_crop.values(), default=0) > 1
+    stems = {stem_key(sheet.name) for sheet in entered}
+    are_namesakes = len(stems) < len({sheet.name for sheet in entered})
     for sheet, crops in entered.items():
         if has_named_files and not crops:
             continue  # the file of an image that is not in the snapshot
         label = stem_key(sheet.name)
         if not share_a_crop:
             label = without_numbers(label)
+        elif are_namesakes:  # as `solar/labels.shp` and `pool/labels.shp` are
+            label = folder_key(sheet.name)
         for shape in sheet.shapes:
             if shape.label == UNLABELLED and label:
                 shape.label = label

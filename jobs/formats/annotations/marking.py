@@ -1,7 +1,7 @@
 """Takes an export from its sheets to the marks on each crop: matching, mapping its labels, and placing."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from jobs.formats.annotations import map_folders
@@ -13,7 +13,9 @@ from jobs.formats.annotations.mask_versions import check_one_persons_masks
 from jobs.formats.annotations.matching import match_sheets
 from jobs.formats.annotations.options import Kind, Reading
 from jobs.formats.annotations.placing import Placer
-from jobs.formats.annotations.shapes import Export, Sheet
+from jobs.formats.annotations.shapes import Export, Sheet, outlines_among
+from jobs.formats.annotations.strays import check_no_further_mask, strays_of
+from jobs.formats.annotations.unplaced import check_traces, check_truly_outside
 from jobs.formats.snapshot import Record
 from services.errors import InputError
 
@@ -23,19 +25,23 @@ class Marking:
     kinds: dict[str, Kind]
     placer: Placer  # which has the marks
     covered: set[str]  # the crops that the export speaks for, with or without a mark
+    strays: list[Sheet] = field(default_factory=list)  # those that were paired with no image
 
 
 def _kinds_of_labels(export: Export, how: Reading, where: str) -> dict[str, Kind]:
-    if how.classes:
-        return map_class_labels(export, how).kinds()
-    return map_labels(export, how, where)
+    kinds = map_class_labels(export, how).kinds() if how.classes else map_labels(export, how, where)
+    check_traces(export, kinds, how)
+    return kinds
 
 
 def _mark_images(
     export: Export, records: Sequence[Record], how: Reading, table: Path | None, where: str
 ) -> Marking:
     matches = match_sheets(export, records, table)
+    strays = strays_of(export, matches)
     if export.is_masks:
+        if table is None:
+            check_no_further_mask(strays, matches)
         join_masks(export, matches, how)
     kinds = _kinds_of_labels(export, how, where)
 
@@ -51,7 +57,7 @@ def _mark_images(
     if export.is_masks:
         for match in matches:
             check_one_persons_masks(match, kinds)
-    return Marking(kinds, placer, covered)
+    return Marking(kinds, placer, covered, strays)
 
 
 def _check_touches(sheets: Sequence[Sheet], marking: Marking) -> None:
@@ -73,7 +79,10 @@ def _mark_map(
     frames = MapFrames(records, where)
     named: dict[Sheet, set[str]] = {}
     unnamed: dict[Sheet, set[str]] = {}
-    if map_folders.is_folder_of_maps(export):
+    is_by_file = map_folders.is_folder_of_maps(export)
+    if not is_by_file and export.is_folder:
+        is_by_file = map_folders.is_one_images_map(export, records, table)
+    if is_by_file:
         named = map_folders.crops_by_name(export, records, table)
         others = [sheet for sheet in export.sheets if sheet not in named]
         unnamed = map_folders.crops_by_place(others, records)
@@ -94,6 +103,9 @@ def _mark_map(
     _check_touches(export.sheets, marking)
     for sheet in named:
         _check_touches([sheet], marking)
+    for sheet in export.sheets:
+        lost = [shape for shape in sheet.shapes if shape.label in kinds and shape not in placer.placed]
+        check_truly_outside(sheet, outlines_among(lost), frames)
     if unnamed:
         for record in records:
             marks = placer.marks.get(record.id, [])

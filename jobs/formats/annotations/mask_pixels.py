@@ -8,11 +8,18 @@ import numpy as np
 from rasterio.enums import MaskFlags
 
 from jobs.formats.annotations.mask_alpha import without_alpha
+from jobs.formats.annotations.mask_palettes import Colours, used_colours
+from jobs.formats.annotations.mask_storage import (
+    check_kept_its_numbers,
+    check_not_inverted,
+    in_eight_bits,
+    is_min_is_white,
+    names_a_colour,
+)
 from jobs.formats.annotations.mask_threshold import thresholded
 from jobs.formats.annotations.mask_values import (
     WHITE,
     Values,
-    is_colour_label,
     kind_of,
     packed,
     pixels_with,
@@ -33,10 +40,10 @@ class Mask:
     values: Values  # 0 wherever there is no data
     no_data: Flags
     nodata_tag: float | None  # the value that the file's tag turned into `no_data`
-    is_black: dict[int, bool]  # for each index of a PNG's palette that is used
+    colours: Colours  # for each index of a PNG's palette that is used
 
 
-def _check_header(path: Path, dataset: Dataset) -> None:
+def _check_header(path: Path, dataset: Dataset, how: Reading) -> None:
     check_mask_size((dataset.width, dataset.height), str(path))
     stored = dataset.dtypes[0]
     is_grey = dataset.count <= 2 and "complex" not in stored
@@ -45,6 +52,9 @@ def _check_header(path: Path, dataset: Dataset) -> None:
         raise InputError(f"{path}: is no mask, which has one band or is 8-bit RGB.")
     if dataset.count == 2 and dataset.colorinterp[1].name != "alpha":
         raise InputError(f"{path}: has two bands, and the second is no alpha band. Save one as the mask.")
+    if dataset.count == 4 and dataset.colorinterp[3].name != "alpha" and how.alpha is None:
+        raise InputError(f"{path}: has four bands, and the fourth is no alpha band. Save one as the mask.")
+    check_not_inverted(dataset, how, str(path))
     if orientation_of(path, dataset) != UPRIGHT:
         raise InputError(
             f"{path}: its orientation tag turns it, so tools disagree on where a pixel is. Save it upright."
@@ -83,38 +93,35 @@ def _no_data(dataset: Dataset, bands: Values, tag: float | None, how: Reading) -
     return no_data
 
 
-def _wants_colours(how: Reading) -> bool:
+def _wants_colours(dataset: Dataset, how: Reading) -> bool:
     """Whether a palette is to be read by its colours, and not by its indices."""
-    if how.mask_threshold is not None or how.alpha == "paint":
+    if names_a_colour(how):
         return True
-    return any(is_colour_label(label) for label, _ in how.named_labels())
-
-
-def _black_entries(indices: Values, palette: Values) -> dict[int, bool]:
-    """A clear entry shows nothing either."""
-    is_black = {}
-    for index in np.unique(indices).tolist():
-        *colour, alpha = palette.take(index, axis=0, mode="clip")
-        is_black[index] = not any(colour) or not alpha
-    return is_black
+    if is_min_is_white(dataset):
+        return False
+    return how.mask_threshold is not None or how.alpha == "paint"
 
 
 def read_mask(path: Path, how: Reading) -> Mask:
     where = str(path)
     with open_raster(path) as dataset:
-        _check_header(path, dataset)
+        _check_header(path, dataset, how)
         bands: Values = dataset.read()
         palette = palette_of(dataset)
         is_png_palette = palette is not None and dataset.driver == "PNG"
         tag = _nodata_tag(dataset, is_png_palette, how)
         no_data = _no_data(dataset, bands, tag, how)
+        check_kept_its_numbers(dataset, bands, how, where)
+        wants_colours = _wants_colours(dataset, how)
+        if palette is None:
+            bands = in_eight_bits(dataset, bands, how)
 
-    is_black = {}
-    if palette is not None and _wants_colours(how):
+    colours = {}
+    if palette is not None and wants_colours:
         pixels = palette.take(bands[0], axis=0, mode="clip")
         bands = np.moveaxis(pixels, -1, 0)
     elif palette is not None and is_png_palette:
-        is_black = _black_entries(bands, palette)
+        colours = used_colours(bands, palette)
 
     if len(bands) in _BANDS_WITH_ALPHA:
         bands, is_clear = without_alpha(bands, how, where)
@@ -125,4 +132,4 @@ def read_mask(path: Path, how: Reading) -> Mask:
     else:
         values = thresholded(bands, no_data, how.mask_threshold, how, where)
     values[no_data] = 0
-    return Mask(values, no_data, tag, is_black)
+    return Mask(values, no_data, tag, colours)

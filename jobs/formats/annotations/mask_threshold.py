@@ -22,6 +22,8 @@ from services.errors import InputError
 
 _UNNAMED_PAINT = 1
 _LARGEST_VALUE = 2**31
+_FAR_BELOW_ZERO = -99  # further than resizing overshoots
+_CODES_ABOVE = {WHITE: 1.5, 32767: WHITE, 65535: WHITE}  # each with the most that paint beside it reaches
 
 
 def _sharpened(bands: Values, threshold: float) -> Values:
@@ -60,14 +62,38 @@ def _paint_of_target(value: int, threshold: float) -> int:
 
 def _check_scale(bands: Values, no_data: Flags, threshold: float, where: str) -> None:
     highest = bands[:, ~no_data].max(initial=0)
-    if highest == 1 and threshold > 1:
+    if 0 < highest <= 1 < threshold:
         raise InputError(
-            f"{where}: its highest value is 1, so --mask-threshold {threshold:g} would leave nothing. "
-            "Save every mask on one scale, and give a threshold within it."
+            f"{where}: its highest value is {highest:g}, so --mask-threshold {threshold:g} would leave "
+            "nothing. Save every mask on one scale, and give a threshold within it."
+        )
+
+
+def _stray_code(values: Values) -> float | None:
+    """A value that lies so far from the shades of the paint that it must mean something else."""
+    lowest = values.min(initial=0)
+    highest = values.max(initial=0)
+    if lowest <= _FAR_BELOW_ZERO or (lowest == -1 and (values[values < 0] == -1).all()):
+        return float(lowest)
+    next_highest = values[values < highest].max(initial=0)
+    if highest in _CODES_ABOVE and 0 < next_highest <= _CODES_ABOVE[highest]:
+        is_ringing = values.dtype.kind != "f" and highest == WHITE  # JPEG leaves a few 1s beside 255
+        return None if is_ringing else float(highest)
+    return None
+
+
+def _check_no_stray_code(bands: Values, no_data: Flags, how: Reading, where: str) -> None:
+    """The threshold would turn it into paint, or into background, without a word."""
+    code = _stray_code(bands[:, ~no_data])
+    if code is not None and not kind_of(code, how):
+        raise InputError(
+            f"{where}: has the value {code:g}, which often means no data, and is not tagged as nodata. "
+            f"Say what it is, with --ignore={code:g} or --background={code:g}."
         )
 
 
 def thresholded(bands: Values, no_data: Flags, threshold: float, how: Reading, where: str) -> Values:
+    _check_no_stray_code(bands, no_data, how, where)
     _check_scale(bands, no_data, threshold, where)
     if not how.positive and kind_of(_UNNAMED_PAINT, how):
         raise InputError("--mask-threshold: 1 is not the target here, so name the target with --positive.")

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from jobs.formats.annotations.blur import check_sharp, solid_values, threshold_advice
+from jobs.formats.annotations.mask_palettes import Palettes
 from jobs.formats.annotations.mask_pixels import Mask, read_mask
 from jobs.formats.annotations.mask_values import WHITE, kind_of, label_of, pixels_with
 from jobs.formats.annotations.names import brush_file
@@ -53,7 +54,7 @@ class _Survey:
         self._how = how
         self._files_by_values: dict[frozenset[float], str] = {}  # the first file with these values beside 0
         self._nodata_tags: dict[float, str] = {}
-        self._palette_entries: dict[tuple[int, bool], str] = {}  # by index, and whether it is black
+        self._palettes = Palettes(how)
         self._has_area_of_ones = False  # beside white
 
     def add(self, mask: Mask, present: list[float], where: str) -> None:
@@ -62,11 +63,13 @@ class _Survey:
             self._has_area_of_ones = 1 in solid_values(mask.values)
         if mask.nodata_tag is not None and mask.no_data.any():
             self._nodata_tags.setdefault(mask.nodata_tag, where)
-        for entry in mask.is_black.items():
-            self._palette_entries.setdefault(entry, where)
+        if mask.colours:
+            self._palettes.add(mask.colours, where)
+        else:
+            self._palettes.add_grey(present, where)
 
     def check(self, where: str) -> None:
-        self._check_palettes()
+        self._palettes.check()
         self._check_one_scale()
         if any(self._files_by_values):
             return
@@ -80,19 +83,6 @@ class _Survey:
             raise InputError(
                 f"--mask-threshold {self._how.mask_threshold:g}: no pixel of {where} reaches it."
             )
-
-    def _check_palettes(self) -> None:
-        """Programs that shrink PNG files number a palette's colours as they please."""
-        fix = "Name the target by its colour, as in --positive '#ffffff'."
-        for (index, is_black), file in self._palette_entries.items():
-            if not is_black:
-                continue
-            if other := self._palette_entries.get((index, False)):
-                raise InputError(
-                    f"{file}: its palette's index {index} is black, and in {other} is not. {fix}"
-                )
-            if index != 0 and not self._how.positive:
-                raise InputError(f"{file}: its palette has black at index {index}, and not at 0. {fix}")
 
     def _check_one_scale(self) -> None:
         """A mask of 0 and 1 among masks of 0 and 255 would lose its whole target, and a stray 1 a part."""

@@ -15,6 +15,8 @@ from jobs.formats.imagery.paths import PathKey, path_key, stem_key
 from jobs.formats.snapshot import Record
 from services.errors import InputError, Problems
 
+_UNDER_A_PIXEL = 0.9
+
 
 @dataclass
 class Match:
@@ -72,12 +74,24 @@ def _check_no_part_lost(unused: dict[PathKey, str], used: Collection[str], stray
 def _find_by_other_name(sheet: Sheet, pictures: Pictures, is_mask: bool) -> Picture | None:
     for name in sheet.names:
         picture = pictures.find(other_names(name), sheet.place)
-        picture = picture or pictures.find_by_roboflow_name(name, sheet.place)
+        picture = picture or pictures.find_respelled(name, sheet.place)
         if is_mask:
             picture = picture or pictures.find(enclosing_folders(name), sheet.place)
         if picture:
             return picture
     return None
+
+
+def _check_names_agree(sheet: Sheet, pictures: Pictures) -> None:
+    own_name, stated = sheet.names
+    if stem_key(own_name) == stem_key(stated):
+        return
+    first = pictures.find([own_name], sheet.place)
+    second = pictures.find([stated], sheet.place)
+    if first and second and first.crop_ids.isdisjoint(second.crop_ids):
+        raise InputError(
+            f"{sheet.place}: is named after {first.name}, but has the path of {second.name}. {USE_A_TABLE}"
+        )
 
 
 def _without_namesakes(match: Match) -> list[Sheet]:
@@ -111,6 +125,8 @@ def find_matches(export: Export, pictures: Pictures, table: Path | None) -> list
             if listed:
                 names = [ids[listed]]
                 unused.pop(listed, None)
+            elif sheet.has_rival_names:
+                _check_names_agree(sheet, pictures)
             picture = pictures.find(names, sheet.place)
             if picture is None:
                 unmatched.append(sheet)
@@ -147,9 +163,8 @@ def _check_fit(sheet: Sheet, picture: Picture) -> None:
             advice = " If that is a turned photograph, import the images with the other --orientation."
         raise InputError(f"{sheet.place}: is {drawn} pixels, but {picture.name} is {real}.{advice}")
     if sheet.grid:
-        record, corner = picture.crops[0]
-        size = record.width, record.height
-        check_on_grid(sheet.grid, record.georeference, size, sheet.place, corner)
+        for record, corner in (picture.crops[0], picture.crops[-1]):  # a wrong scale shows at the far end
+            check_on_grid(sheet.grid, record.georeference, record.size, sheet.place, corner, _UNDER_A_PIXEL)
 
 
 def _labelled_twice(sheet: Sheet, first: Sheet, picture: Picture) -> InputError:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from urllib.parse import unquote
 
 from jobs.formats.imagery.paths import path_key, stem_key
 from jobs.formats.snapshot import Record
@@ -57,6 +58,16 @@ def as_roboflow_spells(stem: str) -> str:
     return re.sub(r"[^a-z0-9_]+", "-", stem).strip("-")
 
 
+def is_from_label_studio(name: str) -> bool:
+    stem = stem_key(name)
+    return bool(_UPLOAD_PREFIX.search(stem) or _EXPORT_PREFIX.search(stem))
+
+
+def as_label_studio_spells(stem: str) -> str:
+    """An upload's spaces become `_`, and its other marks are dropped: `roof (2)` is stored as `roof_2`."""
+    return re.sub(r"[^-\w.]", "", stem.replace(" ", "_"))
+
+
 def plain_stem(name: str) -> str:
     """The file's stem, without what Label Studio or Roboflow added to it."""
     stem = stem_key(name)
@@ -72,7 +83,9 @@ def other_names(name: str) -> list[str]:
     stems = [
         _ROBOFLOW_SUFFIX.sub("", stem),
         without_upload_prefix(stem),
+        _EXPORT_PREFIX.sub("", stem),
         plain,
+        unquote(plain),
         _MASK_SUFFIX.sub("", plain),
     ]
     names = []

@@ -5,7 +5,14 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
-from jobs.formats.annotations.names import as_roboflow_spells, is_from_roboflow, name_in_a_kit, plain_stem
+from jobs.formats.annotations.names import (
+    as_label_studio_spells,
+    as_roboflow_spells,
+    is_from_label_studio,
+    is_from_roboflow,
+    name_in_a_kit,
+    plain_stem,
+)
 from jobs.formats.crops import Size
 from jobs.formats.imagery.paths import folder_key, path_key, stem_key
 from jobs.formats.snapshot import Origin, Record, name_key
@@ -57,6 +64,7 @@ class Pictures:
     def __init__(self, records: Iterable[Record]) -> None:
         self.by_stem: dict[str, list[Picture]] = {}
         self._by_roboflow_stem: dict[str, list[Picture]] = defaultdict(list)
+        self._by_upload_stem: dict[str, list[Picture]] = defaultdict(list)
         self._by_kit_name: dict[str, Picture] = {}
         self._originals: dict[str, Picture] = {}
         for record in records:
@@ -67,6 +75,8 @@ class Pictures:
             self.by_stem.setdefault(stem, []).append(picture)
         for stem in {as_roboflow_spells(stem) for stem in stems}:
             self._by_roboflow_stem[stem].append(picture)
+        for stem in {as_label_studio_spells(stem) for stem in stems}:
+            self._by_upload_stem[stem].append(picture)
 
     def _add_crop(self, record: Record) -> None:
         size = record.width, record.height
@@ -100,11 +110,14 @@ class Pictures:
                 return found
         return None
 
-    def find_by_roboflow_name(self, name: str, place: str) -> Picture | None:
-        if not is_from_roboflow(name):
-            return None
-        stem = as_roboflow_spells(plain_stem(name))
-        return _one_of(self._by_roboflow_stem[stem], name, place)
+    def find_respelled(self, name: str, place: str) -> Picture | None:
+        """By a name from a tool that changes the characters which it does not like."""
+        stem = plain_stem(name)
+        if is_from_roboflow(name):
+            return _one_of(self._by_roboflow_stem[as_roboflow_spells(stem)], name, place)
+        if is_from_label_studio(name):
+            return _one_of(self._by_upload_stem[stem], name, place)
+        return None
 
 
 def _one_of(namesakes: Sequence[Picture], name: str, place: str) -> Picture | None:

@@ -5,12 +5,13 @@ from typing import Any
 
 from jobs.formats.annotations import gis, roboflow, yolo
 from jobs.formats.annotations.coco import read_coco
-from jobs.formats.annotations.features import export_of
-from jobs.formats.annotations.finding import FORMATS, Files, find_export
+from jobs.formats.annotations.features import LABEL_PROPERTIES, export_of
+from jobs.formats.annotations.finding import FORMATS, Files, Found
 from jobs.formats.annotations.geojson import is_geojson, read_geojson
 from jobs.formats.annotations.label_studio import read_label_studio
 from jobs.formats.annotations.labelme import add_labelme
 from jobs.formats.annotations.masks import read_masks
+from jobs.formats.annotations.names import is_from_roboflow
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import Export
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json
@@ -88,12 +89,15 @@ def _read_json(files: Files, how: Reading, where: str) -> Export:
 
 def _check_flags_apply(export: Export, how: Reading, source: Path) -> None:
     """A flag that was passed over would leave its user believing that it had been heeded."""
+    is_usual_field = (how.label_field or "").casefold() in LABEL_PROPERTIES  # which every format reads
     flags = (
+        ("--annotator", how.annotator, export.format in ("label-studio", "masks")),
+        ("--label-field", how.label_field, export.is_map or is_usual_field),
         ("--mask-threshold", how.mask_threshold, export.is_masks),
         ("--alpha", how.alpha, export.is_masks),
         ("--layer", how.layers, "geopackage" in export.format),
         ("--boxes", how.boxes, export.format in ("coco", "yolo")),
-        ("--nested", how.nested, export.format == "coco"),
+        ("--nested", how.nested, export.format == "coco" or export.is_map),
         ("--image-field", how.image_fields, export.format == "label-studio"),
     )
     for flag, value, applies in flags:
@@ -101,9 +105,8 @@ def _check_flags_apply(export: Export, how: Reading, source: Path) -> None:
             raise InputError(f"{flag}: does not apply to {source}, which is {export.format}. Leave it out.")
 
 
-def read_export(source: Path, how: Reading) -> tuple[Export, dict[str, str]]:
+def read_export(source: Path, found: Found, how: Reading) -> tuple[Export, dict[str, str]]:
     """The export, and the SHA-256 of each file that it was read from."""
-    found = find_export(source)
     if found.other_maps and is_geojson(_load(found.paths[0])):
         found = found.with_other_maps()
     where = str(source)
@@ -119,8 +122,9 @@ def read_export(source: Path, how: Reading) -> tuple[Export, dict[str, str]]:
         export, name_files = yolo.read_yolo(found.files, found.description, how)
     else:
         export = _read_json(found.files, how, where)
-    if export.format in ("coco", "yolo"):
+    if export.format in ("coco", "yolo") or any(map(is_from_roboflow, found.files.values())):
         roboflow.check_same_frame(found.files)
+    export.is_folder = source.is_dir()
     _check_flags_apply(export, how, source)
     for path in found.other_maps[:1]:
         export.notices.append(f"Files of another format were not read, such as {path}.")

@@ -14,8 +14,8 @@ MAX_README_BYTES = 1 << 20
 FOLDERS_UP = 3  # it lies above `train/labels`
 AUGMENTED_FOLDER = "train"  # the other splits get no augmentation
 
-_REFRAMING = re.compile(r"^\* (Resize to \S+ \((Fit|Fill).*|Static Crop.*|Tile.*)", re.MULTILINE)
-_MOVING_AUGMENTATION = re.compile(r"^\* (.*\b(flip|rotations?|crop|shear)\b.*)", re.MULTILINE)
+_REFRAMING = re.compile(r"^\* (Resize to \S+ \((Fit|Fill).*|(Static|Dynamic) Crop.*|Tile.*)", re.MULTILINE)
+_MOVING_AUGMENTATION = re.compile(r"^\* (.*\b(flip|rotations?|crop|shear|[Mm]osaic)\b.*)", re.MULTILINE)
 
 
 def check_same_frame(label_files: Iterable[Path]) -> None:

@@ -27,6 +27,7 @@ LINES = "lines"
 POINTS = "points"
 
 _ELLIPSE_ERROR = 0.01  # pixels between an ellipse and the polygon that stands for it
+_GAP_OF_A_LOOP = 0.05  # as a share of its length
 _FEWEST_CORNERS = 16
 _MOST_CORNERS = 4096
 
@@ -62,6 +63,15 @@ class Patch:
 Shape = Outline | Patch
 
 
+@dataclass(frozen=True)
+class Trace:
+    """A line or a point, which marks nothing."""
+
+    label: str
+    place: str
+    is_around_an_area: bool = False
+
+
 @dataclass(eq=False)
 class Sheet:
     """The shapes on one image or one layer of a map, in the order in which they were drawn."""
@@ -73,6 +83,8 @@ class Sheet:
     grid: StatedGrid | None = None  # of a mask that is a GeoTIFF, or has a world file
     crs: str | None = None  # of a map's coordinates
     in_fractions: bool = False  # its coordinates run from 0 to 1 across the image
+    has_rival_names: bool = False  # its two names should be of one image
+    own_crs: str | None = None  # the file's own, where --crs took its place
 
     @property
     def name(self) -> str:
@@ -86,6 +98,8 @@ class Export:
     sheets: list[Sheet] = field(default_factory=list)
     declared_labels: set[str] = field(default_factory=set)  # whether or not a shape has them
     skipped: Counter[str] = field(default_factory=Counter)
+    is_folder: bool = False
+    traces: list[Trace] = field(default_factory=list)
     notices: list[str] = field(default_factory=list)  # what the user should check
 
     @property
@@ -109,6 +123,14 @@ def check_mask_size(size: Size, place: str) -> None:
     width, height = size
     if width * height > MAX_MASK_PIXELS:
         raise InputError(f"{place}: {width:,}×{height:,} is over a mask's limit of 2^30 pixels. Cut it.")
+
+
+def is_loop(line: Ring) -> bool:
+    """Whether it ends about where it began, as an outline does that was drawn with the tool for lines."""
+    if len(line) < 4:
+        return False
+    length = sum(map(math.dist, line, line[1:]))
+    return math.dist(line[0], line[-1]) < _GAP_OF_A_LOOP * length
 
 
 def paired(numbers: Sequence[float]) -> list[Point]:

@@ -4,6 +4,7 @@ A line has a class's number, and then either a box (its centre, width and height
 A rotated box is a polygon of four. Every coordinate is a fraction of the image's width or height.
 """
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ _DESCRIPTIONS = ("data.yaml", "data.yml", "dataset.yaml")
 _OTHER_TEXT = re.compile(r"classes|readme.*|licen[sc]e|train|val|valid|test", re.IGNORECASE)
 _FIRST_LINE = re.compile(rb"(\xef\xbb\xbf)?\s*\d+(\.0*)?([ \t]+[-+.\deE]+){4}")
 _BOX_NUMBERS = 4
+_ROUNDING = 1e-3
 _FOLDERS_UP = 2  # data.yaml lies two folders above `labels/val`
 _OVERHANG = 0.5  # a rotated box may pass the image's edge
 
@@ -154,10 +156,22 @@ def _check_coordinates(values: Sequence[float], place: str) -> None:
             raise InputError(f"{place}: {value:g} is no fraction of the image. Divide pixels by its size.")
 
 
+def _starts_with_its_box(values: Sequence[float]) -> bool:
+    """Whether the first four numbers are the centre and the size of the points that follow."""
+    xs = values[_BOX_NUMBERS::2]
+    ys = values[_BOX_NUMBERS + 1 :: 2]
+    if len(xs) < 3:
+        return False
+    bounds = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2, max(xs) - min(xs), max(ys) - min(ys)
+    return math.dist(bounds, values[:_BOX_NUMBERS]) < _ROUNDING
+
+
 def _outline(line: str, names: dict[str, str], place: str) -> Outline:
     number, *values = _numbers(line, place)
     label = _label(number, names, place)
     _check_coordinates(values, place)
+    if _starts_with_its_box(values):
+        raise InputError(f"{place}: has a box and then points, as key points do. Export polygons or boxes.")
     if len(values) > _BOX_NUMBERS:
         return Outline(label, place, [paired(values)])
     centre_x, centre_y, width, height = values

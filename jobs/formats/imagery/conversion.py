@@ -42,6 +42,7 @@ class Conversion:
         self._dataset = dataset
         self._asked = asked
         self._alpha: int | None = None
+        self._spare_alpha: int | None = None  # a band that is marked as alpha, and that --bands left out
         self._palette: Pixels | None = None
         self.rules: list[str] = []
 
@@ -60,6 +61,8 @@ class Conversion:
         count = len(kinds)
         if max(bands) > count:
             raise InputError(f"has {count} band(s), and --bands asks for band {max(bands)}.")
+        if kinds[-1] == "alpha" and count not in bands:
+            self._spare_alpha = count
         if bands != _FIRST_THREE or count != 3:
             self.rules.append(f"Bands {', '.join(map(str, bands))} of {count} were read as RGB.")
         return bands
@@ -105,19 +108,20 @@ class Conversion:
         """The pixels, and which of them hold no data."""
         bands = self._dataset.read(self._bands, window=window)
         if self._palette is not None:
-            return self._expand(bands[0], self._palette)
+            return self._expand(bands[0], self._palette, window)
         values = np.moveaxis(bands, 0, -1)
         no_data = ~np.isfinite(values).all(axis=-1)
         if self._asked.nodata == "ignore":
             no_data |= self._clear(window)
+            no_data |= self._clear_beside_named_bands(bands, window)
             no_data |= self._masked(window)
         if self._asked.value_range:
             values = _scaled(values, *self._asked.value_range)
         return values.astype(np.uint8), no_data
 
-    def _expand(self, indices: NDArray[Any], palette: Pixels) -> tuple[Pixels, Flags]:
+    def _expand(self, indices: NDArray[Any], palette: Pixels, window: Window) -> tuple[Pixels, Flags]:
         entries = palette.take(indices, axis=0, mode="clip")
-        is_clear = entries[..., 3] == 0
+        is_clear = (entries[..., 3] == 0) | self._masked(window)
         return entries[..., :3], is_clear & (self._asked.nodata == "ignore")
 
     def _clear(self, window: Window) -> Flags | bool:
@@ -134,6 +138,16 @@ class Conversion:
                 f"as near infrared has. {_NAME_THE_BANDS}"
             )
         return is_clear
+
+    def _clear_beside_named_bands(self, bands: NDArray[Any], window: Window) -> Flags | bool:
+        if not self._spare_alpha:
+            return False
+        is_clear: Flags = self._dataset.read(self._spare_alpha, window=window) == 0
+        if self._dataset.count != 4:
+            return is_clear
+        # A fourth band may be near infrared, which is 0 on dark water. That is not pure black or white.
+        is_blank: Flags = (bands == 0).all(axis=0) | (bands == 255).all(axis=0)
+        return is_clear & is_blank
 
     def _masked(self, window: Window) -> Flags | bool:
         """By the file's nodata value, or by its mask band."""

@@ -51,13 +51,14 @@ def check_on_grid(
     size: Size,
     where: str,
     corner: tuple[int, int] = (0, 0),
+    tolerance_pixels: float = _TOLERANCE_PIXELS,
 ) -> None:
     """`image` begins at `corner` of the file. A file that names no CRS is taken to be in its image's."""
     if image is None or grid is None or grid.counts_pixels:
         return
     own = Georeference(crs=grid.crs or image.crs, transform=tuple(grid.transform)[:6])
     try:
-        _check_same_grid(own.moved(*corner), image, size, where)
+        _check_same_grid(own.moved(*corner), image, size, where, tolerance_pixels)
     except InputError as error:
         if grid.crs:
             raise
@@ -67,7 +68,9 @@ def check_on_grid(
         ) from None
 
 
-def _check_same_grid(own: Georeference, image: Georeference, size: Size, where: str) -> None:
+def _check_same_grid(
+    own: Georeference, image: Georeference, size: Size, where: str, tolerance_pixels: float
+) -> None:
     if own == image:
         return
     try:
@@ -81,7 +84,7 @@ def _check_same_grid(own: Georeference, image: Georeference, size: Size, where: 
         own_corner = transformer.transform(*own.locate(*corner))
         distances.append(math.dist(own_corner, image.locate(*corner)))
     apart = max(distances)
-    if not apart <= _TOLERANCE_PIXELS * pixel:
+    if not apart <= tolerance_pixels * pixel:
         raise InputError(
             f"{where}: its georeferencing puts a corner {apart / pixel:,.0f} pixels from its image's, so it "
             f"is shifted or flipped. {_FIX}"

@@ -21,6 +21,8 @@ from jobs.formats.imagery.web_tiles import Order, WebTile, web_tile
 from jobs.formats.snapshot import MANIFEST, name_key
 from services.errors import InputError, Problems
 
+_OTHER_SUFFIXES = (".webp", ".bmp", ".heic", ".avif", ".jfif", ".jpx", ".jpf", ".ecw", ".sid", ".img")
+
 
 @dataclass(frozen=True)
 class SourceImage:
@@ -53,6 +55,17 @@ def _images_in(given: Path) -> list[Path]:
         if (folder.parent / MANIFEST).exists():
             raise InputError(f"{folder.parent}: is a snapshot already. Name the folders of images alone.")
     return found
+
+
+def unread_images(given: Sequence[Path]) -> list[Path]:
+    """Those in the folders that are of another format, and have no converted copy beside them."""
+    unread = []
+    for folder in filter(Path.is_dir, given):
+        converted = {path.with_suffix("") for path in files_below(folder, (*SUFFIXES, *JPEG_2000_SUFFIXES))}
+        for path in files_below(folder, _OTHER_SUFFIXES):
+            if path.with_suffix("") not in converted:
+                unread.append(path)
+    return unread
 
 
 def _absolute(path: Path) -> Path:

@@ -20,6 +20,7 @@ MAX_ZOOM = 30
 WEB_MERCATOR = "EPSG:3857"
 _WORLD_WIDTH = math.tau * 6_378_137
 _DENSITY_SUFFIX = re.compile(r"@\dx$")  # a tile with more pixels for the same ground
+_LETTERED = re.compile(r"(?<![a-z])([xyz])=?\d")
 # One mark and at most the next axis's letter stand between two numbers: 18/7/9, 18_7_9 or z18-x7-y9.
 _NUMBERS = re.compile(
     r"(?<!\d)(\d{1,10})([/_.,-]?[xyz]|[/_.,-])=?(\d{1,10})([/_.,-]?[xyz]|[/_.,-])=?(\d{1,10})\D*$"
@@ -58,6 +59,9 @@ def web_tile(path: Path, order: Order) -> WebTile:
         raise InputError(
             "its path does not end in the three numbers that --xyz asks for, as 18/7/9.png does."
         )
+    lettered = "/".join(_LETTERED.findall(path.with_suffix("").as_posix())[-3:])
+    if sorted(lettered.split("/")) == ["x", "y", "z"] and lettered != order.replace("-", ""):
+        raise InputError(f"the letters in its path give its numbers in the order {lettered}, not {order}.")
     by_axis = dict(zip(order.split("/"), numbers, strict=True))
     zoom = by_axis["z"]
     if zoom > MAX_ZOOM or max(numbers) >= 2**zoom:

@@ -16,6 +16,7 @@ from jobs.formats.annotations.options import Overlap, Reading
 from jobs.formats.annotations.placing import Mark
 from jobs.formats.annotations.reading import read_export
 from jobs.formats.annotations.shapes import UNPAINTED, Export
+from jobs.formats.annotations.strays import check_none_misnamed
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, validate
 from jobs.formats.kits.description import UNSCORED
 from jobs.formats.regions import flags_of, runs_fault
@@ -140,15 +141,29 @@ def _transformations(export: Export, records: Sequence[Record]) -> list[object]:
     return found
 
 
+def _image_hashes(records: Sequence[Record]) -> set[str]:
+    """Of the crops, and of the files that they were cut from."""
+    hashes = set()
+    for record in records:
+        hashes.add(record.image_sha256)
+        if record.imported_from:
+            hashes.add(record.imported_from.sha256)
+    return hashes
+
+
 def import_labels(source: Path, records: Sequence[Record], rules: ReviewRules) -> Imported:
     how = rules.reading
+    found = find_export(source, _image_hashes(records))
     if how.classes:
-        how = with_class_labels(how, of_masks=find_export(source).family == "masks")
-    export, digests = read_export(source, how)
+        how = with_class_labels(how, of_masks=found.family == "masks")
+    export, digests = read_export(source, found, how)
     marking = mark_crops(export, records, how, rules.match, str(source))
     unmapped = _count_skipped(export, marking)
 
-    missing = [record.id for record in records if record.id not in marking.covered]
+    uncovered = [record for record in records if record.id not in marking.covered]
+    missing = [record.id for record in uncovered]
+    if missing and rules.missing != "defer":
+        check_none_misnamed(marking.strays, uncovered)
     if missing and rules.missing == "refuse":
         raise InputError(
             f"{source}: says nothing of {len(missing):,} of {len(records):,} crops, such as {missing[0]}. "

@@ -1,0 +1,61 @@
+"""Deals with the ways of storing a mask after which its stored numbers are not those that were painted."""
+
+import numpy as np
+
+from jobs.formats.annotations.mask_values import WHITE, Values, is_colour_label, kind_of
+from jobs.formats.annotations.options import Reading
+from jobs.formats.imagery.rasters import Dataset
+from services.errors import InputError
+
+HIGHEST_CLASS_NUMBER = 16  # JPEG's own error is about as large
+
+
+def names_a_colour(how: Reading) -> bool:
+    return any(is_colour_label(label) for label, _ in how.named_labels())
+
+
+def is_min_is_white(dataset: Dataset) -> bool:
+    return bool(dataset.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES")
+
+
+def check_not_inverted(dataset: Dataset, how: Reading, where: str) -> None:
+    """tifffile and ImageJ store an array as it is. Picture editors store the opposite of what they show."""
+    if not is_min_is_white(dataset) or names_a_colour(how):
+        return
+    tags = dataset.tags()
+    is_from_tifffile = tags.get("TIFFTAG_SOFTWARE", "").startswith("tifffile")
+    is_from_imagej = tags.get("TIFFTAG_IMAGEDESCRIPTION", "").startswith("ImageJ")
+    if not is_from_tifffile and not is_from_imagej:
+        raise InputError(
+            f"{where}: is min-is-white, so a stored 0 shows as white. If a viewer shows the target in white, "
+            "give --positive '#ffffff'. If in black, give --positive '#000000' --background '#ffffff'."
+        )
+
+
+def check_kept_its_numbers(dataset: Dataset, bands: Values, how: Reading, where: str) -> None:
+    is_jpeg = dataset.driver == "JPEG" or dataset.profile.get("compress") == "jpeg"
+    if not is_jpeg:
+        return
+    highest = bands.max()
+    is_all_below_threshold = how.mask_threshold is not None and how.mask_threshold > highest
+    if 0 < highest <= HIGHEST_CLASS_NUMBER and not is_all_below_threshold:
+        raise InputError(
+            f"{where}: is a JPEG whose values reach only {highest}, and JPEG does not keep such small "
+            "differences. Export the masks again as PNG."
+        )
+
+
+def in_eight_bits(dataset: Dataset, bands: Values, how: Reading) -> Values:
+    """Programs that shrink PNG files store 0 and 255 in 1, 2 or 4 bits. Others store class numbers so."""
+    bits = int(dataset.tags(1, "IMAGE_STRUCTURE").get("NBITS", 8))
+    if dataset.driver != "PNG" or bits >= 8:
+        return bands
+    highest = 2**bits - 1
+    step = WHITE // highest
+    if how.mask_threshold is not None:
+        means_shades = how.mask_threshold > highest
+    else:
+        numbers = range(1, highest + 1)
+        names_a_shade = any(kind_of(number * step, how) == "positive" for number in numbers)
+        means_shades = names_a_shade and not any(kind_of(number, how) for number in numbers)
+    return bands * np.uint8(step) if means_shades else bands
