@@ -1,5 +1,6 @@
 """Labels that could be lost, inverted or merged on their way in. Each is read rightly, or refused."""
 
+import re
 import shutil
 
 import numpy as np
@@ -206,6 +207,7 @@ def test_yolo_with_a_box_before_its_points_is_no_polygon(review, tmp_path):
         ("objectType", [4, 7]),
         ("fill", ["#ff0000", "#00ff00"]),
         ("art", [4, 7, 7]),
+        ("name", ["roof", "pool", "tree", "car"]),
         ("id", [1, 2, 2, 2]),
     ],
 )
@@ -269,3 +271,42 @@ def test_images_are_neither_misplaced_nor_left_out_in_silence(jobs, tmp_path):
     assert "in the order z/y/x" in jobs.here(*command, "z/x/y", code=2).err
     assert "x141.bmp: is of a format" in jobs.here(*command, "z/y/x", "--split", "train", code=2).err
     assert "that is not read (1)" in jobs.here(*command, "z/y/x").out
+
+
+def test_a_threshold_merges_no_classes(review, tmp_path):
+    save(tmp_path / "jpeg/a.jpg", 255 * TARGET + 128 * OTHER)
+    assert "several grey classes" in review("jpeg", "--mask-threshold", "100", "--ignore", "128", code=2)
+    save(tmp_path / "void/a.png", 2 * TARGET + 255 * OTHER)
+    assert "--ignore=255" in review("void", "--mask-threshold", "1", code=2)
+    assert (review("void", "--mask-threshold", "1", "--ignore=255") == TARGET).all()
+
+
+def test_a_clear_colour_or_a_large_code_is_not_guessed(review, tmp_path):
+    save(tmp_path / "clear/a.png", np.where(TARGET[..., None], RED, WHITE), transparency=tuple(WHITE))
+    assert "--background 255" in review("clear", "--positive", "#ff0000", code=2)
+    assert not review("clear", "--positive", "#ff0000", "--background", "255", kind="ignore").any()
+    write_raster(tmp_path / "code/a.tif", np.where(OTHER, 3.4e38, TARGET).astype(np.float32)[None])
+    advice = re.search(r"--ignore=[^,]+", review("code", "--positive", "1", code=2))[0]
+    assert (review("code", advice, kind="ignore") == OTHER).all()
+
+
+def test_two_peoples_outlines_in_one_map_are_not_merged(review):
+    export = geojson(({"annotator": "ann"}, ROOF), ({"annotator": "bob"}, on_map(10, 4, 30, 20)))
+    assert "A review is one person's" in review(export, code=2)
+
+
+def test_coordinates_of_another_convention_are_refused(review):
+    assert "look like fractions" in review(labelme(("roof", corners(0.2, 0.2, 0.8, 0.8))), code=2)
+    assert "no percentage" in review([task("polygonlabels", {"points": corners(9, 9, 400, 300)})], code=2)
+    export = coco([])
+    export["annotations"][0] |= {"bbox": [8, 4, 28, 20], "area": 320}
+    assert "two corners" in review(export, "--boxes", "fill", code=2)
+    export["annotations"][0] |= {"bbox": [8, 4, 20, 16], "angle": 1.2}
+    assert "a turned box" in review(export, code=2)
+
+
+def test_jpeg_2000_that_would_be_misread_is_refused(jobs, review, tmp_path):
+    save(tmp_path / "masks/a.jp2", 1 * TARGET, irreversible=True, quality_layers=[10])
+    assert "again as PNG" in review("masks", code=2)
+    save(tmp_path / "a.jp2", Image.fromarray(noise((16, 16, 3))).convert("YCbCr"))
+    assert "in YCC" in jobs.here("import", "images", "a.jp2", "--gsd", "1", "--out", "out", code=2).err

@@ -40,7 +40,6 @@ _AREA_TOLERANCE = 0.05  # tools round a box's sides and its area apart
 _THINNEST_BOX = 2
 _BOX_BY_CORNERS = 0  # Detectron2's XYXY_ABS
 _BOX_BY_SIZE = 1  # its XYWH_ABS, which is COCO's own
-_MOST_AS_FRACTION = 1.5  # a shape may pass the image's edge
 
 
 class _Image(Exported, frozen=True):
@@ -82,6 +81,8 @@ class _Annotation(Exported, frozen=True):
     score: JsonValue = None
     keypoints: JsonValue = None
     attributes: JsonValue = None
+    rotation: JsonValue = None
+    angle: JsonValue = None
 
 
 class _Coco(Exported, frozen=True):
@@ -157,10 +158,23 @@ def _doubt(area: JsonValue, box_area: float, among_outlines: bool) -> str | None
 
 
 def _rotation(annotation: _Annotation, place: str) -> float:
+    if annotation.rotation or annotation.angle:
+        raise InputError(
+            f"{place}: is a turned box, and does not say in which unit or about which point. Give its four "
+            "corners as its segmentation."
+        )
     if not isinstance(annotation.attributes, dict):
         return 0
     attributes = validate(annotation.attributes, _Attributes, f"{place}, attributes")
     return attributes.rotation or 0
+
+
+def _is_by_corners(bbox: Sequence[float], area: JsonValue) -> bool:
+    left, top, third, fourth = bbox
+    if not isinstance(area, int | float) or third <= left or fourth <= top:
+        return False
+    fits_as_size = math.isclose(area, third * fourth, rel_tol=_AREA_TOLERANCE)
+    return not fits_as_size and math.isclose(area, (third - left) * (fourth - top), rel_tol=1e-4)
 
 
 def _rectangle(annotation: _Annotation, label: str, place: str, among_outlines: bool) -> Outline:
@@ -175,6 +189,11 @@ def _rectangle(annotation: _Annotation, label: str, place: str, among_outlines: 
         height = bottom - top
     elif annotation.bbox_mode not in (None, _BOX_BY_SIZE):
         raise InputError(f"{place}, bbox_mode: only 0 and 1 are read. Export its boxes in pixels.")
+    elif annotation.bbox_mode is None and _is_by_corners(annotation.bbox, annotation.area):
+        raise InputError(
+            f"{place}, bbox: its area shows that it gives two corners, and COCO's gives x, y, width and "
+            "height. Export it so."
+        )
     upright = box(left, top, left + width, top + height)
     centre = left + width / 2, top + height / 2
     corners = turned(upright, _rotation(annotation, place), centre)
@@ -248,20 +267,6 @@ def _spare_drawn_rectangles(export: Export) -> None:
             outline.is_box = outline.doubt is not None
 
 
-def _check_in_pixels(export: Export, where: str) -> None:
-    """Converters from YOLO may leave fractions of the image, and every shape then lies in one pixel."""
-    coordinates: list[float] = []
-    for outline in outlines_among(export.shapes()):
-        for point in outline.rings[0]:
-            coordinates += point
-    has_fraction = any(0 < value < 1 for value in coordinates)
-    if has_fraction and max(coordinates) <= _MOST_AS_FRACTION:
-        raise InputError(
-            f"{where}: all its coordinates look like fractions of the image, and COCO's are pixels. "
-            "Multiply them by each image's width and height."
-        )
-
-
 def _has_confidence(annotation: _Annotation) -> bool:
     return isinstance(annotation.score, float) and 0 < annotation.score < 1
 
@@ -308,7 +313,6 @@ def read_coco(document: object, where: str, how: Reading) -> Export:
                     shape.part_of = f"annotation {number}"  # its id may be absent, or repeated
                     sheet.shapes.append(shape)
     problems.raise_any()
-    _check_in_pixels(export, where)
     _spare_drawn_rectangles(export)
     if scored := sum(map(_has_confidence, coco.annotations)):
         export.notices.append(

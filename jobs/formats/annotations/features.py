@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from jobs.formats import ground
+from jobs.formats.annotations.authors import author_in, check_one_author
 from jobs.formats.annotations.coco_holes import with_holes
 from jobs.formats.annotations.labels import listed
 from jobs.formats.annotations.options import Reading
@@ -27,6 +28,8 @@ Row = Mapping[str, str]  # a feature's properties, as text
 _HANDFUL = 3
 _FRACTION = re.compile(r"-?\d+\.\d+")
 _COLOUR = re.compile(r"#[0-9a-fA-F]{6,8}")
+_COMMON_NOUN = re.compile(r"[a-z][a-z_ ]{2,}")  # in small letters, as no name of a place is
+_NAMES_NO_CLASS = (UNLABELLED, "polygon", "shape", "region", "object", "annotation", "feature", "default")
 _NUMBERED_WORD = re.compile(r"(?P<word>\D+?)[-_ ]?\d*")  # `pool`, or `pool 2`
 
 # In a property's name, these say that it holds a class, or may do.
@@ -124,6 +127,9 @@ def _values_look_like_classes(values: Counter[str]) -> bool:
     if len(given) <= _HANDFUL and any(values[value] > 1 for value in given):
         return True
 
+    if len(given) <= MOST_CLASSES and all(_COMMON_NOUN.fullmatch(value) for value in given):
+        return True
+
     words = set()
     for value in values:
         found = _NUMBERED_WORD.fullmatch(value)
@@ -192,7 +198,9 @@ def _rival_property(
 
 def _check_one_class(rows: Sequence[Row], label: str, chosen: str, files: int, where: str) -> None:
     """Every feature has the same `label`, so all are about to become the target."""
-    rival = _rival_property(rows, by_name_alone=label != UNLABELLED, are_of_several_files=files > 1)
+    rival = _rival_property(
+        rows, by_name_alone=name_key(label) not in _NAMES_NO_CLASS, are_of_several_files=files > 1
+    )
     if rival is None:
         return
     name, values = rival
@@ -277,13 +285,18 @@ def _outlines(feature: Feature, label: str, part_of: str, how: Reading) -> list[
 
 def _add_sheet(export: Export, layer: Layer, chosen: str, how: Reading) -> None:
     sheet = Sheet([layer.name], layer.place, crs=layer.crs, own_crs=layer.own_crs)
+    authors: dict[Outline, str] = {}
     for number, feature in enumerate(layer.features):
         label = _label_of(feature, layer, chosen)
         if feature.polygons:
-            sheet.shapes += _outlines(feature, label, f"feature {number}", how)
+            outlines = _outlines(feature, label, f"feature {number}", how)
+            sheet.shapes += outlines
+            if author := author_in(_texts(feature)):
+                authors |= dict.fromkeys(outlines, author)
         else:
             # A loop with no label may be the edge of the survey.
             export.traces.append(Trace(label, feature.place, feature.is_loop and label != UNLABELLED))
+    check_one_author(authors)
     export.sheets.append(sheet)
 
 

@@ -37,6 +37,7 @@ AREA_TOOLS = {  # with the keys that each needs
 TOOLS_WITHOUT_AREA = {"keypoint": POINTS, "vector": LINES}
 TOOLS_OFF_THE_IMAGE = ("", "choices", "textarea", "relation", "rating", "number", "taxonomy", "datetime")
 
+_MOST_PERCENT = 150  # a shape may pass the image's edge
 _RGBA = 4
 _HALF_OPAQUE = 127
 
@@ -133,6 +134,15 @@ def _ring(tool: str, value: _Value, size: Size) -> Ring:
     return [in_pixels(x, y) for x, y in value.points]
 
 
+def _check_in_percent(value: _Value, place: str) -> None:
+    """Programs that write this format for themselves often leave pixels in it."""
+    numbers = [value.x, value.y]
+    for point in value.points:
+        numbers += point
+    if max(numbers) > _MOST_PERCENT:
+        raise InputError(f"{place}: {max(numbers):g} is no percentage of the image. Convert pixels to those.")
+
+
 def _check_plain_path(vertices: list[_Vertex], place: str) -> None:
     is_curved = any(vertex.is_curved for vertex in vertices)
     is_in_order = all(second.previous in (None, first.id) for first, second in pairwise(vertices))
@@ -156,6 +166,7 @@ def shape_of(result: Result, label: str, place: str) -> Shape:
         check_mask_size(size, place)
         decode = partial(decode_brush, value.rle, size, place)
         return Patch(label, place, decode, may_hold_several=True)  # strokes share a region until it is closed
+    _check_in_percent(value, place)
     _check_plain_path(value.vertices, place)
     ring = _ring(result.tool, value, size)
     return Outline(label, place, [ring])

@@ -16,11 +16,12 @@ LABELS_SHOWN = 20
 
 _BACKGROUND = re.compile(r"_*(background|bg|negative|none)_*|not?[-_ ].+")
 _NOT_THE_TARGET = re.compile(
-    r"_*(background|bg|holes?|cut.?out|eraser?|exclude|negative|none)_*|(no|not|non)[-_ ].+"
+    r"_*(back.?ground|bg|holes?|courtyard|cut.?out|eraser?|exclude|negative|none)_*"
+    r"|(no|not|non|hole|background)[-_ ].+|.+[-_ ](hole|background)"
 )
 _NAMES_NOTHING = re.compile(r"0+(\.0*)?|-1|false|no|null|nothing|empty|blank|void|gap|inner|interior")
 _NOT_KNOWN = re.compile(r"_*(ignored?|unsure|not.?sure|uncertain|ambiguous|don.?t.?care|no.?data)_*")
-_OFTEN_NO_DATA = re.compile(r"-\d.*|inf|65535|32767")
+_OFTEN_NO_DATA = re.compile(r"-\d.*|inf|65535|32767|9{4,}|\d{10}|.*e\+\d+")
 
 
 def listed(labels: Iterable[str]) -> str:

@@ -17,12 +17,10 @@ from jobs.formats.annotations.matching import find_matches
 from jobs.formats.annotations.names import without_numbers
 from jobs.formats.annotations.pictures import Pictures
 from jobs.formats.annotations.placing import Mark
-from jobs.formats.annotations.shapes import UNLABELLED, Export, Sheet, outlines_among
+from jobs.formats.annotations.shapes import SECOND_VERSION_IOU, UNLABELLED, Export, Sheet, outlines_among
 from jobs.formats.imagery.paths import folder_key, stem_key
 from jobs.formats.snapshot import Record, name_key
 from services.errors import InputError
-
-SECOND_VERSION_IOU = 0.3
 
 
 def is_folder_of_maps(export: Export) -> bool:

@@ -10,6 +10,8 @@ from jobs.formats.annotations.options import Reading
 from jobs.formats.regions import Flags
 from services.errors import InputError
 
+_MOST_PAINTS = 16  # more are a photograph that was cut out
+
 
 def _check_colours_show_the_paint(colours: Values, alpha: Values, where: str) -> None:
     is_clear = alpha == 0
@@ -41,6 +43,13 @@ def _check_hard_edges(colours: Values, alpha: Values, where: str) -> None:
     pairs = np.unique([paints, opacities], axis=1)
     _, pair_count = pairs.shape
     paint_count = np.unique(paints).size
+    solid_paints = np.unique(paints[opacities == opacities.max()])
+    if pair_count > paint_count and 1 < solid_paints.size <= _MOST_PAINTS:
+        raise InputError(
+            f"{where}: its paint fades out in alpha, and has several colours. If they are classes, export it "
+            "again with hard edges, or give --alpha background to count the faintest rim too. If all are "
+            "the target, give --alpha paint and a --mask-threshold for its alpha."
+        )
     if pair_count > paint_count:
         half = (int(opacities.max()) + 1) // 2
         raise InputError(

@@ -17,9 +17,9 @@ _FIX = "Name the target by its colour, as in --positive '#ffffff'."
 
 
 def used_colours(indices: Values, palette: Values) -> Colours:
-    """A clear entry shows nothing, as black does."""
+    """A clear entry shows nothing, as black does. Index 0 always counts, since it is the usual ground."""
     colours = {}
-    for index in np.unique(indices).tolist():
+    for index in np.union1d(indices, [0]).tolist():
         red, green, blue, alpha = palette.take(index, axis=0, mode="clip")
         colours[index] = f"#{red:02x}{green:02x}{blue:02x}" if alpha else BLACK
     return colours
@@ -48,7 +48,8 @@ class Palettes:
         for colour, files in self._indices.items():
             (first, first_file), *others = files.items()
             for index, file in others:
-                if self._kind(index) != self._kind(first) or (colour == BLACK and 0 in (first, index)):
+                is_ground = colour == BLACK and 0 in (first, index)
+                if is_ground or self._how.classes or self._kind(index) != self._kind(first):
                     raise InputError(
                         f"{file}: has {colour} as the value {index}, and {first_file} as {first}. {_FIX}"
                     )

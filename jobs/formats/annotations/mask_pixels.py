@@ -10,6 +10,7 @@ from rasterio.enums import MaskFlags
 from jobs.formats.annotations.mask_alpha import without_alpha
 from jobs.formats.annotations.mask_palettes import Colours, used_colours
 from jobs.formats.annotations.mask_storage import (
+    check_clear_colour,
     check_kept_its_numbers,
     check_not_inverted,
     in_eight_bits,
@@ -112,6 +113,7 @@ def read_mask(path: Path, how: Reading) -> Mask:
         tag = _nodata_tag(dataset, is_png_palette, how)
         no_data = _no_data(dataset, bands, tag, how)
         check_kept_its_numbers(dataset, bands, how, where)
+        check_clear_colour(dataset, bands, tag, how, where)
         wants_colours = _wants_colours(dataset, how)
         if palette is None:
             bands = in_eight_bits(dataset, bands, how)

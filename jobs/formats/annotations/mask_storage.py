@@ -34,7 +34,8 @@ def check_not_inverted(dataset: Dataset, how: Reading, where: str) -> None:
 
 def check_kept_its_numbers(dataset: Dataset, bands: Values, how: Reading, where: str) -> None:
     is_jpeg = dataset.driver == "JPEG" or dataset.profile.get("compress") == "jpeg"
-    if not is_jpeg:
+    is_lossy = dataset.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION_REVERSIBILITY") == "LOSSY"
+    if not is_jpeg and not is_lossy:
         return
     highest = bands.max()
     is_all_below_threshold = how.mask_threshold is not None and how.mask_threshold > highest
@@ -42,6 +43,18 @@ def check_kept_its_numbers(dataset: Dataset, bands: Values, how: Reading, where:
         raise InputError(
             f"{where}: is a JPEG whose values reach only {highest}, and JPEG does not keep such small "
             "differences. Export the masks again as PNG."
+        )
+
+
+def check_clear_colour(dataset: Dataset, bands: Values, tag: float | None, how: Reading, where: str) -> None:
+    """A PNG may call one colour clear, which GDAL reports as nodata. That may be the unpainted ground."""
+    if dataset.driver != "PNG" or dataset.count != 3 or tag is None or kind_of(tag, how):
+        return
+    has_black = not bands.any(axis=0).all()
+    if not has_black and (bands == tag).all(axis=0).any():
+        raise InputError(
+            f"{where}: its value {tag:g} is clear, and it has no other ground. Give --background {tag:g} if "
+            f"that is unpainted, or --ignore {tag:g} if it means no data."
         )
 
 

@@ -7,6 +7,7 @@ paint that nobody named becomes 1.
 
 import numpy as np
 
+from jobs.formats.annotations.mask_storage import HIGHEST_CLASS_NUMBER
 from jobs.formats.annotations.mask_values import (
     WHITE,
     Values,
@@ -23,7 +24,10 @@ from services.errors import InputError
 _UNNAMED_PAINT = 1
 _LARGEST_VALUE = 2**31
 _FAR_BELOW_ZERO = -99  # further than resizing overshoots
-_CODES_ABOVE = {WHITE: 1.5, 32767: WHITE, 65535: WHITE}  # each with the most that paint beside it reaches
+# Each code, with the most that paint beside it reaches.
+_CODES_ABOVE = {WHITE: HIGHEST_CLASS_NUMBER, 32767: WHITE, 65535: WHITE}
+_NOISE = 3
+_FEW_PIXELS = 8
 
 
 def _sharpened(bands: Values, threshold: float) -> Values:
@@ -69,31 +73,48 @@ def _check_scale(bands: Values, no_data: Flags, threshold: float, where: str) ->
         )
 
 
-def _stray_code(values: Values) -> float | None:
+def _stray_code(values: Values, threshold: float) -> float | None:
     """A value that lies so far from the shades of the paint that it must mean something else."""
     lowest = values.min(initial=0)
-    highest = values.max(initial=0)
     if lowest <= _FAR_BELOW_ZERO or (lowest == -1 and (values[values < 0] == -1).all()):
         return float(lowest)
+    highest = values.max(initial=0)
     next_highest = values[values < highest].max(initial=0)
-    if highest in _CODES_ABOVE and 0 < next_highest <= _CODES_ABOVE[highest]:
-        is_ringing = values.dtype.kind != "f" and highest == WHITE  # JPEG leaves a few 1s beside 255
-        return None if is_ringing else float(highest)
+    if highest in _CODES_ABOVE and threshold <= next_highest <= _CODES_ABOVE[highest]:
+        return float(highest)
     return None
 
 
-def _check_no_stray_code(bands: Values, no_data: Flags, how: Reading, where: str) -> None:
+def _check_no_stray_code(values: Values, threshold: float, how: Reading, where: str) -> None:
     """The threshold would turn it into paint, or into background, without a word."""
-    code = _stray_code(bands[:, ~no_data])
+    code = _stray_code(values, threshold)
     if code is not None and not kind_of(code, how):
         raise InputError(
             f"{where}: has the value {code:g}, which often means no data, and is not tagged as nodata. "
-            f"Say what it is, with --ignore={code:g} or --background={code:g}."
+            f"Say what it is, with --ignore={code:g}, --background={code:g} or --positive={code:g}."
         )
 
 
+def _check_one_grey_class(values: Values, threshold: float, how: Reading, where: str) -> None:
+    """Only a named grey itself is spared. The noise around it would become paint, or background."""
+    if kind_of(0, how) == "positive":  # then all that is light is the ground
+        return
+    for label, kind in how.named_labels():
+        grey = value_of(label)
+        if kind == "positive" or grey is None or not HIGHEST_CLASS_NUMBER < grey <= WHITE:
+            continue
+        is_near = (values >= grey - _NOISE) & (values <= grey + _NOISE) & (values != grey)
+        would_change = is_near if kind == "ignore" else is_near & (values >= threshold)
+        if np.count_nonzero(would_change) > _FEW_PIXELS:
+            raise InputError(
+                f"{where}: has noise around the value {label}, and one threshold cannot keep several grey "
+                "classes apart. Export it again without loss or smoothing."
+            )
+
+
 def thresholded(bands: Values, no_data: Flags, threshold: float, how: Reading, where: str) -> Values:
-    _check_no_stray_code(bands, no_data, how, where)
+    _check_no_stray_code(bands[:, ~no_data], threshold, how, where)
+    _check_one_grey_class(packed(bands)[~no_data], threshold, how, where)
     _check_scale(bands, no_data, threshold, where)
     if not how.positive and kind_of(_UNNAMED_PAINT, how):
         raise InputError("--mask-threshold: 1 is not the target here, so name the target with --positive.")

@@ -8,11 +8,10 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from jobs.formats.annotations.map_folders import SECOND_VERSION_IOU
 from jobs.formats.annotations.matching import Match
 from jobs.formats.annotations.names import brush_file
 from jobs.formats.annotations.options import Kind
-from jobs.formats.annotations.shapes import Patch
+from jobs.formats.annotations.shapes import SECOND_VERSION_IOU, Patch
 from services.errors import InputError
 
 

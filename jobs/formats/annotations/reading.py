@@ -14,6 +14,7 @@ from jobs.formats.annotations.masks import read_masks
 from jobs.formats.annotations.names import is_from_roboflow
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import Export
+from jobs.formats.annotations.unplaced import check_in_pixels
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json
 from services.digests import digest_file
 from services.errors import InputError, Problems
@@ -124,6 +125,7 @@ def read_export(source: Path, found: Found, how: Reading) -> tuple[Export, dict[
         export = _read_json(found.files, how, where)
     if export.format in ("coco", "yolo") or any(map(is_from_roboflow, found.files.values())):
         roboflow.check_same_frame(found.files)
+    check_in_pixels(export, where)
     export.is_folder = source.is_dir()
     _check_flags_apply(export, how, source)
     for path in found.other_maps[:1]:

@@ -16,6 +16,7 @@ Point = tuple[float, float]
 Ring = Sequence[Point]
 
 MAX_MASK_PIXELS = 1 << 30
+SECOND_VERSION_IOU = 0.3  # from which two people's shapes are of the same objects
 
 # Labels that no file spells out.
 UNLABELLED = "(no label)"

@@ -7,10 +7,11 @@ from jobs.formats import ground
 from jobs.formats.annotations.frames import MapFrames
 from jobs.formats.annotations.labelme import IGNORE_LABEL
 from jobs.formats.annotations.options import Kind, Reading
-from jobs.formats.annotations.shapes import Export, Outline, Sheet
+from jobs.formats.annotations.shapes import Export, Outline, Sheet, outlines_among
 from jobs.formats.snapshot import name_key
 from services.errors import InputError
 
+_MOST_AS_FRACTION = 1.5  # a shape may pass the image's edge
 _LEAST_IN_METRES = 1000  # no angle is as large, in any unit
 
 
@@ -35,6 +36,22 @@ def check_traces(export: Export, kinds: Mapping[str, Kind], how: Reading) -> Non
                 f"{trace.place}: {trace.label!r} is drawn only as lines or points, which mark nothing. "
                 "Turn outlines into polygons, or give lines and points a width."
             )
+
+
+def check_in_pixels(export: Export, where: str) -> None:
+    """Converters from YOLO may leave fractions of the image, and every shape then lies in one pixel."""
+    if export.is_map or export.format == "yolo":
+        return
+    coordinates: list[float] = []
+    for outline in outlines_among(export.shapes()):
+        for point in outline.rings[0]:
+            coordinates += point
+    has_fraction = any(0 < value < 1 for value in coordinates)
+    if has_fraction and max(coordinates) <= _MOST_AS_FRACTION:
+        fix = "by 100" if export.format == "label-studio" else "by each image's width and height"
+        raise InputError(
+            f"{where}: all its coordinates look like fractions of the image. Multiply them {fix}."
+        )
 
 
 def _would_touch(outlines: Sequence[Outline], crs: str, frames: MapFrames) -> Outline | None:

@@ -10,7 +10,7 @@ from rasterio.windows import Window
 
 from jobs.formats.crops import Pixels
 from jobs.formats.imagery.keeping import Keep, Keeping
-from jobs.formats.imagery.rasters import Dataset, palette_of
+from jobs.formats.imagery.rasters import Dataset, is_luma_and_chroma, palette_of
 from jobs.formats.regions import Flags
 from services.errors import InputError
 
@@ -47,6 +47,8 @@ class Conversion:
         self.rules: list[str] = []
 
         kinds = [each.name for each in dataset.colorinterp]
+        if is_luma_and_chroma(dataset):
+            raise InputError("is JPEG 2000 in YCC, which cannot be read as colours. Save it as RGB.")
         if kinds == ["palette"]:
             self._palette = palette_of(dataset)
             self._bands = [1]

@@ -19,6 +19,10 @@ from services.errors import InputError
 Dataset = Any  # rasterio ships no types
 
 _DRIVERS = {**DRIVERS, (b"\xff\xd8\xff",): "JPEG"}
+_SYCC_BOX = b"colr\x01\0\0\0\0\0\x12"
+_CODESTREAM_START = b"\xff\x4f\xff\x51"
+_SECOND_BANDS_STEPS = slice(42, 44)  # across and down, in the marker that gives the sizes
+_JP2_HEADER_BYTES = 1 << 20
 _ORIENTATIONS = ("1", "2", "3", "4", "5", "6", "7", "8")
 _GDAL_SETTINGS = {
     "GDAL_DISABLE_READDIR_ON_OPEN": "YES",  # world files are still found, and no folder is listed each time
@@ -80,6 +84,16 @@ def orientation_of(path: Path, dataset: Dataset) -> int:
                 return UPRIGHT
     tag = dataset.tags().get("EXIF_Orientation", "").partition(" ")[0]
     return int(tag) if tag in _ORIENTATIONS else UPRIGHT
+
+
+def is_luma_and_chroma(dataset: Dataset) -> bool:
+    """GDAL turns such a JPEG 2000 file into red, green and blue only if its chroma is subsampled."""
+    if not dataset.driver.startswith("JP2"):
+        return False
+    with Path(dataset.name).open("rb") as stream:
+        header = stream.read(_JP2_HEADER_BYTES)
+    boxes, _, codestream = header.partition(_CODESTREAM_START)
+    return _SYCC_BOX in boxes and codestream[_SECOND_BANDS_STEPS] == b"\x01\x01"
 
 
 def palette_of(dataset: Dataset) -> Pixels | None:
