@@ -11,7 +11,7 @@ from celery.utils.log import current_process_index
 
 from jobs.runtime.cluster.dispatch import Cluster
 from jobs.runtime.cluster.work import handle
-from jobs.runtime.runs import Generation
+from jobs.runtime.generations import Generation
 from services.board import Ticket
 from services.celery_app import celery_app
 from services.errors import JobsError

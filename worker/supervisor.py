@@ -15,7 +15,7 @@ from typing import Any
 from celery.worker import state
 
 from jobs.runtime.cluster.dispatch import Dispatcher
-from jobs.runtime.runs import Generation
+from jobs.runtime.generations import Generation
 from jobs.runtime.shards import Fault
 from services.board import Ticket
 from services.logging import log

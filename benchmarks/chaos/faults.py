@@ -14,7 +14,7 @@ import psutil
 
 from benchmarks.chaos import trial as why
 from benchmarks.chaos.arena import LEASE, is_alive, is_suspended
-from jobs.runtime.runs import Generation
+from jobs.runtime.generations import Generation
 from services.blobs import blob_key
 from services.digests import digest_bytes
 from tests.support.link import s3_error

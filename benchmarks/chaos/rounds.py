@@ -6,7 +6,7 @@ from collections import Counter
 from benchmarks.chaos.arena import is_alive, is_suspended
 from benchmarks.chaos.faults import faults_for
 from benchmarks.chaos.trial import Trial
-from jobs.runtime.runs import Generation
+from jobs.runtime.generations import Generation
 
 FAULTS_A_ROUND = 16
 PAUSE_SECONDS = (0.5, 2.5)

@@ -6,7 +6,8 @@ import sys
 from dataclasses import dataclass
 from pathlib import Path
 
-from jobs.runtime.runs import Generation, receipts
+from jobs.runtime.generations import Generation
+from jobs.runtime.runs import receipts
 from services.bundles.folder import check_folder
 from tests.support.program import result_files
 from tests.support.toy import expected_files

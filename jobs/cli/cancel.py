@@ -5,7 +5,8 @@ from contextlib import suppress
 from jobs.cli.options import RunArgument
 from jobs.cli.terminal import show
 from jobs.runtime.cluster import connect
-from jobs.runtime.runs import Ending, Generation, find_run
+from jobs.runtime.generations import Generation
+from jobs.runtime.runs import Ending, find_run
 from jobs.runtime.spec import short
 from services.errors import UnreachableError
 from services.settings import load_settings

@@ -4,7 +4,8 @@ from datetime import datetime
 
 from jobs.cli.options import JsonFlag, RunArgument
 from jobs.cli.terminal import show, show_json
-from jobs.runtime.runs import Attempt, Generation, find_run
+from jobs.runtime.generations import Attempt, Generation
+from jobs.runtime.runs import find_run
 from services.settings import load_settings
 from services.store import open_store
 

@@ -12,10 +12,11 @@ from jobs.cli.outcome import raise_unmet_gates
 from jobs.cli.terminal import say, show, show_json, show_table
 from jobs.evidence.checks import Check, problem_messages, read_checks, standing
 from jobs.runtime.cluster import connect
+from jobs.runtime.generations import Generation
 from jobs.runtime.history import read_history
 from jobs.runtime.ledger import EarlierLook
 from jobs.runtime.published import require_published
-from jobs.runtime.runs import Generation, find_run
+from jobs.runtime.runs import find_run
 from jobs.runtime.spec import short
 from jobs.runtime.status import RunStatus, run_status
 from jobs.runtime.survey import survey

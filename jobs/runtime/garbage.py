@@ -19,9 +19,10 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
 
+from jobs.runtime.generations import Generation
 from jobs.runtime.needs import PRESUMED_DEAD_AFTER, Needs
 from jobs.runtime.published import RUN_FILE, RunFile
-from jobs.runtime.runs import Generation, read_commit
+from jobs.runtime.runs import read_commit
 from services.blobs import CLAIMS
 from services.names import is_relative_path
 from services.store import Entry, Store, notices

@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from pydantic import BaseModel
 
-from jobs.runtime.runs import Generation
+from jobs.runtime.generations import Generation
 from jobs.runtime.shards import Result, StagePlan
 from services.digests import digest_json
 from services.records import create_record, read_or_set_aside

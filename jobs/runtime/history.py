@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from datetime import datetime, timedelta
 from functools import partial
 
+from jobs.runtime.generations import Generation
 from jobs.runtime.ledger import (
     METHOD_VERSION,
     EarlierLook,
@@ -14,7 +15,7 @@ from jobs.runtime.ledger import (
     registration_key,
 )
 from jobs.runtime.ledger_index import ENTRIES_AT_ONCE, Ledger
-from jobs.runtime.runs import Generation, commit_key
+from jobs.runtime.runs import commit_key
 from jobs.runtime.shared_items import Items
 from jobs.runtime.stage_counts import count_stages
 from jobs.runtime.upgrades import changed_parameters, stored_spec

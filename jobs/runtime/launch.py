@@ -4,11 +4,12 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from jobs.runtime.cluster import connect
+from jobs.runtime.generations import Generation
 from jobs.runtime.latest import note_submission
 from jobs.runtime.ledger import Look, record_look
 from jobs.runtime.local import LocalEngine
 from jobs.runtime.progress import Watcher
-from jobs.runtime.runs import Ending, Generation, is_published, now, record_spec
+from jobs.runtime.runs import Ending, is_published, now, record_spec
 from jobs.runtime.spec import Spec
 from jobs.runtime.submission import Submission
 from jobs.runtime.survey import index_run

@@ -7,12 +7,13 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from jobs.runtime.generations import REDUCER_KEY, REDUCER_LABEL, Generation
 from jobs.runtime.pool import Batches, Pool
 from jobs.runtime.progress import Progress, Watcher
 from jobs.runtime.pulse import Pulse
 from jobs.runtime.reducer import reduce
 from jobs.runtime.replay import Work
-from jobs.runtime.runs import REDUCER_KEY, REDUCER_LABEL, Ending, Generation, ResubmitError, now
+from jobs.runtime.runs import Ending, ResubmitError, now
 from jobs.runtime.shards import Fault, Shard, result_key
 from services.errors import JobsError, UnreachableError
 from services.records import replace_record

@@ -6,8 +6,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from datetime import datetime, timedelta
 
+from jobs.runtime.generations import ACTIVE
 from jobs.runtime.published import Published
-from jobs.runtime.runs import ACTIVE, Ending, commit_entries, published_bundle, records_by_run, spec_key
+from jobs.runtime.runs import Ending, commit_entries, published_bundle, records_by_run, spec_key
 from jobs.runtime.shards import Result, StagePlan, result_key
 from jobs.runtime.spec import Spec
 from services.blobs import CLAIMS, blob_key

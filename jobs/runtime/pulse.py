@@ -7,7 +7,7 @@ from datetime import datetime
 
 from pydantic import BaseModel
 
-from jobs.runtime.runs import Generation
+from jobs.runtime.generations import Generation
 from services.records import read_or_set_aside
 
 

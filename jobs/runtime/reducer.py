@@ -12,21 +12,12 @@ from typing import Any
 
 from jobs.runtime.bundle_files import copied_files, write_bundle
 from jobs.runtime.gathering import Gatherings
+from jobs.runtime.generations import REDUCER_KEY, REDUCER_LABEL, Attempt, Generation
 from jobs.runtime.history import read_history
 from jobs.runtime.job import Job, Report, UnsuitableWorkerError, find_job
 from jobs.runtime.published import RunFile
 from jobs.runtime.replay import StoredRun, Work
-from jobs.runtime.runs import (
-    REDUCER_KEY,
-    REDUCER_LABEL,
-    Attempt,
-    Commit,
-    Ending,
-    Generation,
-    ResubmitError,
-    commit_key,
-    read_spec,
-)
+from jobs.runtime.runs import Commit, Ending, ResubmitError, commit_key, read_spec
 from jobs.runtime.spec import Spec
 from services import VERSION
 from services.blobs import Blobs, LostBlobError

@@ -11,9 +11,9 @@ from typing import Any
 from pydantic import JsonValue
 
 from jobs.runtime.gathering import Gatherings
+from jobs.runtime.generations import Attempt, Generation
 from jobs.runtime.job import A, R, Run, Stage
 from jobs.runtime.published import StageTiming
-from jobs.runtime.runs import Attempt, Generation
 from jobs.runtime.shards import Result, Shard, StagePlan, result_key, results_prefix
 from jobs.runtime.spec import Spec
 from services.blobs import Blobs, LostBlobError

@@ -12,8 +12,9 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, JsonValue
 
+from jobs.runtime.generations import Attempt
 from jobs.runtime.job import Queue, Stage, UnsuitableWorkerError
-from jobs.runtime.runs import Attempt, ResubmitError
+from jobs.runtime.runs import ResubmitError
 from services.blobs import LostBlobError
 from services.digests import Digest, digest_bytes, digest_json
 from services.errors import JobsError, UnreachableError, error_for

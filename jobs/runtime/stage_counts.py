@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from jobs.runtime.runs import Generation
+from jobs.runtime.generations import Generation
 from jobs.runtime.shards import StagePlan, results_prefix
 from services.records import read_or_set_aside
 from services.store import Store

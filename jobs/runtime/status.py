@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from pydantic import BaseModel
 
+from jobs.runtime.generations import Generation
 from jobs.runtime.ledger import EarlierLook
 from jobs.runtime.pulse import running_locally
-from jobs.runtime.runs import Ending, Generation, commit_key
+from jobs.runtime.runs import Ending, commit_key
 from jobs.runtime.stage_counts import count_stages
 from jobs.runtime.upgrades import why_outdated
 from services.errors import MismatchError

@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 from pydantic import BaseModel
 
 from jobs.runtime import runs
+from jobs.runtime.generations import ACTIVE
 from jobs.runtime.status import RunStatus, run_status
 from services import VERSION
 from services.digests import digest_json
@@ -89,7 +90,7 @@ class _Listing:
     def __init__(self, store: Store, indexed: dict[str, Row], only: str | None = None) -> None:
         self._store = store
         self._records: dict[str, list[Entry]] = {}
-        self._with_workers = {name.partition(".")[0] for name in store.names(runs.ACTIVE)}
+        self._with_workers = {name.partition(".")[0] for name in store.names(ACTIVE)}
         if only:
             commit = store.entry(runs.commit_key(only))
             self.commits = {only: commit} if commit else {}

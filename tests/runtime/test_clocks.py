@@ -10,9 +10,10 @@ import time_machine
 from jobs.evidence.checks import check_and_record, published_runs, read_checks, standing
 from jobs.evidence.request import Request
 from jobs.evidence.verification import verify_run
+from jobs.runtime.generations import Attempt, Generation
 from jobs.runtime.history import read_history
 from jobs.runtime.ledger import Look, look_key, record_look
-from jobs.runtime.runs import Attempt, Generation, now
+from jobs.runtime.runs import now
 from services.blobs import Blobs
 from services.records import create_record
 from services.store import DirectoryStore

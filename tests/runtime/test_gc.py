@@ -7,7 +7,8 @@ from datetime import timedelta
 import pytest
 
 from jobs.runtime.garbage import Garbage
-from jobs.runtime.runs import Ending, Generation
+from jobs.runtime.generations import Generation
+from jobs.runtime.runs import Ending
 from jobs.runtime.spec import Spec
 from services.blobs import Blobs, blob_key
 from services.digests import digest_bytes

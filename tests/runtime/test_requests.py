@@ -5,8 +5,9 @@ from contextlib import suppress
 import pytest
 
 from jobs.runtime.computing import Computer
+from jobs.runtime.generations import Generation
 from jobs.runtime.reducer import reduce
-from jobs.runtime.runs import Generation, published_bundle, record_spec
+from jobs.runtime.runs import published_bundle, record_spec
 from jobs.runtime.spec import Input, Spec
 from services.blobs import Blobs, blob_key
 from services.digests import digest_bytes

@@ -8,10 +8,11 @@ from pathlib import Path
 import pytest
 
 from jobs.evidence.checks import archive_repeats, published_runs, read_checks, standing
+from jobs.runtime.generations import Start
 from jobs.runtime.history import read_history
 from jobs.runtime.latest import latest_runs, note_submission
 from jobs.runtime.ledger import Look, look_key, record_look
-from jobs.runtime.runs import Ending, Start, now
+from jobs.runtime.runs import Ending, now
 from jobs.runtime.survey import survey
 from services.digests import digest_bytes
 from services.records import create_record

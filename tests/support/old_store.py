@@ -4,8 +4,9 @@ import uuid
 from datetime import UTC, datetime, timedelta
 
 from jobs.evidence.verdict import Verdict
+from jobs.runtime.generations import Start
 from jobs.runtime.ledger import Look, look_key
-from jobs.runtime.runs import Commit, Ending, Start, commit_key, spec_key
+from jobs.runtime.runs import Commit, Ending, commit_key, spec_key
 from jobs.runtime.shards import StagePlan
 from jobs.runtime.spec import Spec
 from services.digests import digest_bytes

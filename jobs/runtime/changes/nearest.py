@@ -16,9 +16,9 @@ from jobs.runtime.changes.differences import (
     of_version,
 )
 from jobs.runtime.changes.stage_facts import Machines, StageFacts, read_stage_facts
+from jobs.runtime.generations import Generation
 from jobs.runtime.job import DEVICE, Job
 from jobs.runtime.latest import latest_runs
-from jobs.runtime.runs import Generation
 from jobs.runtime.spec import Spec
 from jobs.runtime.submission import Submission
 from jobs.runtime.upgrades import stored_spec

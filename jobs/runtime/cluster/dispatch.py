@@ -10,7 +10,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, lru_cache
 
-from jobs.runtime.runs import ACTIVE, REDUCER_KEY, REDUCER_LABEL, Ending, Generation
+from jobs.runtime.generations import ACTIVE, REDUCER_KEY, REDUCER_LABEL, Generation
+from jobs.runtime.runs import Ending
 from jobs.runtime.shards import Fault, StagePlan, result_key
 from services.board import REDUCE, Board, Ticket
 from services.broker import Broker

@@ -10,10 +10,10 @@ from typing import Any, Self
 
 from jobs.runtime.cluster.dispatch import Cluster, Dispatcher, read_plan
 from jobs.runtime.computing import Computer
+from jobs.runtime.generations import Generation
 from jobs.runtime.job import Stage, UnsuitableWorkerError, find_job
 from jobs.runtime.reducer import reduce
 from jobs.runtime.replay import Work
-from jobs.runtime.runs import Generation
 from jobs.runtime.shards import Fault, StagePlan
 from jobs.runtime.upgrades import why_outdated
 from services import VERSION
