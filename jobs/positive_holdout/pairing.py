@@ -7,7 +7,8 @@ from jobs.evidence.pictures import content_digest
 from jobs.formats.snapshot import name_key
 from jobs.paper.opening import OpenBundle
 from jobs.paper.pairable import Pairable
-from jobs.positive_holdout.protocol.schema import Bootstrap, headline_among
+from jobs.positive_holdout.protocol.roles import headline_among
+from jobs.positive_holdout.protocol.schema import Bootstrap
 from jobs.positive_holdout.report.files import SAMPLES_FILE
 from jobs.positive_holdout.scoring.class_figures import OVERALL_LABELS, ConfusionMatrix
 from jobs.positive_holdout.scoring.class_intervals import estimands_of_one_model

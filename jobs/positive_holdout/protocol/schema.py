@@ -4,7 +4,6 @@ Schema 2.0 is 1.0 with more keys. Each of those is declared with `needs_schema_2
 """
 
 import math
-from collections import Counter
 from functools import cached_property
 from typing import Annotated, Literal, Self
 
@@ -13,24 +12,23 @@ from pydantic import AfterValidator, Field, JsonValue, StrictBool, field_validat
 from jobs.formats.bands import KeptBands
 from jobs.formats.classes import Classes
 from jobs.formats.crops import MAX_CROP_SIDE, Size
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, Document, nearest, parse_json
+from jobs.formats.documents import Document, parse_json
 from jobs.formats.regions import Whole
-from jobs.formats.schema_2 import keys_needing_schema_2, needs_schema_2
+from jobs.formats.schema_2 import needs_schema_2
 from jobs.formats.snapshot import Name, Sha256
 from jobs.inference.model import ModelEntry
-from jobs.inference.normalisation import entry_fault
 from jobs.inference.spec import COCO, SAVED, TORCH, Description, gives_scores
 from jobs.inference.windows import Window
 from jobs.positive_holdout.protocol.adjudication import Adjudication
-from jobs.positive_holdout.protocol.classes import check_labels_fit_classes, check_predictions_fit
-from jobs.positive_holdout.protocol.coco import check_coco_entries
+from jobs.positive_holdout.protocol.agreement import check_keys_agree
 from jobs.positive_holdout.protocol.design import RegisteredDesign
 from jobs.positive_holdout.protocol.objects import ObjectRules
-from jobs.positive_holdout.protocol.slices import MAX_COLUMNS, Slice, check_slice_figures, check_slices
+from jobs.positive_holdout.protocol.review_limits import ReviewLimits
+from jobs.positive_holdout.protocol.roles import Role, baseline_first, headline_among
+from jobs.positive_holdout.protocol.slices import MAX_COLUMNS, Slice
 from jobs.runtime import Inputs
 from jobs.stats import BootstrapSettings, Method
 from jobs.stats.settings import MAX_RESAMPLES, MAX_SEED
-from services.names import file_name
 
 MAX_PROTOCOL_BYTES = 64 << 20
 MAX_MODELS = 32
@@ -43,8 +41,6 @@ DECLARATIONS = (
     "human_review_claimed",
     "training_use_allowed",
 )
-# `samples.json` has these keys beside the roles.
-_NOT_ROLES = ("id", "image_sha256", "mask_sha256", "spatial_group", "undefined", "undefined_codes")
 
 
 def default_buffer(gsd_m: float, crop_size: Size) -> float:
@@ -60,29 +56,8 @@ def _attested(expected: bool) -> AfterValidator:
     return AfterValidator(check)
 
 
-def _claim_to_be_baseline(role: str) -> int:
-    """The lowest is the strongest."""
-    claims = {"reference": 0, "candidate": 2}
-    return claims.get(role.casefold(), 1)
-
-
-def headline_among(roles: list[str]) -> str:
-    """`candidate`, or else the last."""
-    for role in roles:
-        if role.casefold() == "candidate":
-            return role
-    return roles[-1]
-
-
-def check_role(name: str) -> str:
-    if file_name(name) != name or name in _NOT_ROLES:
-        raise ValueError(f"{name!r} cannot be a role. Use another word of letters, digits, '-' and '_'")
-    return name
-
-
 Yes = Annotated[StrictBool, _attested(True)]
 No = Annotated[StrictBool, _attested(False)]
-Role = Annotated[str, AfterValidator(check_role)]
 Side = Annotated[int, Field(gt=0, le=MAX_CROP_SIDE)]
 ReviewerType = Literal["ai", "human"]
 Decision = Literal["approve-positive", "defer"]
@@ -94,12 +69,6 @@ class AnnotationSchema(Document, frozen=True):
     reviewer_type: ReviewerType
     decisions: list[Decision] = ["approve-positive", "defer"]
     sample_fields: JsonValue = None
-
-
-class ReviewLimits(Document, frozen=True):
-    polygons: int = Field(default=64, gt=0)  # of one class in one sample
-    vertices: int = Field(default=8192, gt=0)  # in one review
-    bytes: int = Field(default=2 << 20, gt=0, le=MAX_DOCUMENT_BYTES)
 
 
 class Bootstrap(Document, frozen=True):
@@ -174,103 +143,8 @@ class Protocol(Document, frozen=True, extra="allow"):
         return [value] if isinstance(value, str) else value
 
     @model_validator(mode="after")
-    def _check_schema_version(self) -> Self:
-        newer_keys = list(keys_needing_schema_2(self))
-        if newer_keys and self.schema_version == "1.0":
-            raise ValueError(f'schema_version is "1.0", which has no {", ".join(newer_keys)}. Make it "2.0"')
-        return self
-
-    @model_validator(mode="after")
-    def _check_selection(self) -> Self:
-        for crop, times in Counter(self.selected_ids).items():
-            if times > 1:
-                raise ValueError(f"selected_ids lists {crop!r} {times} times")
-            if crop not in self.selected_image_sha256:
-                raise ValueError(f"selected_image_sha256 lacks {crop!r}")
-        unselected = self.selected_image_sha256.keys() - set(self.selected_ids)
-        if unselected:
-            raise ValueError(f"selected_image_sha256 has {min(unselected)!r}, which selected_ids lacks")
-        return self
-
-    @model_validator(mode="after")
-    def _check_sizes(self) -> Self:
-        if self.other_crop_sizes and not self.window:
-            raise ValueError("other_crop_sizes needs a window, in which models are run on crops of any size")
-        unselected = self.other_crop_sizes.keys() - set(self.selected_ids)
-        if unselected:
-            raise ValueError(f"other_crop_sizes has {min(unselected)!r}, which selected_ids lacks")
-        return self
-
-    @model_validator(mode="after")
-    def _check_roles(self) -> Self:
-        folded = {role.casefold() for role in self.roles}
-        if len(folded) < len(self.roles):
-            raise ValueError("checkpoint_sha256 has roles that differ only in letter case")
-        for role in self.models:
-            if role not in self.roles:
-                raise ValueError(
-                    f"models has {role!r}, which checkpoint_sha256 lacks.{nearest(role, self.roles)}"
-                )
-        return self
-
-    @model_validator(mode="after")
-    def _check_bands(self) -> Self:
-        for role in self.roles:
-            if fault := entry_fault(self.models.get(role), self.bands):
-                raise ValueError(f"models.{role} {fault}")
-        return self
-
-    @model_validator(mode="after")
-    def _check_consistency(self) -> Self:
-        area = self.minimum_positive_pixels * self.gsd_m**2
-        stated = self.minimum_positive_area_m2
-        if stated is not None and not math.isclose(stated, area, rel_tol=0.005):
-            raise ValueError(
-                f"minimum_positive_area_m2 is {stated:g}, but {self.minimum_positive_pixels} pixels "
-                f"of {self.gsd_m:g} m cover {area:g} m²"
-            )
-        if self.human_review_claimed and self.annotation_schema.reviewer_type != "human":
-            raise ValueError("human_review_claimed is true, but annotation_schema.reviewer_type is 'ai'")
-        return self
-
-    @model_validator(mode="after")
-    def _check_classes(self) -> Self:
-        if self.classes:
-            review_schema = self.annotation_schema.review_schema_version
-            check_labels_fit_classes(review_schema, self.complete_labels, self.minimum_positive_pixels)
-        check_predictions_fit(self.models, self.classes)
-        check_coco_entries(self.models, self.selected_ids, self.class_values)
-        if self.objects:
-            self.objects.check_classes(self.classes)
-        return self
-
-    @model_validator(mode="after")
-    def _check_curves_and_slices(self) -> Self:
-        if self.curves and not self.roles_with_scores:
-            raise ValueError("curves is true, but no model is a network or a folder of probabilities")
-        check_slices(self.slices, self.selected_ids)
-        check_slice_figures(self.slices, len(self.roles), self.classes, self.bootstrap.resamples)
-        return self
-
-    @model_validator(mode="after")
-    def _check_adjudication(self) -> Self:
-        if self.adjudication and self.single_reviewer:
-            raise ValueError("adjudication needs two reviews or more, and single_reviewer is true")
-        return self
-
-    @model_validator(mode="after")
-    def _check_design(self) -> Self:
-        if self.design:
-            unweighted = [key for key in ("curves", "slices", "objects") if getattr(self, key)]
-            self.design.check(self.selected_ids, self.complete_labels, unweighted)
-        return self
-
-    @model_validator(mode="after")
-    def _check_gate(self) -> Self:
-        if self.complete_labels and self.minimum_positive_pixels:
-            raise ValueError("with complete_labels every crop counts, so minimum_positive_pixels must be 0")
-        if not self.complete_labels and not self.minimum_positive_pixels:
-            raise ValueError("minimum_positive_pixels must be 1 or more, unless complete_labels is true")
+    def _check_agreement(self) -> Self:
+        check_keys_agree(self)
         return self
 
     @property
@@ -299,15 +173,7 @@ class Protocol(Document, frozen=True, extra="allow"):
         """Those of schema 2.0 grow with the crops, except where the protocol sets them."""
         if self.annotation_schema.review_schema_version == "1.0":
             return self.review_limits
-        most_pixels = max(map(math.prod, self.crop_sizes))
-        each = math.ceil(most_pixels / 512**2)  # a large crop counts as several
-        units = 16 + each * len(self.selected_ids)
-        grown = ReviewLimits(
-            polygons=4096 * each,
-            vertices=16_384 * units,
-            bytes=min(units << 20, MAX_DOCUMENT_BYTES),
-        )
-        return grown.model_copy(update=self.review_limits.model_dump(exclude_unset=True))
+        return self.review_limits.grown_for(len(self.selected_ids), self.crop_sizes)
 
     def format_of(self, role: str) -> str:
         entry = self.models.get(role)
@@ -331,11 +197,7 @@ class Protocol(Document, frozen=True, extra="allow"):
 
     @property
     def roles(self) -> list[str]:
-        """The baseline first: `reference`, or else the protocol's first role that is not `candidate`."""
-        roles = list(self.checkpoint_sha256)
-        baseline = min(roles, key=_claim_to_be_baseline)
-        roles.remove(baseline)
-        return [baseline, *roles]
+        return baseline_first(list(self.checkpoint_sha256))
 
     @property
     def headline_role(self) -> str:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jobs.formats.documents import validate
 from jobs.inference.windows import Window
 from jobs.positive_holdout.protocol.adjudication import MINIMUM_WIDTH
-from jobs.positive_holdout.protocol.schema import check_role
+from jobs.positive_holdout.protocol.roles import check_role
 from jobs.runtime import NamedPath
 from services.errors import InputError
 
