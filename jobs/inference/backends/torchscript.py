@@ -2,10 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from jobs.inference.backends import pytorch
-from jobs.inference.interface import Backend, Floats, ModelFile
+from jobs.inference.interface import ModelFile
 from jobs.inference.pytorch.archives import is_torchscript
-from jobs.inference.spec import Device, NewerDescription
+from jobs.inference.pytorch.program_backend import program_backend
+from jobs.inference.spec import NewerDescription
 
 if TYPE_CHECKING:
     from jobs.inference.pytorch.programs import Program
@@ -23,29 +23,4 @@ def load(file: ModelFile) -> "Program":
     return load_torchscript(file)
 
 
-def prepare(program: "Program", file: ModelFile, device: Device) -> "Program":
-    from jobs.inference.pytorch.programs import move
-
-    return move(program, device)
-
-
-def forward(program: "Program", batch: Floats) -> Floats:
-    from jobs.inference.pytorch import programs
-
-    return programs.forward(program, batch)
-
-
-BACKEND = Backend(
-    name="torchscript",
-    recognises=is_torchscript,
-    load=load,
-    forward=forward,
-    runs_user_code=True,
-    modules=("torch",),
-    extra="inference",
-    package_versions=lambda: {"torch": pytorch.runtime()},
-    description=TorchScript,
-    devices=pytorch.devices,
-    gpu_fault=pytorch.gpu_fault,
-    prepare=prepare,
-)
+BACKEND = program_backend(name="torchscript", recognises=is_torchscript, load=load, description=TorchScript)
