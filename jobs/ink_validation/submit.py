@@ -8,9 +8,9 @@ from typer import Option
 from jobs.ink_validation import spec
 from jobs.ink_validation.inputs import flags, options
 from jobs.ink_validation.inputs.declarations import parse_declarations
-from jobs.ink_validation.inputs.georeferences import check_georeferences
 from jobs.ink_validation.inputs.offering import Offering, name_settings
 from jobs.ink_validation.inputs.shapes import evaluated_shape
+from jobs.ink_validation.map_options import MapOptions
 from jobs.ink_validation.report.output import Format, arrange_output
 from jobs.ink_validation.spec import LABELS, PREDICTION, TRAINING_MASK, VALIDATION_MASK, Parameters
 from jobs.runtime import NamedPath, Submission
@@ -77,6 +77,19 @@ def submit(
     With --out FILE.json, the report alone is written there, and replaces an earlier one. A report that
     misses the evidence gate is published all the same, with exit code 4.
     """
+    given = MapOptions(
+        threshold=threshold,
+        prediction_scale=prediction_scale,
+        label_scale=label_scale,
+        label_threshold=label_threshold,
+        mask_rule=mask_rule,
+        mask_threshold=mask_threshold,
+        nodata=nodata or [],
+        paint_in_alpha=paint_in_alpha or [],
+        ignore_orientation=ignore_orientation,
+        ignore_georeference=ignore_georeference,
+        align=align,
+    )
     problems = Problems()
     with problems.collect():
         options.check_text("--split-id", split_id)
@@ -86,12 +99,7 @@ def submit(
         options.check_digest("--label-source-sha256", label_source_sha256)
     with problems.collect():
         options.check_digest("--model-checkpoint-sha256", model_checkpoint_sha256)
-    with problems.collect():
-        options.check_share("--threshold", threshold)
-    with problems.collect():
-        options.check_label_rule(label_scale, label_threshold)
-    with problems.collect():
-        options.check_mask_rule(mask_rule, mask_threshold)
+    given.check(problems)
     window = None
     with problems.collect():
         window = options.parse_window(model_window)
@@ -110,7 +118,7 @@ def submit(
         arrange_output(submission, output_format, paths)
     readings = {}
     with problems.collect():
-        readings = options.parse_readings(paths, nodata or [], paint_in_alpha or [], ignore_orientation)
+        readings = given.readings_of(paths)
     declarations = {}
     with problems.collect():
         declarations = parse_declarations(paths, map_scale or [], map_offset or [])
@@ -125,21 +133,14 @@ def submit(
         with problems.collect():
             evaluated_shape(maps.shapes, align, submission.inputs.where)
     problems.raise_any()
-    if not ignore_georeference:
-        check_georeferences(submission.inputs, maps.shapes, maps.readings, LABELS)
-    maps.check_mask_files(list(paths), VALIDATION_MASK)
+    given.check_segment(maps, list(paths), LABELS, VALIDATION_MASK)
 
     if tile_size is None:
         tile_size = max(window[1:]) if window else spec.DEFAULT_TILE_SIZE
+    settings = given.settings(maps, tile_size=tile_size, resamples=resamples, seed=seed)
     parameters = Parameters(
+        **dict(settings),
         controls=list(controls),
-        shapes=dict(sorted(maps.shapes.items())),
-        align=align,
-        prediction_scale=prediction_scale,
-        label_scale=label_scale,
-        label_threshold=label_threshold,
-        mask_rule=mask_rule,
-        threshold=threshold,
         split=spec.Split(
             id=split_id,
             held_out=held_out,
@@ -151,13 +152,7 @@ def submit(
         ),
         checkpoint_sha256=model_checkpoint_sha256 and model_checkpoint_sha256.lower(),
         window=window,
-        tile_size=tile_size,
-        resamples=resamples,
-        seed=seed,
         method=method,
-        mask_threshold=mask_threshold,
-        readings=dict(sorted(maps.readings.items())),
-        plain=sorted(maps.plain),
     )
     _record_look(submission, parameters, maps.take_all())
     return parameters

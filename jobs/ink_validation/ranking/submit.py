@@ -7,11 +7,11 @@ from typer import Argument, Option
 
 from jobs.ink_validation.inputs import flags, options
 from jobs.ink_validation.inputs.declarations import Declaration, parse_declarations
-from jobs.ink_validation.inputs.georeferences import check_georeferences
 from jobs.ink_validation.inputs.offering import Offering, name_settings
 from jobs.ink_validation.inputs.shapes import evaluated_shape
+from jobs.ink_validation.map_options import MapOptions
 from jobs.ink_validation.ranking.spec import Parameters, Segment
-from jobs.ink_validation.spec import DEFAULT_TILE_SIZE, LABELS, PREDICTION, Alignment, role_of
+from jobs.ink_validation.spec import DEFAULT_TILE_SIZE, LABELS, PREDICTION, role_of
 from jobs.runtime import Submission
 from jobs.stats import BootstrapSettings
 from services.errors import InputError, Problems
@@ -51,21 +51,27 @@ def submit(
     from jobs.ink_validation.ranking.layout import lay_out
     from jobs.ink_validation.ranking.table import read_rows
 
+    given = MapOptions(
+        threshold=threshold,
+        prediction_scale=prediction_scale,
+        label_scale=label_scale,
+        label_threshold=label_threshold,
+        mask_rule=mask_rule,
+        mask_threshold=mask_threshold,
+        nodata=nodata or [],
+        paint_in_alpha=paint_in_alpha or [],
+        ignore_orientation=ignore_orientation,
+        ignore_georeference=ignore_georeference,
+        align=align,
+    )
     problems = Problems()
-    with problems.collect():
-        options.check_share("--threshold", threshold)
-    with problems.collect():
-        options.check_label_rule(label_scale, label_threshold)
-    with problems.collect():
-        options.check_mask_rule(mask_rule, mask_threshold)
+    given.check(problems)
     with problems.collect():
         BootstrapSettings(resamples=resamples, seed=seed)
     with problems.collect():
         rows, ignored_columns = read_rows(table)
         layout = lay_out(rows)
-        readings = options.parse_readings(
-            layout.paths, nodata or [], paint_in_alpha or [], ignore_orientation
-        )
+        readings = given.readings_of(layout.paths)
         by_flags = parse_declarations(layout.paths, map_scale or [], map_offset or [])
     problems.raise_any()
 
@@ -81,27 +87,18 @@ def submit(
             declared = layout.declaration_of(name, by_flags.get(name))
             if declared and not _says_nothing(declared, maps, name, segment):
                 maps.lay_on_labels(name, declared, segment.labels)
+        shapes = {name: maps.shapes[name] for name in segment.inputs}
         with problems.collect():
-            _check_segment(segment, maps, align, ignore_georeference)
+            evaluated_shape(shapes, align, maps.inputs.where)
+            given.check_segment(maps, segment.inputs, segment.labels, segment.mask)
     problems.raise_any()
 
+    settings = given.settings(maps, tile_size=tile_size, resamples=resamples, seed=seed)
     parameters = Parameters(
+        **dict(settings),
         models=sorted({row.model for row in rows}),
         segments=layout.segments,
         ignored_columns=ignored_columns,
-        shapes=dict(sorted(maps.shapes.items())),
-        align=align,
-        prediction_scale=prediction_scale,
-        label_scale=label_scale,
-        label_threshold=label_threshold,
-        mask_rule=mask_rule,
-        mask_threshold=mask_threshold,
-        threshold=threshold,
-        tile_size=tile_size,
-        resamples=resamples,
-        seed=seed,
-        readings=dict(sorted(maps.readings.items())),
-        plain=sorted(maps.plain),
     )
     _record_look(submission, parameters, maps.take_all())
     return parameters
@@ -110,16 +107,6 @@ def submit(
 def _says_nothing(declared: Declaration, maps: Offering, name: str, segment: Segment) -> bool:
     """A column of scales has 1 in most rows, and those maps are read as if it were not there."""
     return declared == Declaration() and maps.shapes[name] == maps.shapes[segment.labels]
-
-
-def _check_segment(
-    segment: Segment, maps: Offering, align: Alignment | None, ignore_georeference: bool
-) -> None:
-    shapes = {name: maps.shapes[name] for name in segment.inputs}
-    evaluated_shape(shapes, align, maps.inputs.where)
-    if not ignore_georeference:
-        check_georeferences(maps.inputs, shapes, maps.readings, segment.labels)
-    maps.check_mask_files(segment.inputs, segment.mask)
 
 
 def _record_look(submission: Submission, parameters: Parameters, digests: dict[str, str]) -> None:
