@@ -96,6 +96,13 @@ def start_with_pipe(command: list[str], far_end: int, **options: Any) -> subproc
         return subprocess.Popen(command, pass_fds=[far_end], **options)
 
 
+def cores() -> int:
+    """How many cores this process may use."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
 def has_one_thread() -> bool:
     """Libraries' own threads count too. False where the system cannot say, or forking is never safe."""
     if sys.platform != "linux" or not hasattr(os, "fork"):

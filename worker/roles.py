@@ -13,12 +13,12 @@ from pathlib import Path
 
 from celery.apps.worker import Worker
 
-from jobs.runtime.pool import cores
 from services.bundles.signature import load_signer
 from services.errors import InputError, JobsError
 from services.logging import configure_logging
 from services.scratch import open_scratch, scratch_folder, writing_scratch
 from services.startup import ONE_THREAD
+from services.system import cores
 from worker import timer
 from worker.app import GPUS_VARIABLE, app, cluster, settings
 from worker.metrics import serve_metrics

@@ -5,7 +5,7 @@ from typing import Any
 
 from jobs.api.options import Typed, key_of
 from jobs.api.order import options_by_key
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_toml, nearest
+from jobs.formats.documents import load_toml, nearest, read_document
 from jobs.registry import JOBS
 from jobs.runtime import Job
 from services.errors import InputError, Problems
@@ -47,8 +47,7 @@ def read_config(given: Path | None, job: Job[Any]) -> Typed:
 
 
 def _read_tables(path: Path, job_name: str) -> dict[str, Any]:
-    with path.open("rb") as stream:
-        content = stream.read(MAX_DOCUMENT_BYTES + 1)
+    content = read_document(path)
     tables = load_toml(content, str(path))
 
     # A misspelt title would otherwise drop all of its options in silence.

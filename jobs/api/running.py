@@ -15,7 +15,6 @@ from jobs.runtime.changes.differences import Changes, Difference
 from jobs.runtime.changes.nearest import Comparison
 from jobs.runtime.dry_run import dry_run
 from jobs.runtime.launch import detach, run_to_end
-from jobs.runtime.pool import cores
 from jobs.runtime.progress import Progress, Watcher
 from jobs.runtime.published import PAGE_FILE, Published, check_destination, require_published
 from jobs.runtime.runs import Ending, is_published, read_commit
@@ -23,6 +22,7 @@ from jobs.runtime.spec import Spec, short
 from services.errors import InputError, JobsError, MismatchError, error_for
 from services.settings import Settings
 from services.store import DirectoryStore, Store, open_store
+from services.system import cores
 
 
 @dataclass(frozen=True)

@@ -4,12 +4,14 @@ import difflib
 import json
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import Any, TypeVar
 
 from pydantic import BaseModel, ValidationError, model_validator
-from pydantic_core import ErrorDetails, PydanticCustomError, to_jsonable_python
+from pydantic_core import PydanticCustomError, to_jsonable_python
 
+from jobs.formats.document_faults import fault_of, place_of
 from services.errors import InputError, Problems
 
 M = TypeVar("M", bound=BaseModel)
@@ -144,6 +146,12 @@ def _load_json_text(text: str, where: str, *, one_line: bool = False) -> Any:
     return value
 
 
+def read_document(path: Path) -> bytes:
+    """A file's bytes, for the functions below. Of a file over their limit, just enough to show that."""
+    with path.open("rb") as stream:
+        return stream.read(MAX_DOCUMENT_BYTES + 1)
+
+
 def _document_text(data: bytes, where: str) -> str:
     if len(data) > MAX_DOCUMENT_BYTES:
         raise InputError(f"{where}: larger than the limit of {MAX_DOCUMENT_BYTES >> 20} MiB.")
@@ -189,59 +197,14 @@ def _line_breaks(match: re.Match[str]) -> str:
     return "\n" * match[0].count("\n")
 
 
-def _place(location: Sequence[int | str], document: Any) -> str:
-    """`samples[3].notes` becomes `sample naturns-04, notes` where the item has an id."""
-    parts = []
-    path = ""
-    for step in location:
-        try:
-            document = document[step]
-        except (LookupError, TypeError):
-            document = None
-        if isinstance(step, str):
-            path = f"{path}.{step}" if path else step
-        elif _has_id(document):
-            singular = path.removesuffix("s")
-            parts.append(f"{singular} {document['id']}".strip())
-            path = ""
-        else:
-            path += f"[{step}]"
-    parts.append(path)
-    return "".join(f", {part}" for part in parts if part)
-
-
-def _has_id(item: object) -> bool:
-    return isinstance(item, dict) and isinstance(item.get("id"), str)
-
-
-def _fault(error: ErrorDetails) -> str:
-    """One of pydantic's errors, as the end of a sentence."""
-    kind = error["type"]
-    message = error["msg"]
-    if kind == "missing":
-        return "is missing."
-    if kind == "unknown_key":
-        return message
-    if kind == "value_error":
-        message = message.removeprefix("Value error, ")
-        return message.removesuffix(".") + "."
-
-    if kind == "model_type":
-        message = "Input should be an object"
-    found = repr(error["input"])
-    if len(found) > 80:
-        found = f"{found[:77]}…"
-    return f"{message[0].lower()}{message[1:]}; found {found}."
-
-
 def validate(value: Any, model: type[M], where: str) -> M:
     try:
         return model.model_validate(value)
     except ValidationError as error:
         problems = Problems()
         for each in error.errors():
-            place = _place(each["loc"], value)
-            problems.add(InputError(f"{where}{place}: {_fault(each)}"))
+            place = place_of(each["loc"], value)
+            problems.add(InputError(f"{where}{place}: {fault_of(each)}"))
     problems.raise_any()
     raise AssertionError("a validation error has at least one fault")
 

@@ -10,7 +10,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, parse_json
+from jobs.formats.documents import parse_json, read_document
 from jobs.formats.snapshot import Georeference
 from services.bundles.folder import check_folder
 from services.digests import Digest
@@ -124,5 +124,4 @@ def read_design(folder: Path) -> tuple[SampleDesign, str]:
             f"{folder}: is not as it was published. {faults[0]} Keep your own files outside it. To get it "
             "back, move it away and run the same `submit map-sample` again."
         )
-    with path.open("rb") as stream:
-        return parse_design(stream.read(MAX_DOCUMENT_BYTES + 1), str(path)), check.bundle
+    return parse_design(read_document(path), str(path)), check.bundle

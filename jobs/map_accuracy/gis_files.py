@@ -12,7 +12,7 @@ from jobs.formats.annotations.features import Layer
 from jobs.formats.annotations.geojson import is_geojson, read_geojson
 from jobs.formats.annotations.gis import FORMATS, parts_of, read_gis
 from jobs.formats.annotations.options import Reading
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json
+from jobs.formats.documents import load_json, read_document
 from jobs.runtime import Inputs
 from jobs.runtime.inputs import LocalInputs
 from services.errors import InputError
@@ -60,8 +60,7 @@ def read_layer(parts: Mapping[str, Path], where: str, crs: str | None = None) ->
     """`parts` are by their suffix, and `crs` overrides the file's own."""
     suffix = _main_suffix(parts)
     if suffix == GEOJSON:
-        with parts[suffix].open("rb") as stream:
-            document = load_json(stream.read(MAX_DOCUMENT_BYTES + 1), where)
+        document = load_json(read_document(parts[suffix]), where)
         if isinstance(document, dict) and document.get("type") in ("Polygon", "MultiPolygon"):
             # An outline is often saved with no feature around it.
             document = {"type": "Feature", "geometry": document, "crs": document.get("crs")}

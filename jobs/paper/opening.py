@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from jobs.evidence.targets import find_published
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json
+from jobs.formats.documents import load_json, read_document
 from jobs.runtime.published import RUN_FILE, RunFile, read_run_file, require_published
 from services.bundles.folder import check_folder
 from services.bundles.sums import SUMS
@@ -40,8 +40,7 @@ class OpenBundle:
     def read(self, name: str) -> bytes:
         if name not in self.sums:  # and so a stranger's run.json cannot name a file elsewhere
             raise MismatchError(f"{self.where}: has no file {name[:200]!r}, so it is not a whole bundle.")
-        with (self.folder / name).open("rb") as stream:
-            return stream.read(MAX_DOCUMENT_BYTES + 1)  # enough to show that it is over the limit
+        return read_document(self.folder / name)
 
     @cached_property
     def names_by_digest(self) -> dict[str, str]:

@@ -7,7 +7,6 @@ Only a few shards are fetched ahead, and only a few wait to be finished, so memo
 number. The middle step always runs on the calling thread, one shard at a time and in order.
 """
 
-import os
 import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
@@ -15,12 +14,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
 from typing import Any, TypeVar
 
+from services.system import cores
+
 T = TypeVar("T")
 U = TypeVar("U")
 
 MOST_AHEAD = 8  # shards in each of the two queues
 QUEUE_BYTES = 128 << 20
-THREADS = min(MOST_AHEAD, os.cpu_count() or 1)  # for each queue
+THREADS = min(MOST_AHEAD, cores())  # for each queue
 
 
 def queue_length(shard_bytes: int) -> int:

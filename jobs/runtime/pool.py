@@ -5,7 +5,6 @@ running. `ProcessPoolExecutor` cannot say which that was, and breaks as a whole.
 """
 
 import multiprocessing
-import os
 import signal
 import subprocess
 import time
@@ -22,7 +21,7 @@ from jobs.runtime.shards import Fault, Shard
 from services.scratch import remove_abandoned
 from services.settings import Settings
 from services.signals import is_stopped
-from services.system import MAX_PIPES
+from services.system import MAX_PIPES, cores
 
 GRACE_SECONDS = 0.5
 # Waking for each answer costs as much as a quick shard. So while every child has work left, answers pile up.
@@ -32,13 +31,6 @@ LONGEST_LOOK_SECONDS = 5.0  # a longer gap between two looks is Ctrl-Z or a clos
 
 Batches = deque[list[Shard]]
 Start = Callable[[Connection, Connection], subprocess.Popen[bytes] | Copy]  # from the near and the far end
-
-
-def cores() -> int:
-    """How many cores this process may use."""
-    if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
 
 
 class _Child:

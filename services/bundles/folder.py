@@ -8,9 +8,10 @@ from pathlib import Path
 from services.bundles.sums import MAX_SUMS_BYTES, SIGNATURE, SUMS, Check, compare, format_sums, parse_sums
 from services.digests import digest_bytes, digest_file
 from services.errors import MismatchError
+from services.system import cores
 
 THREADED_BYTES = 1 << 20
-THREADS = min(4, os.cpu_count() or 1)
+THREADS = min(4, cores())
 
 
 def list_folder(folder: Path) -> dict[str, int | None]:

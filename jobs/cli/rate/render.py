@@ -51,8 +51,8 @@ def render(
     from jobs.rating.clips.cuts import read_cuts
     from jobs.rating.clips.rendering import render_clips
     from jobs.rating.clips.videos import read_videos
-    from jobs.runtime.pool import cores
     from services.settings import load_settings
+    from services.system import cores
 
     cuts = read_cuts(manifest, _lengths(prefix_seconds, event_seconds, study), _tasks(task or []))
     cameras = read_videos(videos, camera or [])

@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 from jobs.formats.annotations.labelme import IGNORE_LABEL
 from jobs.formats.annotations.options import Overlap
 from jobs.formats.classes import Classes, is_background
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, Document, parse_json
+from jobs.formats.documents import Document, parse_json, read_document
 from jobs.formats.snapshot import Name, name_key
 from services.errors import InputError
 
@@ -78,8 +78,7 @@ def read_kit(folder: Path) -> Kit:
     path = folder / KIT_FILE
     if not path.is_file():
         raise InputError(f"{folder}: has no {KIT_FILE}. Name one reviewer's folder from `export tasks`.")
-    with path.open("rb") as stream:
-        data = stream.read(MAX_DOCUMENT_BYTES + 1)  # enough to show that it is over the limit
+    data = read_document(path)
     return parse_json(data, Kit, str(path))
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json, validate
+from jobs.formats.documents import load_json, read_document, validate
 from services.errors import InputError
 
 CONFIG = "config.json"
@@ -36,8 +36,7 @@ class Scaling(BaseModel, frozen=True):
 
 
 def read_settings(path: Path, where: str) -> dict[str, Any]:
-    with path.open("rb") as stream:
-        settings = load_json(stream.read(MAX_DOCUMENT_BYTES + 1), where)
+    settings = load_json(read_document(path), where)
     if not isinstance(settings, dict):
         raise InputError(f"{where}: is not a JSON object.")
     return settings

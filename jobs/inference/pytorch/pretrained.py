@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, Field
 
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, parse_json
+from jobs.formats.documents import parse_json, read_document
 from services.errors import InputError
 
 CONFIG = "config.json"
@@ -34,8 +34,7 @@ def weights_file(path: Path) -> Path:
 
 def read_config(path: Path) -> dict[str, object]:
     """The `architecture`, `encoder` and `options` of a protocol's `models` entry."""
-    with path.open("rb") as stream:
-        data = stream.read(MAX_DOCUMENT_BYTES + 1)
+    data = read_document(path)
     config = parse_json(data, _Config, str(path))
 
     if config.activation not in _ACTIVATIONS:

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from jobs.formats.classes import class_named, is_background
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json, nearest, validate
+from jobs.formats.documents import load_json, nearest, read_document, validate
 from jobs.positive_holdout.labels.instances import lost_instance_faults
 from jobs.positive_holdout.labels.schemas import ExactReview
 from jobs.positive_holdout.protocol.objects import ObjectRules
@@ -72,8 +72,7 @@ def check_objects_can_be_counted(protocol: Protocol, reviews: Sequence[Path]) ->
     for path in reviews:
         if not path.is_file():
             continue
-        with path.open("rb") as stream:
-            data = stream.read(MAX_DOCUMENT_BYTES + 1)  # enough to show that it is over the limit
+        data = read_document(path)
         document = load_json(data, str(path))
         if isinstance(document, dict) and document.get("review_schema_version") == "2.0":
             review = validate(document, ExactReview, str(path))
