@@ -13,11 +13,12 @@ from jobs.formats.classes import parse_classes
 from jobs.formats.documents import load_json
 from jobs.formats.new_files import still_to_write, write_new_files
 from jobs.inference.flags import read_model_flags
+from jobs.inference.options import TrustModelFlag
 from jobs.positive_holdout.freeze.study import CANDIDATES, PROTOCOL
 from jobs.positive_holdout.labels.class_checks import check_classes_of_files
 from jobs.positive_holdout.labels.reviews import review_file
 from jobs.positive_holdout.looks import footprints_of, items_of
-from jobs.positive_holdout.options import Excluded, Prior, TrustModel
+from jobs.positive_holdout.options import Excluded, Prior
 from jobs.positive_holdout.protocol.models import model_conditions
 from jobs.positive_holdout.protocol.schema import Consensus, ReviewerType
 from jobs.positive_holdout.register.coco import is_coco
@@ -149,7 +150,7 @@ def command(
     ] = None,
     output_name: Annotated[list[str] | None, _for_models("NAME", "Which of several outputs.")] = None,
     model_file: Annotated[list[str] | None, _for_models("FILE", "One that a function reads.")] = None,
-    trust_model: TrustModel = False,
+    trust_model: TrustModelFlag = False,
     output_channel: Annotated[
         list[str] | None, _for_models("K", "The target's channel, from 0. Default: 1 of two.")
     ] = None,

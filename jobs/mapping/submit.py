@@ -12,8 +12,8 @@ from jobs.formats.imagery.alone import check_stands_alone, open_alone
 from jobs.formats.imagery.conversion import NoData
 from jobs.formats.imagery.flags import BandsFlag, KeepBandsFlag, pixel_rules
 from jobs.inference.flags import FLAGS, read_model_flags
+from jobs.inference.options import DeviceFlag, TrustModelFlag
 from jobs.inference.pinning import offer_network
-from jobs.inference.spec import DeviceChoice
 from jobs.mapping.checks import check_parameters
 from jobs.mapping.choosing import USUAL_WINDOW, choose_window, freeze_from_flags, registered_rules
 from jobs.mapping.rasters import describe
@@ -55,10 +55,8 @@ def submit(
     ] = None,
     nodata: Annotated[NoData, Option(help="Leave pixels without data unmapped, or keep them.")] = "ignore",
     crs: Annotated[str | None, Option(help="For a raster that has coordinates and names no CRS.")] = None,
-    device: Annotated[DeviceChoice, Option(help="Where inference runs.")] = "auto",
-    trust_model: Annotated[
-        bool, Option("--trust-model", help="Run a model that is a program, with all your rights.")
-    ] = False,
+    device: DeviceFlag = "auto",
+    trust_model: TrustModelFlag = False,
     classes: Annotated[
         list[str] | None, _of_model("NAME=VALUE", "One for each output channel.", "--class")
     ] = None,

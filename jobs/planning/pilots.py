@@ -9,9 +9,7 @@ from jobs.planning import wordings
 from jobs.planning.bundles import Resampled
 from jobs.planning.pilot_clusters import PilotClusters
 from jobs.planning.subject import InPilot, Subject, choose_figure
-from jobs.positive_holdout.freeze.cohort import FROZEN, FROZEN_PROTOCOL
-from jobs.positive_holdout.freeze.study import PROTOCOL
-from jobs.positive_holdout.protocol.schema import Protocol, read_protocol
+from jobs.positive_holdout.freeze.cohort import protocol_among
 from jobs.runtime import Run
 from jobs.runtime.job import find_job
 from jobs.stats import Design, Estimate, estimate
@@ -30,7 +28,7 @@ def cluster_subject(
     run: Run, where: str, figure: str | None, population: int | None, *, is_difference: bool
 ) -> Subject:
     job = run.spec.job
-    if job in HOLDOUT_JOBS and _protocol_of(run).design:
+    if job in HOLDOUT_JOBS and protocol_among(run.inputs).design:
         raise InputError(
             f"{where}: is a holdout of a map's sampled tiles, whose intervals the planner does not simulate. "
             "Run map-accuracy on the same tiles, and give that as the pilot."
@@ -78,11 +76,6 @@ def cluster_subject(
         strata=design.strata,
         allocate=drawn_from.allocate,
     )
-
-
-def _protocol_of(run: Run) -> Protocol:
-    name = PROTOCOL if run.inputs.has(PROTOCOL) else f"{FROZEN}/{FROZEN_PROTOCOL}"
-    return read_protocol(run.inputs, name)
 
 
 def _what_is_resampled(run: Run) -> Resampled:
@@ -133,7 +126,7 @@ def _unit_of(run: Run) -> str:
         side = parameters["tile_size"]
         return f"tiles of {side}×{side} pixels"
     if run.spec.job in HOLDOUT_JOBS:
-        return f"clusters ({_protocol_of(run).bootstrap.cluster})"
+        return f"clusters ({protocol_among(run.inputs).bootstrap.cluster})"
     columns = parameters["question"]["cluster"]
     return f"clusters ({', '.join(columns)})" if columns else "rows"
 

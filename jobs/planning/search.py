@@ -24,8 +24,7 @@ class Found:
     is_extrapolated: bool = False
 
 
-def smallest_study(population: Population, goal: Goal, seed: int, studies: int | None = None) -> Found:
-    """`studies` are simulated at each size. By default, as many as take about a second."""
+def smallest_study(population: Population, goal: Goal, seed: int) -> Found:
     largest = int(min(population.units, max(LARGEST_SIMULATED, population.smallest)))
     smallest = min(population.smallest, largest)
     size = min(max(FIRST_SIZE, smallest), largest)
@@ -38,7 +37,7 @@ def smallest_study(population: Population, goal: Goal, seed: int, studies: int |
     failed = smallest - 1
     passed: Prospect | None = None
     while True:
-        tried = prospect(population, goal, size, seed, studies)
+        tried = prospect(population, goal, size, seed)
         if tried.chance >= goal.chance:
             passed = tried
         elif size == largest:

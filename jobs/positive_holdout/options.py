@@ -5,7 +5,6 @@ from typing import Annotated
 
 import typer
 
-from jobs.inference.spec import DeviceChoice
 from jobs.runtime import NamedPath
 
 Candidates = Annotated[Path, typer.Argument(metavar="CANDIDATES", help="The snapshot of acquired crops.")]
@@ -24,8 +23,4 @@ Prior = Annotated[Path | None, typer.Option(metavar="DIR", help="An earlier hold
 Models = Annotated[
     list[NamedPath] | None,
     typer.Option(metavar="ROLE=PATH", parser=NamedPath.parse, help="A model. Give each that is pinned."),
-]
-Device = Annotated[DeviceChoice, typer.Option(help="Where inference runs.")]
-TrustModel = Annotated[
-    bool, typer.Option("--trust-model", help="Run a model that is a program, with all your rights.")
 ]

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from jobs.formats.snapshot import MANIFEST, Record
+from jobs.inference.options import DeviceFlag, TrustModelFlag
 from jobs.positive_holdout.freeze import study
 from jobs.positive_holdout.freeze.cohort import FROZEN, FROZEN_PROTOCOL, FROZEN_RULINGS, read_cohort
 from jobs.positive_holdout.freeze.evidence import listing_faults
@@ -13,14 +14,12 @@ from jobs.positive_holdout.freeze.offering import offer_study
 from jobs.positive_holdout.looks import footprints_of, items_of
 from jobs.positive_holdout.options import (
     Candidates,
-    Device,
     Excluded,
     Models,
     Prior,
     ProtocolFile,
     Reviews,
     RulingsFile,
-    TrustModel,
 )
 from jobs.positive_holdout.protocol.models import take_models
 from jobs.positive_holdout.protocol.prior import PRIOR_FREEZE
@@ -66,8 +65,8 @@ def evaluate(
         ),
     ] = None,
     model: Models = None,
-    device: Device = "auto",
-    trust_model: TrustModel = False,
+    device: DeviceFlag = "auto",
+    trust_model: TrustModelFlag = False,
 ) -> EvaluateParameters:
     """Score the pinned models on the eligible crops of a frozen snapshot."""
     positional_models, positional_out = _models_and_out(paths or [])
@@ -96,8 +95,8 @@ def both(
     model: Models = None,
     exclude: Excluded = None,
     prior: Prior = None,
-    device: Device = "auto",
-    trust_model: TrustModel = False,
+    device: DeviceFlag = "auto",
+    trust_model: TrustModelFlag = False,
     rulings: RulingsFile = None,
 ) -> HoldoutParameters:
     """Freeze the reviews, score the pinned models on them, and publish one report with intervals."""

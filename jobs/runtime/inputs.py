@@ -116,13 +116,13 @@ class LocalInputs(Inputs):
             raise InputError(f"{path}: not a regular file.")
         self._offers[name] = _Offer(name, path, carried)
 
-    def add_folder(self, name: str, path: Path, *, carried: bool = True) -> None:
+    def add_folder(self, name: str, path: Path) -> None:
         """Offer a folder's files to the job, as `name/…`. Only those that it asks for are opened."""
         if not path.exists():
             raise InputError(f"{path}: no such folder.")
         if not path.is_dir():
             raise InputError(f"{path}: not a folder.")
-        self._offers[name] = _Offer(name, path, carried)
+        self._offers[name] = _Offer(name, path, carried=True)
 
     def has(self, name: str) -> bool:
         if self._find_offer(name) is None:

@@ -15,9 +15,8 @@ from jobs.map_accuracy.sampling.offering import lay_out_map, offer_rasters, plac
 from jobs.map_accuracy.sampling.origin import read_origin
 from jobs.runtime import Submission
 from jobs.runtime.inputs import LocalInputs
+from jobs.stats.settings import MAX_SEED
 from services.errors import InputError
-
-MAX_SEED = 2**53 - 1  # the largest whole number that JSON holds exactly
 
 
 def submit(

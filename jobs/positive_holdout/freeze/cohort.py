@@ -7,6 +7,7 @@ from jobs.formats.snapshot import MANIFEST, Declaration, Record, Snapshot
 from jobs.positive_holdout.freeze.evidence import KEPT_CANDIDATES, evidence_faults
 from jobs.positive_holdout.freeze.freeze_report import FREEZE_REPORT, FreezeReport, read_freeze_report
 from jobs.positive_holdout.freeze.record_checks import record_faults
+from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.labels.crop_labels import Labels, labels_by_crop
 from jobs.positive_holdout.labels.reviews import MAX_REVIEWS, read_reviews, review_file
 from jobs.positive_holdout.labels.schemas import Review
@@ -53,6 +54,12 @@ class Cohort:
         for index, review in enumerate(self.reviews):
             reviews[f"{FROZEN}/provenance/{review_file(index)}"] = review
         return labels_by_crop(list(self.records.values()), reviews, self.protocol, self.rulings)
+
+
+def protocol_among(inputs: Inputs) -> Protocol:
+    """The protocol of any of the three jobs' runs. An evaluation has it inside the frozen snapshot."""
+    name = PROTOCOL if inputs.has(PROTOCOL) else f"{FROZEN}/{FROZEN_PROTOCOL}"
+    return read_protocol(inputs, name)
 
 
 def read_cohort(inputs: Inputs) -> Cohort:

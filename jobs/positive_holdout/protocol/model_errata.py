@@ -7,18 +7,17 @@ from jobs.inference.saved.files import raster_names
 from jobs.inference.saved.rasters import Raster, read_raster
 from jobs.inference.saved.scales import Levels, find_low_values
 from jobs.inference.spec import Declared
-from jobs.positive_holdout.freeze.cohort import FROZEN, FROZEN_PROTOCOL
-from jobs.positive_holdout.freeze.study import PROTOCOL
-from jobs.positive_holdout.protocol.schema import Protocol, read_protocol
+from jobs.positive_holdout.freeze.cohort import protocol_among
+from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.runtime import Run
 
 
 def assumes_logits(run: Run) -> bool:
-    return bool(_protocol_of(run).roles_assumed_to_give_logits)
+    return bool(protocol_among(run.inputs).roles_assumed_to_give_logits)
 
 
 def has_nodata_in_predictions(run: Run) -> bool:
-    protocol = _protocol_of(run)
+    protocol = protocol_among(run.inputs)
     for role, entry in protocol.models.items():
         if isinstance(entry, Declared):
             for raster in _rasters(run, protocol, role, entry):
@@ -28,18 +27,13 @@ def has_nodata_in_predictions(run: Run) -> bool:
 
 
 def has_predictions_on_another_scale(run: Run) -> bool:
-    protocol = _protocol_of(run)
+    protocol = protocol_among(run.inputs)
     for role, entry in protocol.models.items():
         if isinstance(entry, Declared) and entry.values == "probabilities":
             levels = [Levels.of(raster) for raster in _rasters(run, protocol, role, entry)]
             if find_low_values(levels, protocol.threshold):
                 return True
     return False
-
-
-def _protocol_of(run: Run) -> Protocol:
-    name = PROTOCOL if run.inputs.has(PROTOCOL) else f"{FROZEN}/{FROZEN_PROTOCOL}"
-    return read_protocol(run.inputs, name)
 
 
 def _rasters(run: Run, protocol: Protocol, role: str, entry: Declared) -> Iterator[Raster]:

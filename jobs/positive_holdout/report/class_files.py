@@ -17,7 +17,13 @@ from jobs.positive_holdout.report.fields import (
     study_fields,
     undefined_of_study,
 )
-from jobs.positive_holdout.report.files import GROUPS_FILE, REPORT_FILE, SAMPLES_FILE, prediction_path
+from jobs.positive_holdout.report.files import (
+    GROUPS_FILE,
+    REPORT_FILE,
+    SAMPLES_FILE,
+    prediction_path,
+    sample_identity,
+)
 from jobs.positive_holdout.report.limitations import class_caveats, limitations
 from jobs.positive_holdout.scoring.class_crops import ClassCrop
 from jobs.positive_holdout.scoring.class_evaluation import ClassEvaluation
@@ -38,13 +44,7 @@ def class_text_files(run: Run, evaluation: ClassEvaluation) -> dict[str, bytes]:
 
 
 def _sample(crop: ClassCrop) -> Fields:
-    record = crop.record
-    sample: Fields = {
-        "id": record.id,
-        "image_sha256": record.image_sha256,
-        "mask_sha256": record.mask_sha256,
-        "spatial_group": record.spatial_group,
-    }
+    sample = sample_identity(crop)
     for role, matrix in crop.matrices.items():
         by_label: dict[str, dict[str, int]] = {}
         for label, predicted, pixels in matrix.named_cells():

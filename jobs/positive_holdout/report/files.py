@@ -62,15 +62,20 @@ def _geotiff_path(crop: ScoredCrop | ClassCrop, role: str) -> str:
     return f"geotiffs/{role}/{file_name(crop.record.id)}.tif"
 
 
-def _sample(evaluation: Evaluation, crop: ScoredCrop) -> Fields:
-    protocol = evaluation.protocol
+def sample_identity(crop: ScoredCrop | ClassCrop) -> Fields:
+    """The fields that begin a crop's entry in `samples.json`."""
     record = crop.record
-    sample: Fields = {
+    return {
         "id": record.id,
         "image_sha256": record.image_sha256,
         "mask_sha256": record.mask_sha256,
         "spatial_group": record.spatial_group,
     }
+
+
+def _sample(evaluation: Evaluation, crop: ScoredCrop) -> Fields:
+    protocol = evaluation.protocol
+    sample = sample_identity(crop)
     for role, counts in crop.counts.items():
         of_model: Fields = {
             **counts.figures(protocol.complete_labels),

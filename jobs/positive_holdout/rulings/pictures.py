@@ -1,5 +1,7 @@
 """Draws a disputed region on its crop, for an adjudicator. Nothing but the image and the region is drawn."""
 
+import math
+
 import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
@@ -59,7 +61,7 @@ def overview(image: Pixels, pixels: Object) -> bytes:
 def _fitted(picture: Image.Image) -> Image.Image:
     longest = max(picture.size)
     if longest > MAX_SIDE:
-        return picture.reduce(-(-longest // MAX_SIDE))
+        return picture.reduce(math.ceil(longest / MAX_SIDE))
     factor = max(1, SIDE // longest)
     return picture.resize((picture.width * factor, picture.height * factor), Image.Resampling.NEAREST)
 
