@@ -19,6 +19,7 @@ from pydantic import Field, model_validator
 from jobs.formats.crops import Size, decode_image
 from jobs.formats.documents import Document
 from jobs.formats.regions import Flags
+from jobs.notes.numbers import counted
 from services.errors import InputError
 
 MAX_BANDS = 1024  # a hyperspectral sensor has a few hundred
@@ -88,7 +89,7 @@ def _check_header(raster: Any, where: str, size: Size, kept_bands: int) -> None:
     if (raster.width, raster.height) != size:
         raise InputError(f"{where}: is {raster.width}×{raster.height} pixels, not {width}×{height}.")
     if raster.count != kept_bands:
-        raise InputError(f"{where}: has {raster.count} band(s), not {kept_bands}.")
+        raise InputError(f"{where}: has {counted(raster.count, 'band')}, not {kept_bands}.")
     if "complex" in raster.dtypes[0]:
         raise InputError(f"{where}: holds complex numbers.")
 

@@ -1,6 +1,7 @@
 """Checks the number of channels that a network gives against what the protocol reads from them."""
 
 from jobs.inference.model import Model
+from jobs.notes.numbers import counted
 from services.errors import InputError
 
 TARGET_OF_TWO = 1  # channel 0 is the background
@@ -16,7 +17,7 @@ def usual_output_channel(model: Model, channels: int) -> int | None:
 
 def check_channels(model: Model, channels: int, where: str) -> None:
     chosen = model.reading.output_channel
-    gives = f"{where}: gives {channels} channel(s) for each pixel"
+    gives = f"{where}: gives {counted(channels, 'channel')} for each pixel"
     if model.class_values:
         _check_classes(len(model.class_values), channels, chosen, gives)
     elif chosen is None and channels > 1:

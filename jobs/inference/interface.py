@@ -11,6 +11,8 @@ from numpy.typing import NDArray
 from jobs.formats.crops import Size
 from jobs.inference.spec import Description, Device, Runnable
 
+ADVICE_ON_BANDS = "Import the bands that it was trained on, with --keep-bands or --bands all."
+
 Floats = NDArray[np.float32]
 Form = Literal["tuned", "eager"]  # of a network: rewritten for speed, or run as it was saved
 Network = TypeVar("Network")  # whatever a backend's `load` returns

@@ -9,6 +9,7 @@ from typing import cast
 
 from jobs.formats.bands import KeptBands
 from jobs.inference.spec import Declared, DeclaredCoco, Entry
+from jobs.notes.numbers import counted
 from services.errors import InputError
 
 _KEYS = ("mean", "std")
@@ -19,7 +20,7 @@ def check_flags(settings: Mapping[str, object], bands: KeptBands | None, role: s
     if bands and not all(key in settings for key in _KEYS):
         raise InputError(
             f"--model {role}: the imagery keeps {bands.summary}. Give --mean and --std as in the model's "
-            f"training, each with {bands.count} value(s) in the raster's own units."
+            f"training, each with {counted(bands.count, 'value')} in the raster's own units."
         )
     for key in _KEYS:
         if key in settings:
@@ -31,7 +32,7 @@ def _check_flag(flag: str, values: Sequence[float], bands: KeptBands | None) -> 
     if bands:
         if len(values) != bands.count:
             raise InputError(
-                f"{given}: has {len(values)} value(s), and the imagery keeps {bands.summary}. "
+                f"{given}: has {counted(len(values), 'value')}, and the imagery keeps {bands.summary}. "
                 "Give one for each band, or choose the model's bands with --keep-bands."
             )
     elif len(values) != 3:

@@ -15,6 +15,7 @@ from jobs.inference.model import Model
 from jobs.inference.spec import Device
 from jobs.inference.trust import check_not_training
 from jobs.inference.windows import Box, Region, blend
+from jobs.notes.numbers import counted
 from services.blobs import Blobs
 from services.errors import InputError, JobsError
 from services.logging import log
@@ -96,8 +97,8 @@ class Predictor:
             raise
         except Exception as error:  # each library has errors of its own
             raise InputError(
-                f"{where}: cannot take a {width}×{height} {piece} of {bands} band(s), as float32 of the "
-                f"shape (N, {bands}, {height}, {width}): {one_line(error)} "
+                f"{where}: cannot take a {width}×{height} {piece} of {counted(bands, 'band')}, "
+                f"as float32 of the shape (N, {bands}, {height}, {width}): {one_line(error)} "
                 "If the size is at fault, register it with a --window that it can take."
             ) from None
         if len(shape) != 4 or shape[0] != 1 or shape[2:] != (height, width):

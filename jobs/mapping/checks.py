@@ -7,6 +7,7 @@ from jobs.inference.pinning import checkpoint_name
 from jobs.mapping.classifying import Classified
 from jobs.mapping.registered import Settings, read_protocol
 from jobs.mapping.spec import PROTOCOL, RASTER, Parameters
+from jobs.notes.numbers import counted
 from jobs.runtime import Inputs
 from services.digests import digest_json
 from services.errors import InputError, MismatchError
@@ -37,7 +38,9 @@ def _check_bands(inputs: Inputs, parameters: Parameters) -> None:
     found = f"{inputs.where(RASTER)}: is read as {bands.summary if bands else '8-bit RGB'}"
     if wanted is None:
         raise InputError(f"{found}, and the model takes 8-bit RGB. Name three bands, as in --bands 1,2,3.")
-    raise InputError(f"{found}, and the model takes {wanted} kept band(s). Name them with --keep-bands.")
+    raise InputError(
+        f"{found}, and the model takes {counted(wanted, 'kept band')}. Name them with --keep-bands."
+    )
 
 
 def _check_model_files(inputs: Inputs, parameters: Parameters) -> None:

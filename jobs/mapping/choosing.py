@@ -15,6 +15,7 @@ from jobs.inference.predictor import open_predictor
 from jobs.inference.windows import Window
 from jobs.mapping.registered import Settings
 from jobs.mapping.spec import FrozenModel
+from jobs.notes.numbers import counted
 from jobs.runtime import NamedPath
 from jobs.runtime.inputs import LocalInputs
 from services.blobs import ScratchBlobs
@@ -45,7 +46,7 @@ def registered_rules(path: Path, rules: PixelRules, bands: KeptBands | None) -> 
     with open_alone(path, str(path)) as dataset:
         if dataset.count != bands.of:
             raise InputError(
-                f"has {dataset.count} band(s), and the protocol's crops keep {bands.summary}. "
+                f"has {counted(dataset.count, 'band')}, and the protocol's crops keep {bands.summary}. "
                 "Name the same bands of this raster with --keep-bands."
             )
     return PixelRules(nodata=rules.nodata, keep=bands.kept)

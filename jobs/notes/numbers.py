@@ -18,6 +18,13 @@ def count(value: float | None) -> str:
     return f"{value:,.0f}"
 
 
+def counted(number: int, thing: str, things: str = "") -> str:
+    """Such as `1 crop` and `1,200 crops`. Give `things` where the plural is not made with an s."""
+    if number == 1:
+        return f"1 {thing}"
+    return f"{number:,} {things or thing + 's'}"
+
+
 def percent(value: float | None, digits: int = 1) -> str:
     """A share, with more digits where rounding would make it look like exactly none or all."""
     if value is None:

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
-from jobs.notes.numbers import from_to, number
+from jobs.notes.numbers import counted, from_to, number
 from jobs.paper.differences import Difference, differences_between
 from jobs.paper.figures import Cell, Figure, cells_that_differ, figures_that_differ
 from jobs.paper.headline import tabulated
@@ -49,8 +49,8 @@ class Comparison(BaseModel, frozen=True):
         lines += _section("Headline", cells)
         lines += [
             "",
-            f"{len(self.figures):,} number(s) of the main report differ, and {len(self.files):,} file(s). "
-            "--json lists them.",
+            f"They differ in {counted(len(self.figures), 'number')} of the main report, "
+            f"and in {counted(len(self.files), 'file')}. --json lists them.",
             "",
         ]
         lines += _of_pairs(self.paired) if self.paired else [f"No paired interval. {self.why_not_paired}"]
@@ -114,7 +114,7 @@ def _shortened(value: str | None) -> str:
 def _of_pairs(paired: Paired) -> list[str]:
     lines = [
         f"Both looked at the same items. B − A, with {100 * paired.level:g}% intervals that are paired on "
-        f"{paired.clusters:,} cluster(s) ({paired.method}):"
+        f"{counted(paired.clusters, 'cluster')} ({paired.method}):"
     ]
     lines += [_of_pair(figure) for figure in paired.figures]
     titles_by_warning: dict[str, list[str]] = {}

@@ -111,7 +111,7 @@ def test_radar_tiles_with_gaps_in_degrees_score_as_a_plain_loop_does(jobs, tmp_p
 
     model = *REGISTER, "--model", "m=m.onnx"
     assert "Give --mean and --std" in jobs(*model, "--mean", "-15,-14", code=2).err
-    assert "has 3 value(s)" in jobs(*model, "--mean", "1,2,3", "--std", "8,9", code=2).err
+    assert "has 3 values" in jobs(*model, "--mean", "1,2,3", "--std", "8,9", code=2).err
     jobs(*model, "--mean", "-15,-14", "--std", "8,9")
     report = submitted(jobs)
 
@@ -143,7 +143,7 @@ def test_three_kept_bytes_are_never_taken_for_rgb(jobs, tmp_path):
     jobs("import", "images", "in", "--bands", "all", "--out", "holdout")
     import_review(jobs, "labels", "--positive", "1")
     units = "--mean", "60.5,0,0", "--std", "1,1,1"
-    assert "band(s)" in jobs(*REGISTER, "--model", "m=four.onnx", *units, code=2).err
+    assert "takes 4 bands" in jobs(*REGISTER, "--model", "m=four.onnx", *units, code=2).err
     jobs(*REGISTER, "--model", "m=m.onnx", *units)
     assert submitted(jobs)["results"]["m"]["totals"]["pixel_iou"] == 1
 

@@ -113,13 +113,13 @@ def test_a_chosen_channel_is_cut_after_the_softmax_or_its_own_sigmoid(jobs, stud
     [
         ({"layer": THREE}, ["--output-channel=3"], "has no --output-channel 3"),
         ({"layer": THREE}, ["--output-channel=last"], "output_channel: input should be a valid integer"),
-        ({"layer": THREE}, ["--class=a=0", "--class=b=1"], "3 channel(s) for each pixel, but there are 2"),
+        ({"layer": THREE}, ["--class=a=0", "--class=b=1"], "3 channels for each pixel, but there are 2"),
         (
             {"layer": ([[1, 0, 0, 0]], [0])},
             [],
-            "takes 4 band(s), read as channels-first, and the crops have 3",
+            "takes 4 bands, read as channels-first, and the crops have 3",
         ),
-        ({"layer": ([[1, 0, 0, 0]], [0]), "last_in": True}, [], "takes 4 band(s), read as channels-last"),
+        ({"layer": ([[1, 0, 0, 0]], [0]), "last_in": True}, [], "takes 4 bands, read as channels-last"),
         ({}, ["--output-name=logits"], "has no --output-name logits. Its outputs are: mask"),
         ({}, ["--model-file=sites.csv"], "is for a function"),
     ],

@@ -71,7 +71,7 @@ def test_a_folder_gives_the_masks_of_the_librarys_own_steps(jobs, study, segform
         ("config.json", {"auto_map": {"AutoModel": "own.Model"}}, "auto_map: asks for code of its own"),
         ("config.json", {"use_pretrained_backbone": True}, "a backbone from a model hub"),
         ("config.json", {"model_type": "resnet"}, "is a resnet model"),
-        ("config.json", {"num_channels": 4}, "takes 4 band(s), and the crops have 3"),
+        ("config.json", {"num_channels": 4}, "num_channels is 4, and the crops have 3 bands"),
         ("config.json", {"decoder_hidden_size": 4}, "give different shapes to"),
         ("model.safetensors", "decode_head.classifier.bias", "weights lack decode_head.classifier.bias"),
         ("preprocessor_config.json", None, "or give --mean and --std"),

@@ -269,9 +269,9 @@ def test_bad_predictions_and_flags_are_refused_at_register_by_name(study):
         "its mask's size is [4, 4]": changed(segmentation={"size": [4, 4], "counts": [16]}),
         "its runs add up to 16": changed(segmentation={"size": [HEIGHT, WIDTH], "counts": [16]}),
         "make no pairs": changed(segmentation=[[1, 2, 3]]),
-        "has no image for 1 crop(s), such as d": changed() | {"images": CATALOGUE["images"][:3]},
+        "has no image for 1 crop, such as d": changed() | {"images": CATALOGUE["images"][:3]},
         "is 96×32 pixels": changed() | {"images": [each | {"width": 96} for each in CATALOGUE["images"]]},
-        "has no image for 3 crop(s)": [annotation("a", LEFT) | {"image_id": name} for name in ("a", "bb")],
+        "has no image for 3 crops": [annotation("a", LEFT) | {"image_id": name} for name in ("a", "bb")],
     }
     for message, content in files.items():
         save(study.folder / "bad.json", content)

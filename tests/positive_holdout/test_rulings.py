@@ -141,7 +141,7 @@ def test_rulings_are_scored_counted_and_recomputed(study):
     register(study, "--adjudicate")
     rule(study, "target", "background", "unsure")
     said = study("submit", "positive-holdout", "--out", "out").out
-    assert "settled 2 of 4 disputed region(s) (1 as background, 1 as target), and was unsure of 1" in said
+    assert "settled 2 of 4 disputed regions (1 as background, 1 as target), and was unsure of 1" in said
     assert "1 of 4 disputed region(s) have none" in said
 
     counts = np.zeros(4, int)
@@ -183,7 +183,7 @@ def test_the_server_shows_only_pictures_and_its_log_is_frozen_as_it_is(study):
     for _, response in server.responses:
         assert not [word for word in withheld if word.encode() in response.content]
     said = study("submit", "freeze-positive-holdout").out
-    assert "settled 3 of 4 disputed region(s) (3 as target), and was unsure of 1" in said
+    assert "settled 3 of 4 disputed regions (3 as target), and was unsure of 1" in said
 
 
 def test_a_ruling_may_give_any_class(study):

@@ -19,8 +19,9 @@ from torch.nn.functional import interpolate
 
 from jobs.inference.folders import lay_out
 from jobs.inference.huggingface import folders
-from jobs.inference.interface import Floats, ModelFile, one_line
+from jobs.inference.interface import ADVICE_ON_BANDS, Floats, ModelFile, one_line
 from jobs.inference.pytorch.state_dicts import some_keys
+from jobs.notes.numbers import counted
 from services.errors import InputError
 from services.scratch import Scratch
 
@@ -109,8 +110,8 @@ def _load_module(folder: Path, file: ModelFile) -> Any:
     bands = getattr(config, "num_channels", file.bands)
     if bands != file.bands:
         raise InputError(
-            f"{file.where}: takes {bands} band(s), and the crops have {file.bands}. Import the bands that "
-            "it was trained on, with --keep-bands or --bands all."
+            f"{file.where}: its num_channels is {bands}, and the crops have {counted(file.bands, 'band')}. "
+            f"{ADVICE_ON_BANDS}"
         )
 
     module, outcome = transformers.AutoModelForSemanticSegmentation.from_pretrained(

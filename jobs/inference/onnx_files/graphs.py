@@ -5,8 +5,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
+from jobs.inference.interface import ADVICE_ON_BANDS
 from jobs.inference.onnx_files.schema import model_message
 from jobs.inference.outputs import choose_output
+from jobs.notes.numbers import counted
 from services.errors import InputError
 from services.names import is_relative_path
 
@@ -112,8 +114,8 @@ def check_bands(graph: "GraphProto", layout: Layout, bands: int, where: str) -> 
     declared = shape[3] if layout == "channels-last" else shape[1]
     if declared and declared != bands:
         raise InputError(
-            f"{where}: takes {declared} band(s), read as {layout}, and the crops have {bands}. Import the "
-            "bands that it was trained on, with --keep-bands or --bands all."
+            f"{where}: takes {counted(declared, 'band')}, read as {layout}, and the crops have {bands}. "
+            f"{ADVICE_ON_BANDS}"
         )
 
 

@@ -6,8 +6,10 @@ import segmentation_models_pytorch as smp
 import torch
 
 from jobs.formats.documents import nearest
+from jobs.inference.interface import ADVICE_ON_BANDS
 from jobs.inference.pytorch.state_dicts import Weights, load_every_key
 from jobs.inference.spec import Architecture
+from jobs.notes.numbers import counted
 from services.errors import InputError
 
 # Logits alone, and no download.
@@ -54,8 +56,8 @@ def _check_bands(network: torch.nn.Module, weights: Weights, bands: int, where: 
         trained_bands.add(given.shape[1])
     if trained_bands:
         raise InputError(
-            f"{where}: takes {min(trained_bands)} band(s), and the crops have {bands}. Import the bands "
-            "that it was trained on, with --keep-bands or --bands all."
+            f"{where}: takes {counted(min(trained_bands), 'band')}, and the crops have {bands}. "
+            f"{ADVICE_ON_BANDS}"
         )
 
 

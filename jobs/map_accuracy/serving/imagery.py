@@ -16,6 +16,7 @@ from jobs.formats.imagery.rasters import Dataset, georeference_of, open_raster
 from jobs.formats.sample_design import SampleDesign
 from jobs.inference.windows import Box
 from jobs.map_accuracy.mosaics import overlap
+from jobs.notes.numbers import counted
 from jobs.stats.arrays import Floats
 from services.errors import InputError
 
@@ -78,7 +79,9 @@ class Imagery:
                 if dataset.colorinterp[0].name == "palette":
                     raise InputError("has a colour table, as a map has. Raters must see the ground itself.")
                 if bands and max(bands) > dataset.count:
-                    raise InputError(f"has {dataset.count} band(s), and --bands asks for band {max(bands)}.")
+                    raise InputError(
+                        f"has {counted(dataset.count, 'band')}, and --bands asks for band {max(bands)}."
+                    )
                 self._bands = tuple(bands or Keeping(dataset, "all", obey_nodata=True).bands.shown)
                 self._contrast = _contrast(dataset, Keeping(dataset, self._bands, obey_nodata=True))
                 self._outlines = _outlines(design, dataset)

@@ -8,6 +8,7 @@ from jobs.formats.annotations.shapes import Export, Sheet
 from jobs.formats.snapshot import Record
 from jobs.inference.saved.coco_file import Catalogue, CocoFile, Image
 from jobs.inference.spec import COCO, CocoImage
+from jobs.notes.numbers import counted
 from services.errors import InputError
 
 NAME_THE_IMAGES = "Give --prediction-images FILE, the COCO file that lists the images and their ids."
@@ -54,7 +55,9 @@ def place_images(
     absent = [crop for crop in crops if crop.id not in covered]
     if absent and (catalogue.images or len(matches) < len(ids)):
         fix = "List every image that the model saw." if catalogue.images else NAME_THE_IMAGES
-        raise InputError(f"{where}: has no image for {len(absent):,} crop(s), such as {absent[0].id}. {fix}")
+        raise InputError(
+            f"{where}: has no image for {counted(len(absent), 'crop')}, such as {absent[0].id}. {fix}"
+        )
     for crop in absent:
         images.append(CocoImage(id=None, size=crop.size, crops={crop.id: (0, 0)}))
     return images

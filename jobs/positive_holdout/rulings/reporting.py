@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 
 from jobs.notes import Note, Wording
+from jobs.notes.numbers import counted
 from jobs.positive_holdout.protocol.schema import Protocol
 from jobs.positive_holdout.rulings.counts import RulingCounts, RulingsReport, add_up
 from jobs.positive_holdout.rulings.reading import Rulings
@@ -59,8 +60,10 @@ def ruling_lines(report: RulingsReport | None) -> list[str]:
     if report is None or report.adjudicator is None:
         return []
     labels = ", ".join(f"{count:,} as {name}" for name, count in report.settled_as.items())
+    settled_as = f" ({labels})" if labels else ""
+    disputed = counted(report.regions, "disputed region")
     return [
-        f"An adjudicator settled {report.settled_regions:,} of {report.regions:,} disputed region(s)"
-        f"{f' ({labels})' if labels else ''}, and was unsure of {report.unsure_regions:,}. That is "
+        f"An adjudicator settled {report.settled_regions:,} of {disputed}{settled_as}, "
+        f"and was unsure of {report.unsure_regions:,}. That is "
         f"{report.settled_pixels:,} of the {report.disputed_pixels:,} pixels that the reviewers disputed."
     ]

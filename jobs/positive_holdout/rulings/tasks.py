@@ -8,6 +8,7 @@ from jobs.formats.crops import Pixels
 from jobs.formats.false_colour import picture_of_crop
 from jobs.formats.objects import Object
 from jobs.formats.snapshot import MANIFEST, Record, Snapshot
+from jobs.notes.numbers import counted
 from jobs.positive_holdout.freeze.offering import offer_study
 from jobs.positive_holdout.freeze.record_checks import record_faults
 from jobs.positive_holdout.freeze.study import CANDIDATES, PROTOCOL, REVIEWS
@@ -60,7 +61,7 @@ def study_of_disputes(
     digests = {}
     for number, digest in enumerate(sorted(map(inputs.digest, reviews)), start=1):
         digests[f"{reading.REVIEW_INPUT} {number}"] = digest
-    notice = f"The reviewers dispute {len(tasks):,} region(s) that are wide enough for a ruling."
+    notice = f"The reviewers dispute {counted(len(tasks), 'region')} wide enough for a ruling."
     if not tasks:
         notice += " So stop the server once it has started, and submit: the empty log is all that it needs."
     return RatingStudy(
