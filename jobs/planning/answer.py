@@ -4,7 +4,7 @@ import math
 from dataclasses import asdict
 
 from jobs.notes import with_codes
-from jobs.notes.numbers import number
+from jobs.notes.numbers import number, with_limits
 from jobs.planning.plan import Plan
 
 NOTABLE_ALLOWANCE = 1.1
@@ -46,8 +46,8 @@ def as_lines(plan: Plan) -> list[str]:
         f"and {number(prospect.above, 2)} above it.",
     ]
     if pilot := subject.pilot:
-        low, high = map(number, pilot.ci)
-        lines.append(f"The pilot has {pilot.units:,}, and gives {number(pilot.estimate)} [{low}, {high}].")
+        found = with_limits(pilot.estimate, pilot.ci, number)
+        lines.append(f"The pilot has {pilot.units:,}, and gives {found}.")
         if subject.population.allowance >= NOTABLE_ALLOWANCE:
             lines.append(
                 f"The plan allows for {subject.population.allowance:.1f} times the variance that it shows, "
