@@ -170,7 +170,7 @@ def test_a_protocol_gives_the_bands_the_model_and_its_settings(jobs, tmp_path):
         ([], "give --bands all"),
         (["--bands", "all"], "Give --mean and --std"),
         (["--bands", "all", *UNITS], "nothing says which is the target"),
-        (["--keep-bands", "1", "--mean", "0", "--std", "1"], "band(s)"),
+        (["--keep-bands", "1", "--mean", "0", "--std", "1"], "takes 2 bands"),
         ([*FLAGS, "--stride", "17"], "would leave pixels between windows"),
         ([*FLAGS, "--threshold", "0.2"], "the highest channel wins"),
     ],
