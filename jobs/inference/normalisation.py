@@ -28,7 +28,8 @@ def check_flags(settings: Mapping[str, object], bands: KeptBands | None, role: s
 
 
 def _check_flag(flag: str, values: Sequence[float], bands: KeptBands | None) -> None:
-    given = f"{flag} {','.join(f'{value:g}' for value in values)}"
+    typed = ",".join(f"{value:g}" for value in values)
+    given = f"{flag} {typed}"
     if bands:
         if len(values) != bands.count:
             raise InputError(

@@ -39,7 +39,8 @@ def pin_file(inputs: LocalInputs, model: NamedPath, flags: ModelFlags, bands: Ke
     role = model.name
     file = main_file_of(model.path)
     if not file.is_file():
-        raise InputError(f"{file}: {'not a regular file' if file.exists() else 'no such file'}.")
+        fault = "not a regular file" if file.exists() else "no such file"
+        raise InputError(f"{file}: {fault}.")
     backend = backend_for_file(file)
     require_trust(backend, flags.trusted, str(file))
 

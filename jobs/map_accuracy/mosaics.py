@@ -124,7 +124,10 @@ class Mosaic:
 
     def read(self, box: Box) -> tuple[Integers, Flags, Flags | None]:
         """The values, which pixels hold data, and where a later file has another class than the first."""
-        touching = [(sheet, shared) for sheet in self._sheets if (shared := overlap(sheet.box, box))]
+        touching = []
+        for sheet in self._sheets:
+            if shared := overlap(sheet.box, box):
+                touching.append((sheet, shared))
         shape = box.height, box.width
         if len(touching) == 1 and touching[0][1] == box:
             values, gaps = touching[0][0].read(box)

@@ -35,7 +35,8 @@ def _check_bands(inputs: Inputs, parameters: Parameters) -> None:
     wanted = parameters.frozen.model.kept_bands
     if band_count(bands) == wanted:
         return
-    found = f"{inputs.where(RASTER)}: is read as {bands.summary if bands else '8-bit RGB'}"
+    read_as = bands.summary if bands else "8-bit RGB"
+    found = f"{inputs.where(RASTER)}: is read as {read_as}"
     if wanted is None:
         raise InputError(f"{found}, and the model takes 8-bit RGB. Name three bands, as in --bands 1,2,3.")
     raise InputError(

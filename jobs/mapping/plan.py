@@ -25,7 +25,9 @@ def plan(parameters: Parameters, run: Run) -> Report:
 
     cuts = run.map(CUT, rows_to_cut(run.inputs.digest(RASTER), raster, rows))
     georeference = cuts[0].georeference
-    pieces = [piece for cut in cuts for piece in cut.pieces]
+    pieces = []
+    for cut in cuts:
+        pieces += cut.pieces
     if not pieces:
         raise InputError(f"{RASTER}: no pixel holds data. If its nodata value is wrong, give --nodata keep.")
 

@@ -15,7 +15,9 @@ def plan(parameters: Parameters, run: Run) -> Report:
     sample, design, bundle = read_sample(run, parameters)
     figures = estimate(sample, parameters.level)
     results = results_of(sample, figures, parameters.level, design, bundle)
-    return accuracy_report(results, cautions_of(sample, figures, design), limitations_of(sample, design))
+    cautions = cautions_of(sample, figures, design)
+    limitations = limitations_of(sample, design)
+    return accuracy_report(results, cautions, limitations)
 
 
 MAP_ACCURACY = Job(

@@ -24,7 +24,8 @@ from services.digests import digest_json
 from services.errors import InputError
 
 FIRST_LINE_BYTES = 1 << 16
-LEVELS = 0.5, 0.999
+LOWEST_LEVEL = 0.5
+HIGHEST_LEVEL = 0.999
 MAX_PIXEL_AREA = 1e12
 
 
@@ -57,8 +58,8 @@ def submit(
     level: Annotated[float, Option(metavar="P", help="Of the intervals.")] = 0.95,
 ) -> spec.Parameters:
     """Estimate each class's area, and a map's accuracy, from a labelled stratified sample."""
-    if not LEVELS[0] <= level <= LEVELS[1]:
-        raise InputError(f"--level {level:g}: give one from {LEVELS[0]} to {LEVELS[1]}, such as 0.95.")
+    if not LOWEST_LEVEL <= level <= HIGHEST_LEVEL:
+        raise InputError(f"--level {level:g}: give one from {LOWEST_LEVEL} to {HIGHEST_LEVEL}, such as 0.95.")
     if pixel_area is not None and not (math.isfinite(pixel_area) and 0 < pixel_area < MAX_PIXEL_AREA):
         raise InputError(f"--pixel-area {pixel_area:g}: give square metres, such as 900 for pixels of 30 m.")
     parameters = spec.Parameters(
@@ -91,8 +92,14 @@ def submit(
 
 
 def _extra_classes(texts: list[str]) -> dict[str, int | None]:
-    bare = dict.fromkeys(text.strip() for text in texts if "=" not in text and text.strip())
-    return {**named_values([text for text in texts if "=" in text], "--extra-class"), **bare}
+    """Each class's value, or None where only its name was given."""
+    with_values = [text for text in texts if "=" in text]
+    classes = dict[str, int | None](named_values(with_values, "--extra-class"))
+    for text in texts:
+        name = text.strip()
+        if name and "=" not in name:
+            classes[name] = None
+    return classes
 
 
 def _submit_bundle(

@@ -114,7 +114,8 @@ def _classes(
             f"({some(list(on_map.values()))}). Write both columns with the same names."
         )
     in_order = [name for name in strata if label_key(name) in on_map | on_ground]
-    classes = list(spellings([*in_order, *sorted(on_map.values()), *sorted(on_ground.values())]).values())
+    names = in_order + sorted(on_map.values()) + sorted(on_ground.values())
+    classes = list(spellings(names).values())
     if len(classes) > MAX_CLASSES:
         raise InputError(f"{table.where}: has {len(classes):,} classes. The limit is {MAX_CLASSES}.")
 

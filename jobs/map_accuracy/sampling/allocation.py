@@ -15,7 +15,8 @@ Number = TypeVar("Number", int, float)
 
 def _for_each_stratum(given: Mapping[str, Number], units: Mapping[str, int], flag: str) -> dict[str, Number]:
     names = {name_key(name): name for name in units}
-    listed = f"The strata are: {', '.join(f'{name} ({count:,} units)' for name, count in units.items())}."
+    sizes = ", ".join(f"{name} ({count:,} units)" for name, count in units.items())
+    listed = f"The strata are: {sizes}."
     found = {}
     for name, number in given.items():
         if name_key(name) not in names:

@@ -69,7 +69,14 @@ def read_sizes(
         if not 0 < share < 1:
             raise InputError(f"--expect {name}={share:g}: give a share above 0 and below 1, such as 0.01.")
 
-    chosen = allocation or ("given" if given else "neyman" if expected else "proportional")
+    if allocation:
+        chosen = allocation
+    elif given:
+        chosen = "given"
+    elif expected:
+        chosen = "neyman"
+    else:
+        chosen = "proportional"
     if (chosen == "given") != bool(given):
         raise InputError("--allocation given goes with --allocate STRATUM=N for each stratum, and no other.")
     if (chosen == "neyman") != bool(expected):

@@ -45,7 +45,9 @@ def offer_rasters(
     if len(paths) == 1 and _is_map_bundle(paths[0]):
         inputs.add_folder(folder, paths[0])
         return [f"{folder}/{RASTER_FILE}"]
-    files = [file for path in paths for file in _rasters_in(path)]
+    files: list[Path] = []
+    for path in paths:
+        files += _rasters_in(path)
     if len(files) > most:
         raise InputError(f"{len(files):,} files are over the limit of {most:,}. Merge some of them first.")
     names = []

@@ -19,7 +19,9 @@ def plan(parameters: Parameters, run: Run) -> Report:
     origin = _check_inputs(run.inputs, parameters)
 
     bands = rows_to_count(frame)
-    rows = [row for counted in run.map(COUNT, bands) for row in counted.rows]
+    rows = []
+    for counted in run.map(COUNT, bands):
+        rows += counted.rows
     census = take_census(rows, parameters)
 
     units = {name: stratum.units for name, stratum in census.strata.items()}
@@ -27,7 +29,9 @@ def plan(parameters: Parameters, run: Run) -> Report:
     picks = draw(census, drawn, parameters.seed, cells_across=frame.cells[0])
 
     shards = picks_to_locate(picks, bands, list(census.classes.values()))
-    found = [unit for located in run.map(LOCATE, shards) for unit in located.units]
+    found = []
+    for located in run.map(LOCATE, shards):
+        found += located.units
     design, tile_files = assemble(parameters, census, drawn, found, origin)
     return sample_report(run, parameters, design, tile_files, census.disagreeing)
 
@@ -35,10 +39,13 @@ def plan(parameters: Parameters, run: Run) -> Report:
 def _check_inputs(inputs: Inputs, parameters: Parameters) -> Origin | None:
     frame = parameters.frame
     check_pieces(inputs, [*frame.pieces, *frame.strata_pieces])
-    if frame.region and sorted(frame.region.values()) != sorted(map(inputs.digest, inputs.names(REGION))):
-        raise MismatchError(f"{REGION}: is not the outline that the run's parameters name.")
+    if frame.region:
+        outline = [inputs.digest(name) for name in inputs.names(REGION)]
+        if sorted(outline) != sorted(frame.region.values()):
+            raise MismatchError(f"{REGION}: is not the outline that the run's parameters name.")
     origin = read_origin(inputs)
-    if origin and (origin.classes != parameters.classes or [p.name for p in frame.pieces] != [origin.raster]):
+    rasters = [piece.name for piece in frame.pieces]
+    if origin and (origin.classes != parameters.classes or rasters != [origin.raster]):
         raise MismatchError("run.json: the map or its classes are not those of the bundle that it pins.")
     return origin
 

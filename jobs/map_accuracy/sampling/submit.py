@@ -103,7 +103,8 @@ def submit(
 def _definition(crs: str) -> str:
     from rasterio.crs import CRS  # which gives the first version of WKT wherever that can hold the CRS
 
-    return str(CRS.from_wkt(ground.parse_crs(crs).to_wkt()).to_wkt())
+    newest_wkt = ground.parse_crs(crs).to_wkt()
+    return str(CRS.from_wkt(newest_wkt).to_wkt())
 
 
 def _offer_strata(
