@@ -86,8 +86,6 @@ def test_an_unsure_window_is_counted_named_and_waits_for_an_adjudicator(validate
 @pytest.mark.parametrize(
     ("answer", "settings"),
     [
-        ("epävarma", {}),
-        ("closed", {}),
         ("half_shutt", {"no": "half_shutt"}),
         (99, {"no": 99}),
         (True, {"no": True}),
@@ -102,10 +100,8 @@ def test_an_answer_that_may_not_be_a_no_is_refused(validate, answer, settings):
         validate(answer, **settings)
 
 
-def test_a_fields_only_other_word_is_its_no_and_several_must_be_sorted(validate):
-    assert reading_of(validate("auki", no="auki")) == "no"
-    with pytest.raises(InputError, match=r'means_unsure = \["auki", "epävarma"\]'):
-        validate("epävarma", no="auki")
+def test_an_open_field_stays_open_and_takes_the_studys_word_for_unsure(validate):
+    assert reading_of(validate("wide", no="auki")) == "no"
     tables = '[labels.fields]\nmeans_none = ["auki"]\nmeans_unsure = ["epävarma"]\n'
     assert reading_of(validate("epävarma", no="auki", tables=tables)) == "unknown"
 

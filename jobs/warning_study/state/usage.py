@@ -1,7 +1,7 @@
-"""Decides from the whole file whether each answer that is not a yes may count as a no.
+"""Decides whether each answer that is not a yes may count as a no.
 
-An unknown word could be a no, a yes in other words, or "I cannot tell". Raters need some word for a no. So
-where a field has only one other word, that is it. Where it has more, the study must say what each means.
+A definition lists its yes, and so says that other answers are a no. The study is asked only about those
+that look like something else: a slip for a yes, a code for a missing value, or a word of doubt.
 """
 
 from collections.abc import Iterator, Sequence
@@ -36,14 +36,14 @@ def _unread_of(field: str, ratings: Sequence[Rating], study: Study) -> Iterator[
             continue
         is_doubtful = words.decides_nothing(word) or words.is_missing_code(word)
         if is_open:
-            is_doubtful = is_doubtful or len(noes) > 1 or could_be_misread(word, yes, study)
+            is_doubtful = is_doubtful or could_be_misread(word, yes, study)
         if is_doubtful:
             why = f"would count as a no, but may mean unsure, or be meant as {' or '.join(yes)}."
             yield Unread(field, word, rating.line, why)
 
 
 def could_be_misread(word: str, yes: Sequence[str], study: Study) -> bool:
-    """Whether a word of an open field, which is not a yes, is doubtful whatever else the file holds."""
+    """Whether a word of an open field, which is not a yes, may not be meant as a no."""
     if _is_plainly_no(word, yes, study):
         return False
     if word.isdecimal():
