@@ -123,7 +123,11 @@ def check_outputs(model: Model, outputs: Iterable[Floats], names: Sequence[str])
             raise JobsError(f"{place} gives values that are not finite. Its weights may hold NaN.")
         if model.reading.output == "probabilities" and not lies_within_zero_to_one(values):
             flag = model.output_flag
-            raise InputError(f"{place} gives values outside 0..1. Register it with {flag} logits.")
+            raise InputError(
+                f"{place} gives values outside 0..1, from {values.min():.4g} to {values.max():.4g}. If they "
+                f"are logits, register it with {flag} logits. If they are percentages, greys or classes, or "
+                "overshoot after resizing, export the model without that last step."
+            )
 
 
 def _whole(values: Floats) -> Region:

@@ -2,13 +2,16 @@
 
 import json
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from jobs.inference.decisions import look_unlike_logits
+from jobs.inference.predictor import check_outputs
 from jobs.inference.spec import Description
+from services.errors import InputError
 from tests.support.forgery import forge_document
 from tests.support.imported import (
     CROPS,
@@ -124,3 +127,10 @@ def test_with_classes_only_curves_rest_on_the_assumption(jobs, study):
 )
 def test_one_channel_that_is_never_negative_is_not_taken_for_logits(values, is_doubtful):
     assert look_unlike_logits(np.float32(values).reshape(1, 1, 1, 2)) == is_doubtful
+
+
+def test_values_that_are_no_probabilities_are_not_simply_advised_to_be_logits():
+    model = SimpleNamespace(short_name="model", output_flag="--onnx-output")
+    model.reading = Description(format="onnx", output="probabilities")
+    with pytest.raises(InputError, match=r"from 0 to 100\. If they are logits.*If they are percentages"):
+        check_outputs(model, [np.float32([0, 100])], ["crop"])

@@ -290,8 +290,8 @@ def test_dark_ink_on_white_is_warned_of(run):
     assert "ink-mostly-ink" not in codes(run(prediction=255 - SCORES))
 
 
-@pytest.mark.parametrize(("dtype", "top"), [(np.uint8, 100), (np.uint16, 100), (np.uint16, 10_000)])
-def test_scores_on_a_decimal_scale_are_asked_about(run, dtype, top):
+@pytest.mark.parametrize(("dtype", "top"), [(np.uint8, 100), (np.uint16, 4095), (np.uint16, 10_000)])
+def test_scores_on_another_usual_scale_are_asked_about(run, dtype, top):
     stored = np.rint(UNIT * top).astype(dtype)
     with pytest.raises(InputError, match=f"run to {top:,}, divide them"):
         run(prediction=stored)
@@ -358,3 +358,17 @@ def test_whatever_is_the_wrong_way_round_gets_a_hint(run):
     assert codes(run(labels=BITS[::-1]))[0] == "ink-better-fit"
     assert codes(run(mask=image(MASK, orientation=3)))[0] == "ink-turned-alone"
     assert codes(run(prediction=NOISE)) == ["ink-no-checkpoint"]
+
+
+@pytest.mark.parametrize("grey", [0, 255])
+def test_a_colour_that_is_tagged_as_nodata_is_not_scored_unless_it_is_black(run, grey):
+    scores = holed(SCORES, grey)
+
+    def write(path):
+        place = rasterio.Affine(2, 0, 0, 0, -2, 0)
+        with rasterio.open(path, "w", "GTiff", *scores.shape[::-1], 3, None, place, "uint8") as file:
+            file.write(np.stack([scores] * 3))
+            file.update_tags(NODATA_VALUES=f"{grey} {grey} {grey}")
+
+    scored = ~HOLE if grey else EVERYWHERE
+    assert run(prediction=write)["evaluation"]["confusion"] == confusion(scored, scores >= 128)

@@ -167,8 +167,8 @@ def test_coordinates_that_disagree_must_be_declared_or_ignored(validate, scene):
             {"zarr_format": 2, "fill_value": 255, "attributes": {"_ARRAY_DIMENSIONS": ["y", "x"]}},
         ),
         (np.uint8(255), {"attributes": {"_FillValue": 255}}),
-        (np.uint8(255), {"attributes": {"missing_value": 255}}),
-        (np.uint8(255), {"attributes": {"nodata": 255}}),
+        (np.uint8(255), {"attributes": {"missing_value": [255]}}),
+        (np.uint8(255), {"attributes": {"_FillValue": None, "nodata": 255}}),
         (np.float32("nan"), {"attributes": {"_FillValue": "AAAAAAAA+H8="}}),
     ],
 )

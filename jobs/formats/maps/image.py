@@ -10,7 +10,7 @@ import numpy as np
 from rasterio.enums import MaskFlags
 
 from jobs.formats.maps.base import Flags, Map, Rows, Values, equal_to, strips
-from jobs.formats.maps.gdal import open_page, using_gdal
+from jobs.formats.maps.gdal import Dataset, open_page, using_gdal
 from jobs.formats.maps.layout import Layout
 from jobs.formats.maps.meanings import Meanings
 from jobs.formats.maps.shades import grey_shades, marks_black, palette_shades
@@ -35,6 +35,15 @@ def open_image(
         yield image
 
 
+def _has_mask(dataset: Dataset, meanings: Meanings) -> bool:
+    """A mask band, or a colour that is tagged as nodata, for which GDAL gives one. Black stays background."""
+    flags = set(dataset.mask_flag_enums[0])
+    if flags == {MaskFlags.per_dataset, MaskFlags.nodata}:
+        is_black = not dataset.tags().get("NODATA_VALUES", "").strip("0. ")
+        return not is_black and not meanings.ignore_nodata_tag
+    return flags == {MaskFlags.per_dataset}
+
+
 class ImageMap(Map):
     """The shade of each pixel."""
 
@@ -52,7 +61,7 @@ class ImageMap(Map):
 
         is_png = dataset.driver == "PNG"
         self._alpha_is_nodata = layout.has_alpha and meanings.transparency == "nodata"
-        self._has_mask_band = not is_png and dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
+        self._has_mask_band = not is_png and _has_mask(dataset, meanings)
         has_clear_entry = layout.palette is not None and not layout.palette[:, 3].all()
         self.has_colour_key = is_png and (layout.colour_key is not None or has_clear_entry)
         self.marks_black = layout.palette is not None and marks_black(layout.palette)

@@ -3,7 +3,7 @@
 import base64
 import struct
 
-from pydantic import AliasChoices, BaseModel, Field
+from pydantic import BaseModel, Field
 
 from jobs.formats.documents import validate
 from jobs.formats.maps.zarr_files import ATTRIBUTES_FILE, ZarrArray, ZarrFiles
@@ -13,9 +13,9 @@ from services.errors import InputError
 class Attributes(BaseModel, frozen=True):
     scale_factor: float = 1
     add_offset: float = 0
-    fill: float | str | None = Field(
-        None, validation_alias=AliasChoices("_FillValue", "missing_value", "nodata")
-    )
+    fill: float | str | None = Field(None, alias="_FillValue")
+    missing_value: float | str | list[float] | None = None
+    nodata: float | str | None = None
     dimensions: list[str] | None = Field(None, alias="_ARRAY_DIMENSIONS")
 
 
@@ -26,7 +26,12 @@ def read_attributes(files: ZarrFiles, array: ZarrArray, where: str) -> Attribute
 
 def nodata_of(attributes: Attributes, array: ZarrArray, where: str) -> float | None:
     """In format 2, both keep it as the array's fill value. For other writers that is only a blank chunk's."""
-    fill = attributes.fill
+    stated = [attributes.fill, attributes.missing_value, attributes.nodata]
+    fill = next((value for value in stated if value is not None), None)
+    if isinstance(fill, list):
+        if len(fill) != 1:
+            raise InputError(f"{where}: its missing_value lists {len(fill)} values. Save it with one.")
+        (fill,) = fill
     if fill is None and array.zarr_format == 2 and attributes.dimensions is not None:
         fill = array.metadata.get("fill_value")
     if fill is None:

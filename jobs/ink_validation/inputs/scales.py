@@ -19,7 +19,7 @@ PREDICTION_SCALE_FLAG = "--prediction-scale"
 
 # A map that never passes this value was probably saved on the next smaller scale.
 SMALLER_SCALE = {"uint8": "unit", "uint16": "uint8"}
-DECIMAL_SCALES = {"uint8": (100,), "uint16": (100, 1000, 10_000)}
+USUAL_TOPS = {"uint8": (100,), "uint16": (100, 1000, 1023, 4095, 10_000, 32_767)}
 NEARLY = 0.9
 
 
@@ -29,9 +29,9 @@ def fits_smaller_scale(scale: str, peak: float) -> bool:
     return 0 < peak <= FULL_SCALE[SMALLER_SCALE[scale]]
 
 
-def decimal_scale(scale: str, peak: float) -> int | None:
-    """What seems to stand for 1 in a map whose scores rise nearly to a round number, and stop there."""
-    for top in DECIMAL_SCALES.get(scale, ()):
+def usual_top(scale: str, peak: float) -> int | None:
+    """What seems to stand for 1 in a map whose scores rise nearly to a usual top, such as 100, and stop."""
+    for top in USUAL_TOPS.get(scale, ()):
         if NEARLY * top <= peak <= top:
             return top
     return None
@@ -153,7 +153,7 @@ class Scaled:
         name = self._source.where
         if not self._is_inferred or role_of(name) != PREDICTION or self.peak / self.full >= threshold:
             return
-        top = decimal_scale(self.scale, self.peak)
+        top = usual_top(self.scale, self.peak)
         if top:
             raise InputError(
                 f"{name}: is {self.scale}, but its largest value is {self.peak:g}, so no pixel would be "
