@@ -39,7 +39,7 @@ def test_only_a_firm_verdict_puts_a_system_ahead(gaps, expected):
 
 def test_a_short_answer_names_the_higher_system_and_its_doubt():
     assert in_short([gap("AB", "below", descriptive=True), gap("AC", "matches")]) == (
-        "In short: B is above A in event recall at val20 (no firm claim). No other gap is clear."
+        "In short: B is above A in event recall at val20 (no firm claim). The other intervals hold zero."
     )
 
 

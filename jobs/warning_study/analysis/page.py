@@ -32,10 +32,10 @@ FLAGS = {
     wordings.ROW_PI_APPROXIMATE.code: "π approximate",
 }
 MEANINGS = {
-    "not of all events": "an event that no system flagged has another weight than one that some system did",
+    "not of all events": "an event that every system missed is counted many times, or not at all",
     "S2 counts rows": "a silent moment is counted once for each row of scores that shows it",
     "no S2 event": "no silent clip holds an event, so none is counted that every system missed",
-    "misses alerts": "some alerts had no chance of being drawn",
+    "misses alerts": "some alerts had no chance of being drawn, so false alarms are undercounted",
     "labels missing": "some clips have no label, so the rate lacks what they stand for",
     "π approximate": "clips of one route were kept apart, so the weights are not exact",
 }

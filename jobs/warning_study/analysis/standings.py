@@ -58,5 +58,5 @@ def in_short(gaps: Sequence[Result]) -> str:
         found.append(f"{_higher_first(gap, 'above')} in {figure} at {gap.key.point}{doubt}")
     if not found:
         return "In short: no gap is clear, which does not show that the systems are alike."
-    rest = " No other gap is clear." if len(found) < len(judged) else ""
+    rest = " The other intervals hold zero." if len(found) < len(judged) else ""
     return f"In short: {'; '.join(found)}.{rest}"
