@@ -18,6 +18,7 @@ T = TypeVar("T")
 
 QUEUES = ("cpu", "gpu", "reduce")
 CONNECT_SECONDS = 3
+MALFORMED_URL = "JOBS_BROKER is not a Redis URL. Percent-encode the password in it."
 _ROLL = "jobs:workers"
 
 # By a piece of the server's own text, which is the same inside a script or a transaction.
@@ -73,9 +74,7 @@ def _read_roll(client: Any) -> list[WorkerInfo]:
 
 class Broker:
     def __init__(self, settings: Settings) -> None:
-        if settings.broker is None:
-            raise InputError("This needs a broker. Set JOBS_BROKER, for example to redis://127.0.0.1:6379/0.")
-        self.url = settings.broker
+        self.url = settings.require_broker()
         self.settings = settings
         try:
             self._client = redis.Redis.from_url(
@@ -86,7 +85,7 @@ class Broker:
                 retry=Retry(NoBackoff(), 0),
             )
         except ValueError:
-            raise InputError("JOBS_BROKER is not a Redis URL. Percent-encode the password in it.") from None
+            raise InputError(MALFORMED_URL) from None
         self.advice = f"The broker {redact(self.url)} cannot be reached. Check JOBS_BROKER."
         self._patience = Patience(settings.patience_seconds, _is_transient, self.advice)
         self._roll: list[WorkerInfo] = []

@@ -11,7 +11,7 @@ from celery import Celery
 from celery.loaders.app import AppLoader
 from redis.connection import parse_url
 
-from services.broker import CONNECT_SECONDS
+from services.broker import CONNECT_SECONDS, MALFORMED_URL
 from services.errors import InputError
 from services.settings import Settings
 
@@ -44,7 +44,7 @@ def broker_options(url: str) -> dict[str, Any]:
     try:
         options: dict[str, Any] = parse_url(url)  # type: ignore[no-untyped-call]
     except ValueError:
-        raise InputError("JOBS_BROKER is not a Redis URL. Percent-encode the password in it.") from None
+        raise InputError(MALFORMED_URL) from None
     if url.startswith("rediss:"):
         options.setdefault("ssl_cert_reqs", "required")
         options.setdefault("ssl_check_hostname", options["ssl_cert_reqs"] != "none")
@@ -60,11 +60,10 @@ def _address_settings(url: str) -> dict[str, Any]:
 
 
 def celery_app(settings: Settings) -> Celery:
-    if settings.broker is None:
-        raise InputError("This needs a broker. Set JOBS_BROKER, for example to redis://127.0.0.1:6379/0.")
+    url = settings.require_broker()
     app = _OwnBrokerOnly("holdout-jobs", loader=_NoConfigModule, set_as_current=False, fixups=[])
     app.conf.update(
-        **_address_settings(settings.broker),
+        **_address_settings(url),
         task_serializer="json",
         accept_content=["json"],
         task_ignore_result=True,

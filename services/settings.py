@@ -25,6 +25,11 @@ class Settings(BaseModel, frozen=True):
     verify_depth: Literal["hashes", "recompute"] = "hashes"
     allow_model_code: bool = False  # whether this worker runs models that are their authors' own code
 
+    def require_broker(self) -> str:
+        if self.broker is None:
+            raise InputError("This needs a broker. Set JOBS_BROKER, for example to redis://127.0.0.1:6379/0.")
+        return self.broker
+
     @property
     def tick_seconds(self) -> float:
         """How often leases are renewed and checked: often enough that three ticks can be missed."""
