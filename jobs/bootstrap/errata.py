@@ -3,13 +3,15 @@
 from jobs.bootstrap.columns import Columns
 from jobs.bootstrap.design import written_twice
 from jobs.bootstrap.estimands import Expressions, common_narrow_type
-from jobs.bootstrap.reduction import expected_columns, parse_expressions, used_columns
+from jobs.bootstrap.reduction import expected_columns, parse_expressions, refuse_misreadings, used_columns
 from jobs.bootstrap.spec import Parameters
 from jobs.bootstrap.totals import TABLE
-from jobs.formats.tables import read_table
 from jobs.formats.tables.errata import holds_package_codes, holds_unclear_numbers
 from jobs.formats.tables.joined import ReorderedHeaderError
+from jobs.formats.tables.reading import read_every_row
+from jobs.formats.tables.strays import find_strays
 from jobs.runtime import Run
+from services.errors import InputError
 
 
 class _Reading:
@@ -18,8 +20,9 @@ class _Reading:
     def __init__(self, run: Run) -> None:
         question = Parameters.model_validate(run.spec.parameters).question
         path = run.blobs.path(run.inputs.digest(TABLE))
-        self.table = read_table(path, TABLE, expected_columns(question))
-        by_name = parse_expressions(Columns(self.table), question)
+        self.table = read_every_row(path, TABLE, expected_columns(question))
+        self.columns = Columns(self.table)
+        self.by_name = by_name = parse_expressions(self.columns, question)
         self.estimates: list[Expressions] = list(by_name.values())
         self.id_names = [name for name in (*question.cluster, question.strata) if name]
         self.names = set(question.design_columns)
@@ -62,12 +65,22 @@ def has_ids_written_twice(run: Run) -> bool:
     return any(written_twice(reading.table.text(name)) is not None for name in reading.id_names)
 
 
-def has_row_of_totals(run: Run) -> bool:
+def has_stray_rows(run: Run) -> bool:
+    return any(stray.is_certain for stray in find_strays(_Reading(run).table))
+
+
+def has_misread_cells(run: Run) -> bool:
     reading = _Reading(run)
-    columns = Columns(reading.table)
-    for name in reading.names:
-        columns.read(name, "values")
-    return columns.ends_with_totals()
+    try:
+        refuse_misreadings(reading.columns, reading.names, reading.by_name)
+    except InputError:
+        return True
+    return False
+
+
+def has_times_of_day(run: Run) -> bool:
+    reading = _Reading(run)
+    return any(reading.table.find(name) in reading.table.times_of_day for name in reading.names)
 
 
 def compares_narrow_floats(run: Run) -> bool:

@@ -4,8 +4,9 @@ import numpy as np
 import polars as pl
 
 from jobs.bootstrap.columns import Columns, form_of
-from jobs.bootstrap.precision import NARROW_FLOATS, Inputs, Widened, as_written, widened_cells
+from jobs.bootstrap.precision import NARROW_FLOATS, Inputs, Widened, as_written, widened_cells, without_noise
 from jobs.bootstrap.sql import Token, parse
+from jobs.bootstrap.sql.comparisons import comparisons
 from jobs.bootstrap.sql.steps import Steps, step_name
 from jobs.bootstrap.sql.tokens import sql_name
 from jobs.formats.tables.table import first_line
@@ -138,11 +139,13 @@ class Expression:
             return inputs[0]
         narrow_types = self._narrow_types()
         self.widened = widened_cells(self.tokens, inputs, narrow_types)
-        if narrow_types and not as_stored:
+        compared = [index for span in comparisons(self.tokens) for index in span if index in narrow_types]
+        is_on_paper = bool(compared) and not as_stored
+        if is_on_paper:
             inputs = as_written(self.tokens, inputs, narrow_types)
 
         try:
-            return self._run(inputs)
+            return self._run(inputs, is_on_paper)
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             if not strictly:
                 return self._evaluate(strictly=True, as_stored=as_stored)
@@ -155,7 +158,7 @@ class Expression:
                 )
             raise InputError(f"{self._place}: cannot be computed: {reason}.") from None
 
-    def _run(self, inputs: Inputs) -> pl.Series:
+    def _run(self, inputs: Inputs, is_on_paper: bool) -> pl.Series:
         words = [token.text for token in self.tokens]
         columns = {}
         for index, cells in inputs.items():
@@ -164,10 +167,12 @@ class Expression:
         if not columns:  # a constant still needs a value for each row
             columns["none"] = pl.repeat(None, len(self._table), eager=True)
 
-        steps = Steps(words)
+        steps = Steps(words, splits_arithmetic=is_on_paper)
         query = pl.DataFrame(columns).lazy()
         for place, sql in enumerate(steps.earlier):
             number = pl.sql_expr(sql).cast(pl.Float64).fill_nan(None)
+            if is_on_paper:
+                number = without_noise(number)
             query = query.with_columns(number.alias(step_name(place)))
         query = query.with_columns(value=pl.sql_expr(steps.last))
         return query.select("value").collect().to_series()

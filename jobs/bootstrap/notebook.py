@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from jobs import stats
 from jobs.bootstrap.definitions import definitions_from
 from jobs.bootstrap.missing_values import Codes, missing_values_from
+from jobs.bootstrap.row_numbers import RowNumbers, row_numbers_from
 from jobs.bootstrap.spec import Question
 from jobs.bootstrap.survey.options import Survey
 from services.errors import InputError
@@ -33,6 +34,8 @@ def estimate(
     by: str | Sequence[str] = (),
     where: str | None = None,
     missing_value: Codes | Mapping[str, Codes] | None = None,
+    skip_row: RowNumbers | None = None,
+    keep_row: RowNumbers | None = None,
     resamples: int = stats.BootstrapSettings.resamples,
     seed: int = stats.BootstrapSettings.seed,
     method: stats.Method = stats.DEFAULT_METHOD,
@@ -50,6 +53,7 @@ def estimate(
     `table` is a path, a polars or pandas data frame, or a dict of columns. `estimates` has the tables of
     an estimates file, such as `{"recall": {"kind": "ratio", "y": "hits", "x": "events"}}`.
     `missing_value` is a code such as -9, a list of codes, or a dict of either by column.
+    `skip_row` and `keep_row` take rows' numbers as messages give them. A frame's first row is 1.
     `poststratify` is a table in any of the same forms, and `calibrate` a dict of totals by column.
     Bad input raises `services.errors.InputError`.
     """
@@ -80,6 +84,8 @@ def estimate(
         where=where,
         missing_values=missing_values_from(missing_value),
         survey=survey,
+        skip_rows=row_numbers_from(skip_row, "--skip-row"),
+        keep_rows=row_numbers_from(keep_row, "--keep-row"),
     )
 
     rows = _read(table, "table", expected_columns(question))
@@ -91,14 +97,15 @@ def estimate(
 
 
 def _read(table: Any, name: str, expected: Collection[str]) -> "Table":
-    from jobs.formats.tables import read_table
     from jobs.formats.tables.frames import table_in_memory
+    from jobs.formats.tables.reading import read_every_row, read_table
 
     if not isinstance(table, str | PathLike):
         return table_in_memory(table, name, expected)
     if not Path(table).is_file():
         raise InputError(f"{table}: no such file.")
-    return read_table(Path(table), str(table), expected)
+    read = read_every_row if name == "table" else read_table
+    return read(Path(table), str(table), expected)
 
 
 def _with_plain_text(result: stats.Estimate) -> Estimate:

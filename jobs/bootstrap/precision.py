@@ -2,7 +2,7 @@
 
 The float32 nearest to 0.7 is 0.699999988, so `s >= 0.7` would fail for a cell that every program shows as
 0.7. In a comparison, such a cell therefore equals any literal or other cell that rounds to it, as in NumPy.
-Where it is computed with first, as in `100 * s >= 70`, it is its shortest decimal, as in a CSV file.
+Where it is computed with first, as in `100 * s >= 70`, it is its shortest decimal, and the result is that on paper.
 
 Outside comparisons a cell keeps its exact value, which differs from that decimal only in the eighth digit.
 """
@@ -19,6 +19,8 @@ from jobs.bootstrap.sql.comparisons import comparisons, literals_in
 from jobs.bootstrap.sql.tokens import ARITHMETIC, FUNCTIONS
 
 NARROW_FLOATS = (pl.Float16(), pl.Float32())  # the narrowest first
+SHORT_DIGITS = 8
+NOISE = 1e-13  # relative. It is far below what a float32 can tell apart
 
 Inputs = dict[int, pl.Series]  # an expression's columns, by their tokens' indices
 
@@ -80,6 +82,12 @@ def _wide_columns(span: range, inputs: Inputs, narrow_types: dict[int, pl.DataTy
         if index in span and index not in narrow_types and cells.dtype == pl.Float64:
             indices.append(index)
     return indices
+
+
+def without_noise(number: pl.Expr) -> pl.Expr:
+    """1 - 0.7 is 0.30000000000000004 as a float64, but 0.3 both on paper and as a float32."""
+    short = number.round_sig_figs(SHORT_DIGITS)
+    return pl.when((number - short).abs() <= NOISE * short.abs()).then(short).otherwise(number)
 
 
 def rounded_to(numbers: pl.Series, kind: pl.DataType) -> pl.Series:

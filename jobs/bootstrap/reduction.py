@@ -1,7 +1,9 @@
 """Reduces a table's rows to estimands, which hold totals for each cluster."""
 
 import math
+from collections.abc import Iterable
 
+from jobs.bootstrap import misreadings, records, slips
 from jobs.bootstrap.columns import Columns
 from jobs.bootstrap.definitions import Definition
 from jobs.bootstrap.estimands import Expressions, Reduced, reduce_parts
@@ -12,6 +14,7 @@ from jobs.bootstrap.sql import Token, parse
 from jobs.bootstrap.survey.weighting import read_weighted
 from jobs.bootstrap.totals import Line, Outline
 from jobs.formats.tables import Table
+from jobs.formats.tables.strays import find_strays
 from jobs.stats import Design, Estimand
 from jobs.stats.engine import point_estimate
 from jobs.stats.statistics import measures_in
@@ -53,37 +56,33 @@ def _sql_by_key(definition: Definition, question: Question) -> dict[str, str]:
     return sql
 
 
-def _refuse_counted_totals(columns: Columns, question: Question, used: list[Token]) -> None:
-    """A question that may leave the row out, or keep it apart, only gets a warning."""
-    if not columns.ends_with_totals():
-        return
-    table = columns.table
-    has_condition = question.where or any(definition.where for _, definition in question.estimates)
-    reads_label = any(table.find(token.text) == table.columns[0] for token in used)
-    if has_condition or question.by or reads_label:
-        return
-    raise InputError(
-        f"{table.place(len(table) - 1)}: is labelled {table.last_label()[:80]!r} and sums up the other rows, "
-        "so they would count twice. Remove it."
-    )
-
-
 def reduce_table(
     table: Table, question: Question, counts: Table | None = None
 ) -> tuple[Design, dict[str, Estimand], Outline]:
     """The estimands are named by their results' keys. `counts` is the table of `--poststratify`."""
+    records.apply_row_options(table, question)
     columns = Columns(table, question.missing_values)
     expressions = parse_expressions(columns, question)
     if len(table) == 0:
         raise InputError(f"{table.where}: the table has a header, and no rows.")
     used = used_columns(expressions)
-    weighted = read_weighted(columns, question, used, counts)
-    parts = read_parts(columns, question, weighted.sample, weighted.in_cells)
-    reduced = _reduce_all(question, expressions, columns, parts)
-    _refuse_counted_totals(columns, question, used)
-
     names = question.design_columns + [token.text for token in used]
-    column_notes = weighted.notes + columns.notes(names)
+    refuse_misreadings(columns, names, expressions)
+    misreadings.refuse_lists_of_codes(table, set(names), question.missing_values)
+    strays = records.counted_strays(find_strays(table, question.keep_rows), table, question, expressions)
+
+    # A stray row is often also the cause of another fault, such as a word among numbers. Both are named.
+    problems = Problems()
+    if refusal := records.refusal_of(strays, table):
+        problems.add(refusal)
+    with problems.collect():
+        weighted = read_weighted(columns, question, used, counts)
+        parts = read_parts(columns, question, weighted.sample, weighted.in_cells)
+        reduced = _reduce_all(question, expressions, columns, parts)
+    problems.raise_any()
+
+    column_notes = weighted.notes + columns.notes(names) + records.notes_on_rows(strays, table)
+    column_notes += slips.codes_in_the_design(question, columns)
     estimands = {}
     lines = []
     for name, _ in question.estimates:
@@ -104,6 +103,16 @@ def reduce_table(
         rows=len(table), lines=lines, poststrata=weighted.poststrata, replicates=weighted.replicates
     )
     return weighted.sample.design, estimands, outline
+
+
+def refuse_misreadings(columns: Columns, names: Iterable[str], by_name: dict[str, Expressions]) -> None:
+    misreadings.refuse_misread_cells(columns.table, names)
+    distinct = {}
+    for expressions in by_name.values():
+        for expression in expressions.values():
+            distinct[expression.sql] = expression
+    for expression in distinct.values():
+        misreadings.refuse_false_comparisons(expression, columns)
 
 
 def _inferred_ends(result: Reduced) -> list[float]:

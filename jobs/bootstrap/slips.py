@@ -5,14 +5,17 @@ from contextlib import suppress
 from jobs.bootstrap import wordings
 from jobs.bootstrap.columns import Columns, form_of
 from jobs.bootstrap.precision import Widened
+from jobs.bootstrap.spec import Question
 from jobs.bootstrap.sql import Token
 from jobs.bootstrap.sql.comparisons import comparisons, literals_in
 from jobs.bootstrap.sql.readings import texts_sought
 from jobs.bootstrap.sql.tokens import sql_name
+from jobs.bootstrap.suspect_codes import suspect_codes
 from jobs.formats.documents import closest
 from jobs.notes import Note
 from jobs.stats.arrays import Flags
 
+SMALLEST_CODE_FOR_A_WEIGHT = 97
 TEXTS_SEARCHED = 1000  # for the one that a misspelt text is nearest to
 
 SuspectRows = dict[tuple[str, int], Flags]  # by column and code
@@ -63,6 +66,22 @@ def suspect_rows(tokens: list[Token], columns: Columns) -> SuspectRows:
             if code not in named:
                 found[column, code] = rows
     return found
+
+
+def codes_in_the_design(question: Question, columns: Columns) -> list[Note]:
+    """A note for each cluster or stratum such as -9 or `N/A`, and for each weight such as 9999."""
+    notes = []
+    for name in filter(None, [*question.cluster, question.strata]):
+        column = columns.table.find(name)
+        codes = [str(code) for code in columns.suspect_rows(name) if code < 0]
+        codes += columns.ids_like_markers.get(column, [])
+        notes += [wordings.CODE_IN_DESIGN(column=column, code=code) for code in codes]
+    if question.weight:
+        column = columns.table.find(question.weight)
+        for code in suspect_codes(columns.table.numbers(column)):
+            if code >= SMALLEST_CODE_FOR_A_WEIGHT and set(str(code)[:-1]) == {"9"}:
+                notes.append(wordings.CODE_IN_DESIGN(column=column, code=str(code)))
+    return notes
 
 
 def _numbers_compared_with(tokens: list[Token]) -> set[float]:

@@ -1,10 +1,11 @@
 """What a bootstrap run is asked: the estimates, the sample's design, and how to resample."""
 
 import graphlib
+import operator
 from collections import Counter
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from jobs.bootstrap.definitions import NamedDefinitions, Sql
 from jobs.bootstrap.missing_values import MissingValue
@@ -15,6 +16,8 @@ from services.errors import InputError, Problems
 
 MAX_RESULTS = 5_000
 MAX_NESTED_DIFFERENCES = 4
+
+RowNumber = Annotated[int, Field(ge=0, lt=2**32)]
 
 
 class Question(BaseModel, frozen=True):
@@ -29,6 +32,9 @@ class Question(BaseModel, frozen=True):
     where: Sql | None
     missing_values: list[MissingValue] = []
     survey: Survey | None = None
+    # By number. A spec that names no row is written without these two.
+    skip_rows: list[RowNumber] = Field([], exclude_if=operator.not_)
+    keep_rows: list[RowNumber] = Field([], exclude_if=operator.not_)
 
     @classmethod
     def checked(cls, source: str, **fields: Any) -> Self:
@@ -57,6 +63,8 @@ class Question(BaseModel, frozen=True):
             raise InputError(
                 "Give a weight or an inclusion probability, not both: one is the other's inverse."
             )
+        if both := set(self.skip_rows) & set(self.keep_rows):
+            raise InputError(f"Row {min(both)} is in both --skip-row and --keep-row. Name it in one.")
         if self.survey:
             self.survey.check(bool(self.strata), self.has_weights)
         count = len(self.estimates)

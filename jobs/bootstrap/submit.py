@@ -8,6 +8,7 @@ import typer
 from jobs.bootstrap.definitions import NamedDefinitions, definitions_from
 from jobs.bootstrap.flags import classification_definitions, definitions_of_flag
 from jobs.bootstrap.missing_values import missing_values_from
+from jobs.bootstrap.row_numbers import row_numbers_from
 from jobs.bootstrap.spec import Parameters, Question
 from jobs.bootstrap.survey.options import METHODS, Survey
 from jobs.bootstrap.totals import COUNTS, TABLE
@@ -84,6 +85,12 @@ def submit(
     replicate_df: Annotated[
         int | None, _option("N", "Their degrees of freedom. Default: their rank less 1.")
     ] = None,
+    skip_row: Annotated[
+        list[str] | None, _option("N,...", "Rows that are no records, such as units or a total.")
+    ] = None,
+    keep_row: Annotated[
+        list[str] | None, _option("N,...", "Rows that are records, although they seem not to be.")
+    ] = None,
 ) -> Parameters:
     """Weighted estimates from any table, with intervals that respect its clusters.
 
@@ -128,6 +135,8 @@ def submit(
         where=where,
         missing_values=missing_values_from(missing_value),
         survey=survey,
+        skip_rows=row_numbers_from(skip_row, "--skip-row"),
+        keep_rows=row_numbers_from(keep_row, "--keep-row"),
     )
     submission.inputs.add_file(TABLE, table)
     submission.inputs.take(TABLE)

@@ -8,12 +8,16 @@ import re
 import numpy as np
 import polars as pl
 
+from jobs.stats.arrays import Floats
+
 # 99, 999 and so on, their neighbours 97 and 98, and 77 and 88.
 _LONG_CODE = re.compile(r"9+[5-9]|6{2,}|7{2,}|8{2,}")
 SMALL_CODES = {7, 8, 9}
 SMALL_NEGATIVES = set(range(-9, 0))
 IGNORED_PIXEL = 255
 MAX_CODES = 9  # a column with more unusual values than this is a measurement
+STRAY_SHARE = 0.1  # of the rows at most, or else one row
+FEWEST_ANSWERS = 4
 FIRST_ROWS = 1_000
 FAR_ABOVE = 5  # times the largest other value
 
@@ -23,6 +27,8 @@ def suspect_codes(cells: pl.Series) -> list[int]:
     numbers = cells.drop_nulls().to_numpy()
     if len(numbers) == 0:
         return []
+    if strays := _strays_among_0_and_1(numbers):
+        return strays
     extremes = [numbers.min(), numbers.max()]
     if not any(map(_could_be_code, extremes)):  # most columns are spared a closer look
         return []
@@ -40,6 +46,19 @@ def suspect_codes(cells: pl.Series) -> list[int]:
     if has_answers and are_few and all(map(_could_be_code, outside)):
         return [int(code) for code in outside]
     return _among_amounts(distinct)
+
+
+def _strays_among_0_and_1(numbers: Floats) -> list[int]:
+    """A few whole numbers of any size, such as a 2 for `not sure`, where all the other rows are 0 or 1."""
+    outside = numbers[(numbers != 0) & (numbers != 1)]
+    are_rare = len(outside) <= max(1, STRAY_SHARE * len(numbers))
+    if not are_rare or len(numbers) - len(outside) < FEWEST_ANSWERS:
+        return []
+    distinct = np.unique(outside).tolist()
+    is_a_count = {2, 3} <= set(distinct)
+    if is_a_count or len(distinct) > MAX_CODES or not all(number.is_integer() for number in distinct):
+        return []
+    return [int(number) for number in distinct]
 
 
 def _could_be_code(number: float) -> bool:

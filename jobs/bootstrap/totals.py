@@ -69,10 +69,10 @@ def total_rows(rows: Rows, blobs: Blobs) -> Totals:
     # Imported here so that the submitter and the resampling processes start without polars.
     from jobs.bootstrap.reduction import expected_columns, reduce_table
     from jobs.bootstrap.survey.poststrata import TOTAL
-    from jobs.formats.tables import read_table
+    from jobs.formats.tables.reading import read_every_row, read_table
 
     question = rows.question
-    table = read_table(blobs.path(rows.table), TABLE, expected_columns(question))
+    table = read_every_row(blobs.path(rows.table), TABLE, expected_columns(question))
     counts = read_table(blobs.path(rows.counts), COUNTS, [TOTAL]) if rows.counts else None
     design, estimands, outline = reduce_table(table, question, counts)
     design.check("rao-wu")  # a lone cluster in a stratum is the table's fault, whatever the method

@@ -31,6 +31,11 @@ CODE_AMONG_WORDS = Wording(
     "In column {column}, {code!r} counts as a value, since the column holds words. "
     "If it stands for a missing one, give --missing-value '{column}={code}'.",
 )
+CODE_IN_DESIGN = Wording(
+    "code-in-design",
+    "In column {column}, {code} counts as a cluster, a stratum or a weight. "
+    "If it stands for a missing one, fill it in, or remove those rows.",
+)
 CODE_IN_SEVERAL_COLUMNS = Wording(
     "code-in-several-columns",
     "{code} is read as missing in the columns {columns:some}. If it is a real value in one of them, "
@@ -41,38 +46,20 @@ WIDENED_FLOAT32 = Wording(
     "Column {column} holds {cell}, which is {literal} as a float32, and is compared as a different number. "
     "To count them as equal, compare round({sql_name}, 6), or keep the column as float32.",
 )
-REPEATED_HEADER = Wording(
-    "repeated-header",
-    "Column {column} has its own name in row {row}, which counts as data. "
-    "If the header is repeated there, as where files were joined, remove that row.",
-)
 UNNAMED_FIRST_COLUMN = Wording(
     "unnamed-first-column",
     "The rows have one cell more than the header, and the last is read as spare. If each row starts with "
     "its name, as R writes it, every figure is of the wrong column: give the first a name in the header.",
 )
-SUMMARY_ROW = Wording(
-    "summary-row",
-    "The last row is labelled {label!r}, and counts as data. If it sums up the others, remove it.",
+DOUBTFUL_ROW = Wording(
+    "doubtful-row",
+    "Row {row} may sum up the others, and counts as a record. "
+    "Leave it out with --skip-row {row}, or confirm it with --keep-row {row}.",
 )
-SUBTOTAL_ROWS = Wording(
-    "subtotal-rows",
-    "Row {row} is labelled as a subtotal, and counts as data. If it is one, remove it and all its like.",
-)
-MERGED_CELLS = Wording(
-    "merged-cells",
-    "The workbook has merged cells, such as {cells}, and all but the first of them count as empty. "
-    "If an estimate uses them, unmerge them, and fill each row.",
-)
-SUM_IN_LAST_ROW = Wording(
-    "sum-in-last-row",
-    "In column {column}, the last row is the sum of the others, and counts as data. "
-    "If it is a total, remove it.",
-)
-UNCALCULATED_FORMULAS = Wording(
-    "uncalculated-formulas",
-    "The workbook's formulas seem never to have been calculated, and each counts as 0. "
-    "If an estimate uses one, recalculate the file in a spreadsheet program, and save it.",
+HIDDEN_ROWS = Wording(
+    "hidden-rows",
+    "The sheet hides or filters out {rows:,} of the rows, the first being row {first}. They count, as "
+    "in a spreadsheet's SUM. To leave them out, give the filter as --where, or use --skip-row.",
 )
 LONG_NUMBERS = Wording(
     "long-numbers",

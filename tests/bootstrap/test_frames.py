@@ -155,3 +155,19 @@ def test_series_whose_rows_are_in_different_orders_are_refused_until_they_are_al
 def test_what_is_no_table_is_bad_input(table):
     with pytest.raises(InputError, match="not a table"):
         total(table, "y")
+
+
+@pytest.mark.parametrize("kind", [np.float16, np.float32])
+@pytest.mark.parametrize(
+    "y",
+    [
+        "1 - s <= 0.3",
+        "s + 0.2 >= 0.9",
+        "abs(0.9 - s) <= 0.2",
+        "1 - s IN (0.3, 0.1)",
+        "1 - s BETWEEN 0 AND 0.3",
+    ],
+)
+def test_arithmetic_on_a_narrow_float_compares_as_on_paper(kind, y):
+    table = {"s": np.array([0.7, 0.7, 0.1, 0.9], kind)}
+    assert estimate(table, {"it": {"kind": "mean", "y": y}}, resamples=20)["it"].estimate == 0.75

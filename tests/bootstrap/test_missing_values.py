@@ -104,6 +104,9 @@ def test_a_code_among_words_is_pointed_out_and_can_be_declared(code):
         ([0, 1200.5, 40_000, -9], [-9]),
         ([-12.5, 3, 31, -9999], [-9999]),
         ([-9] * 2000 + [0, 1], [-9]),
+        ([0, 1, 1, 0, 2], [2]),
+        ([0, 1] * 20 + [2, 9], [2, 9]),
+        ([0, 1] * 20 + [2, 3], []),
         ([0, 1, 2], []),
         (list(range(10)), []),
         (list(range(-9, 100)), []),
@@ -158,27 +161,6 @@ def test_a_point_that_is_taken_for_thousands_is_pointed_out_unless_the_column_pr
     assert noted(mean({"y": ["1.125", "1.002,5"]}), "doubtful-thousands") == []
 
 
-def test_a_repeated_header_is_pointed_out_but_not_a_category_named_like_its_column(tmp_path):
-    path = tmp_path / "joined.csv"
-    path.write_text("g,y\na,1\ng,0\n\ufeffg,y\na,1\n")
-    assert noted(mean(path, "g = 'a'"), "repeated-header") == [{"column": "g", "row": 4}]
-    path.write_text("g,y\na,1\ng,0\na,1\n")
-    assert not noted(mean(path, "g = 'a'"), "repeated-header")
-
-
-@pytest.mark.parametrize("label", ["All", "Gesamt", "macro avg", "Total (n=2)"])
-def test_a_last_row_that_may_sum_up_the_others_is_pointed_out(label):
-    assert noted(mean({"g": ["a", "b", label], "y": [1, 2, 3]}), "summary-row") == [{"label": label}]
-    assert not noted(mean({"g": ["a", "b", "Allen"], "y": [1, 2, 3]}), "summary-row")
-
-
-def test_a_row_of_totals_is_refused_only_where_it_would_count_with_the_others():
-    table = {"g": ["a", "b", "c", "d", "All"], "y": [1, 2, 3, 4, 10]}
-    with pytest.raises(InputError, match="is labelled 'All' and sums up the other rows"):
-        mean(table)
-    assert mean(table, where="g <> 'All'").estimate == 2.5
-
-
 def test_a_formulas_error_is_missing_among_words_unless_it_is_asked_for():
     table = {"y": ["hit", "miss", "#DIV/0!", "#REF!"]}
     assert mean(table, "y = 'hit'", where="y IS NOT NULL").estimate == 0.5
@@ -189,41 +171,11 @@ def test_a_formulas_error_is_missing_among_words_unless_it_is_asked_for():
 
 def test_long_ids_are_pointed_out_and_compare_exactly_as_text():
     table = {"id": [2**53, 2**53 + 1, 2**53 + 1, 5]}
-    assert noted(mean(table, f"id = {2**53 + 1}"), "long-numbers")
+    assert noted(mean(table, "id > 7"), "long-numbers")
+    with pytest.raises(InputError, match="Compare them as text"):
+        mean(table, f"id = {2**53 + 1}")
     as_text = mean(table, f"trim(id) = '{2**53 + 1}'")
     assert as_text.estimate == 0.5 and not noted(as_text, "long-numbers")
-
-
-def test_a_sum_under_a_column_is_pointed_out():
-    assert noted(mean({"y": [0.1, 0.2, 0.4, 0.4, 1.1]}), "sum-in-last-row") == [{"column": "y"}]
-    assert not noted(mean({"y": [1, 2, 3]}), "sum-in-last-row")
-
-
-@pytest.mark.parametrize("stored", [0, 4])
-def test_formulas_that_were_never_calculated_are_pointed_out(tmp_path, stored):
-    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write_column("A1", ["y", 2])
-        sheet.write_formula("A3", "=A2*2", None, stored)
-    assert bool(noted(mean(tmp_path / "t.xlsx"), "uncalculated-formulas")) == (stored == 0)
-
-
-def test_a_subtotal_among_the_rows_is_pointed_out(tmp_path):
-    path = tmp_path / "t.csv"
-    path.write_text("site,y\nnorth,1\nnorth,2\nnorth Total,3\nsouth,4\n")
-    assert noted(mean(path), "subtotal-rows") == [{"row": 4}]
-    path.write_text("site,y\nnorth,1\nnorth,2\nteetotal,3\nsouth,4\n")
-    assert not noted(mean(path), "subtotal-rows")
-
-
-@pytest.mark.parametrize(("cells", "expected"), [("A2:A3", [{"cells": "A2:A3"}]), ("C2:D2", [])])
-def test_cells_that_are_merged_down_a_column_are_pointed_out(tmp_path, cells, expected):
-    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
-        sheet = book.add_worksheet()
-        sheet.write("A1", "site")
-        sheet.write_column("B1", ["y", 1, 2])
-        sheet.merge_range(cells, "north")
-    assert noted(mean(tmp_path / "t.xlsx"), "merged-cells") == expected
 
 
 def test_the_further_header_rows_of_qualtrics_are_no_respondents(tmp_path):
@@ -240,12 +192,34 @@ def test_the_further_header_rows_of_qualtrics_are_no_respondents(tmp_path):
         assert (found.estimate, found.rows) == (0.5, 2)
 
 
-def test_row_names_that_an_empty_last_column_hides_are_pointed_out(tmp_path):
-    path = tmp_path / "from-r.tsv"
-    path.write_text('"x"\t"y"\t"note"\n"1"\t1\t0\t\n"2"\t1\t1\t\n')
-    assert noted(mean(path), "unnamed-first-column")
-    path.write_text("row\t" + path.read_text())
-    mended = mean(path)
-    assert mended.estimate == 0.5 and not noted(mended, "unnamed-first-column")
-    path.write_text("g,y\na,1,\na,0,\n")
-    assert not noted(mean(path), "unnamed-first-column")
+def test_a_stray_2_among_0s_and_1s_is_named_in_the_terminal_the_json_and_the_page(jobs):
+    (jobs.folder / "t.csv").write_text("y\n1\n0\n2\n1\n1\n0\n")
+    said = jobs("submit", "bootstrap", "t.csv", "--mean", "y", "--resamples", 20, "--out", "o").out
+    for text in (said, *((jobs.folder / "o" / name).read_text() for name in ("results.json", "report.html"))):
+        assert "Column y holds 2 in 1 of the rows" in " ".join(text.split())
+
+
+def test_a_packages_code_is_missing_among_value_labels_and_ids():
+    table = {"y": ["Daily", ".a", "Never", "Daily", "."], "site": ["s1", "s1", ".", "s2", "s2"]}
+    assert mean(table, "y = 'Daily'", where="y IS NOT NULL").estimate == 2 / 3
+    with pytest.raises(InputError, match=r"column site: '\.' is missing"):
+        mean(table, "1", cluster="site")
+    assert mean({"y": ["NN", ".", ",", "NN"]}, "y = 'NN'").estimate == 0.5
+
+
+def test_a_declared_code_matches_a_cell_that_once_was_float32():
+    table = {"y": [1, float(np.float32(-99.9)), 0]}
+    assert mean(table, where="y IS NOT NULL", missing_value=-99.9).estimate == 0.5
+
+
+def test_a_list_of_words_is_not_taken_for_one_code():
+    with pytest.raises(InputError, match="give each code a --missing-value of its own"):
+        mean({"y": ["hit", "DK", "RF"]}, "y = 'hit'", missing_value="DK,RF")
+    table = {"y": ["hit", "No, sorry", "No"]}
+    assert mean(table, "y = 'hit'", where="y IS NOT NULL", missing_value="No, sorry").estimate == 0.5
+
+
+@pytest.mark.parametrize(("option", "code"), [("cluster", "-9"), ("cluster", "N/A"), ("weight", "9999")])
+def test_a_code_in_a_column_of_the_design_is_pointed_out(option, code):
+    table = {"y": [1, 0, 1, 1, 0], "c": ["1", "x" if code == "N/A" else "1", code, "2", "3"]}
+    assert noted(mean(table, **{option: "c"}), "code-in-design") == [{"column": "c", "code": code}]

@@ -16,7 +16,7 @@ TOLD = {
     "missing-code-as-value": "estimate: is 0.4, and recomputes as 0.5",
     "reordered-header": "row 6: is a second header",
     "id-written-twice": "has both '1' and '1.0'",
-    "totals-as-data": "row 6: is labelled 'All'",
+    "totals-as-data": "row 6: seems to be no record",
     "ratings-out-of-order": "R3's answer about clip c0",
     "ratings-out-of-order.state": "R1's answer about clip c0",
     "none-or-unsure-as-event.placeholder": "'choose an option' may mean none",

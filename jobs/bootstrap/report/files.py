@@ -11,7 +11,7 @@ from jobs.notes import codes_cell, joined, with_codes
 
 def results_json(results: Results) -> bytes:
     question = results.question
-    design = {
+    design: dict[str, object] = {
         "rows": results.outline.rows,
         "clusters": results.design.clusters,
         "strata": len(results.design.strata) or None,
@@ -26,6 +26,9 @@ def results_json(results: Results) -> bytes:
         "missing_values": question.missing_values,
         "survey": _survey_entry(results),
     }
+    for field, numbers in (("skip_rows", question.skip_rows), ("keep_rows", question.keep_rows)):
+        if numbers:
+            design[field] = numbers
     estimates = {line.key: _json_entry(results, line) for line in results.outline.lines}
     document = {"format": 1, **asdict(results.settings), "design": design, "estimates": estimates}
     if results.outline.replicates:

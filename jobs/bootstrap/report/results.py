@@ -78,6 +78,10 @@ class Results:
             text += f" Only rows where {question.where}."
         if question.missing_values:
             text += f" Read as missing: {', '.join(map(str, question.missing_values))}."
+        if question.skip_rows:
+            text += f" Rows left out as no records: {', '.join(map(str, question.skip_rows))}."
+        if question.keep_rows:
+            text += f" Rows confirmed as records: {', '.join(map(str, question.keep_rows))}."
         return text
 
     def _describe_survey(self) -> list[str]:

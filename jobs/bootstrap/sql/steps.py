@@ -9,14 +9,16 @@ seven digits, and `score > 0.5` would compare as text where a slip has made the 
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import groupby
 
-from jobs.bootstrap.sql.tokens import ARITHMETIC, FUNCTIONS
+from jobs.bootstrap.sql.tokens import ARITHMETIC, CLAUSE_STARTS, EQUALITIES, FUNCTIONS, ORDERINGS
 
 SIGNS = {"+", "-"}
 DIVISIONS = {"/", "%"}
 SOMETIMES_UNDEFINED = {"SQRT", "LN", "LOG2", "LOG10", "LOG1P", "POW", "POWER", "MOD"}
 # Their later arguments count digits or characters, and so must stay whole numbers.
 COUNT_AFTER_FIRST_ARGUMENT = {"ROUND", "LEFT", "RIGHT", "SUBSTR"}
+BETWEEN_TERMS = {*CLAUSE_STARTS, *EQUALITIES, *ORDERINGS, "NOT", "BETWEEN", "IS", "AS", "LIKE", "ILIKE"}
 
 
 def step_name(place: int) -> str:
@@ -24,9 +26,13 @@ def step_name(place: int) -> str:
 
 
 class Steps:
-    """`earlier` are numbers, each of which later steps and `last` call by its `step_name`."""
+    """`earlier` are numbers, each of which later steps and `last` call by its `step_name`.
 
-    def __init__(self, words: Iterable[str]) -> None:
+    With `splits_arithmetic`, each piece of arithmetic is such a step.
+    """
+
+    def __init__(self, words: Iterable[str], *, splits_arithmetic: bool = False) -> None:
+        self._splits_arithmetic = splits_arithmetic
         self.earlier: list[str] = []
         self.last = self._group(iter(words), opener="", is_count=False)
 
@@ -53,7 +59,16 @@ class Steps:
                 items.append(f"{word}e0")
             else:
                 items.append(word)
-        return " ".join(self._as_numbers(items, is_count))
+        rewritten = self._as_numbers(items, is_count)
+        if self._splits_arithmetic and not is_count:
+            rewritten = self._with_arithmetic_apart(list(rewritten))
+        return " ".join(rewritten)
+
+    def _with_arithmetic_apart(self, items: list[str]) -> Iterator[str]:
+        for _, run in groupby(items, key=lambda item: item in BETWEEN_TERMS or item.startswith("IN(")):
+            term = list(run)
+            sql = " ".join(term)
+            yield sql if ARITHMETIC.isdisjoint(term[1:]) else self._step(sql)
 
     def _call(self, name: str, words: Iterator[str], is_count: bool) -> str:
         """A function's call, or with no name a plain parenthesis."""

@@ -16,13 +16,10 @@ ADDITIONS: Additions = {
                 "code-in-several-columns",
                 "doubtful-thousands",
                 "widened-float32",
-                "repeated-header",
                 "unnamed-first-column",
-                "summary-row",
-                "subtotal-rows",
-                "merged-cells",
-                "sum-in-last-row",
-                "uncalculated-formulas",
+                "doubtful-row",
+                "hidden-rows",
+                "code-in-design",
                 "long-numbers",
                 "second-stage",
                 "rescaled-weights",
@@ -33,7 +30,12 @@ ADDITIONS: Additions = {
                 "jackknife-quantile",
                 "census",
             ],
-            parameters=["question.missing_values", "question.survey"],
+            parameters=[
+                "question.missing_values",
+                "question.survey",
+                "question.skip_rows",
+                "question.keep_rows",
+            ],
         ),
     },
 }
@@ -128,9 +130,32 @@ ERRATA: list[Erratum] = [
     Erratum(
         name="totals-as-data",
         corrected_in={"bootstrap": 2},
-        figures=r"table, row \d+: is labelled .* and sums up the other rows",
-        why="A last row of totals with a label such as All counted as data, in every estimate and interval.",
-        touches="jobs.bootstrap.errata:has_row_of_totals",
+        figures=r"table, row \d+: seems to be no record",
+        why=(
+            "A row that seems to be no record, such as a total, a note or a second header, counted in every "
+            "estimate and interval. If it is a record, submit the table again with --keep-row."
+        ),
+        touches="jobs.bootstrap.errata:has_stray_rows",
+    ),
+    Erratum(
+        name="cells-misread",
+        corrected_in={"bootstrap": 2},
+        figures=(
+            r"table: each row has one cell more|table, row .*: the cell is (a formula|empty, since)"
+            r"|table, column .*(would be compared|under another spelling)"
+        ),
+        why=(
+            "Cells were not read or compared as their owner sees them: merged cells, formulas that were "
+            "never calculated, R's row names, a key in two spellings, ordered categories, times, or long ids."
+        ),
+        touches="jobs.bootstrap.errata:has_misread_cells",
+    ),
+    Erratum(
+        name="time-as-date",
+        corrected_in={"bootstrap": 2},
+        figures=_ANY_FIGURE,
+        why="A workbook's time of day was read with the date 1899-12-31 before it, and compared so.",
+        touches="jobs.bootstrap.errata:has_times_of_day",
     ),
     Erratum(
         name="unquoted-carriage-return",

@@ -13,7 +13,8 @@ import polars as pl
 
 from jobs.formats.tables.cells import decimal_mark_in
 from jobs.formats.tables.header import HEADER_WITHIN_ROWS, column_names, filled, header_index, matches
-from jobs.formats.tables.rows import data_rows
+from jobs.formats.tables.row_names import may_have_row_names, seems_to_have_row_names
+from jobs.formats.tables.rows import table_of_sheet
 from jobs.formats.tables.table import ROW, Table
 from services.errors import InputError
 from services.scratch import open_scratch, writing_scratch
@@ -72,21 +73,12 @@ def read_delimited(
 
     first_cells = list(chain.from_iterable(layout.first_rows))
     decimal_mark = decimal_mark_in(first_cells, layout.separator)
-    rows, had_client_rows = data_rows(cells, columns, where)
-    table = Table(rows, columns, where, decimal_mark)
-    table.had_client_rows = had_client_rows
-    table.skip_further_header_rows()
-    table.may_have_row_names = _may_have_row_names(layout)
+    table = table_of_sheet(cells, columns, where, decimal_mark)
+    if may_have_row_names(layout.header, layout.first_rows):
+        table.may_have_row_names = True
+        table.seems_to_have_row_names = seems_to_have_row_names(layout.header, layout.first_rows)
     table.keep_open(columnar_copy)
     return table
-
-
-def _may_have_row_names(layout: Layout) -> bool:
-    """R gives its row names no header cell. With an empty last column, that is like a spare separator."""
-    rows = [row for row in layout.first_rows if filled(row)]
-    names = {row[0] for row in rows}
-    widths = {len(row) for row in rows}
-    return widths == {len(layout.header) + 1} and len(names) == len(rows)
 
 
 def _best_layout(head: bytes, expected: Collection[str]) -> Layout:

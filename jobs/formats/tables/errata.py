@@ -9,7 +9,7 @@ def holds_package_codes(table: Table, name: str) -> bool:
     text = table.text(name, optional=True, keep_package_codes=True)
     distinct = text.unique()
     has_only_codes = is_missing(distinct).all() and is_package_code(distinct).any()
-    return has_only_codes or len(package_codes(distinct)) > 0 or len(errors_among_words(distinct)) > 0
+    return has_only_codes or len(package_codes(text, distinct)) > 0 or len(errors_among_words(distinct)) > 0
 
 
 def holds_unclear_numbers(table: Table, name: str) -> bool:

@@ -111,12 +111,21 @@ def _with_nested_fields(named_columns: NamedColumns, expected: Collection[str]) 
 def _cells(values: Any) -> Any:
     """A column as polars takes it without loss: an array of one type, or a list of Python's values."""
     if _is_of_pandas(values):
-        values = _array_of_pandas(values)
+        values = _ordered_words(values) if _has_ordered_words(values) else _array_of_pandas(values)
     if isinstance(values, np.ndarray) and values.dtype == object:
         values = values.tolist()
     if isinstance(values, list | tuple):
         return _plain_values(values)
     return values
+
+
+def _has_ordered_words(column: Any) -> bool:
+    kind = column.dtype
+    return bool(getattr(kind, "ordered", False)) and all(isinstance(each, str) for each in kind.categories)
+
+
+def _ordered_words(column: Any) -> pl.Series:
+    return pl.Series(_array_of_pandas(column).tolist(), dtype=pl.Enum(list(column.dtype.categories)))
 
 
 def _array_of_pandas(column: Any) -> Any:

@@ -19,6 +19,8 @@ PACKAGE_CODE = rf"{DOT_CODE}|(?i)^{SPSS_CODE}$"
 # What a formula leaves when it fails. Among numbers, these are refused.
 FORMULA_ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"]
 
+MOST_VALUE_LABELS = 30
+
 _DIGITS = r"^[\d.]+$"
 _COUNTRY_CODE = r"^[A-Z]{2,5}$"
 # What such a package stores as a number: a number, a date, a time or a truth value.
@@ -43,11 +45,12 @@ def is_package_code(text: pl.Series) -> pl.Series:
     return text.str.contains(PACKAGE_CODE).fill_null(False)
 
 
-def markers_among(distinct: pl.Series, *, keep_package_codes: bool) -> pl.Series:
+def markers_among(text: pl.Series, *, keep_package_codes: bool) -> pl.Series:
     """Which of a text column's values stand for a missing one. The other values decide."""
+    distinct = text.unique()
     if keep_package_codes:
         return _usual_markers(distinct)
-    codes = pl.concat([package_codes(distinct), errors_among_words(distinct)])
+    codes = pl.concat([package_codes(text, distinct), errors_among_words(distinct)])
     others = distinct.filter(~is_among(distinct, codes))
     return pl.concat([codes, _usual_markers(others)])
 
@@ -70,15 +73,26 @@ def _usual_markers(distinct: pl.Series) -> pl.Series:
     return distinct.filter(distinct.is_in(markers))
 
 
-def package_codes(distinct: pl.Series) -> pl.Series:
+def package_codes(text: pl.Series, distinct: pl.Series) -> pl.Series:
     """Which of a text column's values are Stata's, SAS's or SPSS's codes for a missing one."""
     codes = distinct.filter(is_package_code(distinct))
     if codes.is_empty():
         return codes
     others = distinct.filter(~is_missing(distinct))
-    if _all_match(others, _STORED_AS_NUMBER):
+    if _all_match(others, _STORED_AS_NUMBER) or _are_value_labels(text, others):
         return codes
     return codes.filter(codes == SPSS_CODE)
+
+
+def _are_value_labels(text: pl.Series, others: pl.Series) -> bool:
+    """Stata and SAS write a number's label in its place, such as `Daily`, and `.a` as it is.
+
+    Labels are few, and come again. Among tokens or suffixes, other values start with a mark too.
+    """
+    if len(others) > MOST_VALUE_LABELS:
+        return _all_match(others, r"^\w+[-_]?\d+$")  # ids, which no dot is
+    come_again = is_among(text, others).sum() > len(others)
+    return come_again and _all_match(others, r"^(\w|[<>]=?\s?\w)")
 
 
 def errors_among_words(distinct: pl.Series) -> pl.Series:
@@ -123,4 +137,7 @@ def _numeric_codes(codes: Collection[str]) -> pl.Series:
     for code in codes:
         with suppress(ValueError):
             numbers.append(float(code.replace("−", "-")))
-    return pl.Series(numbers, dtype=pl.Float64)
+    typed = pl.Series(numbers, dtype=pl.Float64)
+    # A column that once was float32 holds -99.9 as -99.90000152587891.
+    widened = typed.filter(typed != typed.round()).cast(pl.Float32).cast(pl.Float64)
+    return pl.concat([typed, widened.filter(widened != widened.round())])

@@ -35,6 +35,16 @@ def read_table(source: Path | bytes, where: str, expected: Collection[str] = ())
 
     `expected` columns help to find the header under a title, and say which nested fields to open.
     """
+    table = read_every_row(source, where, expected)
+    if table.row_of_totals:
+        raise InputError(
+            f"{where}, row {table.row_of_totals}: this row seems to add up the others. Remove it."
+        )
+    return table
+
+
+def read_every_row(source: Path | bytes, where: str, expected: Collection[str]) -> Table:
+    """For a caller that finds the totals itself, with `strays`."""
     with open_source(source) as stream:
         is_gzipped = stream.read(len(GZIP)) == GZIP
     read = _read_gzipped if is_gzipped else _read_unpacked

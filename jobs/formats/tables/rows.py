@@ -7,8 +7,7 @@ import polars as pl
 
 from jobs.formats.tables.header import Row, filled
 from jobs.formats.tables.joined import refuse_reordered_header
-from jobs.formats.tables.table import ROW
-from services.errors import InputError
+from jobs.formats.tables.table import ROW, Table
 
 SUM_LABEL = r"(?i)^\s*(grand\s+)?(totals?|sum):?\s*$"
 # The count of rows from psql, sqlcmd, SQL*Plus and mysql, and the Ctrl-Z that Windows' `copy` appends.
@@ -18,10 +17,11 @@ MARKDOWN_RULE = re.compile(r":?-{3,}:?|:-+:?|-+:")
 SHORTEST_RULE = 3  # one or two dashes are also written for no answer
 
 
-def data_rows(cells: pl.LazyFrame, columns: Sequence[str], where: str) -> tuple[pl.LazyFrame, bool]:
-    """Drop the empty rows of a frame of text, and refuse a last row that adds up the others.
+def table_of_sheet(
+    cells: pl.LazyFrame, columns: Sequence[str], where: str, decimal_mark: str | None = None
+) -> Table:
+    """From a frame of text, without its empty rows and those that a client or a survey tool added.
 
-    Also returns whether a client had added rows, which are dropped too.
     What stands to the right of the last named column is a note beside the table, and fills no row.
     """
     width = len(columns)
@@ -33,9 +33,12 @@ def data_rows(cells: pl.LazyFrame, columns: Sequence[str], where: str) -> tuple[
     added = _client_rows(cells, columns[:width], places)
     if added:
         cells = cells.filter(~pl.col(ROW).is_in(added))
-    _refuse_row_of_totals(cells, places, where)
     refuse_reordered_header(cells, columns[:width], where)
-    return cells, bool(added)
+    table = Table(cells, columns, where, decimal_mark)
+    table.had_client_rows = bool(added)
+    table.row_of_totals = _row_of_totals(cells, places)
+    table.skip_further_header_rows()
+    return table
 
 
 def _client_rows(cells: pl.LazyFrame, columns: Sequence[str], places: list[str]) -> list[int]:
@@ -93,19 +96,19 @@ def _without_empty_rows(cells: pl.LazyFrame, places: list[str]) -> pl.LazyFrame:
     return cells.filter(~is_empty)
 
 
-def _refuse_row_of_totals(cells: pl.LazyFrame, places: list[str], where: str) -> None:
+def _row_of_totals(cells: pl.LazyFrame, places: list[str]) -> int | None:
     last_row = cells.tail(1).collect()
     for place in places:
         if _count(last_row.lazy(), _is_filled(place)):
             break
     else:
-        return
+        return None
 
     # A label that other rows have too is a category.
     is_sum = pl.col(place).str.contains(SUM_LABEL)
     if _count(last_row.lazy(), is_sum) and _count(cells, is_sum) == 1:
-        number = last_row[ROW].item()
-        raise InputError(f"{where}, row {number}: this row seems to add up the others. Remove it.")
+        return int(last_row[ROW].item())
+    return None
 
 
 def _is_filled(place: str) -> pl.Expr:

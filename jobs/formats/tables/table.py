@@ -12,11 +12,10 @@ from jobs.formats.tables import missing
 from jobs.formats.tables.cells import EITHER_WAY, as_numbers, as_text, doubtful_thousands, is_among
 from jobs.formats.tables.header import folded, place_of, places_of
 from jobs.formats.tables.nesting import opened_struct, parents_of
+from jobs.formats.tables.sheet_marks import Gap
 from services.errors import InputError, Problems
 
 ROW = "row"  # the frame's column of row numbers; the others are named by position
-MOST_ROWS_IN_A_SHEET = 1 << 20
-SUBTOTAL_LABEL = r"(?i)(\S\s+|sub-?)total:?\s*$"
 ROWS_NAMED = 5
 LEADING_ZERO = r"^\s*0\d+\s*$"
 READING_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -37,6 +36,10 @@ def number_marks(position: str) -> str:
     return f"{position} is a number"
 
 
+def _is_plain(kind: pl.DataType) -> bool:
+    return not kind.is_nested() and kind not in (pl.Binary, pl.Object, pl.Duration)
+
+
 class Table:
     """Columns are found whatever their letter case. Each method returns a value for every row."""
 
@@ -46,15 +49,18 @@ class Table:
         self.columns = list(columns)
         self.where = where
         self._frame = frame
-        self._decimal_mark = decimal_mark
+        self.decimal_mark = decimal_mark
         self._known_places: dict[str, int] = {}
         self._temporary_files: list[object] = []
         self._missing_codes: dict[int | None, list[str]] = defaultdict(list)  # by place; None is everywhere
         # By column, a cell such as `1.125` that was read as 1125 only because others have decimal commas.
         self.doubtful_thousands: dict[str, str] = {}
-        self.has_uncalculated_formulas = False  # of a workbook
-        self.merged_rows: str | None = None  # a workbook's first merged range that spans rows of data
+        self.gaps: dict[int, list[Gap]] = {}  # of a workbook, by place
+        self.hidden_rows: list[int] = []  # of a workbook, by number
+        self.times_of_day: set[str] = set()  # a workbook's columns that have some
         self.may_have_row_names = False  # in a first column that the header leaves out
+        self.seems_to_have_row_names = False
+        self.row_of_totals: int | None = None  # the number of a sheet's last row, if it is labelled so
         self.has_further_header_rows = False
         self.had_client_rows = False  # such as dashes under the header, which were skipped
 
@@ -108,7 +114,7 @@ class Table:
 
     def holds(self, name: str, code: str) -> bool:
         """Whether the file has the code in the column."""
-        return missing.holds_code(self._stored_cells(name), [code], self._decimal_mark).any()
+        return missing.holds_code(self._stored_cells(name), [code], self.decimal_mark).any()
 
     def stored_type(self, name: str) -> pl.DataType:
         """The column's type in the file. Those of CSV, JSON and workbooks are all text."""
@@ -121,29 +127,51 @@ class Table:
             return False
         return as_text(self._stored_cells(name)).str.contains(EITHER_WAY).any()
 
-    def last_label(self) -> str:
-        """The last row's first cell, if that is text."""
-        if self._schema.get("0") != pl.String:
-            return ""
-        cells = self._frame.select("0").tail(1).collect().to_series()
-        return str(cells.last() or "").strip()
+    def plain_places(self) -> list[int]:
+        """The places of the columns that hold neither lists nor other objects."""
+        places = range(len(self.columns))
+        return [place for place in places if _is_plain(self._schema[str(place)])]
 
-    def subtotal_row(self) -> int | None:
-        """The first row with a label such as `north Total`, as a spreadsheet's Subtotal command writes."""
-        if self._schema.get("0") != pl.String or len(self) > MOST_ROWS_IN_A_SHEET:
-            return None
-        is_subtotal = pl.col("0").str.contains(SUBTOTAL_LABEL)
-        rows = self._frame.filter(is_subtotal).select(ROW).head(1).collect()
-        return int(rows.item()) if len(rows) else None
+    def cells_at(self, places: Sequence[int], rows: slice | NDArray[np.intp] = slice(None)) -> pl.DataFrame:
+        """Several columns as they are stored, but with each declared code made empty."""
+        frame = self._frame.select(map(str, places))
+        if isinstance(rows, slice):
+            start, stop, _ = rows.indices(len(self))
+            frame = frame.slice(start, stop - start)
+        else:
+            frame = frame.select(pl.all().gather(rows))
+        columns = zip(places, self._collected(frame), strict=True)
+        return pl.DataFrame([self._without_codes(cells, place) for place, cells in columns])
 
-    def repeats_header(self, index: int) -> bool:
-        """Whether the row has every column's name, as where two files were joined."""
-        row = self._frame.slice(index, 1).collect().row(0, named=True)
-        for place, name in enumerate(self.columns):
-            cell = str(row[str(place)] or "")
-            if folded(cell) != folded(name):
-                return False
-        return True
+    def indices_where(self, place: int, condition: pl.Expr) -> NDArray[np.intp]:
+        """The rows that meet a condition on one column. A column with a type of its own meets none."""
+        if self._schema[str(place)] != pl.String:
+            return np.empty(0, np.intp)
+        indices = self._collected(self._frame.select(condition.arg_true()))
+        return indices.to_series().to_numpy().astype(np.intp)
+
+    def drop_rows(self, numbers: Sequence[int]) -> None:
+        """The other rows keep their numbers."""
+        if numbers:
+            self._frame = self._frame.filter(~pl.col(ROW).is_in(numbers))
+            self.row_numbers = self._collect(ROW).to_numpy()
+
+    def is_split(self, name: str) -> bool:
+        """Whether another spelling of the name holds the rest of its values, as when JSON's keys vary."""
+        place = self._place(name)
+        for other in self.plain_places():
+            if other != place and folded(self.columns[other]) == folded(name):
+                own, rest = (cells.is_not_null() for cells in self.cells_at([place, other]))
+                if rest.any() and (own != rest).all():
+                    return True
+        return False
+
+    def refuse_gaps(self, name: str) -> None:
+        """Raise if the column has a cell whose value a spreadsheet would show, but the file lacks."""
+        for gap in self.gaps.get(self._place(name), []):
+            index = int(np.searchsorted(self.row_numbers, gap.rows.start))
+            if index < len(self) and int(self.row_numbers[index]) in gap.rows:
+                raise InputError(f"{self.place(index)}, column {self.find(name)}: the cell {gap.complaint}")
 
     def keep_open(self, temporary_file: object) -> None:
         """Hold a file from which the columns are read, so that it lasts as long as the table."""
@@ -178,7 +206,7 @@ class Table:
         With `keep_package_codes`, a statistics package's `.` or `.a` is a value, even among numbers.
         """
         text = as_text(self._cells(name))
-        markers = missing.markers_among(text.unique(), keep_package_codes=keep_package_codes)
+        markers = missing.markers_among(text, keep_package_codes=keep_package_codes)
         if len(markers):
             text = text.set(is_among(text, markers), None)
         if not optional:
@@ -243,7 +271,7 @@ class Table:
                 "is missing, since that code was declared for every column. If it is a real value here, "
                 f"name the column that it is meant for: --missing-value COLUMN={code}. Otherwise: {fix}"
             )
-            is_code = missing.holds_code(self._stored_cells(name), [code], self._decimal_mark)
+            is_code = missing.holds_code(self._stored_cells(name), [code], self.decimal_mark)
             self.refuse(is_code, name, complaint)
         self.refuse(is_empty, name, f"is missing. {fix}")
 
@@ -251,7 +279,7 @@ class Table:
         """The numbers, and which cells hold something else."""
         if not cells.dtype.is_numeric() and cells.dtype != pl.Boolean:
             cells = cells.cast(pl.String)
-        if self._decimal_mark != ",":
+        if self.decimal_mark != ",":
             numbers = cells.cast(pl.Float64, strict=False)
             if numbers.null_count() == cells.null_count():
                 return numbers.fill_nan(None), pl.Series([False])
@@ -268,7 +296,7 @@ class Table:
     def _parse_text(self, name: str, text: pl.Series, fix: str) -> tuple[pl.Series, pl.Series]:
         """The forgiving reading. It is slow, so it is done once for each spelling."""
         spellings = text.unique()
-        parsed, is_unclear = as_numbers(spellings, self._decimal_mark)
+        parsed, is_unclear = as_numbers(spellings, self.decimal_mark)
         is_other = parsed.is_null() & ~missing.is_missing(spellings)
         others = spellings.filter(is_other)
         if others.is_empty():
@@ -281,19 +309,20 @@ class Table:
         return numbers, is_among(text, others)
 
     def _cells(self, name: str) -> pl.Series:
-        cells = self._stored_cells(name)
-        place = self._place(name)
+        return self._without_codes(self._stored_cells(name), self._place(name))
+
+    def _without_codes(self, cells: pl.Series, place: int) -> pl.Series:
         codes = self._missing_codes[None] + self._missing_codes[place]
         if not codes:
             return cells
-        is_code = missing.holds_code(cells, codes, self._decimal_mark)
+        is_code = missing.holds_code(cells, codes, self.decimal_mark)
         without_codes = pl.when(~is_code).then(cells)
         return pl.select(without_codes).to_series()
 
     def _stored_cells(self, name: str) -> pl.Series:
         cells = self._collect(str(self._place(name)))
         kind = cells.dtype
-        if not kind.is_nested() and kind not in (pl.Binary, pl.Object, pl.Duration):
+        if _is_plain(kind):
             return cells
         column = self.find(name)
         message = f"{self.where}, column {column}: holds {kind}, not plain values."
@@ -313,11 +342,13 @@ class Table:
         return self._frame.collect_schema()
 
     def _collect(self, column: str) -> pl.Series:
+        return self._collected(self._frame.select(column)).to_series()
+
+    def _collected(self, frame: pl.LazyFrame) -> pl.DataFrame:
         try:
-            frame = self._frame.select(column).collect()
+            return frame.collect()
         except READING_ERRORS as error:
             raise InputError(f"{self.where}: the file is damaged: {first_line(error)}") from None
-        return frame.to_series()
 
     def _place(self, name: str) -> int:
         if name not in self._known_places:

@@ -10,21 +10,18 @@ from typing import Literal
 import fastexcel
 import polars as pl
 
+from jobs.formats.tables import sheet_marks
 from jobs.formats.tables.cells import has_local_numbers
 from jobs.formats.tables.header import HEADER_WITHIN_ROWS, column_names, header_index, matches
-from jobs.formats.tables.rows import data_rows
+from jobs.formats.tables.rows import table_of_sheet
 from jobs.formats.tables.table import ROW, Table, first_line, number_marks
 from services.errors import InputError
 
 MAX_UNPACKED_BYTES = 1 << 30
 MAX_EMPTY_CELLS = 10_000_000
+FIRST_DAY = "1899-12-31 "
 # In a sheet's XML: a cell that has content, with its column's letters and its row's number.
 _FILLED_CELL = re.compile(rb'<(?:\w+:)?c\s(?:[^<>]*\s)?r="([A-Z]{1,3})([0-9]{1,9})"[^<>]*(?<!/)>')
-_FORMULA_RESULT = re.compile(rb"</f><v>([^<]*)</v>")
-_MERGED_RANGE = re.compile(
-    rb'mergeCell ref="(?P<range>[A-Z]{1,3}(?P<top>\d{1,9}):[A-Z]{1,3}(?P<bottom>\d{1,9}))"'
-)
-_WORKBOOK = "xl/workbook.xml"
 
 
 @dataclass(frozen=True)
@@ -32,6 +29,7 @@ class Sheet:
     name: str
     text: pl.DataFrame  # its filled columns, from its first row on
     header_index: int
+    sheet_columns: list[int]  # where each of them stands in the sheet, in which A is 0
 
     @property
     def header(self) -> tuple[str | None, ...]:
@@ -56,38 +54,23 @@ def read_workbook(data: bytes, where: str, expected: Collection[str]) -> Table:
     columns = column_names(sheet.header, where)
     numbered = cells.with_row_index(ROW, offset=1)
     below_header = numbered.slice(sheet.header_index + 1).lazy()
-    rows, had_client_rows = data_rows(below_header, columns, where)
-    table = Table(rows, columns, where)
-    table.had_client_rows = had_client_rows
-    table.skip_further_header_rows()
-    table.has_uncalculated_formulas = _has_uncalculated_formulas(data)
-    table.merged_rows = _merged_rows(data, first_row=sheet.header_index + 2)
+    table = table_of_sheet(below_header, columns, where)
+    _add_marks(table, data, sheet)
     return table
 
 
-def _merged_rows(data: bytes, first_row: int) -> str | None:
-    """A merged range, on any sheet, that spans rows below the header. Only its first cell has the value."""
+def _add_marks(table: Table, data: bytes, sheet: Sheet) -> None:
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        for name in archive.namelist():
-            if "worksheets/" not in name:
-                continue
-            for merged in _MERGED_RANGE.finditer(archive.read(name)):
-                if first_row <= int(merged["top"]) < int(merged["bottom"]):
-                    return merged["range"].decode()
-    return None
-
-
-def _has_uncalculated_formulas(data: bytes) -> bool:
-    """XlsxWriter, and so pandas, stores 0 for each formula, and asks the next reader to calculate them."""
-    results = set()
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        names = archive.namelist()
-        if _WORKBOOK not in names or b'fullCalcOnLoad="1"' not in archive.read(_WORKBOOK):
-            return False
-        for name in names:
-            if "worksheets/" in name:
-                results.update(_FORMULA_RESULT.findall(archive.read(name)))
-    return results == {b"0"}
+        xml = sheet_marks.sheet_xml(archive, sheet.name)
+        gaps = [*sheet_marks.merged_cells(xml), *sheet_marks.uncalculated_formulas(archive, xml)]
+    for place, text in enumerate(sheet.text):
+        if text.str.starts_with(FIRST_DAY).any():
+            table.times_of_day.add(table.columns[place])
+    table.hidden_rows = sheet_marks.hidden_rows(xml)
+    places = {column: place for place, column in enumerate(sheet.sheet_columns)}
+    for gap in gaps:
+        if gap.column in places:
+            table.gaps.setdefault(places[gap.column], []).append(gap)
 
 
 def _load(
@@ -107,7 +90,9 @@ def _visible_sheets(book: fastexcel.ExcelReader, expected: Collection[str]) -> l
             continue
         text = pl.DataFrame(filled_columns)
         first_rows = text.head(HEADER_WITHIN_ROWS).rows()
-        sheets.append(Sheet(name, text, header_index(first_rows, expected)))
+        places = {column.name: column.absolute_index for column in loaded.selected_columns}
+        sheet_columns = [places[column.name] for column in filled_columns]
+        sheets.append(Sheet(name, text, header_index(first_rows, expected), sheet_columns))
     return sheets
 
 
@@ -132,7 +117,11 @@ def _cells(book: fastexcel.ExcelReader, sheet: Sheet) -> pl.DataFrame:
 
 
 def _plain_dates(text: pl.Series) -> pl.Series:
-    """The library gives a date the time of midnight, which would put it after the same day as typed."""
+    """The library gives a date the time of midnight, which would put it after the same day as typed.
+
+    It also gives a time of day the date on which Excel's calendar starts.
+    """
+    text = text.str.strip_prefix(FIRST_DAY)
     return text.str.replace(r"^(\d{4}-\d\d-\d\d) 00:00:00$", "$1")
 
 
@@ -166,7 +155,7 @@ def _refuse_stray_cells(sheet: bytes, where: str) -> None:
 
     height, letters_of_lowest = lowest
     _, last_letters, row_of_rightmost = rightmost
-    if height * _column_number(last_letters) - filled <= MAX_EMPTY_CELLS:
+    if height * sheet_marks.column_number(last_letters) - filled <= MAX_EMPTY_CELLS:
         return
     lowest_cell = f"{letters_of_lowest.decode()}{height}"
     rightmost_cell = (last_letters + row_of_rightmost).decode()
@@ -175,11 +164,3 @@ def _refuse_stray_cells(sheet: bytes, where: str) -> None:
         f"{where}: a sheet reaches out to {corners}, across more than {MAX_EMPTY_CELLS:,} "
         "empty cells. Delete the stray cell, or save the table as CSV."
     )
-
-
-def _column_number(letters: bytes) -> int:
-    """A is 1, Z is 26, and AA is 27."""
-    number = 0
-    for letter in letters:
-        number = 26 * number + letter - ord("A") + 1
-    return number
