@@ -2,7 +2,7 @@
 
 The float32 nearest to 0.7 is 0.699999988, so `s >= 0.7` would fail for a cell that every program shows as
 0.7. In a comparison, such a cell therefore equals any literal or other cell that rounds to it, as in NumPy.
-Where it is computed with first, as in `100 * s >= 70`, it is its shortest decimal, and the result is that on paper.
+Where it is computed with first, as in `100 * s >= 70`, it is its shortest decimal, as on paper.
 
 Outside comparisons a cell keeps its exact value, which differs from that decimal only in the eighth digit.
 """

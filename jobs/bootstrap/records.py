@@ -17,7 +17,7 @@ ROWS_ADVISED = 200
 
 def apply_row_options(table: Table, question: Question) -> None:
     for flag, numbers in (("--skip-row", question.skip_rows), ("--keep-row", question.keep_rows)):
-        absent = np.setdiff1d(numbers, table.row_numbers) if numbers else []
+        absent = np.array(numbers)[~np.isin(numbers, table.row_numbers)]
         if len(absent):
             raise InputError(
                 f"{flag} {absent[0]}: {table.where} has no such row of data. Rows are numbered as in "
@@ -72,7 +72,7 @@ def notes_on_rows(strays: list[Stray], table: Table) -> list[Note]:
     notes = []
     for stray in strays:
         notes.append(wordings.DOUBTFUL_ROW(row=int(table.row_numbers[stray.index])))
-    hidden = np.intersect1d(table.hidden_rows, table.row_numbers) if table.hidden_rows else []
+    hidden = table.row_numbers[np.isin(table.row_numbers, table.hidden_rows)]
     if len(hidden):
         notes.append(wordings.HIDDEN_ROWS(rows=len(hidden), first=int(hidden[0])))
     if table.may_have_row_names:

@@ -30,12 +30,7 @@ ADDITIONS: Additions = {
                 "jackknife-quantile",
                 "census",
             ],
-            parameters=[
-                "question.missing_values",
-                "question.survey",
-                "question.skip_rows",
-                "question.keep_rows",
-            ],
+            parameters=["question.missing_values", "question.survey"],
         ),
     },
 }

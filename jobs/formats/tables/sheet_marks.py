@@ -58,6 +58,14 @@ def merged_cells(sheet: bytes) -> Iterator[Gap]:
         yield Gap(column_number(letters) - 1, range(int(top) + 1, int(bottom) + 1), complaint)
 
 
+def first_merged_rows(sheet: bytes, first_row: int) -> str | None:
+    """A merged range that spans rows, from this one on."""
+    for cells, _, top, bottom in _MERGED_RANGE.findall(sheet):
+        if first_row <= int(top) < int(bottom):
+            return str(cells.decode())
+    return None
+
+
 def uncalculated_formulas(archive: zipfile.ZipFile, sheet: bytes) -> Iterator[Gap]:
     """openpyxl stores no result. XlsxWriter stores 0 for all, and asks the next reader to calculate them."""
     if not re.search(rb"[<:]f[ >]", sheet):

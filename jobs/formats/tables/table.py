@@ -56,6 +56,7 @@ class Table:
         # By column, a cell such as `1.125` that was read as 1125 only because others have decimal commas.
         self.doubtful_thousands: dict[str, str] = {}
         self.gaps: dict[int, list[Gap]] = {}  # of a workbook, by place
+        self.merged_rows: str | None = None  # a workbook's first merged range that spans rows of data
         self.hidden_rows: list[int] = []  # of a workbook, by number
         self.times_of_day: set[str] = set()  # a workbook's columns that have some
         self.may_have_row_names = False  # in a first column that the header leaves out

@@ -66,6 +66,7 @@ def _add_marks(table: Table, data: bytes, sheet: Sheet) -> None:
     for place, text in enumerate(sheet.text):
         if text.str.starts_with(FIRST_DAY).any():
             table.times_of_day.add(table.columns[place])
+    table.merged_rows = sheet_marks.first_merged_rows(xml, first_row=sheet.header_index + 2)
     table.hidden_rows = sheet_marks.hidden_rows(xml)
     places = {column: place for place, column in enumerate(sheet.sheet_columns)}
     for gap in gaps:

@@ -112,7 +112,7 @@ class Excerpt:
     def follows_a_gap(self) -> Flags:
         """Which rows stand below an empty one, in a table that has few."""
         is_apart = np.diff(self.table.row_numbers[self.indices] - self.indices, prepend=np.nan) > 0
-        return is_apart & (is_apart.mean() < 0.25)
+        return is_apart if is_apart.mean() < 0.25 else np.zeros(len(self), dtype=bool)
 
     def numbers_of(self, column: Column, rows: Flags) -> Floats:
         """The column's numbers in these rows, and in all the rows that the excerpt lacks."""

@@ -130,3 +130,10 @@ def holds_ids(column: Column, records: Flags) -> bool:
     if np.isnan(numbers).all():
         return True
     return bool((numbers % 1 == 0).all() and (np.diff(numbers) > 0).all())
+
+
+def is_serial(column: Column, records: Flags) -> bool:
+    """Whether its ids count up by one, or all have one pattern, as `P007` and `P012` do."""
+    if (column.kinds[records] == Kind.NUMBER).all():
+        return bool((np.diff(column.numbers[records]) == 1).all())
+    return bool(column.has_digit[records].all() and len(np.unique(column.shapes[records])) == 1)

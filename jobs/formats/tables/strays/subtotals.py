@@ -106,6 +106,7 @@ def _points(numbers: Floats, ends: Rows) -> float:
     """The evidence in one column that each of these rows has the sum, or the mean, of the block before it."""
     as_sums = []
     as_means = []
+    seen = set()  # a block that comes again is no further evidence
     start = 0
     for end in ends[:BLOCKS_WEIGHED]:
         terms = numbers[start:end]
@@ -113,8 +114,9 @@ def _points(numbers: Floats, ends: Rows) -> float:
         value = float(numbers[end])
         start = end + 1
         is_trivial = len(terms) == 0 or (np.count_nonzero(terms) < 2 and terms.sum() == value)
-        if is_trivial or np.isnan(value):
+        if is_trivial or np.isnan(value) or (value, terms.tobytes()) in seen:
             continue
+        seen.add((value, terms.tobytes()))
         as_sums.append(points_as_sum(value, terms) or (0.1 if terms.sum() == value else 0))
         is_near_mean = abs(terms.mean() - value) < 0.01
         as_means.append(points_as_mean(value, terms) or (0.1 if is_near_mean else 0))

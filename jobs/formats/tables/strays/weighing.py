@@ -8,15 +8,15 @@ import numpy as np
 from jobs.formats.tables.rows import SUM_LABEL
 from jobs.formats.tables.strays import arithmetic
 from jobs.formats.tables.strays.excerpt import Column, Excerpt, Flags, Floats, Kind
-from jobs.formats.tables.strays.looks import Look, RowLook, holds_ids
+from jobs.formats.tables.strays.looks import Look, RowLook, holds_ids, is_serial
 
 CERTAIN = 3.0
 CERTAIN_BETWEEN_RECORDS = 5.0
 FEWEST_IDS = 5
 # These words settle a small table, whose few numbers prove nothing. In a larger one, any label will do.
 SUMMARY_LABEL = re.compile(
-    r"(all|overall|mean|average|avg|median|subtotal|(ins)?gesamt|summe?|somme|suma|total[e]?|totaal|合计|合計)"
-    r":?|(gesamt)?ergebnis|total\W.*|.*\s(total|avg)",
+    r"(all|overall|mean|average|avg|median|subtotal|(ins)?gesamt|summe?|somme|suma|total[e]?|totaal|合计|合計"
+    r"|count|sd|std|minimum|maximum):?|(gesamt)?ergebnis|total\W.*|.*\s(total|avg)",
     re.IGNORECASE,
 )
 POINTS_FOR_LABEL = {Look.FITS: -2.0, Look.BLANK: 1.0, Look.ODD: 1.0, Look.ALIEN: 2.0}
@@ -33,6 +33,9 @@ def as_text_row(excerpt: Excerpt, row: int, look: RowLook, records: Flags) -> Ev
     """As a header, a row of units, a heading or a note, in which hardly a cell is like a record's."""
     columns = excerpt.columns
     counts = look.counts
+    for column, cell in zip(columns, look.cells, strict=True):
+        if cell == Look.ODD and column.kinds[row] == Kind.NUMBER and column.is_mostly_measured:
+            counts.update({Look.ODD: -1, Look.FITS: 1})  # a fraction is no sign of text
     misfits = counts[Look.ALIEN] + counts[Look.ODD]
     if look.label == Look.FITS or counts[Look.FITS] >= max(misfits, 1):
         return Evidence(0, "")
@@ -47,7 +50,8 @@ def as_text_row(excerpt: Excerpt, row: int, look: RowLook, records: Flags) -> Ev
     if look.is_mostly_blank:
         points += 2
     is_named_record = look.label == Look.POSSIBLE and row > 0
-    if is_named_record:
+    is_lone_answer = len(columns) == 1 and row > 0 and columns[0].text[row].isalpha()
+    if is_named_record or is_lone_answer:
         points -= 1
     elif counts[Look.FITS] == 0:
         points += 1
@@ -79,7 +83,8 @@ def as_summary(excerpt: Excerpt, row: int, look: RowLook, records: Flags, terms:
             continue
         if not excerpt.is_whole:
             is_far_out = abs(value) > 2 * np.abs(known).max()
-            if not (has_label or oddities or is_far_out):
+            is_central = value not in known and abs(value - known.mean()) < known.std() / 4
+            if not (is_far_out or (is_central and (has_label or oddities))):
                 continue  # a large table's ordinary row is spared a pass over each column
             known = excerpt.numbers_of(column, terms)
         points, what = _best_match(value, known, has_label)
@@ -93,6 +98,8 @@ def as_summary(excerpt: Excerpt, row: int, look: RowLook, records: Flags, terms:
     points = for_label + (2 if word else 0)
     if not matches:
         points += bool(oddities or (word and numbers and could_sum_up))
+        if row == 0 and look.label == Look.BLANK and Look.ALIEN in others:  # a header's second line
+            points += 1
         reason = f"is labelled {word[:80]!r}" if word else _unlike_the_others(label, row)
         return Evidence(points, reason, is_worth_a_warning=bool(word))
 
@@ -108,7 +115,7 @@ def as_summary(excerpt: Excerpt, row: int, look: RowLook, records: Flags, terms:
         points += min(oddities + (look.label == Look.ODD and label in matches), 2)
     if word and could_sum_up:
         points += 1
-    if what != "sum" and not has_label:
+    if what != "sum" and not has_label and look.cells[columns.index(best)] != Look.ODD:
         points -= 1.5  # a record is often near the mean
     reason = f"has the {what} of the other rows in column {best.name}"
     return Evidence(points, reason, is_worth_a_warning=bool(word) or what == "sum")
@@ -124,11 +131,14 @@ def _points_for_label(columns: list[Column], row: int, look: RowLook, records: F
         return points - 0.5 if may_be_an_answer else points
     if look.label == Look.BLANK:
         return points + 0.5
+    is_far_out = False
     for column, cell in zip(columns, look.cells, strict=True):
         if cell == Look.FITS and column.kinds[row] != Kind.NUMBER:
             return points
-    # A word for an id, and nothing but numbers beside it.
-    return points + 1 if records.sum() >= FEWEST_IDS else points
+        is_far_out |= column.numbers[row] > 1.5 * np.nan_to_num(column.numbers[records]).max()
+    # A word for an id, and nothing but numbers beside it. But a list of codes may well end with `other`.
+    is_telling = is_far_out or is_serial(label, records)
+    return points + 1 if is_telling and records.sum() >= FEWEST_IDS else points
 
 
 def is_labelled_total(columns: list[Column], row: int) -> bool:
