@@ -13,7 +13,7 @@ from jobs.formats.tables.missing import is_missing
 from jobs.formats.tables.table import Table
 
 MOST_COLUMNS = 60
-MOST_CELLS = 120_000
+MOST_CELLS = 60_000
 LAST_ROWS = 50
 MOST_ROWS_FROM_THE_MIDDLE = 500
 

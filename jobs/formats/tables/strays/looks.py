@@ -80,7 +80,7 @@ def _look_of_measure(column: Column, row: int, records: Flags) -> Look:
         return Look.ALIEN if is_among_words else Look.ODD
     if column.numbers[row] % 1 > 0:
         numbers = column.numbers[records]
-        if len(numbers) >= FEWEST_WHOLE_NUMBERS and not (numbers % 1 > 0).any():
+        if len(numbers) >= FEWEST_WHOLE_NUMBERS and not (numbers > np.floor(numbers)).any():
             return Look.ODD
     return Look.FITS
 
