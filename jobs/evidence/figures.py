@@ -27,6 +27,7 @@ _ABSENT = object()
 # and other scripts' digits, where a Bengali 4 looks like an 8.
 _DECIMALS = r"\.(0|[0-9]*[1-9])"
 _NUMBER = re.compile(rf"-?((0|[1-9][0-9]*){_DECIMALS}|[1-9]({_DECIMALS})?e[-+]?[0-9]+)")
+_PADDING = re.compile(r"^(-?[0-9]+\.[0-9]{1,20}?)0+$")
 
 
 def _show(value: object) -> str:
@@ -115,7 +116,10 @@ def _cell_differences(published: str, recomputed: str, column: str, place: str) 
         found = load_json(published.encode(), place)
         derived = json.loads(recomputed)
         return value_differences(found, derived, place)
-    return value_differences(_cell(published), _cell(recomputed), place)
+    expected = _cell(recomputed)
+    if isinstance(expected, float):  # a figure may be padded, and an id such as `1.10` must stay as it is
+        published = _PADDING.sub(r"\1", published)
+    return value_differences(_cell(published), expected, place)
 
 
 def _table_differences(published: Rows, recomputed: Rows, name: str) -> Iterator[str]:
