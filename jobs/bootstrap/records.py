@@ -17,8 +17,9 @@ ROWS_ADVISED = 200
 
 def apply_row_options(table: Table, question: Question) -> None:
     for flag, numbers in (("--skip-row", question.skip_rows), ("--keep-row", question.keep_rows)):
-        absent = np.array(numbers)[~np.isin(numbers, table.row_numbers)]
-        if len(absent):
+        present = table.row_numbers[np.isin(table.row_numbers, numbers)]
+        absent = sorted(set(numbers) - set(present.tolist()))
+        if absent:
             raise InputError(
                 f"{flag} {absent[0]}: {table.where} has no such row of data. Rows are numbered as in "
                 "messages: a sheet's from its top, with the header, and any other table's from 1."

@@ -81,8 +81,9 @@ def test_a_row_that_is_no_record_is_refused_and_the_advice_gives_the_right_figur
         "home,away\nx,home\nhome,away\naway,away\nhome,x\n",
         "code,y\n101,3\n102,1\n205,4\n310,1\n400,5\n410,2\nother,5\n",
         "g,y\n" + "a,2\nb,3\nc,5\n" * 6,
+        "y\n1e308\n1e308\n1\n1e308\n",
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_an_unusual_record_needs_no_flag(text):
     assert not any(stray.is_certain for stray in find_strays(read_table(text.encode(), "t")))

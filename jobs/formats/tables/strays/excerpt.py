@@ -15,6 +15,7 @@ from jobs.formats.tables.table import Table
 MOST_COLUMNS = 60
 MOST_CELLS = 60_000
 LAST_ROWS = 50
+LARGEST = 1e100  # so that no sum or square overflows
 MOST_ROWS_FROM_THE_MIDDLE = 500
 
 NO_ANSWER = r"^[^\p{L}\p{N}]{1,2}$"  # such as a dash or a question mark
@@ -91,7 +92,7 @@ def numbers_in(cells: pl.Series, decimal_mark: str | None) -> Floats:
             local_numbers, _ = as_numbers(bare, decimal_mark)
             numbers = local_numbers.fill_null(numbers)
     array = numbers.to_numpy()
-    return np.where(np.isfinite(array), array, np.nan)
+    return np.where(np.isfinite(array), array.clip(-LARGEST, LARGEST), np.nan)
 
 
 @dataclass(frozen=True)
