@@ -147,7 +147,8 @@ def test_the_table_is_best_first_and_the_ranges_allow_for_chance(rank):
     low, high = float(best["roc_auc_low"]), float(best["roc_auc_high"])
     assert found.answer.finding == (
         f"{best['model']} has the highest pooled ROC AUC of 3 models: {float(best['roc_auc']):.3f} "
-        f"(95% interval {low:.3f} to {high:.3f}). But {second['model']} could be the best."
+        f"(95% interval {low:.3f} to {high:.3f}). That says how well it tells ink from background, where "
+        f"0.5 is chance. But its lead is not clear: {second['model']} could be the best."
     )
     limitations = [each["code"] for each in found.document["limitation_codes"]]
     assert {"ranking-these-segments", "ranking-winner-flattered"} <= set(limitations)
