@@ -3,6 +3,7 @@
 import base64
 import io
 import math
+import re
 from functools import partial
 
 import numpy as np
@@ -26,9 +27,11 @@ from jobs.formats.annotations.shapes import (
 )
 from jobs.formats.documents import validate
 from jobs.formats.regions import Flags
+from jobs.formats.snapshot import name_key
 from services.errors import InputError
 
 IGNORE_LABEL = "__ignore__"
+DOUBT = r"_*(ignored?|unsure|not.?sure|uncertain|ambiguous|don.?t.?care|no.?data)_*"
 
 _NO_AREA = {"point": POINTS, "points": POINTS, "line": LINES, "linestrip": LINES}
 # Their points are the corners as drawn, so any `direction` has been applied already.
@@ -41,6 +44,7 @@ class _Shape(Exported, frozen=True):
     shape_type: str | None = None
     mask: str | None = None
     group_id: JsonValue = None  # shapes that share it and their label are one object
+    flags: JsonValue = None  # the boxes that can be ticked beside its label
 
 
 class _File(Exported, frozen=True):
@@ -76,19 +80,29 @@ def _ring(kind: str, points: list[Point]) -> list[Point] | None:
     return None
 
 
+def _label(shape: _Shape) -> str:
+    """A shape that is ticked as doubtful gets a label of its own, so that the user says what it means."""
+    flags = shape.flags if isinstance(shape.flags, dict) else {}
+    for flag, is_ticked in flags.items():
+        if is_ticked and shape.label != IGNORE_LABEL and re.fullmatch(DOUBT, name_key(flag)):
+            return f"{shape.label} ({flag})"
+    return shape.label
+
+
 def _shape(shape: _Shape, place: str) -> Shape:
+    label = _label(shape)
     kind = shape.shape_type or "polygon"
     points = shape.points
-    group = None if shape.group_id is None else f"{shape.label} {shape.group_id}"
+    group = None if shape.group_id is None else f"{label} {shape.group_id}"
     if kind == "mask" and points and shape.mask:
         left, top = points[0]
         corner = int(left), int(top)
         decode = partial(_decode, shape.mask, place)
-        return Patch(shape.label, place, decode, corner, part_of=group)
+        return Patch(label, place, decode, corner, part_of=group)
     ring = _ring(kind, points)
     if ring is None:
         raise InputError(f"{place}: a {kind[:40]!r} with {len(points)} point(s) is no shape of LabelMe's.")
-    return Outline(shape.label, place, [ring], part_of=group)
+    return Outline(label, place, [ring], part_of=group)
 
 
 def add_labelme(export: Export, document: object, where: str, own_name: str) -> None:

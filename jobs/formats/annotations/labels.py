@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable
 
-from jobs.formats.annotations.labelme import IGNORE_LABEL
+from jobs.formats.annotations.labelme import DOUBT, IGNORE_LABEL
 from jobs.formats.annotations.mask_values import value_of
 from jobs.formats.annotations.options import Kind, Reading
 from jobs.formats.annotations.shapes import NO_DATA, UNLABELLED, UNPAINTED, Export
@@ -20,8 +20,9 @@ _NOT_THE_TARGET = re.compile(
     r"|(no|not|non|hole|background)[-_ ].+|.+[-_ ](hole|background)"
 )
 _NAMES_NOTHING = re.compile(r"0+(\.0*)?|-1|false|no|null|nothing|empty|blank|void|gap|inner|interior")
-_NOT_KNOWN = re.compile(r"_*(ignored?|unsure|not.?sure|uncertain|ambiguous|don.?t.?care|no.?data)_*")
+_NOT_KNOWN = re.compile(rf"{DOUBT}|.+ \({DOUBT}\)")
 _OFTEN_NO_DATA = re.compile(r"-\d.*|inf|65535|32767|9{4,}|\d{10}|.*e\+\d+")
+_VOID_COLOUR = "#e0e0c0"  # of the value 255 in the palette of PASCAL VOC, which most tools copy
 
 
 def listed(labels: Iterable[str]) -> str:
@@ -63,6 +64,11 @@ def _check_mask_values(unmapped: set[str], where: str) -> None:
             f"{where}: has the value 255, which is the target in some masks and ignored in others. "
             "Say which, with --positive 255 or --ignore 255. If the target is black on white, give "
             "--positive 0 --background 255."
+        )
+    if _VOID_COLOUR in unmapped:
+        raise InputError(
+            f"{where}: has the colour {_VOID_COLOUR}, with which PASCAL VOC marks pixels that have no label. "
+            f"Give --ignore '{_VOID_COLOUR}' not to score it, or give it to --background or --positive."
         )
     for label in sorted(unmapped):
         if _OFTEN_NO_DATA.fullmatch(label):

@@ -1,0 +1,33 @@
+"""What a labeller marked as not judged is neither target nor background until the user says so."""
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from tests.support.exports import corners, labelme, rectangle, save
+
+TARGET, OTHER = rectangle(8, 4, 28, 20), rectangle(30, 4, 40, 12)
+
+
+@pytest.mark.parametrize("flag", ["ignore", "Not sure"])
+def test_a_labelme_shape_that_is_ticked_as_doubtful(review, flag):
+    export = labelme(("roof", corners(8, 4, 28, 20)), ("roof", corners(30, 4, 40, 12)))
+    export["shapes"][0]["flags"] = {flag: False, "occluded": True}
+    export["shapes"][1]["flags"] = {flag: True}
+    label = f"roof ({flag})"
+    assert f"--ignore '{label}'" in review(export, code=2)
+    assert f"--ignore '{label}'" in review(export, "--positive", "roof", code=2)
+    assert (review(export, "--ignore", label) == TARGET).all()
+    assert (review(export, "--ignore", label, kind="ignore") == OTHER).all()
+    assert (review(export, "--positive", "roof", "--positive", label) == TARGET | OTHER).all()
+
+
+@pytest.mark.parametrize("mode", ["P", "RGB"])
+def test_the_void_of_pascal_voc_when_the_target_is_named_by_colour(review, tmp_path, mode):
+    mask = Image.fromarray((TARGET + 255 * OTHER).astype(np.uint8))
+    mask.putpalette([0, 0, 0] + [128, 0, 0] * 254 + [224, 224, 192])
+    save(tmp_path / "masks/a.png", mask.convert(mode))
+    assert "--ignore '#e0e0c0'" in review("masks", "--positive", "#800000", code=2)
+    flags = "--positive", "#800000", "--ignore", "#e0e0c0"
+    assert (review("masks", *flags) == TARGET).all()
+    assert (review("masks", *flags, kind="ignore") == OTHER).all()
