@@ -3,7 +3,8 @@
 import importlib
 import pkgutil
 import sys
-from functools import cache
+
+import jinja2
 
 import jobs
 from jobs.evidence.methods import EARLIER_RELEASES
@@ -29,9 +30,12 @@ def reword_everything(monkeypatch):
     """Every sentence of every result file, and the template that every page extends."""
     for wording in all_wordings().values():
         monkeypatch.setitem(vars(wording), "template", f"{NEW_WORDS}: {wording.template}")
+    # The one environment outlives the test, so it must be made first, and then get its own loader back.
+    templates = page.environment()
     load = page._load_template
-    monkeypatch.setattr(page, "_load_template", lambda name: load(name).replace("Provenance", NEW_WORDS))
-    monkeypatch.setattr(page, "environment", cache(page.environment.__wrapped__))
+    reworded = jinja2.FunctionLoader(lambda name: load(name).replace("Provenance", NEW_WORDS))
+    monkeypatch.setattr(templates, "loader", reworded)
+    monkeypatch.setattr(templates, "cache", {})
 
 
 def rename_release(monkeypatch, name="99.0.0"):
