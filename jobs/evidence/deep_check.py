@@ -57,6 +57,11 @@ def check_figures(
     verdict.not_established.append(
         f"That the inputs are true, or that the declarations, times and earlier looks in {RUN_FILE} are."
     )
+    if run_file.history.earlier_looks:
+        verdict.not_established.append(
+            "The page's table of earlier looks, with its text under “How it differed”. "
+            "It is the publisher's own record, and was not checked."
+        )
 
 
 def _offer_page(verdict: Verdict, found: Recomputation, run_file: RunFile, request: Request) -> None:

@@ -1,5 +1,6 @@
 """What the ledger is told of held-out crops: their files, source images, pixels and ground."""
 
+import math
 from collections.abc import Sequence
 from contextlib import suppress
 
@@ -16,6 +17,7 @@ from services.errors import InputError
 
 # Crops on a map are known by their ground. A few of them serve to find a copy that has lost its place.
 PLACED_CROPS_OPENED = 16
+PIXELS_OPENED = 2**23  # in all, since decoding every crop would delay each submission by seconds
 DECIMALS = 8  # of a degree: a millimetre
 
 
@@ -33,14 +35,23 @@ def _source_of(crop: Record) -> str:
     return crop.imported_from.sha256 if crop.imported_from else crop.image_sha256
 
 
+def crops_to_open(crops: Sequence[Record]) -> list[Record]:
+    """Of too many, the first, which another tiling also begins with, and some from all through the rest."""
+    placed = [crop for crop in crops if crop.georeference]
+    unplaced = [crop for crop in crops if not crop.georeference]
+    wanted = unplaced + placed[:PLACED_CROPS_OPENED]
+    largest = max((crop.width * crop.height for crop in wanted), default=1)
+    half = max(1, PIXELS_OPENED // largest // 2)
+    first, rest = wanted[:half], wanted[half:]
+    step = max(1, math.ceil(len(rest) / half))
+    return first + rest[::step]
+
+
 def _patches_of(crops: Sequence[Record], inputs: LocalInputs, folder: str) -> list[str]:
     snapshot = Snapshot(inputs, folder)
     bands = band_count(snapshot.declaration.bands)
-    placed = [crop for crop in crops if crop.georeference]
-    unplaced = [crop for crop in crops if not crop.georeference]
-
     sources_by_patch: dict[str, set[str]] = {}
-    for crop in unplaced + placed[:PLACED_CROPS_OPENED]:
+    for crop in crops_to_open(crops):
         corner = crop.imported_from.at if crop.imported_from else (0, 0)
         with suppress(InputError, OSError):  # the run itself says what is wrong with the file
             # Not through `inputs`, which would make the file an input of a run that may not need it.

@@ -1,12 +1,14 @@
 """Another cut of the same imagery is a look at the same held-out items."""
 
 import json
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 from jobs.formats.patches import patch_digests
+from jobs.positive_holdout.looks import crops_to_open
 from tests.support.studies import import_review, manifest_of, noise, write_raster
 
 EAST, NORTH = 420_000, 5_600_000
@@ -70,6 +72,14 @@ def test_the_same_pixels_in_another_file_and_tiling_are_an_earlier_look(evaluate
     assert list(shared) == ["patches"]
 
 
+@pytest.mark.parametrize(("crops", "opened"), [(0, 0), (10, 10), (32, 32), (300, 32)])
+def test_a_large_holdout_is_known_by_a_sample_from_its_start_to_its_end(crops, opened):
+    records = [SimpleNamespace(number=n, width=512, height=512, georeference=None) for n in range(crops)]
+    numbers = [record.number for record in crops_to_open(records)]
+    assert len(numbers) == opened
+    assert not crops or (numbers[0] == 0 and numbers[-1] >= 0.9 * crops)
+
+
 def test_plain_patches_tell_of_no_image():
     assert patch_digests(np.full((64, 64, 3), 255, np.uint8), (0, 0)) == []
 
@@ -94,6 +104,9 @@ def test_another_model_on_ink_labels_that_were_saved_again_is_an_earlier_look(jo
         jobs("submit", "ink-validation", *maps, "--resamples=250", f"--out=out-{seed}", code=4)
     [look] = json.loads((tmp_path / "out-2/run.json").read_text())["history"]["earlier_looks"]
     assert look["shared"] == {"patches": 1}
+    assert "publisher's own record" in (tmp_path / "out-2/report.html").read_text()
+    verdict = jobs("verify", "out-2", "--recompute", "--json").json()
+    assert any("How it differed" in line for line in verdict["not_established"])
 
 
 def test_training_tiles_that_were_cut_from_a_held_out_crops_own_file_are_a_leak(evaluate, jobs, tmp_path):
