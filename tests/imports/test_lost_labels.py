@@ -310,3 +310,29 @@ def test_jpeg_2000_that_would_be_misread_is_refused(jobs, review, tmp_path):
     assert "again as PNG" in review("masks", code=2)
     save(tmp_path / "a.jp2", Image.fromarray(noise((16, 16, 3))).convert("YCbCr"))
     assert "in YCC" in jobs.here("import", "images", "a.jp2", "--gsd", "1", "--out", "out", code=2).err
+
+
+def test_a_threshold_does_not_take_a_flat_grey_for_the_target(review, tmp_path):
+    save(tmp_path / "masks/a.png", 255 * TARGET + 160 * OTHER)
+    cut = "masks", "--mask-threshold", "128"
+    assert "--background 160" in review(*cut, code=2)
+    assert (review(*cut, "--background", "160") == TARGET).all()
+    assert (review(*cut, "--positive", "160") == TARGET | OTHER).all()
+
+
+def test_an_animated_mask_does_not_lose_its_later_frames(review, tmp_path):
+    second = Image.fromarray(np.uint8(255) * OTHER)
+    save(tmp_path / "masks/a.png", 255 * TARGET, save_all=True, append_images=[second])
+    assert "an animation of 2 frames" in review("masks", code=2)
+
+
+@pytest.mark.parametrize("name", ["name", "type"])
+def test_a_class_beside_a_label_that_every_feature_has(review, name):
+    export = geojson(({"label": "roof", name: "roof"}, ROOF), ({"label": "roof", name: "pool"}, POOL))
+    assert f"--label-field {name}" in review(export, code=2)
+    assert review(export, "--label-field", name, "--positive", "roof").sum() == 320
+    assert review(export, "--label-field", "label").sum() == 400
+
+    with_details = geojson(({"label": "roof", name: "flat"}, ROOF), ({"label": "roof", name: "gabled"}, POOL))
+    assert review(with_details).sum() == 400
+    assert f"--label-field {name}" in " ".join(review.err.split())

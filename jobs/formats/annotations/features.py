@@ -196,11 +196,40 @@ def _rival_property(
     return None
 
 
+def _property_with_label(rows: Sequence[Row], label: str) -> tuple[str, list[str]] | None:
+    """One that calls only some features by the label that they all have, and the rest by other names."""
+    for name, values in _values_by_property(rows).items():
+        given = {name_key(value) for value in values if value != UNLABELLED}
+        is_repeated_there = name_key(label) in given and not label.isdigit()
+        if is_repeated_there and len(given) > 1 and _looks_like_classes(name, values):
+            return name, sorted(values)
+    return None
+
+
+def _notices_of_one_class(areas: Sequence[Feature], chosen: str, how: Reading, files: int) -> list[str]:
+    """Beside a real label, such as `building`, a `type` may be a mere detail. So it is not refused."""
+    rows = [_texts(feature) for feature in areas]
+    labels = {row.get(chosen, UNLABELLED) for row in rows}
+    if how.label_field or len(labels) != 1 or UNLABELLED in labels:
+        return []
+    rival = _rival_property(rows, by_name_alone=False, are_of_several_files=files > 1)
+    if rival is None:
+        return []
+    name, values = rival
+    return [
+        f"Every feature has the label {listed(sorted(labels))}, so all were read as one class. But the "
+        f"property {name!r} has the values {listed(values)}. If those are classes, give --label-field "
+        f"{shlex.quote(name)} and name the target's with --positive."
+    ]
+
+
 def _check_one_class(rows: Sequence[Row], label: str, chosen: str, files: int, where: str) -> None:
     """Every feature has the same `label`, so all are about to become the target."""
     rival = _rival_property(
         rows, by_name_alone=name_key(label) not in _NAMES_NO_CLASS, are_of_several_files=files > 1
     )
+    if rival is None:
+        rival = _property_with_label(rows, label)
     if rival is None:
         return
     name, values = rival
@@ -309,7 +338,7 @@ def export_of(layers: Sequence[Layer], format: str, how: Reading, where: str) ->
     _check_labels(areas, chosen, how, len(layers), where)
     _check_no_circles(layers, chosen, how)
 
-    export = Export(format)
+    export = Export(format, notices=_notices_of_one_class(areas, chosen, how, len(layers)))
     for layer in layers:
         _add_sheet(export, layer, chosen, how)
         export.skipped += layer.skipped

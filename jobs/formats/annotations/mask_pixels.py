@@ -1,6 +1,7 @@
 """Reads one mask file as one value a pixel, and finds the pixels that hold no data."""
 
 import math
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -29,7 +30,7 @@ from jobs.formats.annotations.mask_values import (
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import check_mask_size
 from jobs.formats.imagery.rasters import Dataset, open_raster, orientation_of, palette_of
-from jobs.formats.maps.tags import UPRIGHT
+from jobs.formats.maps.tags import DAMAGED_TAGS, UPRIGHT, png_tags
 from jobs.formats.regions import Flags
 from services.errors import InputError
 
@@ -44,6 +45,18 @@ class Mask:
     colours: Colours  # for each index of a PNG's palette that is used
 
 
+def _check_one_frame(path: Path) -> None:
+    """GDAL reads only the first frame of an animated PNG, which is how some tools save a stack."""
+    frames = 1
+    with path.open("rb") as stream, suppress(*DAMAGED_TAGS):
+        frames = png_tags(stream).pages
+    if frames > 1:
+        raise InputError(
+            f"{path}: is an animation of {frames:,} frames. Save one. If each frame marks other objects, "
+            "save each as its own mask, named like roof_mask_1.png."
+        )
+
+
 def _check_header(path: Path, dataset: Dataset, how: Reading) -> None:
     check_mask_size((dataset.width, dataset.height), str(path))
     stored = dataset.dtypes[0]
@@ -55,6 +68,8 @@ def _check_header(path: Path, dataset: Dataset, how: Reading) -> None:
         raise InputError(f"{path}: has two bands, and the second is no alpha band. Save one as the mask.")
     if dataset.count == 4 and dataset.colorinterp[3].name != "alpha" and how.alpha is None:
         raise InputError(f"{path}: has four bands, and the fourth is no alpha band. Save one as the mask.")
+    if dataset.driver == "PNG":
+        _check_one_frame(path)
     check_not_inverted(dataset, how, str(path))
     if orientation_of(path, dataset) != UPRIGHT:
         raise InputError(

@@ -6,6 +6,7 @@ paint that nobody named becomes 1.
 """
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from jobs.formats.annotations.mask_storage import HIGHEST_CLASS_NUMBER
 from jobs.formats.annotations.mask_values import (
@@ -28,6 +29,8 @@ _FAR_BELOW_ZERO = -99  # further than resizing overshoots
 _CODES_ABOVE = {WHITE: HIGHEST_CLASS_NUMBER, 32767: WHITE, 65535: WHITE}
 _NOISE = 3
 _FEW_PIXELS = 8
+_OTHER_SHADE = 32  # a grey this far below the lightest paint is no noise of it
+_FLAT_SIDE = 5  # of a square of one grey, which no soft edge holds
 
 
 def _sharpened(bands: Values, threshold: float) -> Values:
@@ -112,10 +115,41 @@ def _check_one_grey_class(values: Values, threshold: float, how: Reading, where:
             )
 
 
+def _flat_grey(greys: Values, threshold: float) -> int | None:
+    """A grey that reaches the threshold and fills whole areas, well below the lightest paint."""
+    is_between = (greys >= threshold) & (greys <= int(greys.max()) - _OTHER_SHADE)
+    if not is_between.any() or min(greys.shape) < _FLAT_SIDE:
+        return None
+    grey = int(np.bincount(greys[is_between]).argmax())
+    is_near = (greys >= grey - _NOISE) & (greys <= grey + _NOISE)
+    is_flat_down = np.asarray(sliding_window_view(is_near, _FLAT_SIDE, axis=0).all(axis=-1))
+    is_inside = sliding_window_view(is_flat_down, _FLAT_SIDE, axis=1).all(axis=-1)
+    # A blurred edge spreads over many greys, and one that was enlarged is a thin band.
+    is_the_main_grey = 2 * np.count_nonzero(is_near) > np.count_nonzero(is_between)
+    fills_areas = np.count_nonzero(is_inside) > max(_FEW_PIXELS, np.count_nonzero(is_near) / 4)
+    return grey if is_the_main_grey and fills_areas else None
+
+
+def _check_no_flat_grey(bands: Values, no_data: Flags, threshold: float, how: Reading, where: str) -> None:
+    takes_all_paint = threshold <= HIGHEST_CLASS_NUMBER or how.alpha == "paint"
+    is_grey = bands.dtype == np.uint8 and (bands == bands[0]).all()
+    if takes_all_paint or not is_grey or kind_of(0, how) == "positive":
+        return
+    grey = _flat_grey(np.where(no_data, 0, bands[0]), threshold)
+    if grey is None or any(kind_of(near, how) for near in range(grey - _NOISE, grey + _NOISE + 1)):
+        return
+    raise InputError(
+        f"{where}: has areas of the flat grey {grey} beside lighter paint, and --mask-threshold "
+        f"{threshold:g} would merge the two. If it is the target too, give --positive {grey}. If it is "
+        f"another class, give --background {grey} or --ignore {grey}."
+    )
+
+
 def thresholded(bands: Values, no_data: Flags, threshold: float, how: Reading, where: str) -> Values:
     _check_no_stray_code(bands[:, ~no_data], threshold, how, where)
     _check_one_grey_class(packed(bands)[~no_data], threshold, how, where)
     _check_scale(bands, no_data, threshold, where)
+    _check_no_flat_grey(bands, no_data, threshold, how, where)
     if not how.positive and kind_of(_UNNAMED_PAINT, how):
         raise InputError("--mask-threshold: 1 is not the target here, so name the target with --positive.")
     sharp = _sharpened(bands, threshold)
