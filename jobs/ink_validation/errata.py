@@ -6,7 +6,7 @@ Each function is asked only after a bundle has failed to recompute.
 from jobs.formats.maps import strips
 from jobs.ink_validation.inputs.advice import take_census
 from jobs.ink_validation.inputs.drawn import Mask
-from jobs.ink_validation.inputs.scales import fits_smaller_scale, has_other_scaling, usual_top
+from jobs.ink_validation.inputs.scales import fits_smaller_scale, has_other_scaling, possible_top
 from jobs.ink_validation.inputs.sources import Source, open_source
 from jobs.ink_validation.spec import FULL_SCALE, LABELS, PREDICTION, VALIDATION_MASK, Parameters
 from jobs.runtime import Run
@@ -37,11 +37,15 @@ def cropped_unequal_maps(run: Run) -> bool:
     return len(set(shapes.values())) > 1
 
 
+def assumed_alignment(run: Run) -> bool:
+    return _parameters(run).align is None
+
+
 def shrank_the_prediction(run: Run) -> bool:
     with open_source(_source(run, PREDICTION), run.blobs) as opened:
         peak = take_census(opened).peak
     scale = opened.dtype.name
-    has_other_scale = fits_smaller_scale(scale, peak) or usual_top(scale, peak) is not None
+    has_other_scale = fits_smaller_scale(scale, peak) or possible_top(scale, peak) is not None
     return _parameters(run).prediction_scale == "auto" and has_other_scale
 
 

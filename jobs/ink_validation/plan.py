@@ -32,7 +32,7 @@ def plan(parameters: Parameters, run: Run) -> Report:
     ground = _establish_truth(parameters, run, sources, surveys)
     overlap = _measure_overlap(parameters, run, sources, ground)
     scored = _score(parameters, run, sources, ground)
-    better_fit = _check_fits(run, sources, surveys, ground, scored[0].metrics.roc_auc)
+    better_fit = _check_fits(parameters, run, sources, surveys, ground, scored[0].metrics.roc_auc)
     arrays_sha256 = _digest_arrays(parameters, run, sources, ground)
     intervals = block_bootstrap(run, scored, len(ground.tiling.cells), parameters.bootstrap)
 
@@ -97,11 +97,17 @@ def _score(parameters: Parameters, run: Run, sources: Sources, ground: GroundTru
 
 
 def _check_fits(
-    run: Run, sources: Sources, surveys: dict[str, Survey], ground: GroundTruth, roc_auc: float | None
+    parameters: Parameters,
+    run: Run,
+    sources: Sources,
+    surveys: dict[str, Survey],
+    ground: GroundTruth,
+    roc_auc: float | None,
 ) -> Note | None:
     """Refuse any input that is misplaced. Returns what would make the prediction fit better, if anything."""
+    others = list(sources.values())
     shards = fit_shards(
-        sources[LABELS], sources[PREDICTION], list(sources.values()), surveys, ground, roc_auc
+        sources[LABELS], sources[PREDICTION], others, surveys, ground, roc_auc, parameters.align
     )
     if not shards:
         return None

@@ -87,6 +87,20 @@ def test_a_nodata_of_zero_is_background_and_a_tag_can_be_overruled(jobs, study, 
     assert report["unpredicted"] == {"positive_pixels": 0, "background_pixels": 0}
 
 
+def test_a_prediction_may_lie_half_a_pixel_from_its_crop_but_not_a_whole_one(jobs, study):
+    def move(columns, rows):
+        for path in (study / "saved").iterdir():
+            with rasterio.open(path, "r+") as dataset:
+                dataset.transform = dataset.transform @ rasterio.Affine.translation(columns, rows)
+
+    save(study, "uint8", 255)
+    move(1, 0)
+    error = " ".join(jobs.here(*REGISTER, "--model=m=saved", code=2).err.split())
+    assert "puts a corner 1 pixel from" in error and "Only if its pixels already match" in error
+    move(-0.5, 0.5)
+    assert published_count(evaluate(jobs, "--model=m=saved")) == plain_count(marked_by_red)
+
+
 def test_a_gap_in_one_model_is_scored_for_none_and_is_counted_and_said(jobs, study):
     save(study, "uint8", 1, gap=255, tag=255)
     report = evaluate(jobs, "--model=reference=red.onnx", "--model=m=saved", *PLAIN)
@@ -283,7 +297,7 @@ def test_a_palette_that_may_mark_either_colour_is_asked_about(jobs, study):
     (study / "saved").mkdir()
     for crop in CROPS:
         paletted(study / f"saved/{crop}-r000-c000.png", marked_by_red(crop), [255, 0, 0, 0, 0, 0])
-    assert "If black is the target" in " ".join(jobs.here(*REGISTER, "--model=m=saved", code=2).err.split())
+    assert "If index 1 is the target" in " ".join(jobs.here(*REGISTER, "--model=m=saved", code=2).err.split())
     report = evaluate(jobs, "--model=m=saved", "--prediction-values=m=mask-1")
     assert published_count(report) == plain_count(marked_by_red)
 

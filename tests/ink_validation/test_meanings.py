@@ -298,13 +298,21 @@ def test_scores_on_another_usual_scale_are_asked_about(run, dtype, top):
     assert run(prediction=stored / top)["evaluation"]["confusion"] == confusion(EVERYWHERE, stored >= top / 2)
 
 
-def test_labels_whose_palette_may_mark_either_colour_are_refused(run):
+@pytest.mark.parametrize("ground", [0, 255])
+def test_labels_whose_palette_may_mark_either_colour_are_refused(run, ground):
     with pytest.raises(InputError, match="either could be what is marked"):
-        run(labels=image(1 - BITS, palette=[255, 0, 0, 0, 0, 0]))
+        run(labels=image(1 - BITS, palette=[255, 0, 0, ground, ground, ground]))
+
+
+def test_percentages_with_a_low_peak_are_known_by_the_ink_that_they_find(run):
+    stored = 10 + 60 * BITS
+    with pytest.raises(InputError, match="run to 100, divide them"):
+        run(prediction=stored)
+    assert run(prediction=stored / 100)["evaluation"]["confusion"] == confusion(EVERYWHERE, INK)
 
 
 def test_scores_that_pass_nowhere_are_warned_of(run):
-    assert "ink-nothing-passes" in codes(run(prediction=80 * BITS))
+    assert "ink-nothing-passes" in codes(run(prediction=NOISE % 80))
     assert "ink-nothing-passes" in codes(run(prediction=100 * BITS, prediction_scale="uint8"))
     assert "ink-nothing-passes" not in codes(run(prediction=100 * BITS, threshold=0.2))
 
@@ -355,7 +363,7 @@ def test_a_mask_file_beside_a_map_is_refused_where_it_matters(run, tmp_path):
 def test_whatever_is_the_wrong_way_round_gets_a_hint(run):
     assert codes(run(prediction=255 - SCORES))[0] == "ink-inverted-scores"
     assert codes(run(labels=1 - BITS))[0] == "ink-mostly-ink"
-    assert codes(run(labels=BITS[::-1]))[0] == "ink-better-fit"
+    assert codes(run(labels=BITS[::-1], align="top-left"))[0] == "ink-better-fit"
     assert codes(run(mask=image(MASK, orientation=3)))[0] == "ink-turned-alone"
     assert codes(run(prediction=NOISE)) == ["ink-no-checkpoint"]
 

@@ -104,11 +104,19 @@ def test_chance_does_not_refuse_a_useless_model_with_smooth_scores(validate, see
     ("change", "words"),
     [(np.transpose, "is transposed."), (np.flipud, "top to bottom"), (np.fliplr, "left to right")],
 )
-def test_a_prediction_of_the_right_size_and_the_wrong_way_round_is_warned_of(validate, change, words):
-    scores, labels = SCORES[SQUARE], BITS[SQUARE]
-    assert words in validate(change(scores), labels)["warnings"][0]
+def test_a_prediction_of_the_right_size_and_the_wrong_way_round_is_refused(validate, change, words):
+    random = np.random.default_rng(0)
+    labels = (random.random((16, 16)) < 0.2).repeat(4, axis=0).repeat(4, axis=1)
+    scores = (random.integers(0, 120, labels.shape) + 120 * labels).astype(np.uint8)
+    with pytest.raises(InputError, match=f"wrong way round.*{words}.*--align top-left"):
+        validate(change(scores), labels)
+    assert words in validate(change(scores), labels, **ALIGN)["warnings"][0]
     as_control = validate(scores, labels, controls={"c": change(scores)}, model_checkpoint_sha256="a" * 64)
     assert as_control["warnings"] == []
+
+
+def test_a_few_marks_that_fit_better_when_mirrored_are_only_warned_of(validate):
+    assert "top to bottom" in validate(np.flipud(SCORES[SQUARE]), BITS[SQUARE])["warnings"][0]
 
 
 def stored_for(values, tag):

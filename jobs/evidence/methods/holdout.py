@@ -201,4 +201,16 @@ ADDITIONS: Additions = {
     "positive-holdout": _additions(freeze_report=f"frozen/{_FREEZE_REPORT}", evaluates=True),
 }
 
-ERRATA: list[Erratum] = [*holdout_models.ERRATA]
+ERRATA: list[Erratum] = [
+    *holdout_models.ERRATA,
+    Erratum(
+        name="leak-through-a-crop",
+        corrected_in={"freeze-positive-holdout": 2, "positive-holdout": 2},
+        figures=r"[^:]+, sample [^:]+: its image overlaps the held-out ",
+        why=(
+            "A reference's image was cut from a held-out crop's own file, or the other way round. The two "
+            "share pixels, so the crop was not held out, and the figures may flatter the model."
+        ),
+        touches="jobs.positive_holdout.separation.errata:was_cut_from_a_crop",
+    ),
+]

@@ -142,6 +142,14 @@ ERRATA = [
         touches="jobs.ink_validation.errata:cropped_unequal_maps",
     ),
     Erratum(
+        name="ink-wrong-way-round",
+        corrected_in=_IN_VERSION_2,
+        figures=r"prediction: is the wrong way round",
+        why="A mirrored, turned or transposed prediction was scored as it was, so that every figure "
+        "compared the wrong pixels.",
+        touches="jobs.ink_validation.errata:assumed_alignment",
+    ),
+    Erratum(
         name="ink-prediction-shrunk",
         corrected_in=_IN_VERSION_2,
         figures=r"prediction: .*so no pixel would be predicted as ink",

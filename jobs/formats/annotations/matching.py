@@ -15,8 +15,6 @@ from jobs.formats.imagery.paths import PathKey, path_key, stem_key
 from jobs.formats.snapshot import Record
 from services.errors import InputError, Problems
 
-_UNDER_A_PIXEL = 0.9
-
 
 @dataclass
 class Match:
@@ -164,7 +162,7 @@ def _check_fit(sheet: Sheet, picture: Picture) -> None:
         raise InputError(f"{sheet.place}: is {drawn} pixels, but {picture.name} is {real}.{advice}")
     if sheet.grid:
         for record, corner in (picture.crops[0], picture.crops[-1]):  # a wrong scale shows at the far end
-            check_on_grid(sheet.grid, record.georeference, record.size, sheet.place, corner, _UNDER_A_PIXEL)
+            check_on_grid(sheet.grid, record.georeference, record.size, sheet.place, corner)
 
 
 def _labelled_twice(sheet: Sheet, first: Sheet, picture: Picture) -> InputError:

@@ -13,8 +13,12 @@ from jobs.formats.maps.reading import NPY_MAGIC, is_zarr
 from jobs.formats.snapshot import Georeference
 from services.errors import InputError
 
-_TOLERANCE_PIXELS = 1  # tools disagree by half a pixel on whether a transform gives corners or centres
-_FIX = "Warp it onto the image's grid, or save it without georeferencing."
+# Tools disagree on whether a transform gives corners or centres. That is 0.71 pixels, along the diagonal.
+_TOLERANCE_PIXELS = 0.9
+_FIX = (
+    "Warp it onto the image's grid. Only if its pixels already match the image's one for one, and its "
+    "georeferencing is wrong, save it without georeferencing."
+)
 
 
 @dataclass(frozen=True)
@@ -51,14 +55,13 @@ def check_on_grid(
     size: Size,
     where: str,
     corner: tuple[int, int] = (0, 0),
-    tolerance_pixels: float = _TOLERANCE_PIXELS,
 ) -> None:
     """`image` begins at `corner` of the file. A file that names no CRS is taken to be in its image's."""
     if image is None or grid is None or grid.counts_pixels:
         return
     own = Georeference(crs=grid.crs or image.crs, transform=tuple(grid.transform)[:6])
     try:
-        _check_same_grid(own.moved(*corner), image, size, where, tolerance_pixels)
+        _check_same_grid(own.moved(*corner), image, size, where)
     except InputError as error:
         if grid.crs:
             raise
@@ -68,9 +71,7 @@ def check_on_grid(
         ) from None
 
 
-def _check_same_grid(
-    own: Georeference, image: Georeference, size: Size, where: str, tolerance_pixels: float
-) -> None:
+def _check_same_grid(own: Georeference, image: Georeference, size: Size, where: str) -> None:
     if own == image:
         return
     try:
@@ -84,8 +85,10 @@ def _check_same_grid(
         own_corner = transformer.transform(*own.locate(*corner))
         distances.append(math.dist(own_corner, image.locate(*corner)))
     apart = max(distances)
-    if not apart <= tolerance_pixels * pixel:
+    if not apart <= _TOLERANCE_PIXELS * pixel:
+        pixels = f"{apart / pixel:,.0f}"
+        distance = "1 pixel" if pixels == "1" else f"{pixels} pixels"
         raise InputError(
-            f"{where}: its georeferencing puts a corner {apart / pixel:,.0f} pixels from its image's, so it "
+            f"{where}: its georeferencing puts a corner {distance} from its image's, so it "
             f"is shifted or flipped. {_FIX}"
         )

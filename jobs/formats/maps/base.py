@@ -62,7 +62,7 @@ class Map(ABC):
     nodata: float | None = None  # the stored value that the file tags as nodata, unless that is 0
     has_nodata = False  # whether the file marks nodata at all: by such a value, a mask band or transparency
     has_colour_key = False  # whether it does so by a PNG's transparent colour
-    marks_black = False  # its palette has just a colour at index 0 and black at 1, so either may be the mark
+    marks_either = False  # just a colour at index 0, and black or white at 1: either may be the mark
     scaling = (1.0, 0.0)  # the factor and the offset that the file gives its values. `read` applies neither
     orientation = UPRIGHT  # the file's Exif or TIFF tag, from 1 to 8
 

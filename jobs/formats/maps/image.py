@@ -13,7 +13,7 @@ from jobs.formats.maps.base import Flags, Map, Rows, Values, equal_to, strips
 from jobs.formats.maps.gdal import Dataset, open_page, using_gdal
 from jobs.formats.maps.layout import Layout
 from jobs.formats.maps.meanings import Meanings
-from jobs.formats.maps.shades import grey_shades, marks_black, palette_shades
+from jobs.formats.maps.shades import grey_shades, marks_either, palette_shades
 from jobs.formats.maps.wordings import ALPHA_AS_NODATA, ALPHA_AS_PAINT, EQUAL_CHANNELS, OPAQUE_ALPHA
 from services.errors import InputError
 
@@ -64,7 +64,7 @@ class ImageMap(Map):
         self._has_mask_band = not is_png and _has_mask(dataset, meanings)
         has_clear_entry = layout.palette is not None and not layout.palette[:, 3].all()
         self.has_colour_key = is_png and (layout.colour_key is not None or has_clear_entry)
-        self.marks_black = layout.palette is not None and marks_black(layout.palette)
+        self.marks_either = layout.palette is not None and marks_either(layout.palette)
         self.scaling = (dataset.scales[0], dataset.offsets[0])
         if not meanings.ignore_nodata_tag:
             self.nodata = dataset.nodata or None

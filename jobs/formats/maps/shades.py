@@ -7,17 +7,21 @@ from jobs.formats.maps.meanings import Meanings
 from jobs.formats.maps.wordings import COLOUR_PALETTE, GREY_PALETTE, INVERTED, STRETCHED
 from services.errors import InputError
 
-BLACK_MARKS = (
-    "its palette has a colour at index 0 and black at index 1, so either could be what is marked. "
+EITHER_MARKS = (
+    "its palette has a colour at index 0 and black or white at index 1, so either could be what is marked. "
     "Save it as a grey image, with white for what is marked and black for the rest."
 )
 
 
-def marks_black(palette: Values) -> bool:
+def marks_either(palette: Values) -> bool:
     """A program that shrinks a PNG orders the colours as it likes, and a mask's indices then mean nothing."""
     first, *others = palette[:, :3].tolist()
     is_colour = len(set(first)) > 1
-    return is_colour and bool(others) and not np.any(others)
+    if not is_colour or not others:
+        return False
+    has_other_colours = any(len(set(entry)) > 1 for entry in others)
+    is_beside_white = others[0] == [255, 255, 255] and not has_other_colours
+    return is_beside_white or not np.any(others)
 
 
 def grey_shades(image: Map, bits: int, is_inverted: bool) -> Values | None:

@@ -45,7 +45,7 @@ class TurnedMap(Map):
         self.nodata = stored.nodata
         self.has_nodata = stored.has_nodata
         self.has_colour_key = stored.has_colour_key
-        self.marks_black = stored.marks_black
+        self.marks_either = stored.marks_either
         self.scaling = stored.scaling
         self.orientation = stored.orientation
         self.conversions = stored.conversions  # the same list, since decoding adds to it

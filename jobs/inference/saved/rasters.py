@@ -35,7 +35,7 @@ class Raster:
     scaling: tuple[float, float] = (1, 0)  # the factor and the offset in a GeoTIFF's tags, not applied
     is_inverted: bool = False  # the file is min-is-white, and the values are those that a viewer shows
     has_indices: bool = False  # the values are indices into a palette of colours
-    marks_black: bool = False  # as `Map` has it
+    marks_either: bool = False  # as `Map` has it
 
     def missing(self, meaning: PredictionValues | None) -> Flags:
         """A tagged value is no data, unless the protocol names that very value as the target."""
@@ -77,7 +77,7 @@ def read_raster(path: Path, where: str, size: Size, nodata: NoData, of_classes: 
         image.scaling,
         is_inverted=INVERTED() in image.conversions,
         has_indices=COLOUR_PALETTE() in image.conversions,
-        marks_black=image.marks_black,
+        marks_either=image.marks_either,
     )
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from jobs.formats.crops import IGNORED
 from jobs.formats.maps import open_map
 from jobs.formats.maps.base import equal_to
-from jobs.formats.maps.shades import BLACK_MARKS
+from jobs.formats.maps.shades import EITHER_MARKS
 from jobs.formats.maps.sidecars import nodata_beside
 from jobs.inference.saved.rasters import TARGET_VALUES, WHITES, Raster
 from jobs.inference.spec import NoData, PredictionValues
@@ -59,9 +59,9 @@ def check_side_facts(
 ) -> None:
     """`stated` and `nodata` are what the user's flags or the protocol say, if anything."""
     _check_inversion(raster, stated, advice)
-    if raster.marks_black and stated is None:
+    if raster.marks_either and stated is None:
         as_indices = advice.setting("values", "mask-1")
-        raise InputError(f"{raster.where}: {BLACK_MARKS} If black is the target, {as_indices}.")
+        raise InputError(f"{raster.where}: {EITHER_MARKS} If index 1 is the target, {as_indices}.")
     if stated == "probabilities":
         _check_scale_tags(raster, advice)
     if nodata is None:

@@ -11,6 +11,7 @@ from jobs.stats.arrays import Flags, Floats
 FEWEST_POINTS = 100
 BLOCKS_A_SIDE = 8
 FEWEST_BLOCKS = 8
+FEWEST_MARKS = 6  # for a proof. A few large blots can fit a useless map by chance
 
 
 @dataclass(frozen=True)
@@ -20,10 +21,18 @@ class Contest:
     given: float
     other: float
     error: float  # the standard error of their difference
+    marks: int  # separate areas of ink
 
     @property
     def favours_other(self) -> bool:
         return _is_clearly_better(self.other, self.given, self.error)
+
+    @property
+    def proves_other(self) -> bool:
+        """The other fits well, and the given one hardly at all. A map that is only inverted does not pass."""
+        is_far_better = self.other >= 0.5 and abs(self.given) <= self.other / 2
+        is_sure = self.marks >= FEWEST_MARKS and self.other - self.given >= 5 * self.error
+        return is_far_better and is_sure
 
     @property
     def favours_given(self) -> bool:
@@ -56,7 +65,15 @@ def compare(labels: Flags, mask: Flags, given: Values, other: Values) -> Contest
         given=float(given_products.mean()),
         other=float(other_products.mean()),
         error=_error_of_mean(other_products - given_products, is_used),
+        marks=_count_marks(labels & is_used),
     )
+
+
+def _count_marks(is_ink: Flags) -> int:
+    from scipy import ndimage
+
+    _, count = ndimage.label(is_ink)
+    return int(count)
 
 
 def _standardised(values: Values) -> Floats:

@@ -14,7 +14,7 @@ from jobs.ink_validation.inputs.sources import Source, open_source
 from jobs.ink_validation.inputs.survey import Survey
 from jobs.ink_validation.inputs.truth import Truth, open_truth
 from jobs.ink_validation.inputs.view import View
-from jobs.ink_validation.spec import PREDICTION, Shape, describe_shape, is_drawn, role_of
+from jobs.ink_validation.spec import PREDICTION, Alignment, Shape, describe_shape, is_drawn, role_of
 from jobs.notes import Note
 from jobs.runtime import Stage
 from services.blobs import Blobs
@@ -29,6 +29,7 @@ class FitShard(BaseModel, frozen=True):
     truth: Truth
     view: View
     is_turned: bool  # by its own orientation tag or the labels', but not by both alike
+    is_declared_aligned: bool  # with --align, the user says that the maps share their top-left corner
 
 
 class Fit(BaseModel, frozen=True):
@@ -36,7 +37,7 @@ class Fit(BaseModel, frozen=True):
 
 
 def check_fit(shard: FitShard, blobs: Blobs) -> Fit:
-    """A misplaced map is refused if the job cropped, turned or moved it. Any other is scored as given."""
+    """A misplaced map is refused if the job cropped, turned or moved it, or if there can be no doubt."""
     source = shard.source
     contests = [] if is_drawn(source.name) else _contests(shard, blobs)
     is_cropped = source.shape != shard.labels.shape
@@ -46,6 +47,8 @@ def check_fit(shard: FitShard, blobs: Blobs) -> Fit:
             continue
         if is_cropped or shard.is_turned or source.reading.position:
             raise InputError(_misplaced(shard, description, contest))
+        if contest.proves_other and not shard.is_declared_aligned:
+            raise InputError(_wrong_way_round(source, description, contest))
         return Fit(better=description)
 
     # The scores of a control or a weak model show nothing either way, and a mask has none.
@@ -77,6 +80,7 @@ def fit_shards(
     surveys: Mapping[str, Survey],
     ground: GroundTruth,
     roc_auc: float | None,
+    align: Alignment | None,
 ) -> list[FitShard]:
     """One for each input whose place is in doubt. `others` are the prediction's masks and controls."""
 
@@ -101,6 +105,7 @@ def fit_shards(
                 truth=ground.truth,
                 view=ground.view,
                 is_turned=turn_of(source) != turn_of(labels),
+                is_declared_aligned=align is not None,
             )
         )
     return shards
@@ -147,6 +152,14 @@ def _misplaced(shard: FitShard, description: Note, contest: Contest) -> str:
     return (
         f"{shard.source.name}: does not lie on the labels. Its scores have a correlation of "
         f"{contest.given:.2f} with them, and of {contest.other:.2f} once it is {description}. {advice}"
+    )
+
+
+def _wrong_way_round(source: Source, description: Note, contest: Contest) -> str:
+    return (
+        f"{source.name}: is the wrong way round. Its scores have a correlation of {contest.given:.2f} with "
+        f"the labels, and of {contest.other:.2f} once it is {description}. Save it that way. If it is meant "
+        "to be scored as it is, pass --align top-left."
     )
 
 

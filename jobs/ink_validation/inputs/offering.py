@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from jobs.formats.maps.shades import BLACK_MARKS
+from jobs.formats.maps.shades import EITHER_MARKS
 from jobs.ink_validation import spec
 from jobs.ink_validation.inputs import sidecars
 from jobs.ink_validation.inputs.declarations import Declaration
@@ -45,8 +45,8 @@ class Offering:
                 Labels(source, self.label_scale, None)
             elif not spec.is_drawn(name):
                 Scaled(source, self.prediction_scale)
-            if spec.is_drawn(name) and source.marks_black:
-                raise InputError(f"{self.inputs.where(name)}: {BLACK_MARKS}")
+            if spec.is_drawn(name) and source.marks_either:
+                raise InputError(f"{self.inputs.where(name)}: {EITHER_MARKS}")
             self.shapes[name] = source.shape
             if not needs_survey(source):
                 self.plain.append(name)

@@ -21,6 +21,9 @@ PREDICTION_SCALE_FLAG = "--prediction-scale"
 SMALLER_SCALE = {"uint8": "unit", "uint16": "uint8"}
 USUAL_TOPS = {"uint8": (100,), "uint16": (100, 1000, 1023, 4095, 10_000, 32_767)}
 NEARLY = 0.9
+# A map that is cut at half of its true top finds this share of the ink, and is right this often.
+FAIR_RECALL = 0.5
+GOOD_PRECISION = 0.75
 
 
 def fits_smaller_scale(scale: str, peak: float) -> bool:
@@ -35,6 +38,27 @@ def usual_top(scale: str, peak: float) -> int | None:
         if NEARLY * top <= peak <= top:
             return top
     return None
+
+
+def possible_top(scale: str, peak: float) -> int | None:
+    """The lowest usual top that the scores stay under, if they pass half of it."""
+    for top in USUAL_TOPS.get(scale, ()):
+        if top / 2 < peak <= top:
+            return top
+    return None
+
+
+def marks_ink_from(score: float, bin_starts: Scores, counts: NDArray[np.int64]) -> bool:
+    """Whether the pixels from this score up are the ink. `counts` is by class, then by bin.
+
+    Scores that are truly low would be hesitant there: most pixels that score 0.3 are not ink.
+    """
+    background, ink = counts
+    passes = bin_starts >= np.float32(score)
+    found = int(ink[passes].sum())
+    invented = int(background[passes].sum())
+    finds_the_ink = found > FAIR_RECALL * ink.sum() and found >= GOOD_PRECISION * (found + invented)
+    return bool(finds_the_ink and invented < background.sum() / 2)
 
 
 def has_other_scaling(source: Map, full: int) -> bool:
@@ -148,12 +172,18 @@ class Scaled:
                 f"Pass {self._flag} {self._advised}."
             )
 
-    def check_inferred_scale(self, threshold: float) -> None:
-        """Refuse a prediction of 0 and 1, or in percent, that its type would shrink. Controls may be dark."""
+    def check_inferred_scale(self, threshold: float, bin_starts: Scores, counts: NDArray[np.int64]) -> None:
+        """Refuse a prediction of 0 and 1, or in percent, that its type would shrink. Controls may be dark.
+
+        `counts` has the scored pixels by class, then by bin.
+        """
         name = self._source.where
         if not self._is_inferred or role_of(name) != PREDICTION or self.peak / self.full >= threshold:
             return
         top = usual_top(self.scale, self.peak)
+        possible = possible_top(self.scale, self.peak)
+        if not top and possible and marks_ink_from(possible / 2 / self.full, bin_starts, counts):
+            top = possible
         if top:
             raise InputError(
                 f"{name}: is {self.scale}, but its largest value is {self.peak:g}, so no pixel would be "

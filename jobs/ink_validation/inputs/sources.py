@@ -110,7 +110,7 @@ class _WithStatedNodata(Map):
         self._value = None if stated == NO_NODATA else float(stated)
         self.has_nodata = self._value is not None
         self.orientation = tagged.orientation
-        self.marks_black = tagged.marks_black
+        self.marks_either = tagged.marks_either
         self.scaling = tagged.scaling
         self.conversions = tagged.conversions  # the same list, since decoding adds to it
 

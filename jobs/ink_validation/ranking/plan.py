@@ -138,7 +138,7 @@ def _check_fits(
             others = [sources[each] for each in (segment.mask, *entry.inputs) if each]
             roc_auc = scored[entry.prediction].metrics.roc_auc
             for shard in fit_shards(
-                labels, sources[entry.prediction], others, surveys, grounds[name], roc_auc
+                labels, sources[entry.prediction], others, surveys, grounds[name], roc_auc, parameters.align
             ):
                 shards[shard.source.name] = shard
     fits = run.map(FIT, list(shards.values())) if shards else []

@@ -130,7 +130,6 @@ def _tally(shard: ScoreShard, scaled: Scaled, truth: TruthReader) -> tuple[Tally
             mask = truth.mask(top, bottom)
             yield from pieces(values, labels, mask, columns)
         scaled.finish()
-        scaled.check_inferred_scale(shard.threshold)
 
     tiles = len(shard.tiling.cells)
     if scaled.is_integer:
@@ -138,5 +137,6 @@ def _tally(shard: ScoreShard, scaled: Scaled, truth: TruthReader) -> tuple[Tally
         tally = tally_integers(read, levels, tiles, shard.threshold)
     else:
         tally = tally_floats(read(), shard.pixels, tiles, shard.threshold)
+    scaled.check_inferred_scale(shard.threshold, tally.bin_starts, tally.tile_counts.sum(axis=1))
     shown_values = np.concatenate(list(shown.values()))
     return tally, scaled.to_unit(shown_values)
