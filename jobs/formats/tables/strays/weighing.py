@@ -44,7 +44,7 @@ def as_text_row(excerpt: Excerpt, row: int, look: RowLook, records: Flags) -> Ev
     if misfits == 0:
         is_empty = counts[Look.POSSIBLE] == 0 and look.usual_columns > 2
         lacks_id = is_empty and holds_ids(columns[look.label_place], records)
-        return Evidence(CERTAIN if lacks_id else 0, "is empty")
+        return Evidence(CERTAIN if lacks_id else 0, "is empty, or has only signs for a missing value")
 
     points = 2.0 * counts[Look.ALIEN] + counts[Look.ODD]
     if look.is_mostly_blank:
