@@ -31,3 +31,17 @@ def test_the_void_of_pascal_voc_when_the_target_is_named_by_colour(review, tmp_p
     flags = "--positive", "#800000", "--ignore", "#e0e0c0"
     assert (review("masks", *flags) == TARGET).all()
     assert (review("masks", *flags, kind="ignore") == OTHER).all()
+
+
+@pytest.mark.parametrize(
+    ("colour", "advice"),
+    [([0, 0, 255], ["--ignore", "#0000ff"]), ([0, 0, 0], ["--ignore", "255"])],
+)
+def test_index_255_of_any_colour(review, tmp_path, colour, advice):
+    mask = Image.fromarray((TARGET + 255 * OTHER).astype(np.uint8))
+    mask.putpalette([0, 0, 0] + [128, 0, 0] * 254 + colour)
+    save(tmp_path / "masks/a.png", mask)
+    assert " ".join(advice) in review("masks", "--positive", "#800000", code=2).replace("'", "")
+    target = "#800000" if any(colour) else "1"
+    assert (review("masks", "--positive", target, *advice) == TARGET).all()
+    assert (review("masks", "--positive", target, *advice, kind="ignore") == OTHER).all()

@@ -5,7 +5,7 @@ Programs that shrink PNG files number each file's colours as they please.
 
 import numpy as np
 
-from jobs.formats.annotations.mask_values import WHITE, Values, kind_of
+from jobs.formats.annotations.mask_values import WHITE, Values, kind_of, packed
 from jobs.formats.annotations.options import Kind, Reading
 from services.errors import InputError
 
@@ -23,6 +23,21 @@ def used_colours(indices: Values, palette: Values) -> Colours:
         red, green, blue, alpha = palette.take(index, axis=0, mode="clip")
         colours[index] = f"#{red:02x}{green:02x}{blue:02x}" if alpha else BLACK
     return colours
+
+
+def check_void_is_named(indices: Values, palette: Values, how: Reading, where: str) -> None:
+    """For a mask that is read by colour, which would hide that its index 255 often means no label."""
+    if how.classes or how.mask_threshold is not None or not (indices == WHITE).any():
+        return
+    ground, void = palette.take([0, WHITE], axis=0, mode="clip")[:, :3]
+    [value] = packed(void[:, None]).tolist()
+    is_the_ground = not void.any() and ground.any()  # some editors put black last
+    if is_the_ground or kind_of(value, how):
+        return
+    fix = "Name the labels by index, as in --positive 1 --ignore 255."
+    if void.any():
+        fix = f"Give --ignore '#{bytes(void.tolist()).hex()}', or give it to --background or --positive."
+    raise InputError(f"{where}: has the palette's index 255, which often marks pixels with no label. {fix}")
 
 
 class Palettes:

@@ -9,7 +9,7 @@ import numpy as np
 from rasterio.enums import MaskFlags
 
 from jobs.formats.annotations.mask_alpha import without_alpha
-from jobs.formats.annotations.mask_palettes import Colours, used_colours
+from jobs.formats.annotations.mask_palettes import Colours, check_void_is_named, used_colours
 from jobs.formats.annotations.mask_storage import (
     check_clear_colour,
     check_kept_its_numbers,
@@ -134,6 +134,8 @@ def read_mask(path: Path, how: Reading) -> Mask:
             bands = in_eight_bits(dataset, bands, how)
 
     colours = {}
+    if palette is not None and names_a_colour(how):
+        check_void_is_named(bands[0][~no_data], palette, how, where)
     if palette is not None and wants_colours:
         pixels = palette.take(bands[0], axis=0, mode="clip")
         bands = np.moveaxis(pixels, -1, 0)
