@@ -147,6 +147,15 @@ def test_an_annotation_that_began_as_another_is_not_blind(review, parent, has_sh
     assert review([export], "--annotator", "1").sum() == 384
 
 
+def test_a_named_yaml_file_may_rename_the_classes_but_not_reorder_them(review, tmp_path):
+    save(tmp_path / "set/labels/a.txt", f"1 {BOX}\n0 {POLYGON}")
+    save(tmp_path / "set/labels/classes.txt", "Becken\nroof\n")
+    save(tmp_path / "set/roofs.yaml", "names: [roof, pool]")
+    assert "has 'roof' as the class 1" in review("set/roofs.yaml", "--positive", "roof", code=2)
+    save(tmp_path / "set/roofs.yaml", "names: [pool, roof]")
+    assert review("set/roofs.yaml", "--positive", "roof").sum() == 192
+
+
 def test_a_named_yaml_file_gives_the_names_and_a_number_still_works(review, tmp_path):
     save(tmp_path / "set/roofs.yaml", "names: [pool, roof]")
     save(tmp_path / "set/labels/a.txt", f"1 {BOX}\n0 {POLYGON}")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support.exports import corners, labelme, rectangle, save
+from tests.support.exports import coco, corners, labelme, rectangle, save
 
 TARGET, OTHER = rectangle(8, 4, 28, 20), rectangle(30, 4, 40, 12)
 
@@ -45,3 +45,30 @@ def test_index_255_of_any_colour(review, tmp_path, colour, advice):
     target = "#800000" if any(colour) else "1"
     assert (review("masks", "--positive", target, *advice) == TARGET).all()
     assert (review("masks", "--positive", target, *advice, kind="ignore") == OTHER).all()
+
+
+@pytest.mark.parametrize(("off", "on"), [(False, True), ("false", "true")])
+def test_a_cvat_object_that_is_ticked_as_doubtful(review, off, on):
+    export = coco([[8, 4, 28, 4, 28, 20, 8, 20]], [[30, 4, 40, 4, 40, 12, 30, 12]])
+    export["annotations"][0]["attributes"] = {"ignore": off, "occluded": on}
+    export["annotations"][1]["attributes"] = {"ignore": on}
+    assert "--ignore 'roof (ignore)'" in review(export, "--positive", "roof", code=2)
+    flags = "--positive", "roof", "--ignore", "roof (ignore)"
+    assert (review(export, *flags) == TARGET).all()
+    assert (review(export, *flags, kind="ignore") == OTHER).all()
+
+
+@pytest.mark.parametrize("clear", [(255, 0, 255), (0, 255, 0)])
+def test_the_colour_that_a_png_calls_clear(review, tmp_path, clear):
+    pixels = np.zeros((*TARGET.shape, 3), np.uint8)
+    pixels[TARGET] = 255
+    pixels[OTHER] = clear
+    save(tmp_path / "masks/a.png", pixels, transparency=clear)
+    assert (review("masks", "--positive", "255") == TARGET).all()
+    assert (review("masks", "--positive", "255", kind="ignore") == OTHER).all()
+
+    pixels[~TARGET] = clear
+    save(tmp_path / "masks/a.png", pixels, transparency=clear)
+    colour = f"#{bytes(clear).hex()}"
+    assert f"--background '{colour}'" in review("masks", "--positive", "255", code=2)
+    assert (review("masks", "--positive", "255", "--background", colour) == TARGET).all()

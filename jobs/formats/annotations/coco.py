@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import JsonValue, PositiveInt
 
 from jobs.formats.annotations.coco_holes import with_holes
-from jobs.formats.annotations.labelme import IGNORE_LABEL
+from jobs.formats.annotations.labelme import IGNORE_LABEL, with_doubt
 from jobs.formats.annotations.options import Nested, Reading
 from jobs.formats.annotations.shapes import (
     POINTS,
@@ -237,8 +237,8 @@ class _Objects:
         return bool(self._how.positive) and not self._how.kind_of(label)
 
     def shapes(self, annotation: _Annotation, label: str, size: Size, place: str) -> Sequence[Shape]:
-        if annotation.ignore == 1 and not self._marks_nothing(label):
-            label = IGNORE_LABEL
+        if not self._marks_nothing(label):
+            label = IGNORE_LABEL if annotation.ignore == 1 else with_doubt(label, annotation.attributes)
         segmentation = annotation.segmentation
         if not segmentation or segmentation == [[]]:
             return [_rectangle(annotation, label, place, self._has_outlines)]

@@ -33,6 +33,7 @@ from services.errors import InputError
 IGNORE_LABEL = "__ignore__"
 DOUBT = r"_*(ignored?|unsure|not.?sure|uncertain|ambiguous|don.?t.?care|no.?data)_*"
 
+_NOT_TICKED = ("false", "no", "0", "__undefined__")  # as CVAT writes a choice among texts
 _NO_AREA = {"point": POINTS, "points": POINTS, "line": LINES, "linestrip": LINES}
 # Their points are the corners as drawn, so any `direction` has been applied already.
 _FOUR_CORNERED = ("rectangle", "oriented_rectangle", "rotation", "quadrilateral")
@@ -80,17 +81,19 @@ def _ring(kind: str, points: list[Point]) -> list[Point] | None:
     return None
 
 
-def _label(shape: _Shape) -> str:
+def with_doubt(label: str, flags: JsonValue) -> str:
     """A shape that is ticked as doubtful gets a label of its own, so that the user says what it means."""
-    flags = shape.flags if isinstance(shape.flags, dict) else {}
-    for flag, is_ticked in flags.items():
-        if is_ticked and shape.label != IGNORE_LABEL and re.fullmatch(DOUBT, name_key(flag)):
-            return f"{shape.label} ({flag})"
-    return shape.label
+    if label == IGNORE_LABEL or not isinstance(flags, dict):
+        return label
+    for flag, value in flags.items():
+        is_ticked = value and str(value).lower() not in _NOT_TICKED
+        if is_ticked and re.fullmatch(DOUBT, name_key(flag)):
+            return f"{label} ({flag})"
+    return label
 
 
 def _shape(shape: _Shape, place: str) -> Shape:
-    label = _label(shape)
+    label = with_doubt(shape.label, shape.flags)
     kind = shape.shape_type or "polygon"
     points = shape.points
     group = None if shape.group_id is None else f"{label} {shape.group_id}"

@@ -14,6 +14,7 @@ from jobs.formats.annotations.mask_storage import (
     check_clear_colour,
     check_kept_its_numbers,
     check_not_inverted,
+    clear_colour,
     in_eight_bits,
     is_min_is_white,
     names_a_colour,
@@ -22,6 +23,7 @@ from jobs.formats.annotations.mask_threshold import thresholded
 from jobs.formats.annotations.mask_values import (
     WHITE,
     Values,
+    is_colour,
     kind_of,
     packed,
     pixels_with,
@@ -78,7 +80,9 @@ def _check_header(path: Path, dataset: Dataset, how: Reading) -> None:
 
 
 def _nodata_tag(dataset: Dataset, is_png_palette: bool, how: Reading) -> float | None:
-    tag: float | None = dataset.nodata
+    tag = clear_colour(dataset)
+    if tag is None:
+        tag = dataset.nodata
     if not tag:
         return None  # rasterising tools tag the 0 that they fill the background with
     if is_png_palette and tag != WHITE:
@@ -92,7 +96,9 @@ def _no_data(dataset: Dataset, bands: Values, tag: float | None, how: Reading) -
     if len(bands) in _BANDS_WITH_ALPHA:
         bands = bands[:-1]
     no_data = np.zeros(dataset.shape, dtype=bool)
-    if tag is not None:
+    if tag is not None and len(bands) == 3 and is_colour(tag):
+        no_data |= packed(bands) == tag
+    elif tag is not None:
         no_data |= pixels_with(bands, tag).all(axis=0)
     if bands.dtype.kind == "f" and not kind_of(math.nan, how):
         no_data |= np.isnan(bands[0])

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jobs.formats.annotations.mask_values import WHITE, Values, is_colour_label, kind_of
+from jobs.formats.annotations.mask_values import WHITE, Values, as_flag, is_colour_label, kind_of, packed
 from jobs.formats.annotations.options import Reading
 from jobs.formats.imagery.rasters import Dataset
 from services.errors import InputError
@@ -46,15 +46,24 @@ def check_kept_its_numbers(dataset: Dataset, bands: Values, how: Reading, where:
         )
 
 
+def clear_colour(dataset: Dataset) -> float | None:
+    """The one colour that an RGB PNG calls clear. GDAL reports each channel of it as that band's nodata."""
+    if dataset.driver != "PNG" or dataset.count != 3 or dataset.nodata is None:
+        return None
+    channels = np.array(dataset.nodatavals)
+    return float(packed(channels[:, None])[0])
+
+
 def check_clear_colour(dataset: Dataset, bands: Values, tag: float | None, how: Reading, where: str) -> None:
     """A PNG may call one colour clear, which GDAL reports as nodata. That may be the unpainted ground."""
-    if dataset.driver != "PNG" or dataset.count != 3 or tag is None or kind_of(tag, how):
+    if clear_colour(dataset) is None or tag is None or kind_of(tag, how):
         return
     has_black = not bands.any(axis=0).all()
-    if not has_black and (bands == tag).all(axis=0).any():
+    if not has_black and (packed(bands) == tag).any():
+        value = as_flag(tag)
         raise InputError(
-            f"{where}: its value {tag:g} is clear, and it has no other ground. Give --background {tag:g} if "
-            f"that is unpainted, or --ignore {tag:g} if it means no data."
+            f"{where}: its value {value} is clear, and it has no other ground. Give --background {value} if "
+            f"that is unpainted, or --ignore {value} if it means no data."
         )
 
 

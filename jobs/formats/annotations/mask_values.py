@@ -90,6 +90,13 @@ def kind_of(value: float, how: Reading) -> Kind | None:
     return kind
 
 
+def as_flag(value: float) -> str:
+    """As it is typed after a flag, in a shell."""
+    if is_colour(value):
+        return f"'#{int(value) - _COLOUR:06x}'"
+    return f"{value:g}"
+
+
 def label_of(value: float, how: Reading) -> str:
     """As the user spelled it, if they did."""
     if naming := _naming(value, how):

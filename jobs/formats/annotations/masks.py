@@ -10,7 +10,7 @@ import numpy as np
 from jobs.formats.annotations.blur import check_sharp, solid_values, threshold_advice
 from jobs.formats.annotations.mask_palettes import Palettes
 from jobs.formats.annotations.mask_pixels import Mask, read_mask
-from jobs.formats.annotations.mask_values import WHITE, kind_of, label_of, pixels_with
+from jobs.formats.annotations.mask_values import WHITE, as_flag, kind_of, label_of, pixels_with
 from jobs.formats.annotations.names import brush_file
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import NO_DATA, Export, Patch, Sheet
@@ -75,9 +75,10 @@ class _Survey:
             return
         for tag, file in self._nodata_tags.items():
             if tag > 0 and not kind_of(tag, self._how):
+                value = as_flag(tag)
                 raise InputError(
-                    f"{file}: {tag:g} is tagged as nodata, and is the only value beside 0. "
-                    f"Say what it is, with --positive {tag:g} or --ignore {tag:g} or --background {tag:g}."
+                    f"{file}: {value} is tagged as nodata, and is the only value beside 0. "
+                    f"Say what it is, with --positive {value} or --ignore {value} or --background {value}."
                 )
         if self._how.mask_threshold is not None:
             raise InputError(

@@ -13,6 +13,7 @@ import yaml
 
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import Export, Outline, Sheet, box, paired
+from jobs.formats.snapshot import name_key
 from services.errors import InputError, Problems
 
 MAX_LABEL_BYTES = 64 << 20
@@ -117,6 +118,19 @@ def _class_names(name_files: Sequence[Path]) -> dict[str, str]:
     return agreed
 
 
+def _check_same_numbers(names: dict[str, str], description: Path, lists: Sequence[Path]) -> None:
+    """A YAML file is often typed by hand, while the labelling tool's own list has the order that it used."""
+    numbers = {name_key(name): number for number, name in names.items()}
+    for path in lists:
+        for number, name in _names_in(path).items():
+            is_named_alike = name_key(names.get(number, "")) == name_key(name)
+            if name_key(name) in numbers and not is_named_alike:
+                raise InputError(
+                    f"{path}: has {name!r} as the class {number}, and {description} as "
+                    f"{numbers[name_key(name)]}. Mend the wrong one, or move it away."
+                )
+
+
 def _as_the_user_calls_them(names: dict[str, str], how: Reading) -> dict[str, str]:
     """A class that has a name may be given by its number too, unless that is another class's name."""
     labels = {}
@@ -199,8 +213,12 @@ def read_yolo(files: dict[Path, str], description: Path | None, how: Reading) ->
     Also returns the files that were searched for the classes' names.
     """
     folders = _folders_around(files)
-    name_files = [description] if description else _name_files(folders)
+    found = _name_files(folders)
+    name_files = [description] if description else found
     names = _class_names(name_files)
+    if description:
+        lists = [path for path in found if path.name in _NAME_LISTS]
+        _check_same_numbers(names, description, lists)
     names = _as_the_user_calls_them(names, how)
 
     export = Export("yolo", declared_labels=set(names.values()))
