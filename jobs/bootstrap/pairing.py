@@ -5,7 +5,7 @@ from jobs.bootstrap.totals import TOTALS
 from jobs.paper.opening import OpenBundle
 from jobs.paper.pairable import Pairable
 from jobs.paper.replaying import replay
-from jobs.runtime.changes.differences import digests_of
+from jobs.runtime.spec import digests_of
 
 
 def pairable_of(bundle: OpenBundle) -> Pairable:

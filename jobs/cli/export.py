@@ -14,12 +14,12 @@ from jobs.formats.kits.description import Kit, Tool
 from jobs.formats.kits.writing import write_kits
 from jobs.formats.new_files import new_folder
 from jobs.formats.snapshot import name_key
+from jobs.notes.numbers import counted
 from jobs.positive_holdout.freeze.offering import open_protocol, open_snapshot
 from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.labels.kits import by_name_in_a_kit, legend_of, registered_crops
 from jobs.positive_holdout.labels.reviews import MAX_REVIEWS, review_file
 from jobs.positive_holdout.protocol.schema import ReviewerType
-from jobs.reports.answer import counted
 from services.errors import InputError
 from services.names import file_name
 

@@ -6,10 +6,9 @@ from typing import Annotated
 import typer
 
 from jobs.cli.terminal import say, show
-from jobs.notes.numbers import percent
+from jobs.notes.numbers import counted, percent
 from jobs.positive_holdout.separation.guard import Reserved, guard, read_reserved
 from jobs.positive_holdout.separation.overlaps import Overlap
-from jobs.reports.answer import counted
 
 OVERLAPS_SHOWN = 20
 

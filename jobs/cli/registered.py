@@ -10,11 +10,11 @@ from jobs.formats.bands import KeptBands
 from jobs.formats.classes import class_flags
 from jobs.formats.snapshot import name_key
 from jobs.inference.spec import Declared, DeclaredCoco, Entry
+from jobs.notes.numbers import counted
 from jobs.positive_holdout.design.registering import design_lines
 from jobs.positive_holdout.freeze.study import PROTOCOL
 from jobs.positive_holdout.register.drafting import Draft, Request
 from jobs.positive_holdout.separation.overlaps import Overlap, overlap_note
-from jobs.reports.answer import counted
 from jobs.stats.support import ENOUGH_CLUSTERS
 from services.digests import digest_bytes
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from jobs.evidence.request import Request
 from jobs.evidence.verdict import Verdict
 from jobs.evidence.verification import verify_folder
+from jobs.notes.numbers import counted
 from jobs.runtime.runs import find_run
 from jobs.runtime.spec import short
 from services.bundles.unpacking import unpacked_bundle
@@ -53,8 +54,8 @@ def _verify_archive(archive: Path, request: Request, lender: Store | None) -> Ve
         verdict = verify_folder(contents.bundle, with_inputs, lender)
     if contents.others:
         verdict.not_established.append(
-            f"That the {len(contents.others):,} file(s) beside the bundle in the archive, such as "
-            f"{contents.others[0]}, belong to it."
+            "That what lies beside the bundle in the archive belongs to it: "
+            f"{counted(len(contents.others), 'file')}, such as {contents.others[0]}."
         )
     return verdict
 

@@ -23,9 +23,10 @@ from jobs.notes.numbers import count, number, percent, points
 NAMES_SHOWN = 5
 
 
-def some(names: Sequence[str]) -> str:
-    shown = ", ".join(names[:NAMES_SHOWN])
-    left_out = len(names) - NAMES_SHOWN
+def some(names: Sequence[str], most: int = NAMES_SHOWN) -> str:
+    """Such as `a, b, c and 12 more`."""
+    shown = ", ".join(names[:most])
+    left_out = len(names) - most
     if left_out > 0:
         return f"{shown} and {left_out:,} more"
     return shown

@@ -9,6 +9,7 @@ from jobs.formats.documents import load_json, load_toml
 from jobs.paper.opening import OpenBundle
 from jobs.runtime.changes import differences as changes
 from jobs.runtime.job import find_job
+from jobs.runtime.spec import digests_of
 from services.errors import InputError
 
 # The inputs that are themselves lists of settings, by the ends of their names.
@@ -37,8 +38,8 @@ def differences_between(a: OpenBundle, b: OpenBundle) -> list[Difference]:
 
 
 def _of_files(a: OpenBundle, b: OpenBundle) -> list[Difference]:
-    of_a = changes.digests_of(a.run_file.spec)
-    of_b = changes.digests_of(b.run_file.spec)
+    of_a = digests_of(a.run_file.spec)
+    of_b = digests_of(b.run_file.spec)
     # Two jobs have their own names for one file, as a freeze's `protocol.json` is its evaluation's too.
     is_one_job = a.run_file.spec.job == b.run_file.spec.job
     in_both = set() if is_one_job else set(of_a.values()) & set(of_b.values())

@@ -2,8 +2,8 @@
 
 from pydantic import BaseModel, ValidationError
 
+from jobs.notes.numbers import counted
 from jobs.paper.opening import OpenBundle
-from jobs.reports.answer import counted
 from jobs.runtime.ledger import History
 
 _OF_AN_EVALUATION = (

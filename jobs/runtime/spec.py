@@ -26,6 +26,10 @@ class Spec(BaseModel, frozen=True):
         return digest_json(self.model_dump(mode="json"))
 
 
+def digests_of(spec: Spec) -> dict[str, str]:
+    return {name: file.sha256 for name, file in spec.inputs.items()}
+
+
 def short(digest: str) -> str:
     """Enough of a run's id to tell it apart. Every command takes it in place of the whole."""
     return digest[:12]

@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from jobs.runtime.job import Job, find_job
 from jobs.runtime.runs import spec_key
-from jobs.runtime.spec import Spec
+from jobs.runtime.spec import Spec, digests_of
 from services import VERSION
 from services.records import CorruptRecordError, read_record
 from services.store import Store
@@ -46,7 +46,7 @@ def changed_parameters(other: Spec, own: Spec) -> dict[str, str] | None:
     None if their files differ, or if this release cannot read both runs' parameters.
     """
     job = find_job(own.job)
-    if job is None or _digests(other) != _digests(own):
+    if job is None or digests_of(other) != digests_of(own):
         return None
     try:
         theirs = _in_todays_form(job, other)
@@ -64,10 +64,6 @@ def changed_parameters(other: Spec, own: Spec) -> dict[str, str] | None:
         else:
             changed[label] = "none" if value is None else str(value)
     return changed
-
-
-def _digests(spec: Spec) -> dict[str, str]:
-    return {name: file.sha256 for name, file in spec.inputs.items()}
 
 
 def _in_todays_form(job: Job[Any], spec: Spec) -> dict[str, Any]:

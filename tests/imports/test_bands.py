@@ -80,7 +80,7 @@ def test_which_pixels_hold_no_data(jobs, tmp_path, dtype, nodata, mark, flags, e
 @pytest.mark.parametrize(
     ("flags", "other", "message"),
     [
-        (["--keep-bands", "1,9"], None, "has 4 band(s), and --keep-bands asks for band 9"),
+        (["--keep-bands", "1,9"], None, "has 4 bands, and --keep-bands asks for band 9"),
         (["--keep-bands", "0,1"], None, "counted from 1"),
         (["--bands", "1,2,3,4"], None, "give --keep-bands or --bands all"),
         (["--bands", "all", "--range", "0,9"], None, "stay in their own units"),

@@ -302,7 +302,7 @@ def test_a_polygon_within_another_is_a_hole_where_the_objects_area_says_so(revie
     assert review(export, "--nested", "hole").sum() == 240 and review.record["nested"] == "hole"
     assert review(export, "--nested", "fill").sum() == 320
     export["annotations"][0]["area"] = 320
-    assert review(export).sum() == 320 and "one polygon within another" in review.err
+    assert review(export).sum() == 320 and "One polygon lies within another in 1 object" in review.err
     assert review(export, "--nested", "hole").sum() == 240
     export["annotations"][0]["area"] = 240
     assert (review(export) == rectangle(*TARGET) & ~rectangle(*HOLE)).all()

@@ -184,7 +184,7 @@ def test_a_coco_object_that_is_flagged_is_ignored_and_a_score_is_pointed_out(rev
     export["annotations"][1]["ignore"] = 1
     assert (review(export) == rectangle(0, 0, 8, 8)).all()
     assert (review(export, kind="ignore") == rectangle(16, 0, 24, 8)).all()
-    assert "1 object(s) have a score" in review.out + review.err
+    assert "a score on 1 object," in review.out + review.err
 
 
 def test_a_coco_outline_with_no_corner_is_not_repaired_away(review):

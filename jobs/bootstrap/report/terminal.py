@@ -1,6 +1,7 @@
 """What the terminal shows when a run ends."""
 
 from jobs.bootstrap.report.results import Results, reading, shown
+from jobs.notes.filling import some
 from jobs.notes.numbers import count
 from jobs.runtime import Summary
 
@@ -29,10 +30,7 @@ def _warnings(results: Results) -> list[str]:
     """Each warning once, after the results that have it."""
     lines = []
     for warning, keys in results.keys_by_warning().items():
-        names = ", ".join(keys[:KEYS_NAMED])
-        if len(keys) > KEYS_NAMED:
-            names += f" and {len(keys) - KEYS_NAMED} more"
-        lines.append(f"{names}: {warning}")
+        lines.append(f"{some(keys, KEYS_NAMED)}: {warning}")
 
     surplus = len(lines) - MAX_WARNINGS
     if surplus > 1:

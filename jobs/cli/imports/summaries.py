@@ -13,18 +13,16 @@ from jobs.formats.annotations.shapes import UNLABELLED
 from jobs.formats.imagery.writing import Split, Tally
 from jobs.formats.snapshot import Record
 from jobs.formats.transformations import warnings_of_import
+from jobs.notes.filling import some
+from jobs.notes.numbers import counted
 from jobs.positive_holdout.labels.importing import Imported
-from jobs.reports.answer import counted
 
 NAMED = 8  # of a long list, in a message
 
 
 def _counted(counts: Mapping[str, int]) -> str:
     parts = [f"{name} ({count:,})" for name, count in counts.items()]
-    shown = ", ".join(parts[:NAMED])
-    if len(parts) > NAMED:
-        return f"{shown} and {len(parts) - NAMED:,} more"
-    return shown
+    return some(parts, NAMED)
 
 
 def _show_sizes(tally: Tally) -> None:

@@ -20,6 +20,7 @@ from jobs.formats.annotations.mask_values import (
 )
 from jobs.formats.annotations.options import Reading
 from jobs.formats.regions import Flags
+from jobs.notes.numbers import counted
 from services.errors import InputError
 
 MOST_THIN_CLASSES = 8
@@ -180,6 +181,6 @@ def check_sharp(values: Values, present: Sequence[float], how: Reading, where: s
         return
     shown = ", ".join(label_of(value, how) for value in unmapped[:5])
     raise InputError(
-        f"{where}: has {len(unmapped):,} grey or blended value(s) that nobody mapped, such as {shown}, "
-        f"as JPEG or resizing leaves. {threshold_advice(present)}"
+        f"{where}: has {counted(len(unmapped), 'grey or blended value')} that nobody mapped, "
+        f"such as {shown}, as JPEG or resizing leaves. {threshold_advice(present)}"
     )

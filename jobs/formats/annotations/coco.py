@@ -28,6 +28,7 @@ from jobs.formats.annotations.shapes import (
 from jobs.formats.crops import Size
 from jobs.formats.documents import validate
 from jobs.formats.regions import Flags, flags_of, runs_fault
+from jobs.notes.numbers import counted
 from services.errors import InputError, Problems
 
 # A compressed count is written five bits a character, from the character "0" up.
@@ -316,12 +317,12 @@ def read_coco(document: object, where: str, how: Reading) -> Export:
     _spare_drawn_rectangles(export)
     if scored := sum(map(_has_confidence, coco.annotations)):
         export.notices.append(
-            f"{scored:,} object(s) have a score, as a model's predictions do. "
+            f"There is a score on {counted(scored, 'object')}, as on a model's predictions. "
             "Labels that began as those of a model under test are not blind."
         )
     if filled := objects.filled_holes:
         export.notices.append(
-            f"{len(filled):,} object(s) have one polygon within another, such as {filled[0]}. Both were "
-            "filled, as their area says. If the inner ones are holes, give --nested hole."
+            f"One polygon lies within another in {counted(len(filled), 'object')}, such as {filled[0]}. "
+            "Both were filled, as their area says. If the inner ones are holes, give --nested hole."
         )
     return export

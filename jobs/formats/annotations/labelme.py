@@ -28,6 +28,7 @@ from jobs.formats.annotations.shapes import (
 from jobs.formats.documents import validate
 from jobs.formats.regions import Flags
 from jobs.formats.snapshot import name_key
+from jobs.notes.numbers import counted
 from services.errors import InputError
 
 IGNORE_LABEL = "__ignore__"
@@ -104,7 +105,9 @@ def _shape(shape: _Shape, place: str) -> Shape:
         return Patch(label, place, decode, corner, part_of=group)
     ring = _ring(kind, points)
     if ring is None:
-        raise InputError(f"{place}: a {kind[:40]!r} with {len(points)} point(s) is no shape of LabelMe's.")
+        raise InputError(
+            f"{place}: a {kind[:40]!r} with {counted(len(points), 'point')} is no shape of LabelMe's."
+        )
     return Outline(label, place, [ring], part_of=group)
 
 

@@ -13,6 +13,7 @@ from jobs.formats.annotations.shapes import Export, Sheet
 from jobs.formats.imagery.grids import check_on_grid
 from jobs.formats.imagery.paths import PathKey, path_key, stem_key
 from jobs.formats.snapshot import Record
+from jobs.notes.numbers import counted
 from services.errors import InputError, Problems
 
 
@@ -214,7 +215,7 @@ def match_sheets(export: Export, records: Sequence[Record], table: Path | None) 
     export.skipped["images outside the snapshot"] += len(left_out)
     if left_out and export.is_masks:
         export.notices.append(
-            f"{len(left_out):,} mask(s) have no image's name, and were not read, such as "
+            f"Not read, for lack of an image's name: {counted(len(left_out), 'mask')}, such as "
             f"{left_out[0].place}. Are they further masks of the snapshot's images? {USE_A_TABLE}"
         )
     return matches

@@ -15,7 +15,7 @@ from jobs.formats.annotations.names import is_from_roboflow
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import Export
 from jobs.formats.annotations.unplaced import check_in_pixels
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, load_json
+from jobs.formats.documents import load_json, read_document
 from services.digests import digest_file
 from services.errors import InputError, Problems
 
@@ -23,8 +23,7 @@ from services.errors import InputError, Problems
 def _load(path: Path) -> Any:
     if not path.is_file():
         raise InputError(f"{path}: not a regular file.")
-    with path.open("rb") as stream:
-        data = stream.read(MAX_DOCUMENT_BYTES + 1)  # enough to show that it is over the limit
+    data = read_document(path)
     return load_json(data, str(path))
 
 

@@ -12,6 +12,7 @@ from jobs.formats.crops import Pixels
 from jobs.formats.imagery.keeping import Keep, Keeping
 from jobs.formats.imagery.rasters import Dataset, is_luma_and_chroma, palette_of
 from jobs.formats.regions import Flags
+from jobs.notes.numbers import counted
 from services.errors import InputError
 
 NoData = Literal["ignore", "keep"]
@@ -62,7 +63,7 @@ class Conversion:
     def _named_bands(self, bands: list[int], kinds: list[str]) -> list[int]:
         count = len(kinds)
         if max(bands) > count:
-            raise InputError(f"has {count} band(s), and --bands asks for band {max(bands)}.")
+            raise InputError(f"has {counted(count, 'band')}, and --bands asks for band {max(bands)}.")
         if kinds[-1] == "alpha" and count not in bands:
             self._spare_alpha = count
         if bands != _FIRST_THREE or count != 3:

@@ -11,6 +11,7 @@ from rasterio.windows import Window
 from jobs.formats.bands import MAX_BANDS, BandType, KeptBands
 from jobs.formats.imagery.rasters import Dataset
 from jobs.formats.regions import Flags
+from jobs.notes.numbers import counted
 from services.errors import InputError
 
 Keep = Literal["all"] | tuple[int, ...]
@@ -44,7 +45,9 @@ class Keeping:
         dataset = self._dataset
         highest = max(self._numbers)
         if highest > dataset.count:
-            raise InputError(f"has {dataset.count} band(s), and --keep-bands asks for band {highest}.")
+            raise InputError(
+                f"has {counted(dataset.count, 'band')}, and --keep-bands asks for band {highest}."
+            )
         if len(self._numbers) > MAX_BANDS:
             raise InputError(f"a crop holds at most {MAX_BANDS:,} bands. Choose some with --keep-bands.")
         if dataset.dtypes[0] not in get_args(BandType):

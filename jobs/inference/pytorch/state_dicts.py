@@ -5,6 +5,7 @@ from shlex import quote
 
 import torch
 
+from jobs.notes.filling import some
 from services.errors import InputError
 
 Weights = dict[str, torch.Tensor]
@@ -90,9 +91,7 @@ def _may_change_the_input(key: str) -> bool:
 
 
 def some_keys(keys: Collection[str]) -> str:
-    named = ", ".join(sorted(keys)[:KEYS_NAMED])
-    others = len(keys) - KEYS_NAMED
-    return f"{named} and {others:,} more" if others > 0 else named
+    return some(sorted(keys), KEYS_NAMED)
 
 
 def load_every_key(network: torch.nn.Module, weights: Mapping[str, torch.Tensor], misfit: str) -> None:

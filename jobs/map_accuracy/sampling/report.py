@@ -18,8 +18,8 @@ from jobs.map_accuracy.sampling.cells import region_of
 from jobs.map_accuracy.sampling.geopackage import write_geopackage
 from jobs.map_accuracy.sampling.spec import Parameters
 from jobs.notes import Note
-from jobs.notes.numbers import number
-from jobs.reports.answer import Answer, counted
+from jobs.notes.numbers import counted, number
+from jobs.reports.answer import Answer
 from jobs.reports.figures import bars
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet

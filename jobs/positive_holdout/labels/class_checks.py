@@ -7,7 +7,7 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from jobs.formats.classes import Classes, class_flags
-from jobs.formats.documents import MAX_DOCUMENT_BYTES, nearest, parse_json
+from jobs.formats.documents import nearest, parse_json, read_document
 from services.errors import InputError, JobsError, Problems
 
 
@@ -54,8 +54,7 @@ def check_classes_of_files(reviews: Sequence[Path], registered: Mapping[str, int
     for path in reviews:
         if not path.is_file():
             continue
-        with path.open("rb") as stream:
-            data = stream.read(MAX_DOCUMENT_BYTES + 1)  # enough to show that it is over the limit
+        data = read_document(path)
         try:
             review = parse_json(data, _ClassesOfReview, str(path))
         except InputError as fault:

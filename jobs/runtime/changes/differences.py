@@ -8,7 +8,7 @@ from typing import Any, Literal
 from pydantic import ValidationError
 
 from jobs.runtime.job import Job
-from jobs.runtime.spec import Spec
+from jobs.runtime.spec import Spec, digests_of
 
 Kind = Literal["setting", "file", "device", "library", "method version"]
 
@@ -44,10 +44,6 @@ def between_specs(job: Job[Any], earlier: Spec, now: Spec) -> list[Difference]:
 
 def of_version(name: str, earlier: int, now: int) -> Difference:
     return Difference("method version", name, str(earlier), str(now))
-
-
-def digests_of(spec: Spec) -> dict[str, str]:
-    return {name: file.sha256 for name, file in spec.inputs.items()}
 
 
 def between_settings(earlier: Mapping[str, Any], now: Mapping[str, Any]) -> list[Difference]:

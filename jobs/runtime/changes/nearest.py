@@ -12,14 +12,13 @@ from jobs.runtime.changes.differences import (
     between_settings,
     between_specs,
     between_values,
-    digests_of,
     of_version,
 )
 from jobs.runtime.changes.stage_facts import Machines, StageFacts, read_stage_facts
 from jobs.runtime.generations import Generation
 from jobs.runtime.job import DEVICE, Job
 from jobs.runtime.latest import latest_runs
-from jobs.runtime.spec import Spec
+from jobs.runtime.spec import Spec, digests_of
 from jobs.runtime.submission import Submission
 from jobs.runtime.upgrades import stored_spec
 from services.blobs import blob_key

@@ -7,8 +7,8 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from jobs.notes import Note
-from jobs.notes.numbers import percent
-from jobs.reports.answer import Answer, counted
+from jobs.notes.numbers import counted, percent
+from jobs.reports.answer import Answer
 from jobs.reports.figures import bars
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Row, Sheet

@@ -4,7 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from jobs.notes import Note
-from jobs.reports.answer import Answer, counted
+from jobs.notes.numbers import counted
+from jobs.reports.answer import Answer
 from jobs.reports.figures import bars
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Row, Sheet
