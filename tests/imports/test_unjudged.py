@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support.exports import coco, corners, labelme, rectangle, save
+from tests.support.exports import coco, corners, labelme, rectangle, save, task
 
 TARGET, OTHER = rectangle(8, 4, 28, 20), rectangle(30, 4, 40, 12)
 
@@ -72,3 +72,16 @@ def test_the_colour_that_a_png_calls_clear(review, tmp_path, clear):
     colour = f"#{bytes(clear).hex()}"
     assert f"--background '{colour}'" in review("masks", "--positive", "255", code=2)
     assert (review("masks", "--positive", "255", "--background", colour) == TARGET).all()
+
+
+def test_a_label_studio_region_whose_choice_is_unsure(review):
+    export = [task("rectanglelabels", {"x": 0, "y": 0, "width": 50, "height": 50})]
+    results = export[0]["annotations"][0]["result"]
+    results[0]["id"] = "first"
+    results.append(results[0] | {"type": "choices", "value": {"choices": ["unsure"]}})
+    sure = task("rectanglelabels", {"x": 50, "y": 50, "width": 50, "height": 50})
+    results += sure["annotations"][0]["result"]
+    assert "--ignore 'roof (unsure)'" in review(export, "--positive", "roof", code=2)
+    for label in ("roof (unsure)", "unsure"):
+        ignored = review(export, "--positive", "roof", "--ignore", label, kind="ignore")
+        assert (ignored == rectangle(0, 0, 24, 16)).all()

@@ -14,6 +14,7 @@ from jobs.formats.annotations.label_studio_shapes import (
     shape_of,
     size_of,
 )
+from jobs.formats.annotations.labelme import with_doubt
 from jobs.formats.annotations.names import without_upload_prefix
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import UNLABELLED, Export, Exported, Sheet, Trace
@@ -150,6 +151,12 @@ def _choices(result: Result, annotation: _Annotation) -> list[JsonValue]:
     return chosen
 
 
+def _as_chosen(label: str, choice: str, how: Reading) -> str:
+    """Nobody is asked about the doubts of a shape that marks nothing."""
+    marks_nothing = how.positive and not how.kind_of(label)
+    return label if marks_nothing else with_doubt(label, {choice: True})
+
+
 def _labels(result: Result, annotation: _Annotation, how: Reading) -> list[str]:
     labels = result.value.get(result.type)
     if not labels:  # a plain tool's labels stand in another result with the same id
@@ -165,6 +172,8 @@ def _labels(result: Result, annotation: _Annotation, how: Reading) -> list[str]:
     for choice in map(str, _choices(result, annotation)):
         if choice not in names and how.kind_of(choice) == "ignore":  # such as a region's `unsure`
             names.append(choice)
+        elif choice not in names:
+            names = [_as_chosen(name, choice, how) for name in names]
     return names
 
 
