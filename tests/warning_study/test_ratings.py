@@ -19,7 +19,7 @@ def listed(text):
 NONE = listed(
     """
     0_no_event | 1. no event | sin evento | pas d'événement | kein vorfall | 无事件 | 없음 |
-    no crash | no events occured | nothing of interest | false alarm |
+    no crash | no events occured | nothing of interest | false alarm | false trigger | WNL |
     none | nothing | none. | no | no event | no_event | no-events | non-event | not an event |
     nothing happened | nothing much | nothing to report | nothing of note | none observed |
     no hazard seen | (none) | nil | false | normal driving | all clear | ok | i didn't see anything |
@@ -28,7 +28,7 @@ NONE = listed(
 )
 UNSURE = listed(
     """
-    99 = unknown | 3 not sure | nicht erkennbar |
+    99 = unknown | 3 not sure | nicht erkennbar | equivocal | uninterpretable | non-diagnostic |
     too dark to see | clip too short to tell | too blurry | video did not load | won't play |
     unlabeled | needs_review | can't assess | insufficient information | not_evaluable |
     [] | -- select -- | don't remember | pas sûr |
@@ -41,7 +41,7 @@ UNSURE = listed(
 AMBIGUOUS = listed(
     """
     choose an option | -- please select a type -- | (blank) | [object object] |
-    brak | ingen | no reaction | kind of unsure | see notes |
+    brak | ingen | no reaction | kind of unsure | see notes | artifact | refused |
     0 | -9 | noen | nothign | unsrue | unkown | missing | event unclear | nothing but a cyclist |
     no event, parked | no_safety_event | no_critical_event | baseline | invalid | unclassified
     """
@@ -99,6 +99,14 @@ def test_a_word_that_may_mean_none_is_refused_until_it_is_corrected_or_declared(
     assert label_of(run(folder, [event("R3", "0", 101), event("R3", "none")])) == ("", "0", "")
     folder.study("", '[labels.fields]\nevent_type = ["0", "1"]\nmeans_none = []\n')
     assert label_of(run(folder, [event("R3", "0", 101)])) == ("", "1", "101.0")
+
+
+@pytest.mark.parametrize("word", ["NAD", "sinus rhythm", "artifact"])
+def test_a_clinical_word_for_none_is_no_event_even_with_an_onset(folder, word):
+    with pytest.raises(InputError, match="may mean none"):
+        run(folder, [event("R3", word, 101)])
+    folder.study("", f'[labels.fields]\nmeans_none = ["{word.lower()}"]\n')
+    assert label_of(run(folder, [event("R3", word, 101)])) == ("", "0", "")
 
 
 def test_nothing_beside_an_event_is_refused(folder):

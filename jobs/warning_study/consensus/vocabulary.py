@@ -49,7 +49,7 @@ def _event_faults(record: RatingRecord, settings: Labels) -> Iterator[str]:
     for answer in sorted(record.event_type or ()):
         meaning = meaning_of(answer, settings)
         meanings[meaning] = answer
-        if meaning == Meaning.EVENT and words.may_say_none(answer):
+        if meaning == Meaning.EVENT and words.may_say_no_event(answer):
             doubt = doubt_of_word(answer, settings)
             if doubt:
                 yield f"event_type: {answer[:SHOWN]!r} {doubt}"

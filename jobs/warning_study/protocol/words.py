@@ -33,6 +33,7 @@ _ALL_IS_WELL = _set_of(
     normaltraffic regulardriving benign nominal negative false absent falsealarm falsepositive zero
     normalbehavior normalbehaviour looksfine looksok looksnormal everythingfine everythingok businessusual
     businessasusual routinedriving ordinarydriving uneventfuldriving
+    falsetrigger falsedetection falsealert wnl withinnormallimits unremarkable
     """
 )
 _UNSURE = _set_of(
@@ -40,7 +41,7 @@ _UNSURE = _set_of(
     unsure notsure uncertain unknown undecided undetermined indeterminate inconclusive ambiguous
     undecidable noidea noclue idk dk dunno keineahnung nichtsicher passur jesaispas
     unsicher unbekannt weissnicht incertain inconnu jenesaispas inseguro desconocido nolose incerto onzeker
-    不确定 不明
+    不确定 不明 equivocal indeterminable undeterminable
     """
 )
 _NO_ANSWER = _set_of(
@@ -52,6 +53,8 @@ _NO_ANSWER = _set_of(
     unlabeled unlabelled notlabeled notlabelled needsreview notevaluable notassessable unobservable
     insufficientinfo insufficientinformation insufficientdata nacharacter
     nichterkennbar nichtbeurteilbar
+    uninterpretable unevaluable unassessable ungradable ungradeable unscorable unscoreable uncodable
+    nondiagnostic prefernotsay prefernotanswer
     """
 )
 
@@ -92,6 +95,16 @@ _EITHER_WAY = _set_of(
     """
     baseline neither nah nix irrelevant notrelevant noncritical normalevent doubtful questionable
     unidentified unclassified obscured pending invalid corrupt corrupted brak ingen inget yok
+    artifact artefact motionartifact motionartefact
+    borderline suspected unconfirmed unverified unidentifiable unclassifiable unreadable illegible inaudible
+    unintelligible inadequate unsatisfactory poorquality unk unkn refused declined dkna dkref
+    """
+)
+# As a state, each is a plain no. As a kind of event, it more likely says that there was none.
+_USUAL_STATE = _set_of(
+    """
+    nad nsr sinusrhythm normalsinusrhythm healthy asymptomatic stable unchanged control neg neutral
+    spurious misfire vacant unoccupied
     """
 )
 _DENIAL = re.compile(r"not? .+|no[nt]?[\W_].+(event|incident)s?")  # `no_response` is the name of a category
@@ -156,6 +169,10 @@ def may_say_none(answer: str) -> bool:
     return any(says_none(clause) for clause in _CLAUSE_BREAK.split(answer))
 
 
+def may_say_no_event(answer: str) -> bool:
+    return may_say_none(answer) or "".join(words_of(answer)) in _USUAL_STATE
+
+
 def says_yes(answer: str) -> bool:
     return is_one_of(answer, _YES)
 
@@ -167,7 +184,7 @@ def is_missing_code(answer: str) -> bool:
 
 def needs_declaring(answer: str) -> bool:
     """Not even an onset shows that it is an event."""
-    return may_say_none(answer) or is_missing_code(answer) or has_negation(answer)
+    return may_say_no_event(answer) or is_missing_code(answer) or has_negation(answer)
 
 
 def has_negation(answer: str) -> bool:
