@@ -96,7 +96,11 @@ class MapFrames:
         areas: dict[str, list[shapely.Polygon]] = defaultdict(list)
         for record in records:
             if record.georeference is None:
-                raise InputError(f"{where}: is a map, and the crop {record.id} has no georeference.")
+                raise InputError(
+                    f"{where}: is a map, and the crop {record.id} has no georeference. Import the images "
+                    "with their world files and --crs. If the coordinates are pixels, as QuPath's are, "
+                    "export the labels as masks or as COCO."
+                )
             crs = record.georeference.crs
             to_map = Affine(*record.georeference.transform)
             to_pixels = partial(_affine, ~to_map)
