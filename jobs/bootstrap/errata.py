@@ -10,6 +10,7 @@ from jobs.formats.tables.errata import holds_package_codes, holds_unclear_number
 from jobs.formats.tables.joined import ReorderedHeaderError
 from jobs.formats.tables.reading import read_every_row
 from jobs.formats.tables.strays import find_strays
+from jobs.formats.tables.swallowed import SwallowedRowsError
 from jobs.runtime import Run
 from services.errors import InputError
 
@@ -50,6 +51,14 @@ def has_further_header_rows(run: Run) -> bool:
 
 def has_client_rows(run: Run) -> bool:
     return _Reading(run).table.had_client_rows
+
+
+def has_swallowed_rows(run: Run) -> bool:
+    try:
+        _Reading(run)
+    except SwallowedRowsError:
+        return True
+    return False
 
 
 def has_reordered_header(run: Run) -> bool:

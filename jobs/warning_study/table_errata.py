@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from jobs.formats.tables import Table, read_table
 from jobs.formats.tables.errata import holds_package_codes, holds_unclear_numbers
 from jobs.formats.tables.joined import ReorderedHeaderError
+from jobs.formats.tables.swallowed import SwallowedRowsError
 from jobs.runtime import Run
 from jobs.warning_study.operating_points.frozen import read_thresholds
 from jobs.warning_study.protocol.registration import read_study
@@ -48,6 +49,14 @@ def has_unclear_numbers(run: Run) -> bool:
 
 def has_client_rows(run: Run) -> bool:
     return any(table.had_client_rows for table, _ in _columns(run))
+
+
+def has_swallowed_rows(run: Run) -> bool:
+    try:
+        list(_columns(run))
+    except SwallowedRowsError:
+        return True
+    return False
 
 
 def has_reordered_header(run: Run) -> bool:

@@ -197,6 +197,8 @@ def test_a_header_alone_is_a_table_with_no_rows():
         ("site,y,hit\na,1,1\nb,1,5,1\n", "row 3: has more cells"),
         ("site,y,hit\na,1,1\nb,1,5,1,1\n", "row 3: has more cells"),
         ('site,y,hit\na,1,1\n5" b,1,1\nc,1,1\n', "row 3: a quote is not closed"),
+        ('site,y,hit\n"Big" north,1,1\nb,1,1\nc,1,1\n', "row 2: a quote is not closed"),
+        ("site,y,hit\na,50%,1\n", "0.5 for 50%"),
         ("site,y,hit\na,1,1\nb,1,1\nTotal,2,2\n", "row 4: this row seems to add up"),
         ("sites,y,hit\na,1,1\n", "no column 'site'. Did you mean 'sites'"),
         ("Site,SITE,y\na,b,1\n", "2 columns are called 'site'"),

@@ -113,6 +113,13 @@ ERRATA: list[Erratum] = [
         touches="jobs.bootstrap.errata:has_reordered_header",
     ),
     Erratum(
+        name="rows-within-quotes",
+        corrected_in={"bootstrap": 2},
+        figures=r"table, row \d+: a quote joins",
+        why="The rows between two stray quotes were read as one cell, so every figure lacks them.",
+        touches="jobs.bootstrap.errata:has_swallowed_rows",
+    ),
+    Erratum(
         name="id-written-twice",
         corrected_in={"bootstrap": 2},
         figures=r"table, column .*: has both ",

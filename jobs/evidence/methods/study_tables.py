@@ -50,4 +50,10 @@ ERRATA: list[Erratum] = [
         figures=rf"{_REFUSED}row \d+: is a second header",
         touches=f"{_TOUCHES}:has_reordered_header",
     ),
+    replace(
+        _OF_BOOTSTRAP["rows-within-quotes"],
+        corrected_in=_EVERY_JOB,
+        figures=rf"{_REFUSED}row \d+: a quote joins",
+        touches=f"{_TOUCHES}:has_swallowed_rows",
+    ),
 ]

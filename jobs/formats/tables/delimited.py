@@ -15,6 +15,7 @@ from jobs.formats.tables.cells import decimal_mark_in
 from jobs.formats.tables.header import HEADER_WITHIN_ROWS, column_names, filled, header_index, matches
 from jobs.formats.tables.row_names import may_have_row_names, seems_to_have_row_names
 from jobs.formats.tables.rows import table_of_sheet
+from jobs.formats.tables.swallowed import refuse_swallowed_rows
 from jobs.formats.tables.table import ROW, Table
 from services.errors import InputError
 from services.scratch import open_scratch, writing_scratch
@@ -67,6 +68,8 @@ def read_delimited(
             with writing_scratch():
                 cells.sink_parquet(parquet, compression="lz4", statistics=False)
             cells = pl.scan_parquet(parquet, glob=False)
+        if _has_cells_of_several_lines(source, cells, layout):
+            refuse_swallowed_rows(cells, len(columns), layout.separator, layout.line_end, where)
         _refuse_surplus_cells(cells, layout, where)
     except pl.exceptions.PolarsError:
         raise InputError(_first_fault(source, layout, where)) from None
@@ -139,6 +142,21 @@ def _scan(source: Path | bytes, layout: Layout) -> pl.LazyFrame:
     return cells.with_row_index(ROW, offset=layout.header_row + 1)
 
 
+def _has_cells_of_several_lines(source: Path | bytes, cells: pl.LazyFrame, layout: Layout) -> bool:
+    """Counting the file's lines is far quicker than searching every column."""
+    line_end = layout.line_end.encode()
+    lines = 0
+    has_quotes = False
+    ends_in_mid_line = False
+    with open_source(source) as stream:
+        while chunk := stream.read(HEAD_BYTES):
+            lines += chunk.count(line_end)
+            has_quotes = has_quotes or b'"' in chunk
+            ends_in_mid_line = not chunk.endswith(line_end)
+    rows = int(cells.select(pl.len()).collect().item())
+    return has_quotes and lines + ends_in_mid_line > layout.header_lines + rows
+
+
 def _refuse_surplus_cells(cells: pl.LazyFrame, layout: Layout, where: str) -> None:
     spare_column = pl.col(str(len(layout.header)))
     too_long = cells.filter(spare_column.str.strip_chars() != "")
@@ -174,10 +192,23 @@ def _first_fault(source: Path | bytes, layout: Layout, where: str) -> str:
                     first_stray_quote = number
         except csv.Error:
             number += 1
+    row_at_fault = first_stray_quote or _first_misquoted_row(source, layout) or number
     return (
-        f"{where}, row {first_stray_quote or number}: a quote is not closed. "
+        f"{where}, row {row_at_fault}: a quote is not closed. "
         'Put quotes round the whole value, and write a quote inside it as "".'
     )
+
+
+def _first_misquoted_row(source: Path | bytes, layout: Layout) -> int | None:
+    """Finds text after a closing quote, as in `"Big Meadow" north`, which a lenient reading hides."""
+    sound_rows = 0
+    with io.TextIOWrapper(open_source(source), encoding="utf-8-sig", errors="replace", newline="") as stream:
+        try:
+            for _ in csv.reader(stream, delimiter=layout.separator, strict=True):
+                sound_rows += 1
+        except csv.Error:
+            return sound_rows + 1
+    return None
 
 
 def _has_stray_quote(row: list[str]) -> bool:

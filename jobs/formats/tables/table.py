@@ -16,6 +16,7 @@ from jobs.formats.tables.sheet_marks import Gap
 from services.errors import InputError, Problems
 
 ROW = "row"  # the frame's column of row numbers; the others are named by position
+NOT_A_NUMBER = "is not a number. Write it plainly, with no unit or currency: 0.5 for 50%, and -15 for (15)."
 ROWS_NAMED = 5
 LEADING_ZERO = r"^\s*0\d+\s*$"
 READING_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
@@ -217,7 +218,7 @@ class Table:
     def numbers(self, name: str, *, optional: bool = False) -> pl.Series:
         """Finite floats, with TRUE as 1 and FALSE as 0. An empty cell or NA is null if `optional`."""
         numbers, is_other = self._parse(name, self._cells(name))
-        self.refuse(is_other, name, "is not a number.")
+        self.refuse(is_other, name, NOT_A_NUMBER)
         self.refuse(numbers.is_infinite(), name, "is not a finite number.")
         if not optional:
             self._refuse_empty(numbers, name, "Give a number, or remove the row.")
