@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.support.exports import coco, corners, labelme, rectangle, save, task
+from tests.support.exports import coco, corners, geojson, labelme, on_map, rectangle, save, task
 
 TARGET, OTHER = rectangle(8, 4, 28, 20), rectangle(30, 4, 40, 12)
 
@@ -85,3 +85,16 @@ def test_a_label_studio_region_whose_choice_is_unsure(review):
     for label in ("roof (unsure)", "unsure"):
         ignored = review(export, "--positive", "roof", "--ignore", label, kind="ignore")
         assert (ignored == rectangle(0, 0, 24, 16)).all()
+
+
+@pytest.mark.parametrize(("field", "off", "on"), [("ignore", False, True), ("is_unsure", None, "Y")])
+def test_a_feature_of_a_map_that_is_marked_as_doubtful(review, field, off, on):
+    export = geojson(
+        ({"label": "roof", field: off, "nodata": -9999}, on_map(8, 4, 28, 20)),
+        ({"label": "roof", field: on, "nodata": -9999}, on_map(30, 4, 40, 12)),
+    )
+    label = f"roof ({field})"
+    assert f"--ignore '{label}'" in review(export, code=2)
+    assert f"--ignore '{label}'" in review(export, "--positive", "roof", code=2)
+    assert (review(export, "--ignore", label) == TARGET).all()
+    assert (review(export, "--ignore", label, kind="ignore") == OTHER).all()

@@ -7,7 +7,7 @@ A mask's label is its value. Any other label is a class's name, or on a map its 
 import shlex
 from dataclasses import dataclass, field, replace
 
-from jobs.formats.annotations.labelme import IGNORE_LABEL
+from jobs.formats.annotations.doubts import IGNORE_LABEL
 from jobs.formats.annotations.labels import LABELS_SHOWN
 from jobs.formats.annotations.mask_values import is_colour_label, value_of
 from jobs.formats.annotations.options import Kind, Reading

@@ -8,7 +8,7 @@ from typing import Any
 from pydantic import JsonValue, PositiveInt
 
 from jobs.formats.annotations.coco_holes import with_holes
-from jobs.formats.annotations.labelme import IGNORE_LABEL, with_doubt
+from jobs.formats.annotations.doubts import IGNORE_LABEL, with_doubt
 from jobs.formats.annotations.options import Nested, Reading
 from jobs.formats.annotations.shapes import (
     POINTS,

@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from jobs.formats import ground
 from jobs.formats.annotations.authors import author_in, check_one_author
 from jobs.formats.annotations.coco_holes import with_holes
+from jobs.formats.annotations.doubts import ticked, with_doubt
 from jobs.formats.annotations.labels import listed
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import LINES, UNLABELLED, Export, Outline, Ring, Sheet, Trace
@@ -302,11 +303,22 @@ def _label_of(feature: Feature, layer: Layer, chosen: str) -> str:
     return layer.default_label if label == UNLABELLED else label
 
 
+def _marks_nothing(label: str, how: Reading) -> bool:
+    return bool(how.positive) and not how.classes and not how.kind_of(label)
+
+
+def _with_its_doubt(label: str, feature: Feature, chosen: str, how: Reading) -> str:
+    if _marks_nothing(label, how) or how.kind_of(label) == "ignore":
+        return label
+    others = _texts(feature)
+    others.pop(chosen, None)
+    return with_doubt(label, ticked(others))
+
+
 def _outlines(feature: Feature, label: str, part_of: str, how: Reading) -> list[Outline]:
     """A Shapefile's hole that is wound the wrong way arrives as one more part, within the others."""
     parts = [Outline(label, feature.place, rings, part_of=part_of) for rings in feature.polygons if rings]
-    marks_nothing = how.positive and not how.classes and not how.kind_of(label)
-    if marks_nothing:
+    if _marks_nothing(label, how):
         return parts
     outlines, _ = with_holes(parts, None, how.nested, may_ask=True)
     return outlines
@@ -318,6 +330,7 @@ def _add_sheet(export: Export, layer: Layer, chosen: str, how: Reading) -> None:
     for number, feature in enumerate(layer.features):
         label = _label_of(feature, layer, chosen)
         if feature.polygons:
+            label = _with_its_doubt(label, feature, chosen, how)
             outlines = _outlines(feature, label, f"feature {number}", how)
             sheet.shapes += outlines
             if author := author_in(_texts(feature)):

@@ -6,6 +6,7 @@ from urllib.parse import unquote
 
 from pydantic import JsonValue
 
+from jobs.formats.annotations.doubts import with_doubt
 from jobs.formats.annotations.label_studio_shapes import (
     AREA_TOOLS,
     TOOLS_OFF_THE_IMAGE,
@@ -14,7 +15,6 @@ from jobs.formats.annotations.label_studio_shapes import (
     shape_of,
     size_of,
 )
-from jobs.formats.annotations.labelme import with_doubt
 from jobs.formats.annotations.names import without_upload_prefix
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import UNLABELLED, Export, Exported, Sheet, Trace

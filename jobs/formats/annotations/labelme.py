@@ -3,13 +3,13 @@
 import base64
 import io
 import math
-import re
 from functools import partial
 
 import numpy as np
 from PIL import Image
 from pydantic import Field, JsonValue
 
+from jobs.formats.annotations.doubts import with_doubt
 from jobs.formats.annotations.shapes import (
     LINES,
     POINTS,
@@ -27,14 +27,9 @@ from jobs.formats.annotations.shapes import (
 )
 from jobs.formats.documents import validate
 from jobs.formats.regions import Flags
-from jobs.formats.snapshot import name_key
 from jobs.notes.numbers import counted
 from services.errors import InputError
 
-IGNORE_LABEL = "__ignore__"
-DOUBT = r"_*(ignored?|unsure|not.?sure|uncertain|ambiguous|don.?t.?care|no.?data)_*"
-
-_NOT_TICKED = ("false", "no", "0", "__undefined__")  # as CVAT writes a choice among texts
 _NO_AREA = {"point": POINTS, "points": POINTS, "line": LINES, "linestrip": LINES}
 # Their points are the corners as drawn, so any `direction` has been applied already.
 _FOUR_CORNERED = ("rectangle", "oriented_rectangle", "rotation", "quadrilateral")
@@ -80,17 +75,6 @@ def _ring(kind: str, points: list[Point]) -> list[Point] | None:
         radius = math.dist(centre, on_rim)
         return ellipse(centre, radius, radius)
     return None
-
-
-def with_doubt(label: str, flags: JsonValue) -> str:
-    """A shape that is ticked as doubtful gets a label of its own, so that the user says what it means."""
-    if label == IGNORE_LABEL or not isinstance(flags, dict):
-        return label
-    for flag, value in flags.items():
-        is_ticked = value and str(value).lower() not in _NOT_TICKED
-        if is_ticked and re.fullmatch(DOUBT, name_key(flag)):
-            return f"{label} ({flag})"
-    return label
 
 
 def _shape(shape: _Shape, place: str) -> Shape:

@@ -4,7 +4,7 @@ import re
 import shlex
 from collections.abc import Iterable
 
-from jobs.formats.annotations.labelme import DOUBT, IGNORE_LABEL
+from jobs.formats.annotations.doubts import DOUBT, IGNORE_LABEL
 from jobs.formats.annotations.mask_values import value_of
 from jobs.formats.annotations.options import Kind, Reading
 from jobs.formats.annotations.shapes import NO_DATA, UNLABELLED, UNPAINTED, Export

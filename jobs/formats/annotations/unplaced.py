@@ -4,8 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from jobs.formats import ground
+from jobs.formats.annotations.doubts import IGNORE_LABEL
 from jobs.formats.annotations.frames import MapFrames
-from jobs.formats.annotations.labelme import IGNORE_LABEL
 from jobs.formats.annotations.options import Kind, Reading
 from jobs.formats.annotations.shapes import Export, Outline, Sheet, outlines_among
 from jobs.formats.snapshot import name_key

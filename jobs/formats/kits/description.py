@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
-from jobs.formats.annotations.labelme import IGNORE_LABEL
+from jobs.formats.annotations.doubts import IGNORE_LABEL
 from jobs.formats.annotations.options import Overlap
 from jobs.formats.classes import Classes, is_background
 from jobs.formats.documents import Document, parse_json, read_document

@@ -1,6 +1,6 @@
 """The page of a kit that tells its reviewer what to draw, and how to hand the work back."""
 
-from jobs.formats.annotations.labelme import IGNORE_LABEL
+from jobs.formats.annotations.doubts import IGNORE_LABEL
 from jobs.formats.bands import KeptBands
 from jobs.formats.kits.description import BACKGROUND_LABEL, UNSCORED, Kit, Legend, Tool
 
