@@ -1,4 +1,4 @@
-"""A synthetic audit of two detectors: clips from 36 devices, with likely events sampled more often."""
+"""A synthetic audit of two detectors of near crashes: clips from 36 devices, the likely ones oversampled."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -12,35 +12,35 @@ DEVICES = 36
 CLIPS_A_DEVICE = 400
 
 ESTIMATES = """\
-[events]
+[near_crashes]
 kind = "total"
 y = "event"
 
-[recall_a]
+[new_detector_hit_rate]
 kind = "ratio"
 y = "event * (score_a >= 0.5)"
 x = "event"
 
-[recall_b]
+[old_detector_hit_rate]
 kind = "ratio"
 y = "event * (score_b >= 0.5)"
 x = "event"
 
 [gain]
 kind = "difference"
-of = ["recall_a", "recall_b"]
+of = ["new_detector_hit_rate", "old_detector_hit_rate"]
 
-[auroc_a]
+[new_detector_auroc]
 kind = "auroc"
 score = "score_a"
 label = "event"
 
-[lead_seconds]
+[seconds_of_warning]
 kind = "median"
 y = "lead"
 where = "lead IS NOT NULL"
 
-[agreement]
+[agreement_of_raters]
 kind = "kappa"
 a = "event"
 b = "second_label"

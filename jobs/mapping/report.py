@@ -122,10 +122,14 @@ def _answer(made: Map, caveats: list[Note]) -> Answer:
     shares = {name: pixels / made.mapped_pixels for name, pixels in made.pixels.items()}
     largest_first = sorted(shares, key=shares.__getitem__, reverse=True)[:CLASSES_ON_FIRST_SCREEN]
     parts = [f"{name} on {percent(shares[name])}" for name in largest_first]
+    frozen = made.parameters.frozen
+    colours = colours_of(frozen.model.mask_values)
+    fills = {name: "#" + bytes(colours[value]).hex() for name, value in frozen.classes.items()}
+    shown = {name: shares[name] for name in largest_first}
     return Answer(
         finding=f"The model “{made.parameters.role}” was run over a whole image. Of its pixels, it predicts "
         f"{', '.join(parts)}. These are counts of predictions, so they have no interval.",
-        picture=bars({name: shares[name] for name in largest_first}, label="Share of pixels", show=percent),
+        picture=bars(shown, label="Share of all mapped pixels", show=percent, whole=1, fills=fills),
         rests_on=f"{counted(made.mapped_pixels, 'pixel')}, and on no labels.",
         caveats=caveats,
     )

@@ -45,6 +45,11 @@ def in_words(
     return f"{figure} ({100 * level:g}% interval {from_to(interval, show)})"
 
 
+def plain_verdict(verdict: str | None) -> str:
+    """A difference's verdict. Alone, the registered word `matches` would be read as `equal`."""
+    return "matches (no clear gap)" if verdict == "matches" else verdict or ""
+
+
 def counted(number: int, thing: str, things: str = "") -> str:
     """Such as `1 crop` and `1,200 crops`. Give `things` where the plural is not made with an s."""
     if number == 1:

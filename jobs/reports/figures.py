@@ -17,10 +17,12 @@ from jobs.reports.page import environment
 
 Span = tuple[float, float]
 Point = tuple[float, float]
+Tick = tuple[float, str]
 
 COLOURS = ("#0b62a4", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1c2430")  # colour-blind safe
 MAX_CURVE_POINTS = 400
 DISTRIBUTION_BINS = 35
+ROOM_FOR_A_NAME = 0.14  # of an axis, on each side of a named line
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,7 @@ class ForestRow:
     ci: Sequence[float] | None
     descriptive: bool = False  # drawn hollow and dashed
     note: str = ""  # such as a verdict
+    text: str = ""  # stands in place of the figures
 
 
 def forest_plot(
@@ -37,6 +40,7 @@ def forest_plot(
     *,
     label: str = "",
     reference: float | None = None,
+    reference_name: str = "",
     show: Format | None = None,
     span: Sequence[float] = (),
 ) -> Markup:
@@ -51,15 +55,35 @@ def forest_plot(
         values.extend(row.ci or ())
     known = [value for value in values if value is not None]
     context = {"rows": rows, "label": label, "reference": reference, "show": show}
-    to_save = _draw("forest", x=Axis.around(known, start=300, end=660, margin=0.06), **context)
+    in_pixels = Axis.around(known, start=300, end=660, margin=0.06)
+    ticks = _with_name(in_pixels.ticks(5, show), in_pixels, reference, reference_name)
+    to_save = _draw("forest", x=in_pixels, ticks=ticks, **context)
     in_percent = Axis.around(known, start=2, end=98, margin=0.06)
-    return _draw("forest_rows", x=in_percent, drawing=to_save, **context)
+    ticks = _with_name(in_percent.ticks(4, show), in_percent, reference, reference_name)
+    return _draw("forest_rows", x=in_percent, ticks=ticks, drawing=to_save, **context)
 
 
-def bars(counts: Mapping[str, float], *, label: str = "", show: Format = count) -> Markup:
-    """Named counts or shares, as bars from zero."""
-    longest = max(counts.values(), default=0) or 1
-    context = {"counts": counts, "label": label, "show": show}
+def _with_name(ticks: list[Tick], x: Axis, value: float | None, name: str) -> list[Tick]:
+    """The name stands under the value, in place of any tick that it would touch."""
+    if value is None or not name:
+        return ticks
+    room = ROOM_FOR_A_NAME * (x.end - x.start)
+    clear = [(place, text) for place, text in ticks if abs(place - x.at(value)) > room]
+    return [(x.at(value), name), *clear]
+
+
+def bars(
+    counts: Mapping[str, float],
+    *,
+    label: str = "",
+    show: Format = count,
+    whole: float = 0,
+    fills: Mapping[str, str] | None = None,
+) -> Markup:
+    """Named counts or shares, as bars from zero. Each lies on a track as long as `whole`, if it is given."""
+    longest = whole or max(counts.values(), default=0) or 1
+    fills = fills or dict.fromkeys(counts, COLOURS[0])
+    context = {"counts": counts, "label": label, "show": show, "fills": fills, "has_track": bool(whole)}
     to_save = _draw("bars", x=Axis(0, longest, start=300, end=660), **context)
     return _draw("bar_rows", x=Axis(0, longest, start=0, end=100), drawing=to_save, **context)
 

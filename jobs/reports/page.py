@@ -8,6 +8,7 @@ from importlib import resources
 import jinja2
 
 from jobs.notes.numbers import count, from_to, number, percent, points
+from jobs.reports.answer import plain_verdict
 from jobs.reports.outline import outline
 
 
@@ -32,6 +33,7 @@ def environment() -> jinja2.Environment:
         lstrip_blocks=True,
     )
     templates.filters.update(count=count, percent=percent, points=points, number=number, data_url=data_url)
+    templates.filters.update(plain_verdict=plain_verdict)
     templates.globals.update(outline=outline, from_to=from_to, percent=percent, points=points)
     return templates
 

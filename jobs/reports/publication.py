@@ -15,7 +15,7 @@ from jobs.reports.sheet import Row, Sheet
 
 @dataclass(frozen=True)
 class Section:
-    """A part of the page: its paragraphs, then its figure, its table and its own parts."""
+    """A part of the page: its paragraphs, then its list, its figure, its table and its own parts."""
 
     title: str
     text: Sequence[str] = ()
@@ -23,6 +23,7 @@ class Section:
     figure: Markup | None = None
     parts: Sequence["Section"] = ()
     folded: bool = False  # closed until the reader opens it
+    bullets: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -42,3 +43,4 @@ class Publication:
     stamp: Row = field(default_factory=dict)
     caption: str = ""
     closing_lines: Sequence[str] = ()  # for the terminal, after the cautions
+    in_full: Section | None = None  # stands on the page in place of a lead that is too dense to read

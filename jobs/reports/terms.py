@@ -149,7 +149,13 @@ TERMS = (
     Term(
         "Blindness",
         "blindness",
-        "that raters saw nothing of what the systems said. If it is declared, it is the study's own word",
+        "that raters saw nothing of what the systems said",
+        _STUDIES,
+    ),
+    Term(
+        "Same-route guard",
+        "same-route guard",
+        "a rule that replaces a drawn clip if it lies too near another from the same recording",
         _STUDIES,
     ),
     Term("Calibration clip", "calibration clips?", "one that all raters rate, to agree on rules", _STUDIES),
@@ -182,7 +188,7 @@ TERMS = (
     Term("Thinned", "thinned", "with alerts dropped at random, to get below a system's floor", _WARNINGS),
     Term("Cooldown", "cooldown", "the time after an alert in which a system gives no other", _WARNINGS),
     Term("Δ", "Δ", "the first system's figure less the second's", _WARNINGS),
-    Term("n", "n(?= =)", "the number of clips that a figure uses", _WARNINGS),
+    Term("n", "n(?= =)", "how many events a recall or lead time rests on, or else how many clips", _WARNINGS),
     Term("pt", "pt", "percentage points: from 80% to 85% is 5 pt", _WARNINGS),
     Term(
         "Matches",

@@ -29,6 +29,7 @@ def report_of(publication: Publication) -> Report:
         context={
             "title": publication.title,
             "lead": publication.lead,
+            "in_full": publication.in_full,
             "cautions": publication.cautions,
             "sections": publication.sections,
             "caption": publication.caption,

@@ -76,7 +76,9 @@ def test_predictions_and_counts_agree_with_plain_pytorch(evaluated):
 def test_the_first_screen_gives_the_false_alarms_beside_a_recall(evaluated):
     totals = json.loads((evaluated / "out" / REPORT).read_text())["results"]["candidate"]["totals"]
     share = totals["background_pixel_false_positive_rate"]
-    assert f"They cover {share:.1%} (95% interval" in (evaluated / "out/report.html").read_text()
+    assert (
+        f"“candidate” wrongly marks {share:.1%} (95% interval" in (evaluated / "out/report.html").read_text()
+    )
 
 
 def test_the_page_names_the_form_in_which_each_network_ran(evaluated):

@@ -137,6 +137,17 @@ def test_the_first_screen_gives_each_gap_behind_its_claim(finished, results):
     )
 
 
+def test_the_list_on_the_page_has_each_registered_gap_and_gives_n_once(finished, results):
+    listed = finished.results.report.context["in_full"]
+    for pair, point in (("A-B", "val20"), ("A-C", "val20"), ("B-C", "val20"), ("A-B", "val10")):
+        row = results.loc["event_recall", pair, "manual", point, "main"]
+        gap, low, high = (f"{points(row[column])} pt" for column in ("estimate", "ci_low", "ci_high"))
+        [bullet] = [each for each in listed.bullets if f"Δ {gap}, 95% CI {low} to {high}" in each]
+        assert row["verdict"] in bullet and "descriptive" in bullet and "n = " not in bullet
+    assert f"n = {row['n']:.0f}; MDE {100 * row['mde']:.1f} pt" in listed.text[0]
+    assert listed.parts[0].text == [finished.results.json()["headline"]]
+
+
 def test_the_table_for_a_paper_has_intervals(finished, results):
     summary = finished.results.report.summary
     [row] = [row for row in summary.rows if row[:3] == ["manual", "val20", "false alarms"]]

@@ -1,17 +1,17 @@
 """The first screen of the page: the first figure that was asked for, and its first difference."""
 
-from markupsafe import Markup
-
 from jobs.bootstrap.definitions import Definition
+from jobs.bootstrap.report.page import first_forest, forest_of
 from jobs.bootstrap.report.results import Results
 from jobs.notes.numbers import as_precise_as
-from jobs.reports.answer import Answer, counted, in_words
+from jobs.reports.answer import Answer, Comparison, counted, in_words
 
 VERDICTS = {
     "above": ", so it is clearly above zero",
     "below": ", so it is clearly below zero",
     "matches": ", so this sample shows no clear difference",
 }
+HOW_TO_READ = "A difference is clear only if its whole interval lies above zero, or below."
 INDEPENDENT_ROWS = (
     "No cluster was named, so the rows are taken to be independent. If several come from one person, device "
     "or site, these intervals are too narrow."
@@ -22,7 +22,7 @@ ONLY_CHANCE = (
 )
 
 
-def answer(results: Results, picture: Markup) -> Answer:
+def answer(results: Results) -> Answer:
     names = list(results.definitions)
     differences = [name for name in names if results.estimates[name].is_difference]
     quoted = list(dict.fromkeys([names[0], *differences[:1]]))
@@ -36,7 +36,17 @@ def answer(results: Results, picture: Markup) -> Answer:
         caveats.append(INDEPENDENT_ROWS)
     for name in quoted:
         caveats += [f"{name}: {warning}" for warning in results.estimates[name].warnings[:1]]
-    return Answer(" ".join(sentences), picture, results.describe_sample(), caveats or [ONLY_CHANCE])
+
+    if differences:
+        name = differences[0]
+        picture = forest_of(results, results.definitions[name].of or ())
+        comparison = Comparison(forest_of(results, [name]), HOW_TO_READ)
+    else:
+        picture = first_forest(results)
+        comparison = None
+    return Answer(
+        " ".join(sentences), picture, results.describe_sample(), caveats or [ONLY_CHANCE], comparison
+    )
 
 
 def _finding(results: Results, name: str) -> str:
@@ -52,5 +62,5 @@ def _finding(results: Results, name: str) -> str:
 def _described(name: str, definition: Definition) -> str:
     if definition.of:
         first, second = definition.of
-        return f"The difference “{first}” less “{second}”"
+        return f"The difference “{name}” (“{first}” less “{second}”)"
     return f"The {definition.kind} “{name}”"

@@ -2,11 +2,12 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 
 from markupsafe import Markup
 
 from jobs.bootstrap.report.results import Results, reading, shown
+from jobs.reports.answer import plain_verdict
 from jobs.reports.figures import ForestRow, distribution, forest_plot
 from jobs.stats import Estimate
 
@@ -52,7 +53,11 @@ def first_forest(results: Results) -> Markup:
     names = list(results.definitions)
     axis = _axis(results, names[0])
     alike = [name for name in names if _axis(results, name) == axis]
-    return _forest({name: results.estimates[name] for name in alike[:ROWS_ON_FIRST_SCREEN]})
+    return forest_of(results, alike[:ROWS_ON_FIRST_SCREEN])
+
+
+def forest_of(results: Results, names: Sequence[str]) -> Markup:
+    return _forest({name: results.estimates[name] for name in names})
 
 
 def _forests(results: Results) -> list[Markup]:
@@ -78,7 +83,7 @@ def _forest(estimates: Mapping[str, Estimate]) -> Markup:
     rows = []
     reference = None
     for key, estimate in estimates.items():
-        verdict = estimate.verdict or ""
+        verdict = plain_verdict(estimate.verdict)
         rows.append(ForestRow(key, estimate.estimate, estimate.ci, estimate.descriptive, verdict))
         if estimate.is_difference:
             reference = 0

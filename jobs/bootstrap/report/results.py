@@ -67,7 +67,9 @@ class Results:
         if question.weight:
             text += f", weighted by {question.weight}."
         elif question.inclusion_probability:
-            text += f", weighted by 1 / {question.inclusion_probability}."
+            text += (
+                f", weighted for their chance of being drawn (the column “{question.inclusion_probability}”)."
+            )
         elif self.design.populations:
             text += ", weighted by the population's clusters over the sample's."
         elif self.design.cells:

@@ -12,7 +12,7 @@ from jobs.reports.answer import Answer, counted, in_words
 from jobs.reports.figures import ForestRow, bars, forest_plot
 from services.blobs import Blobs
 
-HEADINGS = ["Model", "Rank", "Could be", "ROC AUC", "Less the best"]
+HEADINGS = ["Model", "Rank", "Could be", "ROC AUC", "Gap to the best"]
 ROWS_AT_FIRST = 5  # of the plot on the first screen
 WHAT_AUC_IS = "That says how well it tells ink from background, where 0.5 is chance."
 RIVALS_NAMED = 3
@@ -46,7 +46,9 @@ def answer(found: Findings) -> Answer:
 
     caveats: list[str] = [wordings.THESE_SEGMENTS(), wordings.WINNER_FLATTERED()]
     if warnings := cautions.warnings(found):
-        caveats.append(f"The report has {counted(len(warnings), 'warning')}, below.")
+        first, *others = warnings
+        more = f" The report has {counted(len(others), 'more warning')}, below." if others else ""
+        caveats.append(first + more)
     return Answer(finding, picture, basis(found), caveats)
 
 
@@ -73,8 +75,8 @@ def basis(found: Findings) -> str:
     tiles = sum(len(ground.tiling.cells) for ground in grounds)
     level = found.parameters.bootstrap.level
     return (
-        f"{pixels:,} pixels, in {counted(tiles, 'tile')} of {counted(len(grounds), 'segment')}. The ranges "
-        f"of ranks and the differences from the best hold together with {level:.0%} confidence."
+        f"{pixels:,} pixels, in {counted(tiles, 'tile')} of {counted(len(grounds), 'segment')}. With "
+        f"{level:.0%} confidence, every range of ranks and of gaps holds its true value."
     )
 
 
@@ -115,10 +117,13 @@ def _forest(placings: list[Placing]) -> Markup | None:
             gap = each.standing.from_best
             ci = None if gap == FROM_ITSELF else gap.ci
             is_descriptive = each.limits["roc_auc"].descriptive
-            rows.append(ForestRow(each.model, gap.estimate, ci, is_descriptive, f"rank {_ranks(each)}"))
+            is_settled = each.standing.best_rank == each.standing.worst_rank
+            note = f"rank {_ranks(each)}" if is_settled else f"could rank {_ranks(each)}"
+            text = "highest score," if gap == FROM_ITSELF else ""
+            rows.append(ForestRow(each.model, gap.estimate, ci, is_descriptive, note, text))
     if not rows:
         return None
-    return forest_plot(rows, label="Pooled ROC AUC, less the best model's", reference=0)
+    return forest_plot(rows, label="Gap to the highest pooled ROC AUC", reference=0)
 
 
 def _pictures(found: Findings, segment: str, blobs: Blobs) -> list[tuple[str, bytes]]:

@@ -7,10 +7,15 @@ from jobs.reports.answer import Answer, counted, in_words
 from jobs.reports.figures import ForestRow, forest_plot
 
 CHANCE = 0.5
+PERFECT = 1
 MAPS_SHOWN = 4
 NOT_READING = (
     "This measures how well ink is found, and does not show that any text can be read. The intervals speak "
     "for this surface, and not for other scrolls."
+)
+SAME_SEGMENT = (
+    "The training data come from this same segment. That is the easiest test, and the model may do "
+    "much worse on a new segment."
 )
 
 
@@ -35,17 +40,20 @@ def answer(found: Findings) -> Answer:
     tiles = counted(len(found.ground.tiling.cells), "tile")
     holdout_level = found.parameters.split.holdout_level or "not declared"
     doubts = [*likely_mistakes(found), *roc_auc.warnings]
+    of_holdout = [SAME_SEGMENT] if holdout_level == "within-segment" else []
     return Answer(
         finding=finding,
         picture=forest_plot(
             rows,
             label=f"AUC, with its {100 * level:g}% interval",
             reference=CHANCE,
+            reference_name="chance",
+            span=[PERFECT],
             show=None if roc_auc.ci else decimal,
         ),
         rests_on=f"{counted(metrics.pixels, 'pixel')} in {tiles} of one surface, of which "
         f"{metrics.ground_truth_ink_pixels:,} are ink. Holdout level: {holdout_level}.",
-        caveats=[*doubts[:1], NOT_READING],
+        caveats=[*doubts[:1], *of_holdout, NOT_READING],
     )
 
 

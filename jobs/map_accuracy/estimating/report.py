@@ -1,8 +1,9 @@
 """The report of a map's accuracy and area: its files, its page and the terminal's summary."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from jobs.map_accuracy.estimating.answer import answer_of
+from jobs.map_accuracy.estimating.answer import answer_of, on_the_page
 from jobs.map_accuracy.estimating.phrases import UNKNOWN, area_of, span, with_interval
 from jobs.map_accuracy.estimating.results import ErrorMatrix, Result, Results
 from jobs.notes import Note, with_codes
@@ -133,4 +134,6 @@ def accuracy_report(results: Results, cautions: Sequence[Note], limitations: Seq
         tables=tables,
         summary=_areas(results),
     )
-    return report_of(publication)
+    report = report_of(publication)
+    shown = [on_the_page(caution) for caution in cautions]
+    return replace(report, context={**report.context, "cautions": shown})

@@ -41,6 +41,7 @@ class _Headline:
     scored: str  # the pixels that it rests on
     interval: Callable[[str], Estimate]
     change: Callable[[str], Estimate]
+    recall_of: str = ""  # the pixels to be found, if the figure is a recall
 
 
 def freeze_answer(cohort: Cohort) -> Answer:
@@ -59,13 +60,14 @@ def evaluation_answer(evaluation: Evaluation) -> Answer:
     protocol = evaluation.protocol
     rate = main_rate(protocol.complete_labels)
     target = protocol.target or "the target"
-    kind = "consensus" if len(evaluation.cohort.reviews) > 1 else "labelled"
-    name = f"IoU for {target}" if protocol.complete_labels else f"recall on the {kind} pixels of {target}"
+    marked = "that the reviewers agreed to mark" if len(evaluation.cohort.reviews) > 1 else "labelled"
+    name = f"IoU for {target}" if protocol.complete_labels else f"recall of {target}"
     headline = _Headline(
         name=name,
         scored=f"{counted(evaluation.pooled.supervised_positive_pixels, 'pixel')} of the target",
         interval=lambda role: evaluation.interval(role, rate),
         change=lambda role: evaluation.change(role, rate),
+        recall_of="" if protocol.complete_labels else f"the pixels {marked} as {target}",
     )
     answer = _answer(evaluation, headline, rate.label, model_caveats(evaluation))
     if protocol.complete_labels:
@@ -75,11 +77,14 @@ def evaluation_answer(evaluation: Evaluation) -> Answer:
 
 def _false_alarms(evaluation: Evaluation) -> str:
     """A model that marks every pixel has a recall of 100%, so a recall must not stand alone."""
-    figure = evaluation.interval(evaluation.protocol.headline_role, BACKGROUND_RATE)
+    role = evaluation.protocol.headline_role
+    figure = evaluation.interval(role, BACKGROUND_RATE)
     if figure.estimate is None:
-        return "Recall takes no account of false alarms, and no background was scored to measure them."
+        return "Recall ignores false alarms, and no background was scored to measure them."
     share = in_words(figure.estimate, figure.ci)
-    return f"Recall takes no account of false alarms. They cover {share} of the scored background."
+    return (
+        f"Recall ignores false alarms: “{role}” wrongly marks {share} of the pixels labelled as background."
+    )
 
 
 def class_answer(evaluation: ClassEvaluation) -> Answer:
@@ -129,6 +134,8 @@ def _finding(protocol: Protocol, headline: _Headline) -> str:
     if protocol.design:
         where = "Over the sampled region" if protocol.design.sample.region else "Over the whole map"
     finding = f"{where}, the {headline.name} is {result} for the model “{role}”."
+    if headline.recall_of and figure.estimate is not None:
+        finding = f"{where}, the model “{role}” finds {result} of {headline.recall_of}."
     if role == baseline:
         return finding
 

@@ -6,7 +6,10 @@ from jobs.positive_holdout.scoring.evaluation import Evaluation
 from jobs.positive_holdout.scoring.rates import RECALL
 from jobs.stats import Estimate
 
-VERDICTS = "A difference is “above” or “below” if its whole interval is. “matches” means that it holds zero."
+VERDICTS = (
+    "A difference is “above” or “below” if its whole interval lies on that side of zero. Otherwise it "
+    "“matches”: there is no clear gap, which does not show that the models are equal."
+)
 
 
 def with_interval(estimate: Estimate) -> str:

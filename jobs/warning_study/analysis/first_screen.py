@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from jobs.notes import Note
 from jobs.notes.numbers import percent
-from jobs.reports.answer import Answer, Comparison, counted, in_words
+from jobs.reports.answer import Answer, Comparison, counted, in_words, plain_verdict
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.warning_study.analysis.clips import Clips
 from jobs.warning_study.analysis.keys import FLAGGED_RECALL, Key, name_of
@@ -32,32 +32,38 @@ def answer(results: Results, study: Study, regime: str, clips: Clips, cautions: 
 
     if study.sampling.is_repaired:
         name = "event recall"
-        meaning = "the share of events that a system warned of"
         caveats: list[str] = list(cautions[:1])
     else:
         name = "registered event recall"
-        meaning = "the study plan's measure of how many events a system warned of"
         caveats = [_fault_of(recalls[0]), _among_flagged(results, recalls, gaps)]
         # The caveat disowns the registered figure, so a gap is clear only if the sound figure shows it too.
         firm = [gap for gap in firm if _is_confirmed(gap, _flagged(results, gap))]
 
-    levels = []
     rows = []
+    floors = []
     for recall in recalls:
         figure = recall.figure
         load = results[Key("alerts_per_hour", recall.key.system, regime, point.name)]
-        floor = f", which cannot alert less than {load.figure.estimate:.1f} times an hour (its floor)"
-        levels.append(_level(recall) + (floor if load.at_floor else ""))
-        label = f"{recall.key.system}, {load.figure.estimate:.1f} alerts an hour"
+        rate = f"{load.figure.estimate:.1f}"
+        if load.at_floor:
+            floors.append(f"{recall.key.system} cannot alert less than {rate} times an hour (its floor).")
+        label = f"{recall.key.system}, {rate} alerts an hour"
         rows.append(ForestRow(label, figure.estimate, figure.ci, is_weak(recall)))
 
-    opening = f"In the {regime} regime, with"
+    tuning = f"with alerts tuned in advance to {point.rate:g} an hour"
     if gaps:
-        opening = f"At catching events in the {regime} regime, {who_is_ahead(gaps, firm)}. With"
+        finding = (
+            f"This study compares {len(recalls)} systems that warn drivers. At catching events in the "
+            f"“{regime}” regime, {who_is_ahead(gaps, firm)}. The plot gives their {name}, {tuning}."
+        )
+    else:
+        finding = (
+            f"This study tests how well drivers are warned. In the “{regime}” regime, {tuning}, the {name} "
+            f"is {'; '.join(map(_level, recalls))}."
+        )
     weighted_clips = clips.in_regime(regime) & clips.in_sets(*NATURAL_SETS)  # no others enter this recall
     return Answer(
-        finding=f"{opening} alerts tuned in advance to {point.rate:g} an hour, the {name} ({meaning}) is "
-        f"{'; '.join(levels)}.",
+        finding=" ".join([finding, *floors]),
         picture=forest_plot(rows, label=f"{name.capitalize()}, with its 95% interval", show=percent),
         rests_on=_evidence(recalls[0], int(weighted_clips.sum())),
         caveats=[*caveats, ONE_COMPARISON],
@@ -97,8 +103,8 @@ def _fault_of(recall: Result) -> str:
 def _among_flagged(results: Results, recalls: Sequence[Result], gaps: Sequence[Result]) -> str:
     levels = [_level(_flagged(results, recall)) for recall in recalls]
     text = (
-        "The study can speak only for events that at least one system flagged. Among those, recall is "
-        f"{'; '.join(levels)}."
+        "So quote recall among the events that some system flagged, and not the plot. Its intervals are made "
+        f"for small samples. That recall is {'; '.join(levels)}."
     )
     flagged_gaps = [_flagged(results, gap) for gap in gaps]
     if firm := list(filter(is_firm, flagged_gaps)):
@@ -111,12 +117,12 @@ def _comparison(gaps: Sequence[Result]) -> Comparison:
     for gap in gaps:
         figure = gap.figure
         label = " − ".join(gap.systems)
-        rows.append(ForestRow(label, figure.estimate, figure.ci, is_weak(gap), figure.verdict or ""))
+        rows.append(ForestRow(label, figure.estimate, figure.ci, is_weak(gap), plain_verdict(figure.verdict)))
 
     first = gaps[0]  # every pair has the same events
     caption = (
-        "“Above” and “below” mean that the whole interval is. “Matches” means that it holds zero: the study "
-        "cannot tell the two apart, which does not show that they are alike."
+        "A gap is clear only if its whole interval lies above zero, or below. “Matches” means that the "
+        "study cannot tell the two apart, which does not show that they are alike."
     )
     if first.mde:
         caption += (

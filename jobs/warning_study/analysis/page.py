@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from jobs.notes.numbers import from_to, percent
+from jobs.reports.answer import plain_verdict
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.reports.publication import Section
 from jobs.reports.sheet import Row, Sheet
@@ -174,7 +175,7 @@ def _forest(results: Sequence[Result], label: str) -> Markup:
             estimate=figure.estimate,
             ci=figure.ci,
             descriptive=is_weak(result),
-            note=figure.verdict or "",
+            note=plain_verdict(figure.verdict),
         )
         rows.append(row)
     first = results[0]

@@ -6,7 +6,7 @@ from jobs.notes import with_codes
 from jobs.notes.numbers import percent
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
-from jobs.warning_study.analysis import answers, cautions, first_screen, page, summary
+from jobs.warning_study.analysis import answers, cautions, first_screen, in_full, page, summary
 from jobs.warning_study.analysis.cells import Cell, label_counts
 from jobs.warning_study.analysis.clips import Clips
 from jobs.warning_study.analysis.results import Result
@@ -38,6 +38,7 @@ def publication(
     rows = with_notes(rows, clips, missed)
     results = {result.key: result for result in rows}
     headline = answers.headline(results, study, regimes[0])
+    among_flagged = answers.among_flagged(results, study, regimes[0])
     questions = answers.questions(results, study, regimes)
 
     run_id = exposure.run.spec.id
@@ -77,7 +78,8 @@ def publication(
             "missed_alerts": missed,
             "missing_scores": missing.records(),
         },
-        lead=[headline, *answers.among_flagged(results, study, regimes[0])],
+        lead=[headline, *among_flagged],
+        in_full=in_full.section(headline, among_flagged),
         cautions=notes,
         sections=[
             page.question_section(questions, results, regimes[0]),

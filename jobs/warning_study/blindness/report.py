@@ -16,6 +16,11 @@ _DECLARED = (
     "These ratings are not the log of `rate serve`. What each rater saw rests on the word of whoever ran "
     "the rating."
 )
+_STATUSES = {
+    "declared": "Blindness: declared. It rests on the study's own word, and no log proves it.",
+    "enforced": "Blindness: enforced by the rating server, and checked against its log.",
+    "broken": "Blindness: broken. The rating server's log shows that a rule was not kept.",
+}
 _MEANINGS = {
     "whitelist": "A rater is sent no score, set, cell, weight, route, clip id or other rater's answer.",
     "rotation": "Each rater gets only the tasks that the registered rotation gives them.",
@@ -40,13 +45,17 @@ def with_blindness(publication: Publication, blindness: Blindness, registration:
     status = "declared" if log is None else "broken" if broken else "enforced"
     document = {"status": status, "rules": rows, "log": _facts(log) if log else None}
     section = Section("Blindness", _account(log) if log else [_DECLARED], sheet, parts=_rubric(log))
+    in_full = publication.in_full
+    if in_full:
+        in_full = replace(in_full, bullets=[*in_full.bullets, _STATUSES[status]])
     return replace(
         publication,
         document={**publication.document, "blindness": document},
         cautions=[*publication.cautions, *_cautions(log, registration)],
         sections=[*publication.sections, section],
         gates=[*publication.gates, *broken],
-        lead=[*publication.lead, f"Blindness: {status}."],
+        lead=[*publication.lead, _STATUSES[status]],
+        in_full=in_full,
     )
 
 

@@ -5,47 +5,23 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 
-from markupsafe import Markup
-
 from jobs.notes import Note, with_codes
 from jobs.notes.numbers import count, from_to, percent, with_limits
-from jobs.reports.answer import Answer, counted, in_words
-from jobs.reports.figures import ForestRow, forest_plot
 from jobs.reports.publication import Publication, Section
 from jobs.reports.sheet import Sheet
 from jobs.warning_study.protocol.estimates import Figure
 from jobs.warning_study.protocol.values import POOLED
 from jobs.warning_study.protocol.wordings import SHARE
-from jobs.warning_study.state import wordings
+from jobs.warning_study.state import first_screen, wordings
 from jobs.warning_study.state.cautions import cautions_of
 from jobs.warning_study.state.columns import Columns
 from jobs.warning_study.state.estimands import MAIN, Key
 from jobs.warning_study.state.ratings import reading
 from jobs.warning_study.state.results import Validation
 
-TITLES = {
-    "precision": "Precision against {definition}",
-    "recall": "Recall of {definition}",
-    "share": "Share of {state} that is {definition}",
-    "kappa": "Kappa of {definition}",
-    "kappa_weighted": "Kappa of {definition}, weighted",
-    "confusion_yes": "{state}, and {definition}",
-    "confusion_no": "{state}, and not {definition}",
-}
 READINGS = {True: "yes", False: "no", None: "unknown"}
 SHARES = ("precision", "recall", "share")
 KAPPAS = ("kappa", "kappa_weighted")
-
-# The cautions that can make the first screen's figures wrong. The others stand below it.
-BY_GRAVITY = (
-    wordings.NEARLY_A_YES,
-    wordings.LOW_KAPPA,
-    wordings.UNDEFINED_KAPPA,
-    wordings.WINDOWS_LEFT_OUT,
-    wordings.FIGURES_LACK_STRATA,
-    wordings.FIGURES_LACK_ROWS,
-    wordings.ONE_MORE_MISS,
-)
 
 
 def publication(found: Validation, run: str) -> Publication:
@@ -76,9 +52,12 @@ def publication(found: Validation, run: str) -> Publication:
             "answers": answers.records(),
         },
         lead=[*headline, _recall_intervals(found)],
+        in_full=first_screen.in_full(found),
         cautions=notes,
         sections=[
-            Section("Against the raters", [weighting], _shown(found, shares), _forest(found, shares)),
+            Section(
+                "Against the raters", [weighting], _shown(found, shares), first_screen.forest(found, shares)
+            ),
             Section("Confusion table", [of_confusion], _confusion_shown(confusion)),
             Section("Rater agreement", ["Cohen's kappa, before adjudication."], _shown(found, kappas)),
             Section("Answers", ["Check that each word is read as it was meant."], answers),
@@ -89,39 +68,9 @@ def publication(found: Validation, run: str) -> Publication:
             "confusion.csv": confusion,
             "waiting.csv": _waiting_sheet(found.columns),
         },
-        answer=_answer(found, notes),
+        answer=first_screen.answer(found, notes),
         summary=_shown(found, [*shares, *kappas]).only("figure", "estimate", "interval for shares", "n"),
     )
-
-
-def _answer(found: Validation, notes: Sequence[Note]) -> Answer:
-    """The first definition of the truth, with the intervals that hold near 0 and 1."""
-    settings = found.study.state
-    truth = settings.truths[0]
-    states = " or ".join(settings.positive)
-    keys = [Key("precision", truth), Key("recall", truth)]
-    precision, recall = (found.shares.get(key, found.figures[key]) for key in keys)
-    clips = found.columns.clips
-    devices = {clip.device for clip in clips}
-    of_intervals = (
-        "The raters' answers are taken as the truth. Quote these intervals, which allow for misses that the "
-        "sample did not catch. The registered ones, further down, do not, and can be too narrow."
-    )
-    return Answer(
-        finding=f"When the automatic state is {states}, raters see {truth} in "
-        f"{in_words(precision.estimate, precision.ci)} of cases: its precision. Of all that raters see as "
-        f"{truth}, it catches {in_words(recall.estimate, recall.ci)}: its recall.",
-        picture=_forest(found, keys),
-        rests_on=f"{counted(len(clips), 'short clip')} from {counted(len(devices), 'device')}, weighted to "
-        "stand for all that could have been drawn.",
-        caveats=[of_intervals, *_gravest(notes)],
-    )
-
-
-def _gravest(notes: Sequence[Note]) -> list[Note]:
-    by_code = {note.code: note for note in notes}
-    applying = [by_code[wording.code] for wording in BY_GRAVITY if wording.code in by_code]
-    return applying[:1]
 
 
 def _headline(found: Validation) -> list[Note]:
@@ -246,10 +195,6 @@ def _answers_sheet(columns: Columns) -> Sheet:
     return Sheet(["definition", "answer", "read_as", "records"], rows)
 
 
-def _title(key: Key) -> str:
-    return TITLES[key.estimand].format(state=key.state, definition=key.definition)
-
-
 def _shown(found: Validation, keys: Sequence[Key]) -> Sheet:
     """These rows as the page and the terminal show them."""
     rows = []
@@ -258,7 +203,7 @@ def _shown(found: Validation, keys: Sequence[Key]) -> Sheet:
         for_shares = found.shares.get(key, Figure(None))
         coverage = found.coverage(key)
         row = {
-            "figure": _title(key),
+            "figure": first_screen.title(key),
             "regime": key.regime,
             "estimate": _with_interval(figure, key),
             "interval for shares": _between(for_shares.ci_low, for_shares.ci_high),
@@ -276,14 +221,6 @@ def _with_interval(figure: Figure, key: Key) -> str:
     unit = wordings.KAPPA if key.estimand in KAPPAS else SHARE
     text = with_limits(figure.estimate, figure.ci, lambda value: unit(value=value))
     return f"{text}, fragile" if figure.is_fragile else text
-
-
-def _forest(found: Validation, keys: Sequence[Key]) -> Markup:
-    rows = []
-    for key in keys:
-        figure = found.shares.get(key, found.figures[key])
-        rows.append(ForestRow(_title(key), figure.estimate, figure.ci, figure.is_fragile))
-    return forest_plot(rows, show=percent)
 
 
 def _variant_sections(found: Validation) -> list[Section]:
