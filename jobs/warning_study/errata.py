@@ -5,12 +5,13 @@ from collections import defaultdict
 from jobs.runtime import Run
 from jobs.warning_study.consensus.ratings import Ratings, read_log
 from jobs.warning_study.consensus.vocabulary import Meaning, faults_of
+from jobs.warning_study.protocol.label_settings import ONSET_ANSWERS
 from jobs.warning_study.protocol.manifest import read_manifest
 from jobs.warning_study.protocol.order import OutOfOrderError
 from jobs.warning_study.protocol.records import Record, plain, read_records
 from jobs.warning_study.protocol.registration import Registration, read_study
 from jobs.warning_study.protocol.state_settings import UNKNOWN
-from jobs.warning_study.protocol.study import ONSET_ANSWERS, Study
+from jobs.warning_study.protocol.study import Study
 from jobs.warning_study.state.answers import UnreadableAnswerError, as_typed, read_answer
 from jobs.warning_study.state.ratings import read_ratings as read_state_ratings
 from services.errors import Problems

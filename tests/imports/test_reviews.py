@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from jobs.formats.annotations.coco import decompress
+from jobs.formats.annotations.coco_segmentations import decompress
 from jobs.formats.regions import fill, flags_of, runs_of
 from tests.support.exports import HEIGHT, WIDTH, coco, corners, encoded, labelme, rectangle, task
 from tests.support.studies import import_review, noise, write_raster

@@ -7,7 +7,7 @@ from sklearn.metrics import cohen_kappa_score
 
 from jobs.warning_study.consensus.vocabulary import Meaning, meaning_of
 from jobs.warning_study.protocol import words
-from jobs.warning_study.protocol.study import Labels
+from jobs.warning_study.protocol.label_settings import Labels
 from services.errors import InputError
 from tests.warning_study.records import agreement_of, cautions_of, event, label_of, outcome, prefix, run
 

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import JsonValue, PositiveInt
 
 from jobs.formats.annotations.coco_holes import with_holes
+from jobs.formats.annotations.coco_segmentations import decode_runs, mask_runs, polygon_outlines
 from jobs.formats.annotations.doubts import IGNORE_LABEL, with_doubt
 from jobs.formats.annotations.options import Nested, Reading
 from jobs.formats.annotations.shapes import (
@@ -20,22 +21,13 @@ from jobs.formats.annotations.shapes import (
     Sheet,
     Trace,
     box,
-    check_mask_size,
     outlines_among,
-    paired,
     turned,
 )
 from jobs.formats.crops import Size
 from jobs.formats.documents import validate
-from jobs.formats.regions import Flags, flags_of, runs_fault
 from jobs.notes.numbers import counted
 from services.errors import InputError, Problems
-
-# A compressed count is written five bits a character, from the character "0" up.
-_VALUE_BITS = 0x1F
-_SIGN_BIT = 0x10
-_MORE_FOLLOWS = 0x20
-_LONGEST_COUNT_BITS = 60
 
 _AREA_TOLERANCE = 0.05  # tools round a box's sides and its area apart
 _THINNEST_BOX = 2
@@ -54,15 +46,6 @@ class _Category(Exported, frozen=True):
     id: str
     name: str
     supercategory: JsonValue = None
-
-
-class _Mask(Exported, frozen=True):
-    size: tuple[int, int]  # height, width
-    counts: list[int] | str
-
-
-class _Polygons(Exported, frozen=True):
-    segmentation: list[list[float]]
 
 
 class _Attributes(Exported, frozen=True):
@@ -90,58 +73,6 @@ class _Coco(Exported, frozen=True):
     images: list[_Image]
     categories: list[_Category]
     annotations: list[_Annotation]
-
-
-def decompress(text: str) -> list[int]:
-    """The runs of a compressed mask. From the fourth on, each is written relative to the last but one."""
-    counts: list[int] = []
-    value = 0
-    shift = 0
-    for character in text:
-        group = ord(character) - ord("0")
-        value |= (group & _VALUE_BITS) << shift
-        shift += 5
-        if group & _MORE_FOLLOWS and shift <= _LONGEST_COUNT_BITS:
-            continue
-        if group & _SIGN_BIT:
-            value -= 1 << shift
-        if len(counts) > 2:
-            value += counts[-2]
-        counts.append(value)
-        value = 0
-        shift = 0
-    return counts
-
-
-def _decode(counts: list[int], size: Size) -> Flags:
-    width, height = size
-    return flags_of(counts, (height, width)).T  # COCO runs down the columns
-
-
-def mask_runs(segmentation: object, size: Size, place: str) -> list[int]:
-    """The runs of a run-length mask, which go down the columns of an image of this size."""
-    mask = validate(segmentation, _Mask, place)
-    check_mask_size(size, place)
-    if mask.size[::-1] != size:
-        raise InputError(f"{place}: its mask's size is {list(mask.size)}, not its image's height and width.")
-    counts = mask.counts
-    if isinstance(counts, str):
-        counts = decompress(counts)
-    if min(counts, default=0) < 0:
-        raise InputError(f"{place}: has a negative run. Export it again.")
-    if fault := runs_fault(counts, size):
-        raise InputError(f"{place}: {fault} Export it again.")
-    return counts
-
-
-def polygon_outlines(segmentation: object, label: str, place: str) -> list[Outline]:
-    polygons = validate({"segmentation": segmentation}, _Polygons, place)
-    outlines = []
-    for numbers in polygons.segmentation:
-        if len(numbers) % 2:
-            raise InputError(f"{place}: a polygon has {len(numbers)} numbers, which make no pairs.")
-        outlines.append(Outline(label, place, [paired(numbers)]))
-    return outlines
 
 
 def _doubt(area: JsonValue, box_area: float, among_outlines: bool) -> str | None:
@@ -247,7 +178,7 @@ class _Objects:
             runs = mask_runs(segmentation, size, place)
             if not any(runs[1::2]) and _has_box(annotation):
                 return [_box_in_doubt(annotation, label, place, "its mask has no pixel")]
-            decode = partial(_decode, runs, size)
+            decode = partial(decode_runs, runs, size)
             return [Patch(label, place, decode, may_hold_several=annotation.iscrowd == 1)]
         outlines = polygon_outlines(segmentation, label, place)
         if _has_box(annotation) and all(len(outline.rings[0]) < 3 for outline in outlines):

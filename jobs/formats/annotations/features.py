@@ -4,7 +4,6 @@ Features with no label are all taken for the target. That would merge two classe
 property of another name, so any property that looks like a class is refused until the user has spoken.
 """
 
-import re
 import shlex
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
@@ -12,6 +11,7 @@ from dataclasses import dataclass, field
 
 from jobs.formats import ground
 from jobs.formats.annotations.authors import author_in, check_one_author
+from jobs.formats.annotations.class_properties import CLASS_NAMES, looks_like_classes
 from jobs.formats.annotations.coco_holes import with_holes
 from jobs.formats.annotations.doubts import ticked, with_doubt
 from jobs.formats.annotations.labels import listed
@@ -22,33 +22,9 @@ from jobs.formats.snapshot import name_key
 from services.errors import InputError
 
 LABEL_PROPERTIES = ("label", "class", "category")
-MOST_CLASSES = 50
-
 Row = Mapping[str, str]  # a feature's properties, as text
 
-_HANDFUL = 3
-_FRACTION = re.compile(r"-?\d+\.\d+")
-_COLOUR = re.compile(r"#[0-9a-fA-F]{6,8}")
-_COMMON_NOUN = re.compile(r"[a-z][a-z_ ]{2,}")  # in small letters, as no name of a place is
 _NAMES_NO_CLASS = (UNLABELLED, "polygon", "shape", "region", "object", "annotation", "feature", "default")
-_NUMBERED_WORD = re.compile(r"(?P<word>\D+?)[-_ ]?\d*")  # `pool`, or `pool 2`
-
-# In a property's name, these say that it holds a class, or may do.
-_CLASS_NAMES = re.compile(r"label|class|categor|klass|kategor|land.?(use|cover)")
-_TYPE_WORDS = {"type", "typ", "kind", "code", "gridcode", "cls", "cat", "lc", "dn", "value", "target"}
-# Beside one of these, a type is not that of the thing on the ground.
-_SOURCE_WORDS = {"user", "annotator", "source", "image", "img", "file", "tile", "scene", "split"}
-# And these say that it tells which feature this is, how large it is, or where it came from.
-_ID_WORDS = {"id", "fid", "gid", "oid", "uid", "uuid", "objectid", "index", "number", "nr"}
-_CLASS_IDS = ("id", "c_id", "mc_id")
-_OTHER_WORDS = {
-    *("area", "length", "leng", "perimeter", "height", "width", "score", "confidence"),
-    *("date", "time", "year", "created", "updated", "timestamp", "version"),
-    *("user", "author", "annotator", "reviewer", "editor", "source", "note", "notes", "comment"),
-    *("image", "imageid", "img", "file", "filename", "path", "tile", "crop", "scene", "split", "group"),
-    *("town", "city", "country", "region", "district", "site", "street", "address", "addr"),
-    *("opacity", "truncated", "occluded"),
-}
 
 
 @dataclass(frozen=True)
@@ -115,58 +91,6 @@ def _label_property(features: Sequence[Feature], asked: str | None, where: str) 
     return asked.casefold()
 
 
-def _values_look_like_classes(values: Counter[str]) -> bool:
-    """Classes are few, so they repeat. A handful of features cannot show that, and there words decide."""
-    given = set(values) - {UNLABELLED}
-    if any(_FRACTION.fullmatch(value) for value in given):
-        return False
-    is_repeated = 2 * len(given) <= values.total()
-    if is_repeated:
-        return len(given) <= MOST_CLASSES
-    if given == {"0", "1"} or all(_COLOUR.fullmatch(value) for value in given):
-        return True
-    if len(given) <= _HANDFUL and any(values[value] > 1 for value in given):
-        return True
-
-    if len(given) <= MOST_CLASSES and all(_COMMON_NOUN.fullmatch(value) for value in given):
-        return True
-
-    words = set()
-    for value in values:
-        found = _NUMBERED_WORD.fullmatch(value)
-        if found is None:
-            return False
-        words.add(found["word"])
-    most_words = max(_HANDFUL, len(given) / 2)
-    return 1 < len(words) <= most_words
-
-
-def _are_no_ids(values: Counter[str]) -> bool:
-    """A GIS gives a new layer the one field `id`, and people type their class numbers into it."""
-    counts = [count for value, count in values.items() if value not in (UNLABELLED, "0")]
-    return 2 <= len(counts) <= _HANDFUL and sum(counts) >= 2 * len(counts)
-
-
-def _looks_like_classes(name: str, values: Counter[str]) -> bool:
-    """`values` counts the features by what they have under `name`, or by their having nothing there."""
-    if len(values) < 2:
-        return False
-    if _CLASS_NAMES.search(name):
-        return True
-    words = set(re.split(r"[^a-z]+", name))
-    if name.endswith(("type", "typ", "kind")) and not words & _SOURCE_WORDS:
-        return True
-    if name == "crop" and all(value.replace(" ", "").isalpha() for value in values):  # a plant, and no image
-        return True
-    if words & _OTHER_WORDS:
-        return False
-    if words & _TYPE_WORDS:
-        return True
-    if words & _ID_WORDS:
-        return name in _CLASS_IDS and _are_no_ids(values)
-    return _values_look_like_classes(values)
-
-
 def _values_by_property(rows: Sequence[Row]) -> dict[str, Counter[str]]:
     columns: dict[str, Counter[str]] = defaultdict(Counter)
     for row in rows:
@@ -185,14 +109,14 @@ def _rival_property(
 ) -> tuple[str, list[str]] | None:
     """A property that may tell classes apart, with its values."""
     columns = _values_by_property(rows)
-    candidates = [name for name in columns if _CLASS_NAMES.search(name)]
+    candidates = [name for name in columns if CLASS_NAMES.search(name)]
     if not by_name_alone:
         candidates += columns
     for name in candidates:
         values = columns[name]
         if name == "id" and are_of_several_files:  # each of which counts from 1
             continue
-        if _looks_like_classes(name, values):
+        if looks_like_classes(name, values):
             return name, sorted(values)
     return None
 
@@ -202,7 +126,7 @@ def _property_with_label(rows: Sequence[Row], label: str) -> tuple[str, list[str
     for name, values in _values_by_property(rows).items():
         given = {name_key(value) for value in values if value != UNLABELLED}
         is_repeated_there = name_key(label) in given and not label.isdigit()
-        if is_repeated_there and len(given) > 1 and _looks_like_classes(name, values):
+        if is_repeated_there and len(given) > 1 and looks_like_classes(name, values):
             return name, sorted(values)
     return None
 

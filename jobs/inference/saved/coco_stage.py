@@ -7,8 +7,8 @@ from typing import Self
 import numpy as np
 from pydantic import BaseModel, JsonValue
 
-from jobs.formats.annotations.coco import mask_runs, polygon_outlines
 from jobs.formats.annotations.coco_holes import with_holes
+from jobs.formats.annotations.coco_segmentations import mask_runs, polygon_outlines
 from jobs.formats.crops import Size, encode_png
 from jobs.formats.objects import Object, check_object_pixels, object_of_runs, runs_of_object
 from jobs.formats.regions import MAX_COORDINATE, fill

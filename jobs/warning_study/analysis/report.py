@@ -13,7 +13,7 @@ from jobs.warning_study.analysis.results import Result
 from jobs.warning_study.analysis.row_notes import with_notes
 from jobs.warning_study.operating_points.report import points_section
 from jobs.warning_study.protocol.clip import NATURAL_SETS
-from jobs.warning_study.protocol.study import Sampling
+from jobs.warning_study.protocol.sampling_settings import Sampling
 from jobs.warning_study.streams import faults
 from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.frame import Frame, missed_alerts

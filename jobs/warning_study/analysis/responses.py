@@ -9,7 +9,8 @@ import numpy as np
 
 from jobs.stats.arrays import Flags, Floats
 from jobs.warning_study.analysis.clips import Clips
-from jobs.warning_study.protocol.study import Sampling, Study
+from jobs.warning_study.protocol.sampling_settings import Sampling
+from jobs.warning_study.protocol.study import Study
 from jobs.warning_study.streams import timeline
 from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.timeline import Moments, ticks

@@ -11,7 +11,7 @@ from jobs.warning_study.consensus import wordings
 from jobs.warning_study.consensus.pairs import Pair, event_pairs, outcome_pairs, prefix_pairs
 from jobs.warning_study.consensus.ratings import Rated
 from jobs.warning_study.protocol.estimates import REGISTERED_METHOD
-from jobs.warning_study.protocol.study import Labels
+from jobs.warning_study.protocol.label_settings import Labels
 from jobs.warning_study.streams.timeline import TICKS_A_SECOND, ticks
 
 Status = Literal["met", "not met", "not measured"]

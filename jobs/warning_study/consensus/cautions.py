@@ -11,9 +11,9 @@ from jobs.warning_study.consensus.ratings import Ratings
 from jobs.warning_study.consensus.rules import Label, Status
 from jobs.warning_study.consensus.vocabulary import Meaning
 from jobs.warning_study.protocol import words
+from jobs.warning_study.protocol.label_settings import Labels
 from jobs.warning_study.protocol.labels import doubtful_types
 from jobs.warning_study.protocol.records import with_lines
-from jobs.warning_study.protocol.study import Labels
 
 
 def of_labels(ratings: Ratings, labels: Sequence[Label]) -> Iterator[Note]:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from jobs.warning_study.consensus.rating import Rating
 from jobs.warning_study.consensus.vocabulary import lost_onset
 from jobs.warning_study.protocol import words
-from jobs.warning_study.protocol.study import ONSET_ANSWERS
+from jobs.warning_study.protocol.label_settings import ONSET_ANSWERS
 
 _OVER = ("never", "resolved", "ended", "stopped", "incompatible")
 _HAS_DIGIT = re.compile(r"\d")

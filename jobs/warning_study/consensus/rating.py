@@ -8,7 +8,7 @@ from jobs.warning_study.consensus.record import WARRANTED, RatingRecord
 from jobs.warning_study.consensus.vocabulary import Meaning, gives_onset, meaning_of
 from jobs.warning_study.protocol import words
 from jobs.warning_study.protocol.clip import Clip
-from jobs.warning_study.protocol.study import Labels
+from jobs.warning_study.protocol.label_settings import Labels
 from jobs.warning_study.streams.timeline import ticks
 
 _LIST_SEPARATOR = re.compile(r"\s*[,;]\s*")

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from jobs.warning_study.consensus.rating import Rating
 from jobs.warning_study.consensus.vocabulary import Meaning, doubt_of_word
 from jobs.warning_study.protocol import kinds, words
-from jobs.warning_study.protocol.study import Labels
+from jobs.warning_study.protocol.label_settings import Labels
 from jobs.warning_study.protocol.unread import Unread, refuse_unread
 from jobs.warning_study.streams.timeline import ticks
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from jobs.formats.documents import nearest
 from jobs.warning_study.consensus.record import RatingRecord
 from jobs.warning_study.protocol import kinds, words
-from jobs.warning_study.protocol.study import ONSET_ANSWERS, Labels
+from jobs.warning_study.protocol.label_settings import ONSET_ANSWERS, Labels
 from jobs.warning_study.protocol.unread import SHOWN
 
 _LASTS = ("persists", "persistent", "continues", "continuing")

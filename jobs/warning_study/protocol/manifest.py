@@ -13,7 +13,7 @@ from jobs.runtime import Inputs
 from jobs.warning_study.protocol import columns, wordings
 from jobs.warning_study.protocol.clip import NATURAL_SETS, SETS, STATE_SET, Clip
 from jobs.warning_study.protocol.registration import Registration, fixed_digest
-from jobs.warning_study.protocol.study import Sampling
+from jobs.warning_study.protocol.sampling_settings import Sampling
 from services.errors import InputError
 
 MAX_CLIPS = 100_000

@@ -7,10 +7,10 @@ from pydantic import Field, field_validator, model_validator
 
 from jobs.formats.documents import Document, nearest
 from jobs.formats.tables.header import folded
+from jobs.warning_study.protocol.label_settings import Labels
+from jobs.warning_study.protocol.sampling_settings import Sampling
 from jobs.warning_study.protocol.state_settings import State
 from jobs.warning_study.protocol.values import (
-    Answers,
-    Cap,
     Count,
     Hash,
     Name,
@@ -20,7 +20,6 @@ from jobs.warning_study.protocol.values import (
     Seed,
     Share,
 )
-from jobs.warning_study.protocol.words import is_misspelt, is_one_of
 
 Split = Literal["val", "test"]
 Pair = tuple[str, str]  # two systems, whose difference is the first minus the second
@@ -28,12 +27,6 @@ SPLITS: tuple[Split, Split] = ("val", "test")
 SCORE_COLUMNS = ("split", "regime", "device", "route", "t", "speed")
 DEFAULT_STEP = 0.2
 MAX_SYSTEMS = 8
-
-# The answers with which a prefix rater's interval gives the onset.
-ONSET_ANSWERS = {
-    "compatibility": ("briefly", "sustained"),
-    "concern_persists": ("ongoing",),
-}
 
 
 class Point(NamedTuple):
@@ -75,145 +68,6 @@ class Alerts(Document, frozen=True):
         if len({f"{rate:g}" for rate in rates}) < len(rates):
             raise ValueError("a rate is listed twice")
         return sorted(rates)
-
-
-# The settings of `[sampling]` that only one design reads.
-_ONLY_IN = {
-    "registered": (
-        "allocation",
-        "cap",
-        "silent_clips",
-        "silent_cap",
-        "silent_distance",
-        "min_speed",
-        "guard",
-        "trigger",
-    ),
-    "repaired": ("alert_clips", "silent_spans", "span"),
-}
-
-
-class Sampling(Document, frozen=True):
-    design: Literal["registered", "repaired"] = "registered"
-    alert_clips: Annotated[Count, Field(ge=1)] = 260  # in each regime, as are the spans
-    silent_spans: Annotated[Count, Field(ge=1)] = 370
-    span: Annotated[Seconds, Field(ge=1)] = 10
-    frame: Literal["lowest", "union"] = "lowest"
-    exclusion: Seconds = 12.5
-    same_event: Seconds = 10
-    window: Seconds = 10
-    allocation: dict[str, Count] = {}
-    cap: Cap = 10
-    silent_clips: Count = 20
-    silent_cap: Cap = 6
-    silent_distance: Seconds = 12.5
-    min_speed: float = 2
-    guard: Seconds = 15
-    candidate_quotas: dict[Name, Count] = {
-        "rare_road": 25,
-        "demand_noresp": 20,
-        "demand_resp": 20,
-        "hand_head": 15,
-        "occlusion_night": 5,
-        "background": 15,
-    }
-    s3_hard: bool = True
-    hard_clips: Count = 10
-    hard_cap: Cap = 8
-    hard_seed: Seed = 1
-    first_phase: Count = 60
-    calibration: dict[Literal["S1", "S2", "S3"], Count] = {"S1": 3, "S2": 3, "S3": 2}
-    trigger: Share = 0.25
-
-    @property
-    def is_repaired(self) -> bool:
-        return self.design == "repaired"
-
-    @model_validator(mode="before")
-    @classmethod
-    def _with_its_frame(cls, table: object) -> object:
-        if isinstance(table, dict) and table.get("design") == "repaired":
-            return {"frame": "union", **table}
-        return table
-
-    @model_validator(mode="after")
-    def _check_design(self) -> Self:
-        """A setting that its design ignores would be taken to have had an effect."""
-        if self.is_repaired and self.frame != "union":
-            raise ValueError("the repaired design draws from the union frame. Remove frame")
-        other = "registered" if self.is_repaired else "repaired"
-        for name in _ONLY_IN[other]:
-            if getattr(self, name) != Sampling.model_fields[name].default:
-                fix = "Set that design, or remove it"
-                if self.is_repaired:
-                    fix = "Remove it. This design's numbers of clips are alert_clips and silent_spans"
-                raise ValueError(f'{name} has no effect unless design = "{other}". {fix}')
-        return self
-
-
-class Fields(Document, frozen=True):
-    """The vocabulary of each field of a rating. An empty list allows any answer."""
-
-    event_type: Answers = []  # the words for none and unsure are allowed too
-    compatibility: Answers = []
-    concern_persists: Answers = []
-    # What the words mean that a job could not read. In a state validation, none is a no.
-    means_none: Answers = []
-    means_unsure: Answers = []
-
-    @property
-    def is_sorted(self) -> bool:
-        """Whether the study keeps its words for none apart, so that `event_type` has only events."""
-        return "means_none" in self.model_fields_set
-
-    @model_validator(mode="after")
-    def _check_meanings(self) -> Self:
-        for word in [*self.means_none, *self.means_unsure]:
-            lists = (self.means_none, self.means_unsure, self.event_type)
-            if sum(is_one_of(word, each) for each in lists) > 1:
-                raise ValueError(f"{word!r} is in several lists. Keep it in the one that says what it means")
-        return self
-
-    @model_validator(mode="after")
-    def _check_onset_answers(self) -> Self:
-        for field, needed in ONSET_ANSWERS.items():
-            declared = getattr(self, field)
-            if declared and not any(is_one_of(answer, declared) for answer in needed):
-                raise ValueError(f"{field} lacks {' or '.join(needed)}, so no rater could give an onset")
-            lacking = [answer for answer in needed if not is_one_of(answer, declared)]
-            for answer in declared:
-                if is_misspelt(answer, lacking):
-                    raise ValueError(f"{field}: {answer!r} would give no onset. Write {' or '.join(lacking)}")
-        return self
-
-
-class Labels(Document, frozen=True):
-    raters: Annotated[Names, Field(min_length=3)] = ["R1", "R2", "R3"]
-    owner: Name = "owner"
-    adjudicator: Name = "ADJ"  # the start of every adjudicator's name
-    second_rating: Share = 0.25
-    fields: Fields = Fields()
-    none_words: Answers = []  # the study's own words for no event, beside the usual ones
-    unsure_words: Answers = []
-    clip_after: Seconds = 10  # from a clip's anchor to its end
-    onset_within: Seconds = 60
-    onset_tolerance: Seconds = 1
-    kappa_gate: Share = 0.6
-    onset_gate: Seconds = 1
-    interim_clips: Cap = 40
-    pause_kappa: Share = 0.4
-    pause_unsure: Share = 0.25
-
-    @property
-    def all_none_words(self) -> list[str]:
-        return [*self.none_words, *self.fields.means_none]
-
-    @property
-    def all_unsure_words(self) -> list[str]:
-        return [*self.unsure_words, *self.fields.means_unsure]
-
-    def is_adjudicator(self, rater: str) -> bool:
-        return rater.casefold().startswith(self.adjudicator.casefold())
 
 
 class Analysis(Document, frozen=True):

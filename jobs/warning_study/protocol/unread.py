@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from jobs.warning_study.protocol.study import Fields
+from jobs.warning_study.protocol.label_settings import Fields
 from services.errors import MAX_PROBLEMS_SHOWN, InputError
 
 SHOWN = 80  # characters of an answer in a message

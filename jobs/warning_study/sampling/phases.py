@@ -5,8 +5,9 @@ from itertools import product, zip_longest
 from math import floor
 
 from jobs.warning_study.protocol.clip import Clip
+from jobs.warning_study.protocol.label_settings import Labels
 from jobs.warning_study.protocol.queues import CALIBRATION, Assignment
-from jobs.warning_study.protocol.study import Labels, Study
+from jobs.warning_study.protocol.study import Study
 from jobs.warning_study.streams.chance import Chance
 from services.digests import digest_json
 

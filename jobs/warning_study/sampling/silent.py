@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from jobs.runtime import Stage
-from jobs.warning_study.protocol.study import Sampling
+from jobs.warning_study.protocol.sampling_settings import Sampling
 from jobs.warning_study.sampling.allocation import Budget, allocate, stratify
 from jobs.warning_study.sampling.drawing import Drawn, Fleet, draw
 from jobs.warning_study.sampling.events import Anchors

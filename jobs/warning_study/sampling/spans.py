@@ -13,7 +13,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from jobs.runtime import Stage
-from jobs.warning_study.protocol.study import Sampling
+from jobs.warning_study.protocol.sampling_settings import Sampling
 from jobs.warning_study.sampling.allocation import Budget, Cell, Stratum, allocate
 from jobs.warning_study.sampling.drawing import Drawn, Fleet, draw
 from jobs.warning_study.sampling.events import Anchors, Events

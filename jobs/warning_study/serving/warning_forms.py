@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from jobs.rating.forms import NOTES, Choice, Form, Moment, Option, Span
 from jobs.warning_study.consensus.rating import Rating
 from jobs.warning_study.consensus.vocabulary import Meaning, meaning_of
-from jobs.warning_study.protocol.study import Labels
+from jobs.warning_study.protocol.label_settings import Labels
 
 _WARRANTED = {"A": "A: warranted", "S": "S: warranted", "D": "D: not warranted", "Q": "Q: unsure"}
 _COMPATIBILITY = ["never", "briefly", "sustained"]

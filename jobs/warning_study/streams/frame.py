@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from jobs.warning_study.protocol.study import Sampling
+from jobs.warning_study.protocol.sampling_settings import Sampling
 from jobs.warning_study.streams.alerting import Alerting
 from jobs.warning_study.streams.timeline import Moments, is_near, spaced, ticks
 
