@@ -13,8 +13,8 @@ from jobs.mapping.joining import Joined
 from jobs.mapping.registered import Settings
 from jobs.mapping.spec import PROTOCOL, RASTER, Parameters
 from jobs.notes import Note, with_codes
-from jobs.notes.numbers import count, percent
-from jobs.reports.answer import Answer, counted
+from jobs.notes.numbers import count, counted, percent
+from jobs.reports.answer import Answer
 from jobs.reports.colours import colours_of
 from jobs.reports.figures import bars
 from jobs.runtime import Report, Run, Summary

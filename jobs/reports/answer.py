@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from markupsafe import Markup
 
 from jobs.notes.numbers import UNDEFINED, from_to, percent
+from jobs.notes.numbers import counted as counted  # docs/extending.md imports it from here
 from jobs.reports.axis import Format
 
 
@@ -48,10 +49,3 @@ def in_words(
 def plain_verdict(verdict: str | None) -> str:
     """A difference's verdict. Alone, the registered word `matches` would be read as `equal`."""
     return "matches (no clear gap)" if verdict == "matches" else verdict or ""
-
-
-def counted(number: int, thing: str, things: str = "") -> str:
-    """Such as `1 crop` and `1,200 crops`. Give `things` where the plural is not made with an s."""
-    if number == 1:
-        return f"1 {thing}"
-    return f"{number:,} {things or thing + 's'}"

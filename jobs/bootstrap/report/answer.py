@@ -3,8 +3,8 @@
 from jobs.bootstrap.definitions import Definition
 from jobs.bootstrap.report.page import first_forest, forest_of
 from jobs.bootstrap.report.results import Results
-from jobs.notes.numbers import as_precise_as
-from jobs.reports.answer import Answer, Comparison, counted, in_words
+from jobs.notes.numbers import as_precise_as, counted
+from jobs.reports.answer import Answer, Comparison, in_words
 
 VERDICTS = {
     "above": ", so it is clearly above zero",

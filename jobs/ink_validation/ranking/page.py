@@ -7,8 +7,8 @@ from jobs.ink_validation.ranking.findings import Findings, Placing
 from jobs.ink_validation.ranking.ranks import FROM_ITSELF, Difference
 from jobs.ink_validation.ranking.spec import POOLED
 from jobs.ink_validation.report.precision import decimal, format_for, shown_gap, shown_level
-from jobs.notes.numbers import UNDEFINED
-from jobs.reports.answer import Answer, counted, in_words
+from jobs.notes.numbers import UNDEFINED, counted
+from jobs.reports.answer import Answer, in_words
 from jobs.reports.figures import ForestRow, bars, forest_plot
 from services.blobs import Blobs
 

@@ -3,7 +3,8 @@
 from jobs.ink_validation.report.findings import Findings
 from jobs.ink_validation.report.mistakes import likely_mistakes
 from jobs.ink_validation.report.precision import decimal, format_for
-from jobs.reports.answer import Answer, counted, in_words
+from jobs.notes.numbers import counted
+from jobs.reports.answer import Answer, in_words
 from jobs.reports.figures import ForestRow, forest_plot
 
 CHANCE = 0.5

@@ -8,8 +8,8 @@ from jobs.map_accuracy.estimating.phrases import area_of, hectares, span
 from jobs.map_accuracy.estimating.results import Result, Results
 from jobs.notes import Note
 from jobs.notes.filling import fill
-from jobs.notes.numbers import percent
-from jobs.reports.answer import Answer, counted, in_words
+from jobs.notes.numbers import counted, percent
+from jobs.reports.answer import Answer, in_words
 from jobs.reports.figures import ForestRow, forest_plot
 
 UNSEEN_OMISSIONS = (

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 from jobs.notes import Note
-from jobs.notes.numbers import percent, points
+from jobs.notes.numbers import counted, percent, points
 from jobs.positive_holdout import wordings
 from jobs.positive_holdout.freeze.cohort import Cohort
 from jobs.positive_holdout.protocol.schema import Protocol
@@ -13,7 +13,7 @@ from jobs.positive_holdout.scoring.class_evaluation import ClassEvaluation
 from jobs.positive_holdout.scoring.class_figures import MEAN_IOU
 from jobs.positive_holdout.scoring.evaluation import Evaluation
 from jobs.positive_holdout.scoring.rates import BACKGROUND_RATE, main_rate
-from jobs.reports.answer import Answer, counted, in_words
+from jobs.reports.answer import Answer, in_words
 from jobs.reports.figures import ForestRow, bars, forest_plot
 from jobs.stats import Estimate
 

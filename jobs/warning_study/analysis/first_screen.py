@@ -6,8 +6,8 @@ The registration wants each difference with its interval, n and MDE, so a second
 from collections.abc import Sequence
 
 from jobs.notes import Note
-from jobs.notes.numbers import percent
-from jobs.reports.answer import Answer, Comparison, counted, in_words, plain_verdict
+from jobs.notes.numbers import counted, percent
+from jobs.reports.answer import Answer, Comparison, in_words, plain_verdict
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.warning_study.analysis.clips import Clips
 from jobs.warning_study.analysis.keys import FLAGGED_RECALL, Key, name_of

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from markupsafe import Markup
 
 from jobs.notes import Note
-from jobs.notes.numbers import percent
-from jobs.reports.answer import Answer, counted, in_words
+from jobs.notes.numbers import counted, percent
+from jobs.reports.answer import Answer, in_words
 from jobs.reports.figures import ForestRow, forest_plot
 from jobs.reports.publication import Section
 from jobs.warning_study.protocol.values import POOLED
