@@ -313,3 +313,14 @@ def test_white_masks_are_not_taken_for_classes_without_data(jobs, study):
     classes = "--model=m=elsewhere", "--class=background=0", "--class=roof=1"
     assert "holds only 0 and 255" in jobs.here(*REGISTER, *classes, code=2).err
     jobs.here(*REGISTER, *classes, "--prediction-nodata=m=255", "--single-reviewer", "--review=later.json")
+
+
+def test_masks_of_1_beside_masks_of_255_are_never_advised_to_be_probabilities(jobs, study):
+    save(study, "uint8", 1, kind="png")
+    first = min((study / "saved").iterdir())
+    mask = np.array(Image.open(first))
+    Image.fromarray(mask * 255).save(first)
+    refusal = " ".join(jobs.here(*REGISTER, "--model=m=saved", code=2).err.split())
+    assert "=probabilities" not in refusal and "save masks of 0 and 1" in refusal
+    Image.fromarray(mask).save(first)
+    assert published_count(evaluate(jobs, "--model=m=saved")) == plain_count(marked_by_red, unscored=False)

@@ -91,6 +91,8 @@ def _advice(survey: _Survey, threshold: float, role: str) -> list[str]:
 
 
 def _scales(survey: _Survey, threshold: float, role: str) -> list[str]:
+    if survey.values <= {0, *TARGET_VALUES.values()}:
+        return []  # these are masks, and on any scale each 1 would become background
     sentences = []
     highest = max(survey.highest)
     below_highest = max(survey.highest - {highest}, default=0)
