@@ -222,3 +222,16 @@ def test_a_box_that_detectron_gives_by_its_corners_is_read_so(review):
     export = coco([])
     export["annotations"][0] |= {"bbox": [4, 4, 20, 12], "bbox_mode": 0, "area": 128}
     assert review(export).sum() == 128
+
+
+@pytest.mark.parametrize(
+    "image", [f"set/images/val/a_tif.rf.{HASH}.jpg", f"set/labels/val/a_tif.rf.{HASH}.jpg"]
+)
+def test_yolos_labels_fit_a_stretched_copy_and_not_a_padded_one(review, tmp_path, image):
+    save(tmp_path / f"set/labels/val/a_tif.rf.{HASH}.txt", f"0 {BOX}")
+    bar = (WIDTH - HEIGHT) // 2
+    save(tmp_path / image, np.pad(noise((HEIGHT, WIDTH, 3)), ((bar, bar), (0, 0), (0, 0))))
+    assert "Export without padding" in review("set", code=2)
+    for height in (HEIGHT, WIDTH):
+        save(tmp_path / image, noise((height, WIDTH, 3)))
+        assert (review("set") == rectangle(12, 8, 24, 24)).all()

@@ -8,6 +8,7 @@ import numpy as np
 
 from jobs.formats import tables
 from jobs.formats.annotations.names import brush_file, enclosing_folders, other_names
+from jobs.formats.annotations.padding import check_not_padded
 from jobs.formats.annotations.pictures import USE_A_TABLE, Picture, Pictures
 from jobs.formats.annotations.shapes import Export, Sheet
 from jobs.formats.imagery.grids import check_on_grid
@@ -161,6 +162,8 @@ def _check_fit(sheet: Sheet, picture: Picture) -> None:
         if sheet.size[::-1] == picture.size:
             advice = " If that is a turned photograph, import the images with the other --orientation."
         raise InputError(f"{sheet.place}: is {drawn} pixels, but {picture.name} is {real}.{advice}")
+    if sheet.image:
+        check_not_padded(sheet.image, picture.name, picture.size)
     if sheet.grid:
         for record, corner in (picture.crops[0], picture.crops[-1]):  # a wrong scale shows at the far end
             check_on_grid(sheet.grid, record.georeference, record.size, sheet.place, corner)

@@ -4,6 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from pydantic import BaseModel
 
@@ -84,6 +85,7 @@ class Sheet:
     grid: StatedGrid | None = None  # of a mask that is a GeoTIFF, or has a world file
     crs: str | None = None  # of a map's coordinates
     in_fractions: bool = False  # its coordinates run from 0 to 1 across the image
+    image: Path | None = None  # the export's own copy of that image, if it has one
     has_rival_names: bool = False  # its two names should be of one image
     own_crs: str | None = None  # the file's own, where --crs took its place
 

@@ -12,6 +12,7 @@ from pathlib import Path
 import yaml
 
 from jobs.formats.annotations.options import Reading
+from jobs.formats.annotations.padding import image_of
 from jobs.formats.annotations.shapes import Export, Outline, Sheet, box, paired
 from jobs.formats.snapshot import name_key
 from services.errors import InputError, Problems
@@ -198,7 +199,7 @@ def _outline(line: str, names: dict[str, str], place: str) -> Outline:
 
 
 def _sheet(path: Path, name: str, names: dict[str, str]) -> Sheet:
-    sheet = Sheet([name], str(path), in_fractions=True)
+    sheet = Sheet([name], str(path), in_fractions=True, image=image_of(path))
     lines = _text(path, MAX_LABEL_BYTES).splitlines()
     for number, line in enumerate(lines, start=1):
         if line.strip():
