@@ -5,15 +5,18 @@ from collections.abc import Collection, Iterable
 
 import polars as pl
 
-from jobs.bootstrap.columns import LARGEST_EXACT, Columns
+from jobs.bootstrap.columns import LARGEST_EXACT, Columns, form_of
 from jobs.bootstrap.expressions import Expression
 from jobs.bootstrap.missing_values import MissingValue
 from jobs.bootstrap.sql.tokens import EQUALITIES, sql_name
 from jobs.formats.tables import Table
+from jobs.formats.tables.cells import is_among
 from services.errors import InputError
 
 LONG_NUMBER = r"^-?\d{16,}$"
 TO_THE_MINUTE = re.compile(r"(.*[ T])?\d\d:\d\d")
+# How Python prints a class that is still in its container: `tensor(1)`, `np.int64(1)`, `['cat']` or `b'cat'`.
+IN_A_CONTAINER = r"^(?:(?:tensor|array|np\.\w+)\(\[?|\[|b')'?([^,'\])]+?)\.?(?:'?\]?(?:, \w+=.*)?\)|'?\]|')$"
 
 
 def refuse_misread_cells(table: Table, names: Iterable[str]) -> None:
@@ -52,6 +55,38 @@ def refuse_false_comparisons(expression: Expression, columns: Columns) -> None:
             _refuse_order_of_words(token.text, columns.table)
         if token.reading in ("ordered", "text"):
             _refuse_times_written_otherwise(token.text, expression, columns)
+
+
+def refuse_classes_written_otherwise(one: Expression, other: Expression, columns: Columns) -> None:
+    """Two columns of classes, such as `1` beside `tensor(1)` or `LABEL_1`, would differ in every row."""
+    tokens = one.tokens + other.tokens
+    if [token.kind for token in tokens] != ["column", "column"]:
+        return
+    if all(columns.read(token.text, form_of(token)).dtype != pl.String for token in tokens):
+        return
+    first, second = (
+        columns.table.text(token.text, optional=True).drop_nulls().unique().sort() for token in tokens
+    )
+    example = _written_otherwise(first, second) or _written_otherwise(second, first)
+    if example:
+        raise InputError(
+            f"{columns.table.where}, column {tokens[1].text}: its classes would be compared as text with "
+            f"those of {tokens[0].text}, and {example[0][:40]!r} is not {example[1][:40]!r}. "
+            "Save both columns with the same names or plain numbers (for a tensor, its .item()), "
+            "or translate one with CASE."
+        )
+
+
+def _written_otherwise(classes: pl.Series, others: pl.Series) -> tuple[str, str] | None:
+    """One of `classes` and one of `others`, which show that the two are not written alike."""
+    unshared = classes.filter(~is_among(classes, others))
+    contents = unshared.str.extract(IN_A_CONTAINER)
+    is_wrapped = is_among(contents, others).fill_null(False)
+    if is_wrapped.any():
+        return unshared.filter(is_wrapped)[0], contents.filter(is_wrapped)[0]
+    if len(unshared) == len(classes) > 1 and len(others) > 1:
+        return classes[0], others[0]
+    return None
 
 
 def _refuse_order_of_words(name: str, table: Table) -> None:

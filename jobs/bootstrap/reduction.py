@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from jobs.bootstrap import misreadings, records, slips
 from jobs.bootstrap.columns import Columns
-from jobs.bootstrap.definitions import Definition
+from jobs.bootstrap.definitions import KEYS, Definition
 from jobs.bootstrap.estimands import Expressions, Reduced, reduce_parts
 from jobs.bootstrap.expressions import Expression
 from jobs.bootstrap.groups import Part, read_parts
@@ -113,6 +113,10 @@ def refuse_misreadings(columns: Columns, names: Iterable[str], by_name: dict[str
             distinct[expression.sql] = expression
     for expression in distinct.values():
         misreadings.refuse_false_comparisons(expression, columns)
+    for expressions in by_name.values():
+        for one, other in (KEYS["kappa"], KEYS["accuracy"]):
+            if one in expressions and other in expressions:
+                misreadings.refuse_classes_written_otherwise(expressions[one], expressions[other], columns)
 
 
 def _inferred_ends(result: Reduced) -> list[float]:

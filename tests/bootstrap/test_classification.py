@@ -80,7 +80,7 @@ def test_a_model_that_predicts_nothing_has_no_precision():
         ({}, "classes other than 0 and 1, such as cat, dog, fox"),
         ({"positive": "cats"}, "Did you mean 'cat'"),
         ({"label": "site", "prediction": "w", "kind": "accuracy"}, "give its threshold"),
-        ({"prediction": "site"}, "--positive"),
+        ({"prediction": "site"}, "'cat' is not '0'"),
     ],
 )
 def test_classes_that_cannot_be_meant_are_refused(rows, keys, message):

@@ -298,3 +298,24 @@ def test_warnings_are_plain_text_with_their_codes_beside_them():
     result = estimate({"y": [0, 1, 1]}, {"share": {"kind": "mean", "y": "y"}})["share"]
     assert [type(warning) for warning in result.warnings] == [str]
     assert [note["code"] for note in result.warning_codes] == ["few-clusters"]
+
+
+@pytest.mark.parametrize("form", ["tensor({})", "tensor([{}.], device='cuda:0')", "[{}]", "LABEL_{}"])
+@pytest.mark.parametrize("kind", ["accuracy", "kappa"])
+def test_classes_that_are_not_written_alike_are_refused_until_translated(form, kind):
+    rows = {"y": [0, 1, 1, 1, 0, 0, 1, 0], "p": [form.format(n) for n in (0, 1, 1, 0, 0, 1, 1, 0)]}
+
+    def figure(prediction):
+        keys = {"a": "y", "b": prediction} if kind == "kappa" else {"label": "y", "prediction": prediction}
+        return estimate(rows, {"it": {"kind": kind, **keys}}, resamples=20)["it"].estimate
+
+    with pytest.raises(InputError, match="translate one with CASE"):
+        figure("p")
+    assert figure("CASE WHEN p LIKE '%1%' THEN 1 ELSE 0 END") == (0.5 if kind == "kappa" else 0.75)
+
+
+@pytest.mark.parametrize("cell", ["['cat']", "b'cat'", "np.str_('cat')", "array(['cat'], dtype=object)"])
+def test_one_class_in_a_container_is_refused_among_plain_ones(cell):
+    rows = {"y": ["cat", "dog", "cat"], "p": ["cat", "dog", cell]}
+    with pytest.raises(InputError, match="is not 'cat'"):
+        estimate(rows, {"it": {"kind": "accuracy", "label": "y", "prediction": "p"}})

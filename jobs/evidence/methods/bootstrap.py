@@ -148,7 +148,8 @@ ERRATA: list[Erratum] = [
         ),
         why=(
             "Cells were not read or compared as their owner sees them: merged cells, formulas that were "
-            "never calculated, R's row names, a key in two spellings, ordered categories, times, or long ids."
+            "never calculated, R's row names, a key in two spellings, ordered categories, times, long ids, "
+            "or two raters' classes that were not written alike."
         ),
         touches="jobs.bootstrap.errata:has_misread_cells",
     ),
