@@ -36,7 +36,9 @@ class Place:
 @cache
 def parse_crs(crs: str) -> pyproj.CRS:
     unknown = InputError(f"{crs[:80]!r} is not a known CRS. Write it like 'EPSG:25832'.")
-    names_a_file = "+init" in crs or "grids" in crs or "PARAMETERFILE" in crs.upper()
+    # GDAL writes Web Mercator with the null grid, which is built into PROJ and is no file.
+    without_null_grid = crs.replace("+nadgrids=@null ", "")
+    names_a_file = "+init" in crs or "grids" in without_null_grid or "PARAMETERFILE" in crs.upper()
     if names_a_file:  # which PROJ would open
         raise unknown
     try:

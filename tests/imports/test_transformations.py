@@ -1,5 +1,6 @@
 import json
 
+import numpy as np
 import pyproj
 import pytest
 import shapely
@@ -75,3 +76,20 @@ def test_centres_that_a_table_gives_as_x_and_y_keep_their_transformation(jobs, t
     jobs.here("import", "images", *source, "--table", "centres.csv", "--crs", "EPSG:27700", "--out", "out")
     (found,) = json.loads((tmp_path / "out/provenance/import.json").read_text())["transformations"]
     assert (found["source"], found["accuracy_m"], found["missing_grids"]) == ("EPSG:27700", 2, [BRITISH_GRID])
+
+
+def test_a_long_edge_keeps_to_its_parallel(jobs, tmp_path):
+    east, north = pyproj.Transformer.from_crs(4326, 32632, always_xy=True).transform(9, 50)
+    write_raster(tmp_path / "in/a.tif", noise((3, 16, 16)), east - 8, north + 8, "EPSG:32632", 1)
+    jobs.here("import", "images", "in", "--out", "holdout")
+    feature = {"type": "Feature", "geometry": shapely.box(8.5, 50, 9.5, 51).__geo_interface__}
+    (tmp_path / "labels.geojson").write_text(json.dumps(feature))
+    assert ": 128 target pixels" in import_review(jobs, "labels.geojson").out  # the northern half
+
+
+def test_a_mask_in_web_mercator_lies_on_its_image(jobs, tmp_path):
+    place = 1_250_000, 5_850_000, "EPSG:3857", 1
+    write_raster(tmp_path / "in/a.tif", noise((3, 16, 16)), *place)
+    write_raster(tmp_path / "masks/a.tif", np.tri(16, dtype=np.uint8)[np.newaxis], *place)
+    jobs.here("import", "images", "in", "--out", "holdout")
+    assert ": 136 target pixels" in import_review(jobs, "masks").out

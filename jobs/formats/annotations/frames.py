@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 import pyproj
@@ -18,10 +19,14 @@ from jobs.formats.snapshot import Record
 from services.errors import InputError
 
 Points = NDArray[np.float64]
+Geometry = TypeVar("Geometry", shapely.LineString, shapely.Polygon)
 Move = Callable[[Points], Points]
 Crop = tuple[Record, Move]  # with the way from the plane to its own pixels
 
 _FAR = 1e12  # beyond any map or image
+_STRAIGHT_M = 200  # an edge of this length bends by about a millimetre in another CRS
+_MOST_PIECES = 4000  # into which one outline is cut
+_EARTH_RADIUS_M = 6_371_000
 
 
 @dataclass(frozen=True)
@@ -31,13 +36,21 @@ class Frame:
     to_plane: Move  # from the sheet's coordinates
     crops: Sequence[Crop]
     index: shapely.STRtree  # of the crops' areas in the plane
+    longest_edge: float | None = None  # in the sheet's units, if a straight edge is a curve in the plane
+
+    def in_plane(self, drawn: Geometry) -> Geometry:
+        """Long edges are cut up first, so that they keep their course between the corners."""
+        if self.longest_edge and self.longest_edge < drawn.length < _FAR:
+            drawn = shapely.segmentize(drawn, max(self.longest_edge, drawn.length / _MOST_PIECES))
+        return shapely.transform(drawn, self.to_plane)
 
     def crops_near(self, outline: Outline) -> list[Crop]:
         """Those that the outline's convex hull touches, which even an invalid polygon has."""
         ring = outline.rings[0]
         if not ring:
             return []
-        corners = self.to_plane(np.array(ring, dtype=float))
+        edge = shapely.LineString([*ring, ring[0]])
+        corners = shapely.get_coordinates(self.in_plane(edge))
         is_within_reach = np.abs(corners) < _FAR
         if not is_within_reach.all():  # infinite, where the crops' CRS does not reach
             return []
@@ -88,6 +101,16 @@ def _area_on_map(record: Record, to_map: Affine, margin: float) -> shapely.Polyg
     return shapely.Polygon(_affine(to_map, corners))
 
 
+def _longest_edge(source: str, target: str) -> float | None:
+    source_crs = ground.parse_crs(source)
+    if source_crs.equals(ground.parse_crs(target), ignore_axis_order=True):
+        return None
+    unit = source_crs.axis_info[0].unit_conversion_factor  # in metres, or in radians
+    if source_crs.is_geographic:
+        unit *= _EARTH_RADIUS_M
+    return _STRAIGHT_M / unit
+
+
 class MapFrames:
     """The crops of a snapshot on the map. Each one's area is taken `margin` pixels inside its edge."""
 
@@ -113,5 +136,5 @@ class MapFrames:
         frames = []
         for crs, crops in self._crops.items():
             to_plane = partial(_reproject, ground.between(source, crs))
-            frames.append(Frame(to_plane, crops, self._indexes[crs]))
+            frames.append(Frame(to_plane, crops, self._indexes[crs], _longest_edge(source, crs)))
         return frames

@@ -126,10 +126,11 @@ class Placer:
                 return
 
         valid = self._polygons(outline, is_mapped=kind is not None)
-        polygons = np.array(valid, dtype=object)
         for frame, crops in near:
+            if not crops:
+                continue
+            in_plane = np.array([frame.in_plane(polygon) for polygon in valid], dtype=object)
             for record, to_pixels in crops:
-                in_plane = shapely.transform(polygons, frame.to_plane)
                 mark = Mark(outline, sheet, kind)
                 for polygon in shapely.transform(in_plane, to_pixels):
                     mark.polygons.extend(_on_crop(polygon, record))
