@@ -120,7 +120,7 @@ def test_a_stored_number_says_nothing_about_the_text_beside_it():
             read(content).numbers("y")
 
 
-@pytest.mark.parametrize("code", [".", ".a", ".Z", "._", " . ", "#NULL!"])
+@pytest.mark.parametrize("code", [".", ".a", ".Z", "._", " . ", "#NULL!", "<Null>"])
 @pytest.mark.parametrize("values", [["1", "-2.5"], ["1", "2,5"], ["yes", "no"], ["2024-01-02", "2024-02-03"]])
 def test_a_statistics_packages_code_is_missing_among_what_it_stores_as_numbers(code, values):
     table = read("".join(f"{cell};1\n" for cell in ["y", code, *values]))

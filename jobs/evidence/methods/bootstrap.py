@@ -83,8 +83,8 @@ ERRATA: list[Erratum] = [
         corrected_in={"bootstrap": 2},
         figures=_ANY_FIGURE,
         why=(
-            "A missing value as Stata, SAS or SPSS writes it (., .a or #NULL!), or a formula's error such "
-            "as #REF!, counted as a value, a group or a cluster."
+            "A missing value as Stata, SAS, SPSS or ArcGIS writes it (., .a, #NULL! or <Null>), or a "
+            "formula's error such as #REF!, counted as a value, a group or a cluster."
         ),
         touches="jobs.bootstrap.errata:has_package_codes",
     ),

@@ -14,8 +14,9 @@ AMONG_WORDS = ["#N/A", "NaN", "nan", "NULL", "<NA>", "\\N"]
 
 # What statistics packages write. Among words, `.c` may well be a file's suffix, and `.` a token.
 SPSS_CODE = "#NULL!"
+ARCGIS_CODE = "<Null>"
 DOT_CODE = r"^\.[a-zA-Z_]?$"  # Stata's and SAS's
-PACKAGE_CODE = rf"{DOT_CODE}|(?i)^{SPSS_CODE}$"
+PACKAGE_CODE = rf"{DOT_CODE}|(?i)^({SPSS_CODE}|{ARCGIS_CODE})$"
 # What a formula leaves when it fails. Among numbers, these are refused.
 FORMULA_ERRORS = ["#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!"]
 
@@ -74,14 +75,14 @@ def _usual_markers(distinct: pl.Series) -> pl.Series:
 
 
 def package_codes(text: pl.Series, distinct: pl.Series) -> pl.Series:
-    """Which of a text column's values are Stata's, SAS's or SPSS's codes for a missing one."""
+    """Which of a text column's values are Stata's, SAS's, SPSS's or ArcGIS's codes for a missing one."""
     codes = distinct.filter(is_package_code(distinct))
     if codes.is_empty():
         return codes
     others = distinct.filter(~is_missing(distinct))
     if _all_match(others, _STORED_AS_NUMBER) or _are_value_labels(text, others):
         return codes
-    return codes.filter(codes == SPSS_CODE)
+    return codes.filter(codes.is_in([SPSS_CODE, ARCGIS_CODE, ARCGIS_CODE.lower()]))
 
 
 def _are_value_labels(text: pl.Series, others: pl.Series) -> bool:
