@@ -101,8 +101,8 @@ def test_a_word_that_may_mean_none_is_refused_until_it_is_corrected_or_declared(
     assert label_of(run(folder, [event("R3", "0", 101)])) == ("", "1", "101.0")
 
 
-@pytest.mark.parametrize("word", ["NAD", "sinus rhythm", "artifact"])
-def test_a_clinical_word_for_none_is_no_event_even_with_an_onset(folder, word):
+@pytest.mark.parametrize("word", ["NAD", "sinus rhythm", "artifact", "undisturbed", "cloudy"])
+def test_a_fields_own_word_for_none_is_no_event_even_with_an_onset(folder, word):
     with pytest.raises(InputError, match="may mean none"):
         run(folder, [event("R3", word, 101)])
     folder.study("", f'[labels.fields]\nmeans_none = ["{word.lower()}"]\n')

@@ -100,11 +100,12 @@ _EITHER_WAY = _set_of(
     unintelligible inadequate unsatisfactory poorquality unk unkn refused declined dkna dkref
     """
 )
-# As a state, each is a plain no. As a kind of event, it more likely says that there was none.
+# As a state, each is a plain no. As a kind of event, it more likely says that none was seen.
 _USUAL_STATE = _set_of(
     """
     nad nsr sinusrhythm normalsinusrhythm healthy asymptomatic stable unchanged control neg neutral
-    spurious misfire vacant unoccupied
+    spurious misfire vacant unoccupied undisturbed intact undamaged unburned unburnt unaffected
+    cloud clouds cloudy clouded cloudcover cloudcovered cloudshadow masked
     """
 )
 _DENIAL = re.compile(r"not? .+|no[nt]?[\W_].+(event|incident)s?")  # `no_response` is the name of a category
