@@ -7,6 +7,8 @@ An imported review keeps its transformations under `imported_from.transformation
 repeat the warning from the bundle alone, whatever grids the reader's machine has.
 """
 
+import math
+import re
 import warnings
 from collections.abc import Iterable
 
@@ -102,6 +104,26 @@ def _missing_grids(
         return ()
     best = min(better, key=lambda operation: operation.accuracy)
     return tuple(grid.short_name for grid in best.grids if not grid.available)
+
+
+def grids_passed_over(crs: str, longitude: float, latitude: float, pixel_m: float) -> list[str]:
+    """The grids without which `ground.to_degrees` may be a pixel off here, installed or not."""
+    used_m = _operation_at(ground.to_degrees(crs), crs, longitude, latitude).accuracy
+    if used_m < 0:  # unknown
+        used_m = math.inf
+    if used_m * WORST_OVER_STATED_ERROR <= pixel_m:
+        return []
+    area = AreaOfInterest(longitude, latitude, longitude, latitude)
+    with warnings.catch_warnings(action="ignore"):  # pyproj warns of each grid that is missing
+        group = TransformerGroup(ground.parse_crs(crs), ground.DEGREES, area_of_interest=area)
+    ways = [(each.accuracy, each.definition) for each in group.transformers]
+    ways += [(each.accuracy, each.to_proj4() or "") for each in group.unavailable_operations]
+    better = []
+    for accuracy_m, steps in ways:
+        grids = re.findall(r"grids=(\S+)", steps)
+        if grids and 0 <= accuracy_m < used_m:
+            better.append((accuracy_m, grids))
+    return min(better)[1] if better else []
 
 
 def _ellipsoids_differ(source: str, target: str) -> bool:

@@ -268,3 +268,20 @@ def test_python_and_a_cluster_give_the_commands_bytes(jobs, cluster, tmp_path, s
     files = {"sample": tmp_path / "sample", "labels": tmp_path / "truth.tif"}
     done = submit("map-accuracy", **files, store=tmp_path / "store", config=False, workers=1)
     assert result_files(done.path) == result_files(tmp_path / "on-cluster")
+
+
+@pytest.mark.parametrize("code", ["-9999", "cloud", "<Null>"])
+def test_a_code_for_no_label_is_no_class_in_a_sample_from_elsewhere(jobs, tmp_path, code):
+    rows = [(1, 1, 1)] * 3 + [(1, 1, 2)] + [(2, 2, 2)] * 3 + [(2, 2, 1), (2, 2, code)]
+    write_rows(tmp_path / "sample.csv", ("stratum", "map", "reference"), *rows)
+    write_rows(tmp_path / "sizes.csv", ("stratum", "pixels"), (1, 100_000), (2, 900_000))
+    advice = []
+    if code != "<Null>":
+        assert "--no-label" in jobs(*TABLES, code=2).err
+        advice = [f"--no-label={code}"]
+    results = jobs(*TABLES, *advice, "--json").json()
+    assert results["classes"]["1"]["area_share"]["estimate"] == pytest.approx(0.1 * 0.75 + 0.9 * 0.25)
+    assert results["unlabelled_units"] == 1
+
+    write_rows(tmp_path / "sample.csv", ("stratum", "map", "reference"), *rows[:-1], (2, -9999, 2))
+    assert "a code for no data" in jobs(*TABLES, code=2).err

@@ -256,3 +256,28 @@ def test_a_verifier_ignores_sqlites_version_and_finds_a_moved_point(jobs, tmp_pa
         database.executescript("UPDATE units SET geom = (SELECT geom FROM units WHERE fid = 2) WHERE fid = 1")
         forge(bundle, name, database.serialize())
     assert f"{name}: its tables differ" in jobs("verify", bundle, "--recompute", code=3).err
+
+
+def test_a_background_that_is_tagged_as_no_data_is_not_left_out_unasked(jobs, tmp_path):
+    water = np.tri(10, dtype=np.uint8)
+    named = "--size=8", "--class", "soil=0", "water=1"
+    save(tmp_path / "map.tif", water, nodata=0)
+    assert "-unsetnodata" in jobs(*SAMPLE, "map.tif", *named, code=2).err
+    assert "-unsetnodata" in jobs(*SAMPLE, "map.tif", "--size=8", code=2).err
+    assert jobs(*SAMPLE, "map.tif", "--size=8", "--class=a=1", "--json").json()["population"]["pixels"] == 55
+    save(tmp_path / "map.tif", water, nodata=None)
+    assert jobs(*SAMPLE, "map.tif", *named, "--json").json()["classes"]["soil"]["pixels"] == 45
+
+
+@pytest.mark.parametrize(("crs", "warns"), [("EPSG:27700", True), ("EPSG:25832", False)])
+def test_a_region_that_needs_a_datum_grid_is_warned_of(jobs, tmp_path, crs, warns):
+    east, north = (530_000, 180_000) if warns else (420_000, 5_600_000)
+    place = rasterio.Affine(1, 0, east, 0, -1, north)
+    save(tmp_path / "map.tif", np.tri(20, dtype=np.uint8), crs=crs, transform=place)
+    to_degrees = pyproj.Transformer.from_crs(crs, 4326, always_xy=True).transform
+    square = shapely.box(east + 5, north - 15, east + 15, north - 5)
+    outline = shapely.transform(square, to_degrees, interleaved=False)
+    (tmp_path / "region.geojson").write_text(json.dumps(outline.__geo_interface__))
+    design = jobs(*SAMPLE, "map.tif", "--region=region.geojson", "--size=8", "--json").json()
+    assert ("OSTN15" in str(design["cautions"])) == warns
+    assert ("region-without-grid" in str(design["caution_codes"])) == warns

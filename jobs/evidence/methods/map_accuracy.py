@@ -12,6 +12,7 @@ _FIRST_SAMPLE = Addition(
         "map-sample-no-data",
         "map-sample-no-georeferencing",
         "map-sample-region-beyond-map",
+        "map-sample-region-without-grid",
     ],
 )
 _FIRST_ACCURACY = Addition(
@@ -25,7 +26,6 @@ _FIRST_ACCURACY = Addition(
     },
     codes=[
         "area-class-not-found",
-        "area-class-not-on-map",
         "area-class-not-shown",
         "area-design-taken-on-trust",
         "area-equal-pixels",

@@ -28,11 +28,6 @@ RATED_BLIND = Wording(
     "Two raters labelled {rated:count} pixels, and the rating server showed them nothing of the map. They "
     "agreed on {agreed:count}, and an adjudicator ruled on {ruled:count}. The log's last hash is {head}.",
 )
-CLASS_NOT_ON_MAP = Wording(
-    "area-class-not-on-map",
-    "These labels are counted as classes, but no sampled unit has them on the map: {classes:some}. Mend any "
-    "slip of the pen, and give --no-label any that says that the labeller could not tell.",
-)
 STRATA_ARE_NOT_CLASSES = Wording(
     "area-strata-are-not-classes",
     "The strata are not simply the map's classes, so the map's own count is not known. A stratum that is not "

@@ -23,6 +23,7 @@ from services.errors import InputError, Problems
 MAX_STRATA = 2000
 MAX_PIXELS = 1e15
 COUNT_COLUMNS = ("count", "n", "freq", "frequency")
+_NO_DATA_CODE = re.compile(r"-99+|-128|-3276[78]|255|65535")
 
 
 def _is_repeated(texts: Sequence[str]) -> Flags:
@@ -105,7 +106,7 @@ def _classes(
     found: Sequence[str | None],
     table: Table,
     extra: Sequence[str],
-) -> tuple[list[str], list[Note]]:
+) -> list[str]:
     """In the order of the strata, as far as they are called alike."""
     on_map, on_ground = spellings(mapped), spellings(found)
     if on_ground and not on_map.keys() & on_ground.keys():
@@ -131,7 +132,20 @@ def _classes(
             raise InputError(f"{table.where}: has both {twin!r} and {name!r}. Spell each class in one way.")
     declared = on_map | spellings(extra)
     unmapped = [name for key, name in sorted(on_ground.items()) if key not in declared]
-    return classes, [wordings.CLASS_NOT_ON_MAP(classes=unmapped)] if unmapped else []
+    if unmapped:
+        raise InputError(
+            f"{table.where}: these labels are none of the map's classes in the sample: {some(unmapped)}. "
+            "Mend any slip of the pen. Give a true class to --extra-class, and a code for no data or for "
+            "a labeller who could not tell to --no-label."
+        )
+    known = spellings([*strata, *extra]) | on_ground
+    for key, name in on_map.items():
+        if key not in known and _NO_DATA_CODE.fullmatch(key):
+            raise InputError(
+                f"{table.where}: the map's class {name} looks like a code for no data. Remove those rows, "
+                f"and count no such pixel in the strata's sizes. If it is a class, give --extra-class={name}."
+            )
+    return classes
 
 
 def _may_show(names: Sequence[str], classes: Sequence[str], strata: Integers, mapped: Integers) -> Flags:
@@ -160,12 +174,13 @@ def read_plain_sample(inputs: Inputs, parameters: Parameters) -> LabelledSample:
     found_cells = table.text(columns.reference, optional=True).to_list()
     found_cells = [None if cell and label_key(cell) in no_label else cell for cell in found_cells]
     _check_one_row_a_unit(table, parameters, list(zip(strata, mapped_cells, found_cells, strict=True)))
-    classes, notes = _classes(names, mapped_cells, found_cells, table, list(parameters.extra_classes))
+    classes = _classes(names, mapped_cells, found_cells, table, list(parameters.extra_classes))
     mapped, found = _places(mapped_cells, classes), _places(found_cells, classes)
 
     pixels = np.array([sizes[name] for name in names])
     may_show = _may_show(names, classes, strata, mapped)
     strata_are_classes = bool((may_show.sum(axis=1) == 1).all())
+    notes: list[Note] = []
     if not strata_are_classes:
         notes.append(wordings.STRATA_ARE_NOT_CLASSES())
     population = Population(

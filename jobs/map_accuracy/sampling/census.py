@@ -108,4 +108,11 @@ def take_census(rows: Sequence[CountedRow], parameters: Parameters) -> Census:
         counted[name] = CountedStratum(key, in_cells.ravel(), of_classes)
 
     no_data = added(Cover(pixels=row.no_data_pixels, area=row.no_data_area) for row in rows)
+    if len(values) == 1 and no_data.pixels and not (parameters.classes or frame.nodata):
+        (value,) = values
+        raise InputError(
+            f"The map has only the class {value}, and no data elsewhere, so no sample could find what it "
+            "missed. If the rest is background, remove the nodata tag, as `gdal_edit -unsetnodata` does. "
+            f"To sample that class alone, give --class NAME={value}."
+        )
     return Census(classes, counted, no_data, sum(row.disagreeing for row in rows))

@@ -10,6 +10,7 @@ from shapely.geometry.base import BaseGeometry
 from jobs.formats import ground
 from jobs.formats.annotations.features import Layer
 from jobs.formats.snapshot import Georeference
+from jobs.formats.transformations import grids_passed_over
 from jobs.inference.windows import Box
 from jobs.stats.arrays import Flags, Floats
 from services.errors import InputError
@@ -35,6 +36,8 @@ def _in_crs(outline: BaseGeometry, source: str, target: str, where: str) -> Base
 
 class Region:
     def __init__(self, layer: Layer, grid: Georeference, where: str) -> None:
+        self._crs = layer.crs
+        self._grid = grid
         polygons = []
         for feature in layer.features:
             for rings in feature.polygons:
@@ -48,6 +51,14 @@ class Region:
             outline = _in_crs(outline, layer.crs, grid.crs, where)
         self._outline = affine_transform(outline, (~Affine(*grid.transform)).to_shapely())
         shapely.prepare(self._outline)
+
+    def grids_passed_over(self, size: tuple[int, int], pixel_m: float) -> list[str]:
+        """The datum grids without which the outline may lie a pixel off, on a map of this size."""
+        if ground.parse_crs(self._crs).datum == ground.parse_crs(self._grid.crs).datum:
+            return []
+        centre = ground.centre_degrees(self._grid, *size)
+        of_region = grids_passed_over(self._crs, *centre, pixel_m)
+        return of_region + grids_passed_over(self._grid.crs, *centre, pixel_m)
 
     def lies_within(self, box: Box) -> bool:
         """But for a pixel at the edge."""

@@ -50,6 +50,9 @@ def _cautions(run: Run, parameters: Parameters, design: SampleDesign, disagreein
     region = region_of(parameters.frame, run.blobs)
     if region and not region.lies_within(Box(0, 0, *design.map.size)):
         cautions.append(wordings.REGION_BEYOND_MAP())
+    pixel_m = (design.population.area / design.population.pixels) ** 0.5
+    if region and (grids := region.grids_passed_over(design.map.size, pixel_m)):
+        cautions.append(wordings.REGION_WITHOUT_GRID(grids=grids))
     if design.no_data.pixels:
         cautions.append(wordings.NO_DATA(pixels=design.no_data.pixels, share=design.no_data_share))
     if design.map.georeference is None:

@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from jobs.formats import ground
+from jobs.formats.imagery.alone import open_alone
 from jobs.formats.snapshot import Georeference
 from jobs.inference.windows import Box
 from jobs.map_accuracy.mosaics import overlap
@@ -78,6 +79,8 @@ def submit(
     for name, value in class_values.items():
         if value in (nodata or []) and not origin:
             raise InputError(f"--nodata {value}: is also the class {name!r}. Leave out one of the two.")
+    if not origin:
+        _refuse_classes_tagged_as_nodata(inputs, pieces, class_values)
 
     frame = spec.Frame(
         size=map_size,
@@ -98,6 +101,22 @@ def submit(
         seed=seed,
         crs_definition=_definition(grid.crs) if grid else None,
     )
+
+
+def _refuse_classes_tagged_as_nodata(
+    inputs: LocalInputs, pieces: list[spec.Piece], class_values: dict[str, int]
+) -> None:
+    """Such a class would never be sampled, and what the map missed there would never be found."""
+    names = {value: name for name, value in class_values.items()}
+    for piece in pieces:
+        path = inputs.location(piece.name)
+        with open_alone(path, str(path)) as dataset:
+            if dataset.nodata in names:
+                raise InputError(
+                    f"declares {dataset.nodata:g} as no data, which is the class {names[dataset.nodata]!r}. "
+                    "If it is that class, remove the tag, as `gdal_edit -unsetnodata` does. If it is no "
+                    "data, leave it out of --class."
+                )
 
 
 def _definition(crs: str) -> str:

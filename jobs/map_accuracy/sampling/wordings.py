@@ -24,6 +24,11 @@ REGION_BEYOND_MAP = Wording(
     "map-sample-region-beyond-map",
     "The region reaches beyond the map's edge. The sample speaks only for the part that the map covers.",
 )
+REGION_WITHOUT_GRID = Wording(
+    "map-sample-region-without-grid",
+    "The region was moved to the map's CRS without the datum grid {grids:join, }, so its outline may lie "
+    "more than a pixel off. To avoid that, save the region in the map's own CRS.",
+)
 NO_DATA = Wording(
     "map-sample-no-data",
     "The map has no data for {pixels:count} pixels, which is {share:percent} of the area. They are not "
