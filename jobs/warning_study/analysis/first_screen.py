@@ -103,8 +103,8 @@ def _fault_of(recall: Result) -> str:
 def _among_flagged(results: Results, recalls: Sequence[Result], gaps: Sequence[Result]) -> str:
     levels = [_level(_flagged(results, recall)) for recall in recalls]
     text = (
-        "So quote recall among the events that some system flagged, and not the plot. Its intervals are made "
-        f"for small samples. That recall is {'; '.join(levels)}."
+        "So do not quote the plot. Quote recall among the events that some system flagged, whose intervals "
+        f"are made for small samples. That recall is {'; '.join(levels)}."
     )
     flagged_gaps = [_flagged(results, gap) for gap in gaps]
     if firm := list(filter(is_firm, flagged_gaps)):
