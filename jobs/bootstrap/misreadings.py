@@ -84,6 +84,10 @@ def _written_otherwise(classes: pl.Series, others: pl.Series) -> tuple[str, str]
     is_wrapped = is_among(contents, others).fill_null(False)
     if is_wrapped.any():
         return unshared.filter(is_wrapped)[0], contents.filter(is_wrapped)[0]
+    by_lower_case = dict(zip(others.str.to_lowercase(), others, strict=True))
+    for name, lower_case in zip(unshared, unshared.str.to_lowercase(), strict=True):
+        if lower_case in by_lower_case and by_lower_case[lower_case] not in classes:
+            return name, by_lower_case[lower_case]
     if len(unshared) == len(classes) > 1 and len(others) > 1:
         return classes[0], others[0]
     return None

@@ -214,9 +214,9 @@ def test_kappa_compares_words_even_if_one_rater_said_only_yes_and_no():
 
 
 def test_raters_who_spell_a_category_differently_are_pointed_out():
-    rows = {"a": ["cat", "dog", "cat"], "b": ["Cat", "dog", "Cat"]}
+    rows = {"a": ["cat", "dog", "cat"], "b": ["cats", "dog", "cats"]}
     found = estimate(rows, {"k": {"kind": "kappa", "a": "a", "b": "b"}})["k"]
-    assert found.warnings[-1].startswith("Only a has the category 'cat', and only b has 'Cat'.")
+    assert found.warnings[-1].startswith("Only a has the category 'cat', and only b has 'cats'.")
 
 
 @pytest.fixture(scope="module")
@@ -319,3 +319,11 @@ def test_one_class_in_a_container_is_refused_among_plain_ones(cell):
     rows = {"y": ["cat", "dog", "cat"], "p": ["cat", "dog", cell]}
     with pytest.raises(InputError, match="is not 'cat'"):
         estimate(rows, {"it": {"kind": "accuracy", "label": "y", "prediction": "p"}})
+
+
+def test_a_class_in_another_letter_case_is_refused_until_it_is_translated():
+    rows = {"y": ["cat", "dog", "cat", "dog"], "p": ["Cat", "dog", "dog", "dog"]}
+    with pytest.raises(InputError, match="'cat' is not 'Cat'"):
+        estimate(rows, {"it": {"kind": "accuracy", "label": "y", "prediction": "p"}})
+    alike = {"kind": "accuracy", "label": "y", "prediction": "CASE WHEN p = 'Cat' THEN 'cat' ELSE p END"}
+    assert estimate(rows, {"it": alike}, resamples=20)["it"].estimate == 0.75
