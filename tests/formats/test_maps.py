@@ -193,6 +193,10 @@ WITH_NODATA = {
     "-9999": (geotiff(np.where(HOLE, -9999, BITS.astype("i2")), nodata=-9999), HOLE),
     "NaN": (geotiff(np.where(HOLE, np.nan, BITS.astype("f4")), nodata=np.nan), HOLE),
     "lowest float": (geotiff(np.where(HOLE, FLOAT_MIN, BITS.astype("f4")), nodata=FLOAT_MIN), HOLE),
+    "lowest float, rounded in the tag": (
+        tiff(np.where(HOLE, FLOAT_MIN, BITS.astype("f4")), extratags=[(42113, "s", 0, "-3.40282e+38")]),
+        HOLE,
+    ),
     "inexact float": (geotiff(np.where(HOLE, -99.9, BITS.astype("f4")), nodata=-99.9), HOLE),
     "0": (geotiff(BITS, nodata=0), NOWHERE),
     "a tag that its type cannot hold": (tiff(BITS, extratags=[(42113, "s", 0, "-9999")]), NOWHERE),

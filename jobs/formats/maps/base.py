@@ -1,5 +1,6 @@
 """What every kind of map offers, and the limits on its size."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +21,7 @@ MAX_FLOAT_PIXELS = 2**29
 MAX_SIDE = 1_000_000
 MAX_DECODED_BYTES = 2**31  # of what must be decoded in one piece
 STRIP_PIXELS = 2**21
+_LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 
 
 def strips(top: int, bottom: int, width: int) -> Iterator[tuple[int, int]]:
@@ -35,7 +37,11 @@ def equal_to(values: Values, nodata: float) -> Flags:
         return np.asarray(np.isnan(values))
     # A float is compared at the precision of the values, and may lie beyond their range.
     with np.errstate(over="ignore"):
-        return np.asarray(values == nodata)
+        is_equal = np.asarray(values == nodata)
+    # Tools fill with the lowest or the largest float32, and round it in the tag, as in -3.40282e+38.
+    if values.dtype.kind == "f" and math.isclose(abs(nodata), _LARGEST_FLOAT32, rel_tol=1e-5):
+        is_equal |= values == np.float32(math.copysign(_LARGEST_FLOAT32, nodata))
+    return is_equal
 
 
 @dataclass(frozen=True)
