@@ -95,17 +95,24 @@ def _fault_of(recall: Result) -> str:
             f"and such events carry {percent(recall.s2_weight_share, 0)} of the weight."
         )
     return (
-        f"{fault}, and may be much too high. No event is recorded in {SILENT_CLIPS}, so it counts none "
-        "that every system missed."
+        f"{fault}, and may be much too high. It leaves out the events that every system missed, since "
+        f"none is recorded in {SILENT_CLIPS}."
     )
+
+
+def _as_shown(recalls: Sequence[Result]) -> list[str]:
+    return [in_words(recall.figure.estimate, None) for recall in recalls]
 
 
 def _among_flagged(results: Results, recalls: Sequence[Result], gaps: Sequence[Result]) -> str:
-    levels = [_level(_flagged(results, recall)) for recall in recalls]
-    text = (
-        "So do not quote the plot. Quote recall among the events that some system flagged, whose intervals "
-        f"are made for small samples. That recall is {'; '.join(levels)}."
-    )
+    flagged = [_flagged(results, recall) for recall in recalls]
+    levels = [_level(recall) for recall in flagged]
+    text = "The study can speak only for the events that some system flagged. "
+    if _as_shown(flagged) == _as_shown(recalls):
+        text += "As shares of those, the plot's figures hold. Quote them with intervals for small samples: "
+    else:
+        text += "Quote the recall among those: "
+    text += f"{'; '.join(levels)}."
     flagged_gaps = [_flagged(results, gap) for gap in gaps]
     if firm := list(filter(is_firm, flagged_gaps)):
         text += f" There, {who_is_ahead(flagged_gaps, firm)}."
@@ -141,7 +148,7 @@ def _evidence(recall: Result, clips: int) -> str:
     if recall.coverage is not None:
         text += f" The sample's coverage is {percent(recall.coverage, 0)}."
     if recall.descriptive:
-        text += " So few events support no firm claim: the figures are descriptive."
+        text += " That is too few events for a firm claim, so the figures are descriptive."
     elif recall.figure.is_fragile:
         text += " The intervals are fragile: too few devices or weights carry them, or they have no width."
     return text

@@ -47,6 +47,9 @@ def answer(found: Validation, notes: Sequence[Note]) -> Answer:
     settings = found.study.state
     truth = settings.truths[0]
     states = " or ".join(f"“{state}”" for state in settings.positive)
+    named = f"“{truth}”"
+    if (truth, settings.definitions[truth].field) == ("off_road", "view_region"):
+        named += " (the driver looks away from the road)"  # or it reads as a car that has left it
     precision = Key("precision", truth)
     recall = Key("recall", truth)
     clips = found.columns.clips
@@ -54,15 +57,15 @@ def answer(found: Validation, notes: Sequence[Note]) -> Answer:
     blind_spots = [_blind_spot(found, name) for name in settings.blind_spots]
     return Answer(
         finding="A detector's reading of a driver's state was compared with what people saw in video. When "
-        f"it says {states}, they answer “{truth}” in {_to_quote(found, precision)} of cases. It catches "
+        f"it says {states}, they answer {named} in {_to_quote(found, precision)} of cases. It catches "
         f"{_to_quote(found, recall)} of all that they call “{truth}”.",
         picture=forest(found, [precision, recall]),
         rests_on=f"{counted(len(clips), 'short clip')} from {counted(len(devices), 'device')}, weighted to "
-        "stand for all that could have been drawn. The raters' answers are taken as the truth.",
+        "stand for all that could have been sampled. The raters' answers are taken as the truth.",
         caveats=[
             *(f"{blind_spot}." for blind_spot in blind_spots[:1]),
             *_gravest(found, notes),
-            "Quote these intervals. The registered ones, further down, can be too narrow.",
+            "Quote the intervals in this opening. The registered ones, further down, can be too narrow.",
         ],
     )
 
