@@ -15,6 +15,7 @@ from rasterio.windows import Window
 from jobs.formats import ground
 from jobs.formats.imagery.alone import check_block_size, open_alone
 from jobs.formats.imagery.rasters import Dataset, georeference_of
+from jobs.formats.maps.base import equal_to
 from jobs.formats.snapshot import Georeference
 from jobs.inference.windows import Box
 from jobs.stats.arrays import Flags, Integers
@@ -98,7 +99,7 @@ class Sheet:
             is_whole = values.dtype.kind != "f" and float(code).is_integer()
             if is_whole and code > 0 and int(values.max()) < code:  # as with 255, in most of a map
                 continue
-            is_code = values == (int(code) if is_whole else code)
+            is_code = values == int(code) if is_whole else equal_to(values, code)
             gaps = is_code if gaps is None else gaps | is_code
         if values.dtype.kind == "f":
             gaps = np.isnan(values) if gaps is None else gaps | np.isnan(values)

@@ -108,6 +108,14 @@ def test_tagged_nodata_is_not_scored_unless_it_is_mapped(review, tmp_path, dtype
     assert not review("masks", f"--background={nodata:g}", kind="ignore").any()
 
 
+def test_a_tag_that_rounds_the_lowest_float_marks_it(review, tmp_path):
+    values = np.where(UNSURVEYED, np.finfo("float32").min, TARGET).astype("float32")
+    write_raster(tmp_path / "masks/a.tif", values[None], nodata=-3.40282e38)
+    assert (review("masks") == TARGET).all()
+    assert (review("masks", kind="ignore") == UNSURVEYED).all()
+    assert (review("masks", "--background=-3.40282e+38", kind="background") == UNSURVEYED).all()
+
+
 def test_a_nodata_of_0_stays_background(review, tmp_path):
     write_raster(tmp_path / "masks/a.tif", TARGET[None].astype(np.uint8), nodata=0)
     assert not review("masks", kind="ignore").any() and "320 target pixels" in review.out

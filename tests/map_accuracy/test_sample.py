@@ -269,6 +269,15 @@ def test_a_background_that_is_tagged_as_no_data_is_not_left_out_unasked(jobs, tm
     assert jobs(*SAMPLE, "map.tif", *named, "--json").json()["classes"]["soil"]["pixels"] == 45
 
 
+def test_a_tag_that_rounds_the_lowest_float_marks_it(jobs, tmp_path):
+    water = np.tri(10, dtype=np.float32)
+    water[0] = np.finfo(np.float32).min
+    save(tmp_path / "map.tif", water, nodata=-3.40282e38)
+    design = jobs(*SAMPLE, "map.tif", "--size=8", "--class", "soil=0", "water=1", "--json").json()
+    assert design["no_data"]["pixels"] == 10
+    assert design["classes"]["water"]["pixels"] == 54
+
+
 @pytest.mark.parametrize(("crs", "warns"), [("EPSG:27700", True), ("EPSG:25832", False)])
 def test_a_region_that_needs_a_datum_grid_is_warned_of(jobs, tmp_path, crs, warns):
     east, north = (530_000, 180_000) if warns else (420_000, 5_600_000)

@@ -32,6 +32,7 @@ from jobs.formats.annotations.mask_values import (
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import check_mask_size
 from jobs.formats.imagery.rasters import Dataset, open_raster, orientation_of, palette_of
+from jobs.formats.maps.base import equal_to
 from jobs.formats.maps.tags import DAMAGED_TAGS, UPRIGHT, png_tags
 from jobs.formats.regions import Flags
 from services.errors import InputError
@@ -99,7 +100,7 @@ def _no_data(dataset: Dataset, bands: Values, tag: float | None, how: Reading) -
     if tag is not None and len(bands) == 3 and is_colour(tag):
         no_data |= packed(bands) == tag
     elif tag is not None:
-        no_data |= pixels_with(bands, tag).all(axis=0)
+        no_data |= equal_to(bands, tag).all(axis=0)
     if bands.dtype.kind == "f" and not kind_of(math.nan, how):
         no_data |= np.isnan(bands[0])
     has_mask_band = dataset.mask_flag_enums[0] == [MaskFlags.per_dataset]
