@@ -22,6 +22,13 @@ def test_a_perfect_map_at_twice_the_scale_is_told_to_be_resized_and_is_then_perf
     assert validate(resized(doubled, BITS.shape), BITS)["evaluation"]["roc_auc"] == 1
 
 
+def test_a_map_that_is_scaled_and_padded_is_told_to_declare_its_scale_and_is_then_perfect(validate):
+    padded = np.pad(resized(WHITE, (96, 128)), (0, 8))
+    with pytest.raises(InputError, match=r"also padded, do not resize them.*--map-scale"):
+        validate(padded, BITS)
+    assert validate(padded, BITS, map_scale=["1/2"])["evaluation"]["roc_auc"] == 1
+
+
 def test_a_transposed_map_is_not_told_to_be_aligned(validate):
     with pytest.raises(InputError, match="transposed") as refusal:
         validate(WHITE.T, BITS)

@@ -58,7 +58,9 @@ def _advice(one: Shape, other: Shape) -> str:
     if factor:
         return f"One is at {factor} times the other's scale: {RESIZE}. If it is only padded, crop it."
     return (
-        f"If they show the same surface at different scales, {RESIZE}. "
+        "If scores are at another scale and also padded, do not resize them, which would stretch the "
+        "padding over the labels: declare the scale with --map-scale. "
+        f"If they show exactly the same surface, edge to edge, at different scales, {RESIZE}. "
         "If one is only padded, and they share their top-left corner, pass --align top-left. "
         "If scores start at another row and column of the labels, declare those with --map-offset."
     )
