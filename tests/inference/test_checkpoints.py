@@ -125,7 +125,7 @@ def test_weights_beside_the_network_are_left_out_only_on_request(load):
     [
         (lambda: under("model.") | {"model.decoder.extra": torch.ones(1)}, "Unexpected key.*decoder.extra"),
         (lambda: dict(list(under("model.").items())[1:]), "Missing key.*encoder"),
-        (lambda: under("model.", bands=13), r"takes 13 band\(s\), and the crops have 3"),
+        (lambda: under("model.", bands=13), "takes 13 bands, and the crops have 3"),
     ],
 )
 def test_every_key_must_match(load, make, message):

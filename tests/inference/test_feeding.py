@@ -44,6 +44,8 @@ def test_a_process_decodes_each_file_once_for_all_models_and_stages(jobs, study,
         return decode(data, *more)
 
     monkeypatch.setattr(crops, "_decode", counting)
+    # `register` and the submitter open a few crops for the ledger. In use, they are other processes.
+    monkeypatch.setattr("jobs.positive_holdout.looks.crops_to_open", lambda crops: [])
     evaluate(jobs, "--model=a=red.onnx", "--model=b=sigmoid.onnx", "--no-curves", *PLAIN)
     assert set(decoded.values()) == {1} and len(decoded) > 3
 
