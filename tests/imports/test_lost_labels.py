@@ -69,6 +69,13 @@ def test_masks_that_were_shrunk_each_in_its_own_way(counts, tmp_path):
     assert counts("masks", "--positive", "255") == (320, 80)
 
 
+def test_a_palette_with_no_colours_leaves_the_indices_to_speak(review, tmp_path):
+    save(tmp_path / "masks/a.png", with_palette(1 * TARGET, BLACK, BLACK))
+    assert (review("masks") == TARGET).all()
+    save(tmp_path / "masks/a.png", with_palette(~TARGET, WHITE, BLACK))
+    assert "black at index 1" in review("masks", code=2)
+
+
 def test_a_white_ground_is_not_taken_for_the_target(review, tmp_path):
     save(tmp_path / "masks/a.png", with_palette(~TARGET, RED, WHITE))
     assert "white at index 1" in review("masks", code=2)

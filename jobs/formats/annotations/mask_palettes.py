@@ -13,11 +13,14 @@ Colours = dict[int, str]  # by index, as `#rrggbb`
 
 BLACK = "#000000"
 _WHITE = "#ffffff"
+_OPAQUE_BLACK = (0, 0, 0, 255)
 _FIX = "Name the target by its colour, as in --positive '#ffffff'."
 
 
 def used_colours(indices: Values, palette: Values) -> Colours:
     """A clear entry shows nothing, as black does. Index 0 always counts, since it is the usual ground."""
+    if (palette == _OPAQUE_BLACK).all():  # as Pillow saves class numbers that were given no colours
+        return {0: BLACK}
     colours = {}
     for index in np.union1d(indices, [0]).tolist():
         red, green, blue, alpha = palette.take(index, axis=0, mode="clip")
