@@ -33,6 +33,19 @@ def test_not_even_an_onset_makes_an_event_of_a_code_a_sign_or_a_denial(folder):
     assert "'no_crash_near_miss' both names an event and denies one" in message
 
 
+def test_an_everyday_name_of_an_event_needs_no_onset(folder):
+    answers = ["lane change", "Close call", "U-turn", "eyes_closed", "fall"]
+    done = run(folder, one_a_clip(answers))
+    assert [label_of(done, clip)[1] for clip in range(5)] == ["1"] * 5
+    assert "'no lane change' may mean none" in refusal(folder, one_a_clip(["no lane change"]))
+
+
+def test_a_confidence_and_a_concern_that_passed_are_no_lost_onsets(folder):
+    passed = [prefix(rater, "A", start=96, concern_persists="passed") for rater in ("R1", "R2")]
+    done = run(folder, [*passed, event("R3", "brake", onset_confidence=3)])
+    assert label_of(done) == ("1", "1", "")
+
+
 def test_the_vocabulary_stays_open(folder):
     records = [
         *one_a_clip(["hirvi", "hirvi", "Hirvi", "急刹车", "2", "no_signal"], 104),

@@ -8,7 +8,8 @@ from jobs.warning_study.consensus.vocabulary import lost_onset
 from jobs.warning_study.protocol import words
 from jobs.warning_study.protocol.label_settings import ONSET_ANSWERS
 
-_OVER = ("never", "resolved", "ended", "stopped", "incompatible")
+_OVER = ("never", "resolved", "ended", "stopped", "passed", "subsided", "gone", "incompatible")
+_CONFIDENCE = re.compile(r"onset[\W_]?(confidence|certainty|quality)")  # a grade, and no time
 _HAS_DIGIT = re.compile(r"\d")
 
 
@@ -66,6 +67,8 @@ def _under_another_key(rating: Rating) -> Iterator[str]:
         if getattr(record, field) is not None:
             continue
         for key, value in others.items():
+            if _CONFIDENCE.fullmatch(key.casefold()):
+                continue
             if re.search(part, key.casefold()) and _could_be(field, str(value).casefold()):
                 yield f"{field}: is missing, and {key!r} would be ignored. If that is meant, rename it."
 

@@ -23,6 +23,14 @@ _DETAILS = frozenset(
     lead oncoming vehicle car truck lane road driver red light critical safety use
     """.split()  # noqa: SIM905
 )
+# These name an event only as the whole answer, here without its spaces: `lane change` does, and not `change`.
+_WHOLE_NAMES = frozenset(
+    """
+    lanechange closecall closefollowing followingtooclose tooclose uturn sharpturn hardturn harshturn
+    hardcornering harshcornering wrongway redlight ranredlight runningredlight ranstopsign runningstopsign
+    stoppedvehicle honk honking texting smoking yawn yawning fatigue eyesclosed fall seizure fire
+    """.split()  # noqa: SIM905
+)
 # What a driver should have done, so that its lack is an event, as in `no_response`.
 _DUTIES = frozenset(
     """
@@ -38,6 +46,8 @@ _ATTENTIVE = frozenset(
 
 
 def names_an_event(answer: str) -> bool:
+    if "".join(words_of(answer)) in _WHOLE_NAMES:
+        return True
     words = set(words_of(answer))
     denials = words & NEGATIONS
     rest = words - denials - _DETAILS
