@@ -19,9 +19,9 @@ TO_THE_MINUTE = re.compile(r"(.*[ T])?\d\d:\d\d")
 IN_A_CONTAINER = r"^(?:(?:tensor|array|np\.\w+)\(\[?|\[|b')'?([^,'\])]+?)\.?(?:'?\]?(?:, \w+=.*)?\)|'?\]|')$"
 
 
-def refuse_misread_cells(table: Table, names: Iterable[str]) -> None:
+def refuse_misread_cells(table: Table, names: Iterable[str], expressions: Iterable[Expression]) -> None:
     """`names` are the columns that the run reads."""
-    if table.seems_to_have_row_names:
+    if table.seems_to_have_row_names and not _has_spare_separators(table, expressions):
         raise InputError(
             f"{table.where}: each row has one cell more than the header. If the first is the row's name, as "
             "R writes it, give that column a name in the header. If the last is spare, end the header with "
@@ -33,6 +33,16 @@ def refuse_misread_cells(table: Table, names: Iterable[str]) -> None:
             raise InputError(
                 f"{table.where}, column {name}: some rows have it under another spelling. Use only one."
             )
+
+
+def _has_spare_separators(table: Table, expressions: Iterable[Expression]) -> bool:
+    """Under row names the last column would be empty, and so not worth an estimate. R's own are numbers."""
+    first, last = table.columns[0], table.columns[-1]
+    for expression in expressions:
+        is_one_column = len(expression.tokens) == len(expression.columns) == 1
+        if is_one_column and table.find(expression.columns[0].text) == last:
+            return bool(first) and not table.text(first, optional=True).str.contains(r"^\d+$").all()
+    return False
 
 
 def refuse_lists_of_codes(table: Table, names: Collection[str], declared: Iterable[MissingValue]) -> None:

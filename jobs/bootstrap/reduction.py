@@ -106,11 +106,11 @@ def reduce_table(
 
 
 def refuse_misreadings(columns: Columns, names: Iterable[str], by_name: dict[str, Expressions]) -> None:
-    misreadings.refuse_misread_cells(columns.table, names)
     distinct = {}
     for expressions in by_name.values():
         for expression in expressions.values():
             distinct[expression.sql] = expression
+    misreadings.refuse_misread_cells(columns.table, names, distinct.values())
     for expression in distinct.values():
         misreadings.refuse_false_comparisons(expression, columns)
     for expressions in by_name.values():

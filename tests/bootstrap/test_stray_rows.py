@@ -89,6 +89,16 @@ def test_an_unusual_record_needs_no_flag(text):
     assert not any(stray.is_certain for stray in find_strays(read_table(text.encode(), "t")))
 
 
+def test_a_name_in_a_series_of_ids_counts_with_a_warning_unless_it_could_be_a_summary(saved):
+    series = "m1,0.7\nm2,0.8\nm3,0.75\nm4,0.9\nm5,0.85\n"
+    for body in ("baseline,0.5\n" + series, series + "baseline,0.5\n"):
+        found = mean(saved("model,y\n" + body), "y")
+        assert found.estimate == pytest.approx(0.75) and "doubtful-row" in codes(found)
+    for summary in ("Keskiarvo,0.81\n", "Yhteensä,3.2\n"):  # a weighted mean, and a total that is out of date
+        with pytest.raises(InputError, match="--skip-row 7"):
+            mean(saved("model,y\n" + series + summary), "y")
+
+
 def test_seeded_tables_of_records_nearly_all_pass_and_are_refused_with_a_total():
     refused = 0
     for seed in range(15):
@@ -164,6 +174,9 @@ def test_row_names_that_an_empty_last_column_hides_are_refused(saved):
     assert mean(saved('row\t"x"\t"y"\t"note"\n' + rows), "y").estimate == 0.5
     assert mean(saved("id,y\n1,1,\n2,0,\n3,1,\n4,1,\n"), "y").estimate == 0.75
     assert mean(saved("g,y\na,1,\na,0,\n"), "y").estimate == 0.5
+    assert mean(saved("model,y\nm1,0.25,\nm2,0.75,\n"), "y").estimate == 0.5
+    with pytest.raises(InputError, match="give that column a name in the header"):
+        mean(saved('"x"\t"y"\t"note"\n' + rows), "note")
 
 
 @pytest.fixture

@@ -93,6 +93,7 @@ def as_summary(excerpt: Excerpt, row: int, look: RowLook, records: Flags, terms:
         elif not known.min() <= value <= known.max():
             could_sum_up = False
 
+    is_doubtful = bool(word) or _is_named_in_a_series(columns, row, look, records)
     if label in matches:
         for_label = max(for_label, 0)
     points = for_label + (2 if word else 0)
@@ -101,7 +102,7 @@ def as_summary(excerpt: Excerpt, row: int, look: RowLook, records: Flags, terms:
         if row == 0 and look.label == Look.BLANK and Look.ALIEN in others:  # a header's second line
             points += 1
         reason = f"is labelled {word[:80]!r}" if word else _unlike_the_others(label, row)
-        return Evidence(points, reason, is_worth_a_warning=bool(word))
+        return Evidence(points, reason, is_worth_a_warning=is_doubtful)
 
     best = max(matches, key=lambda column: matches[column])
     most_points, what = matches[best]
@@ -118,7 +119,7 @@ def as_summary(excerpt: Excerpt, row: int, look: RowLook, records: Flags, terms:
     if what != "sum" and not has_label and look.cells[columns.index(best)] != Look.ODD:
         points -= 1.5  # a record is often near the mean
     reason = f"has the {what} of the other rows in column {best.name}"
-    return Evidence(points, reason, is_worth_a_warning=bool(word) or what == "sum")
+    return Evidence(points, reason, is_worth_a_warning=is_doubtful or what == "sum")
 
 
 def _points_for_label(columns: list[Column], row: int, look: RowLook, records: Flags) -> float:
@@ -137,8 +138,24 @@ def _points_for_label(columns: list[Column], row: int, look: RowLook, records: F
             return points
         is_far_out |= column.numbers[row] > 1.5 * np.nan_to_num(column.numbers[records]).max()
     # A word for an id, and nothing but numbers beside it. But a list of codes may well end with `other`.
-    is_telling = is_far_out or is_serial(label, records)
+    breaks_a_series = is_serial(label, records) and not _is_named_in_a_series(columns, row, look, records)
+    is_telling = is_far_out or breaks_a_series
     return points + 1 if is_telling and records.sum() >= FEWEST_IDS else points
+
+
+def _is_named_in_a_series(columns: list[Column], row: int, look: RowLook, records: Flags) -> bool:
+    """As `baseline` beside `m1` to `m5`: its other cells are like a record's, and are no averages."""
+    label = columns[look.label_place]
+    is_only_misfit = look.label == Look.ALIEN and look.counts[Look.FITS] == len(columns) - 1
+    if not is_only_misfit or label.is_mostly_measured or not is_serial(label, records):
+        return False
+    for column in columns:
+        known = column.numbers[records]
+        known = known[~np.isnan(known)]
+        # Weights, or rows that were taken out since, move a mean a little.
+        if len(known) and abs(column.numbers[row] - known.mean()) > known.std() / 2:
+            return True
+    return False
 
 
 def is_labelled_total(columns: list[Column], row: int) -> bool:
