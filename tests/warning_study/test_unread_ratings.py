@@ -33,6 +33,16 @@ def test_not_even_an_onset_makes_an_event_of_a_code_a_sign_or_a_denial(folder):
     assert "'no_crash_near_miss' both names an event and denies one" in message
 
 
+@pytest.mark.parametrize("empty", ["[]", "{}"])
+def test_an_empty_list_saved_as_text_is_not_taken_for_unsure(folder, empty):
+    message = refusal(folder, one_a_clip([empty, "['none']"]))
+    assert f"line 1, event_type: {empty!r} is an empty list" in message
+    assert 'Write "none"' in message
+
+    done = run(folder, one_a_clip(["none", "['none']"]))
+    assert [label_of(done, clip)[1] for clip in range(2)] == ["0", "0"]
+
+
 def test_an_everyday_name_of_an_event_needs_no_onset(folder):
     answers = ["lane change", "Close call", "U-turn", "eyes_closed", "fall"]
     done = run(folder, one_a_clip(answers))

@@ -9,7 +9,7 @@ from jobs.warning_study.consensus.onsets import onset_faults
 from jobs.warning_study.consensus.rating import Rating
 from jobs.warning_study.consensus.record import RatingRecord
 from jobs.warning_study.consensus.usage import check_event_types
-from jobs.warning_study.consensus.vocabulary import faults_of
+from jobs.warning_study.consensus.vocabulary import empty_list_faults, faults_of
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.manifest import Manifest
 from jobs.warning_study.protocol.order import Order
@@ -138,6 +138,9 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration,
         )
         check_event_types(ratings.of_events, registration.study.labels, where)
         faults += onset_faults(ratings.current)
+        for rating in ratings.of_events:
+            for fault in empty_list_faults(rating.record, rating.settings):
+                faults.append((rating.line, fault))
         for saved in ratings.order.prefixes_after_outcome():
             faults.append((saved.line, _NOT_BLIND))
     for rating in ratings.current:

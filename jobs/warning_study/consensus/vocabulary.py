@@ -11,6 +11,7 @@ from jobs.warning_study.protocol.label_settings import ONSET_ANSWERS, Labels
 from jobs.warning_study.protocol.unread import SHOWN
 
 _LASTS = ("persists", "persistent", "continues", "continuing")
+_EMPTY_LISTS = ("[]", "{}", "()")  # as pandas, JSON and PostgreSQL write one into a cell
 
 
 class Meaning(StrEnum):
@@ -42,6 +43,17 @@ def faults_of(record: RatingRecord, settings: Labels) -> Iterator[str]:
     if record.task == "prefix":
         return _prefix_faults(record, settings)
     return _event_faults(record, settings)
+
+
+def empty_list_faults(record: RatingRecord, settings: Labels) -> Iterator[str]:
+    """With no box ticked, the rater may have seen no event or given no answer."""
+    declared = [*settings.all_none_words, *settings.all_unsure_words]
+    for answer in sorted(record.event_type or ()):
+        if answer in _EMPTY_LISTS and not words.is_one_of(answer, declared):
+            yield (
+                f"event_type: {answer!r} is an empty list, saved as text. "
+                'Write "none" where nothing happens, and "unsure" where there is no answer.'
+            )
 
 
 def _event_faults(record: RatingRecord, settings: Labels) -> Iterator[str]:
