@@ -111,7 +111,7 @@ def _among_flagged(results: Results, recalls: Sequence[Result], gaps: Sequence[R
     if _as_shown(flagged) == _as_shown(recalls):
         text += "As shares of those, the plot's figures hold. Quote them with intervals for small samples: "
     else:
-        text += "Quote the recall among those: "
+        text += "Quote the recall among those. That recall is "
     text += f"{'; '.join(levels)}."
     flagged_gaps = [_flagged(results, gap) for gap in gaps]
     if firm := list(filter(is_firm, flagged_gaps)):
