@@ -8,7 +8,7 @@ import numpy as np
 from jobs.formats.tables import read_table
 from jobs.map_accuracy.estimating.spec import Parameters
 from jobs.map_accuracy.labels.labelled import Population
-from jobs.map_accuracy.labels.plain import MAX_PIXELS
+from jobs.map_accuracy.labels.plain import pixel_counts
 from jobs.map_accuracy.labels.reading import read_sample
 from jobs.map_accuracy.sampling.spec import MAX_CLASSES
 from jobs.planning import wordings
@@ -58,9 +58,7 @@ def guessed_map_subject(path: Path, figure: str | None, least: int, level: float
         raise InputError(f"{path}: has {len(table):,} classes. Give from 2 to {MAX_CLASSES}, one a row.")
     names = table.text("stratum")
     table.refuse(~names.is_first_distinct(), "stratum", "is listed twice. Give each class one row.")
-    pixels = table.numbers("pixels").to_numpy()
-    is_count = (pixels >= 1) & (pixels <= MAX_PIXELS) & (pixels == pixels.round())
-    table.refuse(~is_count, "pixels", "is no number of pixels. Give a count, and not an area or a share.")
+    pixels = pixel_counts(table, least=1)
     accuracies = table.numbers("users_accuracy").to_numpy()
     table.refuse((accuracies < 0) | (accuracies > 1), "users_accuracy", "is no share. Write 70% as 0.7.")
 

@@ -208,6 +208,14 @@ def test_a_map_is_planned_from_guesses_or_a_pilot_as_olofsson_does(jobs):
         assert found["allocation"]["a"] == round(0.4 * found["size"])
 
 
+@pytest.mark.parametrize("mark", [".", ","])
+def test_a_map_of_a_million_pixels_is_not_planned_as_one_of_a_thousand(jobs, mark):
+    rows = ["stratum;pixels;users_accuracy", "forest;200.000;0.9", "other;800.000;0.8"]
+    (jobs.folder / "sizes.csv").write_text("\n".join(rows).replace(".", mark))
+    done = jobs.here("plan", "margin", "--strata-sizes", "sizes.csv", "--margin", "0.02", code=2)
+    assert f"'200{mark}000' could have decimals or thousands. Write a count in digits alone." in done.err
+
+
 @pytest.mark.parametrize(
     ("line", "message"),
     [

@@ -17,7 +17,7 @@ from jobs.map_accuracy.sampling.spec import MAX_CLASSES
 from jobs.notes import Note
 from jobs.notes.filling import some
 from jobs.runtime import Inputs
-from jobs.stats.arrays import Flags, Integers
+from jobs.stats.arrays import Flags, Floats, Integers
 from services.errors import InputError, Problems
 
 MAX_STRATA = 2000
@@ -31,19 +31,28 @@ def _is_repeated(texts: Sequence[str]) -> Flags:
     return ~np.isin(np.arange(len(texts)), first_rows)
 
 
+def pixel_counts(table: Table, *, least: int) -> Floats:
+    """The column `pixels` of a table of strata."""
+    pixels: Floats = table.numbers("pixels").to_numpy()
+    is_count = (pixels >= least) & (pixels <= MAX_PIXELS) & (pixels == pixels.round())
+    table.refuse(~is_count, "pixels", "is no number of pixels. Give a count, and not an area or a share.")
+
+    # A count has no decimals, so `200,000` that was read as 200 would shrink its stratum a thousandfold.
+    ends_in_a_group = table.text("pixels").str.contains(r"^[1-9]\d{0,2}[.,]000$").to_numpy()
+    is_shrunk = ends_in_a_group & (pixels < 1000)
+    table.refuse(is_shrunk, "pixels", "could have decimals or thousands. Write a count in digits alone.")
+    return pixels
+
+
 def _read_sizes(inputs: Inputs) -> tuple[dict[str, float], str]:
     table = open_table(inputs, SIZES, ["stratum", "pixels"])
     table.require("stratum", "pixels")
     if len(table) > MAX_STRATA:
         raise InputError(f"{table.where}: {len(table):,} strata are over the limit of {MAX_STRATA:,}.")
-    names, pixels = table.text("stratum").to_list(), table.numbers("pixels")
+    names = table.text("stratum").to_list()
     table.refuse(_is_repeated(names), "stratum", "is listed twice. Give each stratum one row.")
-    is_count = (pixels >= 0) & (pixels <= MAX_PIXELS) & (pixels == pixels.round())
-    table.refuse(~is_count, "pixels", "is no number of pixels. Give a count, and not an area or a share.")
-    # A count has no decimals, so `200,000` that was read as 200 would shrink every area a thousandfold.
-    is_grouped = table.text("pixels").str.contains(r"^[1-9]\d{0,2}[.,]000$") & (pixels < 1000)
-    table.refuse(is_grouped, "pixels", "could have decimals or thousands. Write a count in digits alone.")
-    return dict(zip(names, pixels.to_list(), strict=True)), table.where
+    pixels = pixel_counts(table, least=0)
+    return dict(zip(names, pixels.tolist(), strict=True)), table.where
 
 
 def _strata_of_units(
