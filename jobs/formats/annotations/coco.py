@@ -162,14 +162,10 @@ class _Objects:
         self.filled_holes: list[str] = []
 
     def _nested(self, label: str) -> Nested | None:
-        """Nobody is asked about the holes of an object that marks nothing."""
-        return "fill" if self._marks_nothing(label) else self._how.nested
-
-    def _marks_nothing(self, label: str) -> bool:
-        return bool(self._how.positive) and not self._how.kind_of(label)
+        return "fill" if self._how.marks_nothing(label) else self._how.nested
 
     def shapes(self, annotation: _Annotation, label: str, size: Size, place: str) -> Sequence[Shape]:
-        if not self._marks_nothing(label):
+        if not self._how.marks_nothing(label):
             label = IGNORE_LABEL if annotation.ignore == 1 else with_doubt(label, annotation.attributes)
         segmentation = annotation.segmentation
         if not segmentation or segmentation == [[]]:

@@ -227,12 +227,8 @@ def _label_of(feature: Feature, layer: Layer, chosen: str) -> str:
     return layer.default_label if label == UNLABELLED else label
 
 
-def _marks_nothing(label: str, how: Reading) -> bool:
-    return bool(how.positive) and not how.classes and not how.kind_of(label)
-
-
 def _with_its_doubt(label: str, feature: Feature, chosen: str, how: Reading) -> str:
-    if _marks_nothing(label, how) or how.kind_of(label) == "ignore":
+    if how.marks_nothing(label) or how.kind_of(label) == "ignore":
         return label
     others = _texts(feature)
     others.pop(chosen, None)
@@ -242,7 +238,7 @@ def _with_its_doubt(label: str, feature: Feature, chosen: str, how: Reading) -> 
 def _outlines(feature: Feature, label: str, part_of: str, how: Reading) -> list[Outline]:
     """A Shapefile's hole that is wound the wrong way arrives as one more part, within the others."""
     parts = [Outline(label, feature.place, rings, part_of=part_of) for rings in feature.polygons if rings]
-    if _marks_nothing(label, how):
+    if how.marks_nothing(label):
         return parts
     outlines, _ = with_holes(parts, None, how.nested, may_ask=True)
     return outlines

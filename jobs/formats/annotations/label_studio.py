@@ -152,9 +152,7 @@ def _choices(result: Result, annotation: _Annotation) -> list[JsonValue]:
 
 
 def _as_chosen(label: str, choice: str, how: Reading) -> str:
-    """Nobody is asked about the doubts of a shape that marks nothing."""
-    marks_nothing = how.positive and not how.kind_of(label)
-    return label if marks_nothing else with_doubt(label, {choice: True})
+    return label if how.marks_nothing(label) else with_doubt(label, {choice: True})
 
 
 def _labels(result: Result, annotation: _Annotation, how: Reading) -> list[str]:

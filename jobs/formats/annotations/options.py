@@ -49,3 +49,7 @@ class Reading:
             if name_key(named) == name_key(label):
                 return kind
         return None
+
+    def marks_nothing(self, label: str) -> bool:
+        """Whether the user named the target, and left this label out. Nobody is asked about such shapes."""
+        return bool(self.positive) and self.kind_of(label) is None

@@ -7,6 +7,7 @@ import polars as pl
 
 from jobs.formats.tables.header import Row, filled
 from jobs.formats.tables.joined import refuse_reordered_header
+from jobs.formats.tables.survey_headers import further_header_rows
 from jobs.formats.tables.table import ROW, Table
 
 SUM_LABEL = r"(?i)^\s*(grand\s+)?(totals?|sum):?\s*$"
@@ -34,10 +35,14 @@ def table_of_sheet(
     if added:
         cells = cells.filter(~pl.col(ROW).is_in(added))
     refuse_reordered_header(cells, columns[:width], where)
+    header_rows = further_header_rows(cells, columns)
+    if header_rows:
+        cells = cells.slice(header_rows)
+
     table = Table(cells, columns, where, decimal_mark)
     table.had_client_rows = bool(added)
+    table.has_further_header_rows = header_rows > 0
     table.row_of_totals = _row_of_totals(cells, places)
-    table.skip_further_header_rows()
     return table
 
 

@@ -20,8 +20,6 @@ NOT_A_NUMBER = "is not a number. Write it plainly, with no unit or currency: 0.5
 ROWS_NAMED = 5
 LEADING_ZERO = r"^\s*0\d+\s*$"
 READING_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError)
-QUALTRICS_ID = '{"ImportId":'
-SURVEYMONKEY_IDS = ["respondent_id", "collector_id"]  # its first columns, which every response fills
 
 
 def first_line(error: BaseException) -> str:
@@ -65,25 +63,6 @@ class Table:
         self.row_of_totals: int | None = None  # the number of a sheet's last row, if it is labelled so
         self.has_further_header_rows = False
         self.had_client_rows = False  # such as dashes under the header, which were skipped
-
-    def skip_further_header_rows(self) -> None:
-        """Below the header, SurveyMonkey writes each question's parts, and Qualtrics questions and ids."""
-        if self._has_surveymonkey_row():
-            self._frame = self._frame.slice(1)
-            self.has_further_header_rows = True
-            return
-        first_cells = self._frame.select("0").head(2).collect().to_series()
-        for index, cell in enumerate(first_cells):
-            if cell and cell.startswith(QUALTRICS_ID):
-                self._frame = self._frame.slice(index + 1)
-                self.has_further_header_rows = True
-                return
-
-    def _has_surveymonkey_row(self) -> bool:
-        if [folded(name) for name in self.columns[:2]] != SURVEYMONKEY_IDS:
-            return False
-        first_rows = self._frame.select("0", "1").head(1).collect().rows()
-        return bool(first_rows) and not any(first_rows[0])
 
     @classmethod
     def of_frame(cls, frame: pl.LazyFrame, where: str, expected: Collection[str] = ()) -> "Table":
