@@ -50,13 +50,15 @@ def _without_quotes(row: list[str], index: int, separator: str, line_end: str) -
 def _are_rows(lines: Sequence[list[str]], width: int, index: int, separator: str) -> bool:
     if len(lines) < 2 or any(len(line) != width for line in lines):
         return False
-    if separator == "\t":
+    are_ditto_marks = not lines[0][index] and not lines[-1][index]  # each quote stands alone in its cell
+    if separator == "\t" or are_ditto_marks:
         return True
 
     # An address or a remark may have just that many commas, but its parts do not line up as columns do.
-    columns_of_numbers = 0
+    # With two columns, one house number is enough to line up, so more are asked for.
+    fewest_numbers = 2 if width > 2 else 3
     for place in range(width):
         is_number = [bool(_NUMBER.fullmatch(line[place])) for line in lines if line[place].strip()]
-        if place != index and len(is_number) > 1 and all(is_number):
-            columns_of_numbers += 1
-    return width > 2 and columns_of_numbers > 0
+        if place != index and len(is_number) >= fewest_numbers and all(is_number):
+            return True
+    return False
