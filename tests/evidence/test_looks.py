@@ -1,6 +1,7 @@
 """Another cut of the same imagery is a look at the same held-out items."""
 
 import json
+import tarfile
 from types import SimpleNamespace
 
 import numpy as np
@@ -9,6 +10,7 @@ from PIL import Image
 
 from jobs.formats.patches import patch_digests
 from jobs.positive_holdout.looks import crops_to_open
+from tests.evidence.every_bundle import RELEASED
 from tests.support.studies import import_review, manifest_of, noise, write_raster
 
 EAST, NORTH = 420_000, 5_600_000
@@ -68,6 +70,16 @@ def test_the_same_pixels_in_another_file_and_tiling_are_an_earlier_look(evaluate
     Image.fromarray(pixels).save(tmp_path / "photograph.png")
     Image.fromarray(pixels).save(tmp_path / "again.png", compress_level=0)
     evaluate("coarse", tmp_path / first, 64)
+    [shared] = evaluate("fine", tmp_path / "again.png", 40)
+    assert list(shared) == ["patches"]
+
+
+def test_patches_that_the_second_release_recorded_still_find_a_copy(evaluate, jobs, tmp_path):
+    with tarfile.open(RELEASED / "0.2.0-additions.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    (tmp_path / "ledger/store").rename(jobs.environment["JOBS_STORE"])
+    with Image.open(tmp_path / "ledger/photograph.png") as photograph:
+        photograph.save(tmp_path / "again.png", compress_level=0)
     [shared] = evaluate("fine", tmp_path / "again.png", 40)
     assert list(shared) == ["patches"]
 

@@ -2,7 +2,8 @@
 
 `0.2.0.tar.xz` has a bundle of every job, and a store. `0.2.0-studies.tar.xz` has the files that came with it:
 a holdout with rulings and one with a sample design, each with its report, a LabelMe kit with one roof drawn,
-and a rendered clip.
+and a rendered clip. `0.2.0-additions.tar.xz` has tables with a skipped and a kept row, studies with their own
+words for none and unsure, and the store in which test_looks.py looks for a photograph's patches.
 """
 
 import json
@@ -14,24 +15,27 @@ from jobs.rating.clips import read_clip
 from tests.evidence.every_bundle import RELEASED
 from tests.support.next_release import rename_release, reword_everything
 from tests.support.studies import marked
+from tests.warning_study.inline import Folder
 
 HOLDOUTS = ["positive-holdout", "freeze-positive-holdout", "evaluate-positive-holdout"]
 MAPS = ["map", "map-sample", "map-accuracy"]
 STUDIES = ["operating-points", "sample", "consensus", "warning-study", "state-sample", "state-validation"]
 JOBS = [*HOLDOUTS, *MAPS, *STUDIES, "ink-validation", "ink-ranking", "bootstrap"]
+OTHER_BUNDLES = ["rulings/report", "design/report", "event-words/report", "state-words/report"]
+OTHER_BUNDLES += ["skipped-row", "kept-row"]
 REPORT = "positive-evaluation-report.json"
 
 
 @pytest.fixture(scope="module")
 def archive(tmp_path_factory):
     folder = tmp_path_factory.mktemp("second-release")
-    for name in ("0.2.0.tar.xz", "0.2.0-studies.tar.xz"):
+    for name in ("0.2.0.tar.xz", "0.2.0-studies.tar.xz", "0.2.0-additions.tar.xz"):
         with tarfile.open(RELEASED / name) as packed:
             packed.extractall(folder, filter="data")
     return folder
 
 
-@pytest.mark.parametrize("bundle", [*JOBS, "rulings/report", "design/report"])
+@pytest.mark.parametrize("bundle", JOBS + OTHER_BUNDLES)
 def test_a_later_release_with_other_words_recomputes_its_bundles(jobs, archive, bundle, monkeypatch):
     rename_release(monkeypatch)
     reword_everything(monkeypatch)
@@ -55,6 +59,14 @@ def test_its_studies_keep_their_meaning(jobs, archive, study):
     now = jobs.using(archive / study)("submit", "positive-holdout", "--json").json()
     for role, results in then["results"].items():
         assert results["totals"].items() <= now["results"][role]["totals"].items()
+
+
+def test_its_own_words_for_none_and_unsure_keep_their_meaning(archive):
+    labels = Folder(archive / "event-words").run("consensus").rows("consensus.csv")
+    assert [row["event"] for row in labels] == ["1", "0", ""]
+    answers = Folder(archive / "state-words").run("state-validation").json()["answers"]
+    readings = {row["answer"]: row["read_as"] for row in answers}
+    assert readings == {"half_shut": "yes", "auki": "no", "epävarma": "unknown"}
 
 
 def test_its_kit_is_imported(jobs, archive):
