@@ -428,6 +428,21 @@ def test_another_tools_ratings_still_work_and_are_reported_as_declared(folder):
     assert (done.json()["blindness"]["status"], done.json()["blindness"]["log"]) == ("declared", None)
 
 
+def test_the_server_stores_no_typed_state_that_the_validation_would_refuse(tmp_path):
+    folder = state_folder(tmp_path / "study")
+    open_fields = "{ view_region = [], eyes_vs_head = [], check_kind = [], occlusion = [] }"
+    folder.study("resamples = 2\n", f"[state]\nfields = {open_fields}\n")
+    others = {"eyes_vs_head": "none", "check_kind": "none", "occlusion": "none"}
+    with serve(folder) as server:
+        rater = server["R1"]
+        turn = rater.task()["id"]
+        for word in ("left_miror", "yes", "99", "99.0", "👍"):
+            rater.answer(turn, {"view_region": word, **others}, status=422)
+        rater.answer(turn, {"view_region": "windscreen", **others})
+    readings = {row["answer"]: row["read_as"] for row in folder.run("state-validation").json()["answers"]}
+    assert readings == {"windscreen": "no", "none": "no"}
+
+
 def test_a_state_validation_goes_from_calibration_to_its_report(tmp_path, finished):
     def seen(task):
         is_off = number_of(task) % 2 and (task.rater, number_of(task)) != ("R2", 1)

@@ -106,6 +106,13 @@ def test_an_open_field_stays_open_and_takes_the_studys_word_for_unsure(validate)
     assert reading_of(validate("epävarma", no="auki", tables=tables)) == "unknown"
 
 
+def test_a_word_that_is_declared_a_no_and_looks_like_a_yes_is_named(validate):
+    done = validate("half_shutt", tables='[labels.fields]\nmeans_none = ["half_shutt"]\n')
+    assert reading_of(done) == "no"
+    (named,) = cautions_of(done)["state-nearly-a-yes"]["answers"]
+    assert named["values"] == {"text": "half_shutt", "line": 7}
+
+
 def test_one_rater_cannot_agree_with_themselves_and_an_unlisted_one_is_named(validate):
     with pytest.raises(InputError, match="line 2, rater: 'R 1' would count as another person than 'R1'"):
         validate("open", raters=("R1", "R 1"))

@@ -14,9 +14,9 @@ from jobs.warning_study.protocol.records import Record
 from jobs.warning_study.protocol.state_settings import UNKNOWN, State
 from jobs.warning_study.protocol.study import Study
 from jobs.warning_study.serving.clips import Clips, batches_of
-from jobs.warning_study.state.ratings import Answers, Window, read_rating, reading
+from jobs.warning_study.state.ratings import Rating, Window, read_rating, reading
 from jobs.warning_study.state.sample import TASK, assign
-from jobs.warning_study.state.usage import could_be_misread
+from jobs.warning_study.state.usage import is_doubtful_no
 from services.errors import InputError
 
 LONGEST_ANSWER = 80
@@ -44,24 +44,23 @@ class StateTasks(RatingStudy):
         )
 
     def record(self, task: Task, values: Values) -> Values:
-        """The log cannot be edited, so all that `state-validation` refuses is refused."""
+        """The log cannot be edited, so a typed word that `state-validation` would refuse is refused here."""
         try:
-            answers = self._read(Answer(0, task.rater, task.item, task.kind, values))
+            rating = self._rating(Answer(0, task.rater, task.item, task.kind, values))
         except InputError:
             raise AnswerError(_MISREAD) from None
-        for field, answer in answers.items():
-            yes = self._study.state.yes_answers(field)
-            is_typed_no = yes and not self._study.state.fields[field] and answer not in (UNKNOWN, *yes)
-            if is_typed_no and could_be_misread(str(values[field]).casefold(), yes, self._study):
+        for field in rating.answers:
+            is_open = not self._study.state.fields[field]
+            if is_open and is_doubtful_no(rating, field, self._study):
                 raise AnswerError(_MISREAD)
         return values
 
-    def _read(self, answer: Answer) -> Answers:
+    def _rating(self, answer: Answer) -> Rating:
         record = validate({"clip_id": answer.item, "rater": answer.rater, **answer.values}, Record, "ratings")
-        return read_rating(record, answer.line, self._study, "ratings").answers
+        return read_rating(record, answer.line, self._study, "ratings")
 
     def disputes(self, item: str, answers: Sequence[Answer]) -> list[Task]:
-        window = Window([self._read(answer) for answer in answers], ruling=None)
+        window = Window([self._rating(answer).answers for answer in answers], ruling=None)
         fields = {}
         for definition in self._study.state.definitions.values():
             if window.verdict(definition).waiting_for == "adjudication":
@@ -78,7 +77,7 @@ class StateTasks(RatingStudy):
         by_window = defaultdict(list)
         for answer in sorted(answers, key=lambda answer: answer.rater):
             if not answer.is_ruling:
-                by_window[answer.item].append(self._read(answer))
+                by_window[answer.item].append(self._rating(answer).answers)
 
         settings = self._study.state
         measures = []

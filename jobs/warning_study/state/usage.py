@@ -23,31 +23,30 @@ def check_answers(ratings: Sequence[Rating], study: Study, where: str) -> None:
 
 
 def _unread_of(field: str, ratings: Sequence[Rating], study: Study) -> Iterator[Unread]:
-    yes = study.state.yes_answers(field)
-    noes: dict[str, Rating] = {}  # by each answer that would count as a no, its first record
+    first_ratings: dict[str, Rating] = {}  # by answer
     for rating in ratings:
-        if rating.answers[field] not in (UNKNOWN, *yes):
-            noes.setdefault(rating.answers[field], rating)
+        first_ratings.setdefault(rating.answers[field], rating)
 
-    is_open = not study.state.fields[field]
-    for rating in noes.values():
-        word = rating.typed[field]
-        if _is_plainly_no(word, yes, study):
-            continue
-        is_doubtful = words.decides_nothing(word) or words.is_missing_code(word)
-        if is_open:
-            is_doubtful = is_doubtful or could_be_misread(word, yes, study)
-        if is_doubtful:
+    yes = study.state.yes_answers(field)
+    for rating in first_ratings.values():
+        if is_doubtful_no(rating, field, study):
             why = f"would count as a no, but may mean unsure, or be meant as {' or '.join(yes)}."
-            yield Unread(field, word, rating.line, why)
+            yield Unread(field, rating.typed[field], rating.line, why)
 
 
-def could_be_misread(word: str, yes: Sequence[str], study: Study) -> bool:
-    """Whether a word of an open field, which is not a yes, may not be meant as a no."""
-    if _is_plainly_no(word, yes, study):
+def is_doubtful_no(rating: Rating, field: str, study: Study) -> bool:
+    """Whether its answer to a field would count as a no, though it may not be meant as one."""
+    yes = study.state.yes_answers(field)
+    word = rating.typed[field]
+    counts_as_no = bool(yes) and rating.answers[field] not in (UNKNOWN, *yes)
+    if not counts_as_no or _is_plainly_no(word, yes, study):
         return False
-    if word.isdecimal():
-        return words.is_missing_code(word)
+    if words.decides_nothing(word) or words.is_missing_code(word):
+        return True
+
+    is_listed = bool(study.state.fields[field])
+    if is_listed or word.isdecimal():  # neither a listed word nor a grade is a slip
+        return False
     return words.says_yes(word) or words.resembles(word, yes) or words.may_say_none(word)
 
 
