@@ -11,6 +11,10 @@ from services.errors import MismatchError
 # A summary with no table may set its figures out in lines: `  Recall    0.81 (0.74 to 0.88)`.
 _FIGURE_LINE = re.compile(r"  (?P<name>\S.*\S|\S)  +(?P<value>\S+( \S+)*)")
 _MAX_FIGURE_LINE = 1000
+MATCHES = (
+    "“Matches” means that the interval of a difference holds zero. That does not show that the two sides "
+    "are equal."
+)
 
 
 @dataclass(frozen=True)
@@ -31,9 +35,20 @@ def headline_of(bundle: OpenBundle) -> Headline:
 
     notes = [f"The evidence gate is not met: {gate}" for gate in run_file.unmet_gates]
     notes += [line.strip() for line in summary.lines if line.strip()]
+    if _has_unexplained_matches(summary):
+        notes.append(MATCHES)
     return Headline(
         run_file.spec.job, bundle.id, summary.columns, summary.rows, methods_paragraph(bundle), notes
     )
+
+
+def _has_unexplained_matches(summary: Summary) -> bool:
+    """A paper's reader would take the bare verdict for `equal`."""
+    texts = list(summary.lines)
+    for row in summary.rows:
+        texts += row
+    text = " ".join(texts)
+    return re.search(r"\bmatches\b", text) is not None and "“matches”" not in text
 
 
 def tabulated(summary: Summary) -> Summary:

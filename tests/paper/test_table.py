@@ -51,7 +51,8 @@ def test_each_job_of_the_first_release_has_its_table_its_notes_and_its_id(releas
     if job == "ink-validation":
         assert rows[0][:2] == ["ROC AUC", "0.9644 [0.9211, 1.0000]"]
     elif cells:
-        assert texts["latex"].count(r" \\") == 1 + len(rows) == 1 + len(summary["rows"])
+        row_ends = re.findall(r" (?:\\\\|\\tabularnewline)$", texts["latex"], re.MULTILINE)
+        assert len(row_ends) == 1 + len(rows) == 1 + len(summary["rows"])
 
 
 def test_a_new_result_says_how_its_intervals_were_made_and_keeps_names_as_text(jobs):
@@ -66,7 +67,8 @@ def test_a_new_result_says_how_its_intervals_were_made_and_keeps_names_as_text(j
     assert "The 90% intervals are Korn-Graubard" in markdown
     assert "(50 resamples, seed 7)" in markdown
     assert {f"=1+1[kind={name}]" for name in NAMES} <= set(rendered_texts(markdown))
-    assert r"\textbackslash{}input\{x\} 5\% \& \#\_\$" in jobs("table", "out", "--format=LaTeX").out
+    unbroken = jobs("table", "out", "--format=LaTeX").out.replace(r"\allowbreak{}", "")
+    assert r"\textbackslash{}input\{x\} 5\% \& \#\_\$" in unbroken
     for row in csv.reader(io.StringIO(jobs("table", "out", "--format=csv").out)):
         assert not any(cell.startswith("=") for cell in row)
 
@@ -93,3 +95,29 @@ def test_a_changed_bundle_gives_no_table(jobs, released):
     assert "is no bundle" in jobs("table", ".", code=2).err
     with pytest.raises(package.InputError, match="markdown, latex or csv"):
         package.table(released / "bootstrap", format="html")
+
+
+def test_a_wide_and_long_table_fits_the_page_and_loses_no_cell():
+    columns = ["name", "A", "B", "C"]
+    rows = [
+        [f"hit_rate_of_the_detector[site={n}]", *["4.78/h (1.32/h to 1,234,567,890.5)"] * 3]
+        for n in range(60)
+    ]
+    text = latex.latex_of(Headline("job", "0" * 64, columns, rows, "", []))
+
+    layouts = re.findall(r"\\begin\{tabular\}\{(.*)\}", text)
+    ems = [float(width) for width in re.findall(r"p\{([\d.]+)em\}", layouts[0])]
+    assert len(ems) == 4 and 8.5 * sum(ems) + 6 * len(ems) <= 345  # an article's line, in points
+    assert text.count("continued") == len(layouts) - 1 >= 2
+    assert text.count("1,234,567,890.5)") == 180
+
+    plain = re.sub(r"\\raggedright |\\allowbreak\{\}|\{\}|\\(?=_)", "", text)
+    printed = [cells.split(" & ") for cells in re.findall(r"    (.*) \\tabularnewline", plain)]
+    assert [cells for cells in printed if cells != columns] == rows
+
+
+def test_a_verdict_of_matches_is_explained(jobs):
+    rows = [f"{index % 2},{index // 2 % 2}" for index in range(40)]
+    (jobs.folder / "t.csv").write_text("\n".join(["a,b", *rows]))
+    jobs("submit", "bootstrap", "t.csv", "--difference=a,b", "--resamples=20", "--out=out")
+    assert "does not show that the two sides are equal" in jobs("table", "out").out
