@@ -30,7 +30,7 @@ def page_context(results: Results) -> dict[str, object]:
     for key, estimate in estimates.items():
         figures[key] = shown(estimate)
         methods[key] = results.interval_method(estimate)
-        readings[key] = reading(estimate)
+        readings[key] = reading(estimate).replace("matches", plain_verdict("matches"))
 
     return {
         "description": results.description(),
@@ -53,11 +53,12 @@ def first_forest(results: Results) -> Markup:
     names = list(results.definitions)
     axis = _axis(results, names[0])
     alike = [name for name in names if _axis(results, name) == axis]
-    return forest_of(results, alike[:ROWS_ON_FIRST_SCREEN])
+    return forest_of(results, alike[:ROWS_ON_FIRST_SCREEN], "Each figure")
 
 
-def forest_of(results: Results, names: Sequence[str]) -> Markup:
-    return _forest({name: results.estimates[name] for name in names})
+def forest_of(results: Results, names: Sequence[str], subject: str) -> Markup:
+    estimates = {name: results.estimates[name] for name in names}
+    return _forest(estimates, f"{subject}, with its {results.interval_name}")
 
 
 def _forests(results: Results) -> list[Markup]:
@@ -79,12 +80,14 @@ def _axis(results: Results, name: str) -> tuple[str, int]:
     return sort, decade
 
 
-def _forest(estimates: Mapping[str, Estimate]) -> Markup:
+def _forest(estimates: Mapping[str, Estimate], label: str = "") -> Markup:
     rows = []
     reference = None
     for key, estimate in estimates.items():
         verdict = plain_verdict(estimate.verdict)
+        if estimate.descriptive and estimate.verdict in ("above", "below"):
+            verdict += " (no firm claim)"
         rows.append(ForestRow(key, estimate.estimate, estimate.ci, estimate.descriptive, verdict))
         if estimate.is_difference:
             reference = 0
-    return forest_plot(rows, reference=reference)
+    return forest_plot(rows, label=label, reference=reference)

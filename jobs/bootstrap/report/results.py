@@ -10,7 +10,7 @@ from jobs.bootstrap.spec import Question
 from jobs.bootstrap.survey.options import ROW_COUNT
 from jobs.bootstrap.totals import Outline
 from jobs.notes import Note
-from jobs.notes.numbers import as_precise_as, from_to
+from jobs.notes.numbers import as_precise_as, counted, from_to
 from jobs.stats import BootstrapSettings, Design, Estimate
 
 METHOD_DESCRIPTIONS = {
@@ -54,11 +54,12 @@ class Results:
 
     def describe_sample(self) -> str:
         question = self.question
-        text = f"{self.outline.rows:,} rows"
+        text = counted(self.outline.rows, "row")
+        clusters = counted(self.design.clusters, "cluster")
         if question.cluster:
-            text += f" in {self.design.clusters:,} clusters ({', '.join(question.cluster)})"
+            text += f" in {clusters} ({', '.join(question.cluster)})"
         elif self.outline.replicates:
-            text += f" in {self.design.clusters:,} clusters (as the replicate weights group them)"
+            text += f" in {clusters} (as the replicate weights group them)"
         else:
             text += ", each its own cluster"
         if question.strata:
