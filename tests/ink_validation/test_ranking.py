@@ -292,3 +292,22 @@ def test_a_new_model_costs_only_its_own_shards_and_a_bundle_with_zarr_recomputes
 
     shutil.rmtree(tmp_path / ".jobs")
     jobs("verify", "bundle", "--recompute")
+
+
+def test_the_first_screen_says_first_that_the_winner_was_trained_on_the_scored_pixels(rank):
+    rows = [row for row in synthetic_rows() if row["model"] != "twin"]
+    rows.append(rows[1] | {"model": "absent"})  # its warning comes first in the list
+    rows[0] |= {"training_mask": rows[0]["mask"]}
+    answer = rank(rows).answer
+    assert "clearly ahead of every other" in answer.finding
+    assert answer.caveats[0].startswith("Model good on north: It was trained on")
+
+
+def test_a_lead_on_a_few_tiles_is_no_firm_claim(rank):
+    rows = [row for row in synthetic_rows() if row["model"] != "twin"]
+    for row in rows:
+        if row["model"] == "weak":
+            row["prediction"] = 1 - row["prediction"]
+    answer = rank(rows, tile_size=40).answer
+    assert answer.finding.endswith("But its lead rests on too little evidence for a firm claim.")
+    assert "it rests on 8 clusters" in answer.caveats[0]

@@ -1,5 +1,7 @@
 """The tables, the plot and the pictures of a ranking's page."""
 
+from enum import IntEnum, auto
+
 from markupsafe import Markup
 
 from jobs.ink_validation.ranking import cautions, wordings
@@ -7,6 +9,8 @@ from jobs.ink_validation.ranking.findings import Findings, Placing
 from jobs.ink_validation.ranking.ranks import FROM_ITSELF, Difference
 from jobs.ink_validation.ranking.spec import POOLED
 from jobs.ink_validation.report.precision import decimal, format_for, shown_gap, shown_level
+from jobs.ink_validation.wordings import SAME_AS_LABELS
+from jobs.notes import Note
 from jobs.notes.numbers import UNDEFINED, counted
 from jobs.reports.answer import Answer, in_words
 from jobs.reports.figures import ForestRow, bars, forest_plot
@@ -17,6 +21,15 @@ ROWS_AT_FIRST = 5  # of the plot on the first screen
 WHAT_AUC_IS = "That says how well it tells ink from background, where 0.5 is chance."
 RIVALS_NAMED = 3
 MAX_PICTURES = 400  # of about 100 kB each. Past this, each segment shows only its best models
+
+
+class Gravity(IntEnum):
+    """What a warning is about, the gravest first."""
+
+    WINNER_SAW_THE_LABELS = auto()
+    OF_THE_WINNER = auto()
+    OF_THE_INTERVALS = auto()
+    OTHER = auto()
 
 
 def page_context(found: Findings, blobs: Blobs) -> dict[str, object]:
@@ -46,10 +59,23 @@ def answer(found: Findings) -> Answer:
 
     caveats: list[str] = [wordings.THESE_SEGMENTS(), wordings.WINNER_FLATTERED()]
     if warnings := cautions.warnings(found):
-        first, *others = warnings
-        more = f" The report has {counted(len(others), 'more warning')}, below." if others else ""
-        caveats.append(first + more)
+        winner = pooled[0].model if pooled else None
+        gravest = min(warnings, key=lambda warning: _gravity(warning, winner))
+        others = len(warnings) - 1
+        more = f" The report has {counted(others, 'more warning')}, below." if others else ""
+        can_undo_the_finding = _gravity(gravest, winner) < Gravity.OTHER
+        caveats.insert(0 if can_undo_the_finding else len(caveats), gravest + more)
     return Answer(finding, picture, basis(found), caveats)
+
+
+def _gravity(warning: Note, winner: str | None) -> Gravity:
+    if warning.code == wordings.ON_SEGMENT.code and warning.values["segment"] == POOLED:
+        return Gravity.OF_THE_INTERVALS
+    if warning.code != wordings.OF_MODEL.code or warning.values["model"] != winner:
+        return Gravity.OTHER
+    if warning.values["warning"].code in (wordings.TRAINED_ON.code, SAME_AS_LABELS.code):
+        return Gravity.WINNER_SAW_THE_LABELS
+    return Gravity.OF_THE_WINNER
 
 
 def _finding(pooled: list[Placing]) -> str:
@@ -61,6 +87,8 @@ def _finding(pooled: list[Placing]) -> str:
         return f"{best.model} has a pooled ROC AUC of {figure}. {WHAT_AUC_IS} No other has every segment."
     leader = f"{best.model} has the highest pooled ROC AUC of {len(pooled)} models: {figure}. {WHAT_AUC_IS}"
     rivals = cautions.rivals_of_best(others)
+    if not rivals and best.limits["roc_auc"].descriptive:
+        return f"{leader} But its lead rests on too little evidence for a firm claim."
     if not rivals:
         return f"{leader} On these segments, it is clearly ahead of every other."
     if len(rivals) > RIVALS_NAMED:
@@ -76,7 +104,7 @@ def basis(found: Findings) -> str:
     level = found.parameters.bootstrap.level
     return (
         f"{pixels:,} pixels, in {counted(tiles, 'tile')} of {counted(len(grounds), 'segment')}. With "
-        f"{level:.0%} confidence, every range of ranks and of gaps holds its true value."
+        f"{level:.0%} confidence, the true ranks and gaps all lie within their ranges."
     )
 
 
