@@ -116,6 +116,8 @@ def test_the_first_screen_keeps_the_wording_rules_and_counts_only_its_own_clips(
     clips = pd.read_csv(finished / "manifest.csv").query("regime == 'manual' and set in ['S1', 'S2']")
     assert f"{len(clips)} sampled clips" in answer.rests_on and "descriptive" in answer.rests_on
     assert "registered event recall" in answer.finding
+    covered, lacking = re.search(r"coverage is (\d+)%: up to (\d+)% of the data", answer.rests_on).groups()
+    assert int(covered) + int(lacking) == 100
     assert "not the true share of events" in answer.caveats[0] and "far too low" in answer.caveats[0]
     rows = pd.read_csv(io.BytesIO(finished.results.report.files["results.csv"]))
     rows = rows.query("estimand == 'event_recall_flagged' and variant == 'main' and regime == 'manual'")

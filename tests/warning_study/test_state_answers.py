@@ -27,14 +27,16 @@ AS_NO = '[labels.fields]\nmeans_none = ["probably"]\n'
 def validate(tmp_path):
     """Four drowsy windows, of which the raters find two asleep, one not, and give `answer` to the last."""
 
-    def run(answer, vocabulary=(), yes="half_shut", tables="", raters=("R1", "R2"), no="open"):
+    def run(
+        answer, vocabulary=(), yes="half_shut", tables="", raters=("R1", "R2"), no="open", first_two=None
+    ):
         folder = Folder(tmp_path / "study")
         folder.study("resamples = 2\n", SETTINGS.format(vocabulary=list(vocabulary), yes=yes) + tables)
         place = {"regime": "night", "route": "r", "cell": "drowsy", "pi": 1}
         folder.write("manifest.csv", [{"clip_id": f"c{n}", "device": "d", "t": n, **place} for n in range(4)])
         records = [
             {"clip_id": f"c{clip}", "rater": rater, "eyes": eyes}
-            for clip, eyes in enumerate([yes, yes, no, answer])
+            for clip, eyes in enumerate([first_two or yes, first_two or yes, no, answer])
             for rater in raters
         ]
         (folder / "ratings.jsonl").write_bytes(dump_json_lines(records))
@@ -123,3 +125,8 @@ def test_one_rater_cannot_agree_with_themselves_and_an_unlisted_one_is_named(val
 def test_two_answers_to_one_field_are_refused(validate):
     with pytest.raises(InputError, match=r"line 7, eyes: \['open', 'half_shut'\] is not one answer"):
         validate(["open", "half_shut"])
+
+
+def test_the_first_screen_says_in_words_that_no_clip_showed_the_state(validate):
+    finding = validate("open", first_two="open").report.answer.finding
+    assert finding.endswith("No clip that counts was called “asleep”, so its recall is undefined.")

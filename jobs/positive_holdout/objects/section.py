@@ -7,6 +7,7 @@ from jobs.notes.numbers import UNDEFINED, count, with_limits
 from jobs.positive_holdout.objects.counting import SIZES
 from jobs.positive_holdout.objects.figures import ALL, FIGURES, Figure, ObjectCounts, ObjectEstimates, Subset
 from jobs.positive_holdout.report.phrases import with_interval
+from jobs.reports.answer import plain_verdict
 from jobs.stats import Estimate
 
 
@@ -125,7 +126,7 @@ def _cell(estimate: Estimate, figure: Figure) -> str:
     text = with_interval(estimate) if figure.denominator else _count_with_interval(estimate)
     if estimate.descriptive and estimate.ci:
         text += "†"
-    return f"{text} {estimate.verdict}" if estimate.verdict else text
+    return f"{text} {plain_verdict(estimate.verdict)}" if estimate.verdict else text
 
 
 def _count_with_interval(estimate: Estimate) -> str:

@@ -35,7 +35,9 @@ def answer(results: Results, study: Study, regime: str, clips: Clips, cautions: 
         caveats: list[str] = list(cautions[:1])
     else:
         name = "registered event recall"
-        caveats = [_fault_of(recalls[0]), _among_flagged(results, recalls, gaps)]
+        caveats = [_fault_of(recalls[0])]
+        if recalls[0].figure.n:  # with no event, there is no figure to quote in its place
+            caveats.append(_among_flagged(results, recalls, gaps))
         # The caveat disowns the registered figure, so a gap is clear only if the sound figure shows it too.
         firm = [gap for gap in firm if _is_confirmed(gap, _flagged(results, gap))]
 
@@ -109,7 +111,7 @@ def _among_flagged(results: Results, recalls: Sequence[Result], gaps: Sequence[R
     levels = [_level(recall) for recall in flagged]
     text = "The study can speak only for the events that some system flagged. "
     if _as_shown(flagged) == _as_shown(recalls):
-        text += "As shares of those, the plot's figures hold. Quote them with intervals for small samples: "
+        text += "Among those, the plot's figures hold, but quote these intervals, made for small samples: "
     else:
         text += "Quote the recall among those. That recall is "
     text += f"{'; '.join(levels)}."
@@ -145,10 +147,13 @@ def _evidence(recall: Result, clips: int) -> str:
     events = counted(recall.figure.n or 0, "event")
     devices = counted(recall.figure.devices or 0, "device")
     text = f"{events} from {devices}, which raters found in {counted(clips, 'sampled clip')}."
-    if recall.coverage is not None:
-        text += f" The sample's coverage is {percent(recall.coverage, 0)}."
     if recall.descriptive:
-        text += " That is too few events for a firm claim, so the figures are descriptive."
+        text += " The events are too few for a firm claim, so the figures are descriptive."
     elif recall.figure.is_fragile:
         text += " The intervals are fragile: too few devices or weights carry them, or they have no width."
+    if recall.coverage is not None:
+        text += f" The sample's coverage is {percent(recall.coverage, 0)}"
+        # It is that of the set which is covered least, so the whole may lack less.
+        lacking = f": up to {percent(1 - recall.coverage, 0)} of the data could not be drawn."
+        text += lacking if recall.coverage < 1 else "."
     return text

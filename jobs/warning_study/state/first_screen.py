@@ -55,17 +55,23 @@ def answer(found: Validation, notes: Sequence[Note]) -> Answer:
     clips = found.columns.clips
     devices = {clip.device for clip in clips}
     blind_spots = [_blind_spot(found, name) for name in settings.blind_spots]
+
+    of_precision = f"When it says {states}, they answer {named} in {_to_quote(found, precision)} of cases."
+    if found.figures[precision].estimate is None:
+        of_precision = f"No rated clip shows how often they answer {named} when it says {states}."
+    of_recall = f"It catches {_to_quote(found, recall)} of all that they call “{truth}”."
+    if found.figures[recall].estimate is None:
+        of_recall = f"No clip that counts was called “{truth}”, so its recall is undefined."
     return Answer(
-        finding="A detector's reading of a driver's state was compared with what people saw in video. When "
-        f"it says {states}, they answer {named} in {_to_quote(found, precision)} of cases. It catches "
-        f"{_to_quote(found, recall)} of all that they call “{truth}”.",
+        finding="A detector's reading of a driver's state was compared with what people saw in video. "
+        f"{of_precision} {of_recall}",
         picture=forest(found, [precision, recall]),
         rests_on=f"{counted(len(clips), 'short clip')} from {counted(len(devices), 'device')}, weighted to "
         "stand for all that could have been sampled. The raters' answers are taken as the truth.",
         caveats=[
             *(f"{blind_spot}." for blind_spot in blind_spots[:1]),
             *_gravest(found, notes),
-            "Quote the intervals in this opening. The registered ones, further down, can be too narrow.",
+            "Quote the intervals given here. The registered ones, further down, can be too narrow.",
         ],
     )
 
