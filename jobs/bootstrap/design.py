@@ -13,7 +13,7 @@ from jobs.formats.tables.cells import is_among
 from jobs.formats.tables.header import folded
 from jobs.stats import Design, Sample
 from jobs.stats.arrays import Floats, Integers
-from jobs.stats.sample import MAX_MAGNITUDE
+from jobs.stats.used_rows import MAX_MAGNITUDE
 from services.errors import InputError, Problems
 
 WHOLE_NUMBER = r"^-?\d+(\.0)?$"

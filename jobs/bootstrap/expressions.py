@@ -11,7 +11,7 @@ from jobs.bootstrap.sql.steps import Steps, step_name
 from jobs.bootstrap.sql.tokens import sql_name
 from jobs.formats.tables.table import first_line
 from jobs.stats.arrays import Flags, Floats
-from jobs.stats.sample import MAX_MAGNITUDE
+from jobs.stats.used_rows import MAX_MAGNITUDE
 from services.errors import InputError
 
 ROWS_NAMED = 3

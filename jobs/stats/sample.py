@@ -14,17 +14,14 @@ from numpy.typing import ArrayLike, NDArray
 from jobs.stats.arrays import Flags, Floats, Integers
 from jobs.stats.auroc import BinnedAuroc, auroc_of
 from jobs.stats.design import Design, distinct_texts
-from jobs.stats.entries import Entries
 from jobs.stats.estimands import NOT_NEGATIVE, SHARE, UNBOUNDED, Bounds, Estimand
-from jobs.stats.exact import exact_sum, group_sums
 from jobs.stats.quantiles import Quantile
 from jobs.stats.shares import Share, common_unit
-from jobs.stats.statistics import Kappa, Ratio, Total
-from jobs.stats.support import Support, dominance, worst_dominance
+from jobs.stats.statistics import Kappa, Ratio
+from jobs.stats.used_rows import UsedRows, checked_numbers
 from jobs.stats.wordings import NO_ROWS, ONE_CATEGORY, ONE_CLASS, ZERO_DENOMINATOR
 from services.errors import InputError
 
-MAX_MAGNITUDE = 1e60  # so that squares of weighted totals stay finite
 MAX_CATEGORIES = 200
 
 
@@ -62,7 +59,7 @@ class Sample:
         """Rows that give their cluster's number in the design."""
         if weights is None:
             weights = np.ones(len(clusters))
-        weights = _checked_numbers(np.asarray(weights))
+        weights = checked_numbers(np.asarray(weights))
         if weights.shape != clusters.shape or _has_negative(weights):
             raise InputError("Give each row one weight, of zero or more.")
         clusters = clusters.astype(np.intp, copy=False)
@@ -75,28 +72,28 @@ class Sample:
 
     def total(self, y: ArrayLike) -> Estimand:
         """Σ wy."""
-        values = self._numbers(y)
+        values = self._rows.numbers(y)
         return Estimand(
-            statistic=self._total(values),
-            support=self._support,
+            statistic=self._rows.total(values),
+            support=self._rows.support,
             bounds=UNBOUNDED if _has_negative(values) else NOT_NEGATIVE,
             undefined_when=NO_ROWS,
         )
 
     def mean(self, y: ArrayLike) -> Estimand:
         """Σ wy / Σ w. It is a share if every y is 0 or 1."""
-        values = self._numbers(y)
-        numerator = self._total(values)
-        denominator = self._total_weight
+        values = self._rows.numbers(y)
+        numerator = self._rows.total(values)
+        denominator = self._rows.total_weight
         mean = Estimand(
             statistic=Ratio((numerator, denominator)),
-            support=self._support,
+            support=self._rows.support,
             bounds=_inferred_range(values),
             undefined_when=NO_ROWS,
         )
         if mean.bounds != SHARE or not _all_zero_or_one(values):
             return mean
-        trials = self._support.effective_sample_size or math.inf
+        trials = self._rows.support.effective_sample_size or math.inf
         share = Share(numerator.by_cluster, denominator.by_cluster, trials)
         return replace(mean, shares=(share,))
 
@@ -107,13 +104,13 @@ class Sample:
         """
         if unit is not None and not 0 < unit < math.inf:
             raise InputError(f"unit is {unit}. Give what one counted thing adds to x, such as 1.")
-        parts = self._numbers(y)
-        wholes = self._numbers(x)
-        numerator = self._total(parts)
-        denominator = self._total(wholes)
+        parts = self._rows.numbers(y)
+        wholes = self._rows.numbers(x)
+        numerator = self._rows.total(parts)
+        denominator = self._rows.total(wholes)
         ratio = Estimand(
             statistic=Ratio((numerator, denominator)),
-            support=self._resting_on(denominator.by_cluster),
+            support=self._rows.resting_on(denominator.by_cluster),
             bounds=UNBOUNDED if _has_negative(wholes) else _inferred_range(parts, wholes),
             undefined_when=ZERO_DENOMINATOR,
         )
@@ -121,7 +118,7 @@ class Sample:
             return ratio
         if unit is None:
             unit = common_unit(parts, wholes)
-        trials = self._trials(wholes, denominator, unit)
+        trials = self._rows.trials(wholes, denominator, unit)
         share = Share(numerator.by_cluster, denominator.by_cluster, trials)
         return replace(ratio, shares=(share,))
 
@@ -129,11 +126,11 @@ class Sample:
         """The smallest y at or below which the share q of the weight lies."""
         if not 0 < q < 1:
             raise InputError(f"q is {q}. Give a fraction between 0 and 1, such as 0.9.")
-        values = self._numbers(y)
-        entries = Entries.merged(values, self._clusters, self._weights)
+        values = self._rows.numbers(y)
+        entries = self._rows.entries(values)
         return Estimand(
             statistic=Quantile(entries, q),
-            support=self._support,
+            support=self._rows.support,
             bounds=_inferred_range(values),
             undefined_when=NO_ROWS,
         )
@@ -143,18 +140,18 @@ class Sample:
 
     def auroc(self, score: ArrayLike, label: ArrayLike) -> Estimand:
         """The chance that a row with the label 1 scores higher than one with the label 0."""
-        scores = self._numbers(score)
-        labels = self._numbers(label)
+        scores = self._rows.numbers(score)
+        labels = self._rows.numbers(label)
         if not _all_zero_or_one(labels):
             raise InputError("An AUROC's labels must be 0 or 1.")
-        positives = self._entries(scores, labels == 1)
-        negatives = self._entries(scores, labels == 0)
+        positives = self._rows.entries(scores, labels == 1)
+        negatives = self._rows.entries(scores, labels == 0)
         clusters = self.design.clusters
         positive_weights = positives.cluster_weights(clusters)
         negative_weights = negatives.cluster_weights(clusters)
         return Estimand(
             statistic=auroc_of(positives, negatives, clusters),
-            support=self._resting_on(positive_weights, negative_weights),
+            support=self._rows.resting_on(positive_weights, negative_weights),
             bounds=SHARE,
             undefined_when=ONE_CLASS,
         )
@@ -162,129 +159,40 @@ class Sample:
     def binned_auroc(self, positives: NDArray[Any], negatives: NDArray[Any]) -> Estimand:
         """From counts with a row a cluster and a column a bin of scores, for a sample made `of_clusters`."""
         one_row_each = len(positives) == len(negatives) == self.design.clusters
-        if not one_row_each or not self._uses_every_row:
+        if not one_row_each or not self._rows.are_all:
             raise ValueError("Histograms need one row for each cluster, and no domain.")
         positive_weights = positives.sum(axis=1, dtype=float)
         negative_weights = negatives.sum(axis=1, dtype=float)
         return Estimand(
             statistic=BinnedAuroc(positives, negatives),
-            support=self._resting_on(positive_weights, negative_weights),
+            support=self._rows.resting_on(positive_weights, negative_weights),
             bounds=SHARE,
             undefined_when=ONE_CLASS,
         )
 
     def kappa(self, a: ArrayLike, b: ArrayLike) -> Estimand:
         """Cohen's kappa between two columns of categories, both numbers or both text."""
-        ratings = np.concatenate([self._pick(a), self._pick(b)])
+        ratings = np.concatenate([self._rows.pick(a), self._rows.pick(b)])
         names, codes = distinct_texts(ratings)
         categories = len(names)
         if categories > MAX_CATEGORIES:
             raise InputError(f"Kappa takes up to {MAX_CATEGORIES} categories, and got {categories:,}.")
         first, second = np.split(codes, 2)
-        disagreeing = self._total(first != second)
+        disagreeing = self._rows.total(first != second)
         margins = []
         for rater in (first, second):
             for category in range(categories):
-                margins.append(self._total(rater == category))
+                margins.append(self._rows.total(rater == category))
         return Estimand(
             statistic=Kappa((disagreeing, *margins)),
-            support=self._support,
+            support=self._rows.support,
             bounds=(-1.0, 1.0),
             undefined_when=ONE_CATEGORY,
         )
 
-    def _pick(self, column: ArrayLike) -> NDArray[Any]:
-        """The column's values in the rows that are used. The helpers below work on such values."""
-        values = np.asarray(column)
-        if values.shape != self.used.shape:
-            raise ValueError(f"A column has the shape {values.shape}, for {len(self.used)} rows.")
-        if self._uses_every_row:
-            return values
-        return values[self.used]
-
-    def _numbers(self, column: ArrayLike) -> Floats:
-        return _checked_numbers(self._pick(column))
-
-    def _entries(self, values: Floats, rows: Flags) -> Entries:
-        clusters = self._clusters[rows]
-        weights = self._weights[rows]
-        return Entries.merged(values[rows], clusters, weights)
-
-    def _total(self, values: Floats | Flags) -> Total:
-        weighted = self._weights * values
-        by_cluster = group_sums(weighted, self._clusters, self.design.clusters, self._largest_cluster)
-        return Total(by_cluster)
-
-    def _trials(self, wholes: Floats, total: Total, unit: float) -> float:
-        """Kish's effective number of units in the whole, (Σ wx)² / Σ w²x / unit."""
-        if unit == 0:
-            return math.inf
-        squares = self._weights * wholes
-        squares *= self._weights
-        sum_of_squares = exact_sum(squares)
-        if sum_of_squares == 0:
-            return math.inf
-        whole = total.by_cluster.sum()
-        return float(whole / sum_of_squares * whole / unit)
-
-    def _resting_on(self, *cluster_weights: Floats) -> Support:
-        """The support of a figure in which clusters count by these weights, such as their events."""
-        clusters = self._support.fewest_clusters
-        found = [dominance(weights, clusters) for weights in cluster_weights]
-        return replace(self._support, dominated_by=worst_dominance(found))
-
     @cached_property
-    def _uses_every_row(self) -> bool:
-        return bool(self.used.all())
-
-    @cached_property
-    def _clusters(self) -> Integers:
-        return self._pick(self.clusters)
-
-    @cached_property
-    def _weights(self) -> Floats:
-        return self._pick(self.weights)
-
-    @cached_property
-    def _largest_cluster(self) -> int:
-        rows_by_cluster = np.bincount(self._clusters)
-        return int(rows_by_cluster.max(initial=0))
-
-    @cached_property
-    def _total_weight(self) -> Total:
-        ones = np.ones(len(self._weights), dtype=bool)
-        return self._total(ones)
-
-    @cached_property
-    def _support(self) -> Support:
-        cluster_weights = self._total_weight.by_cluster
-        clusters = int(np.count_nonzero(cluster_weights))
-
-        # Kish's effective sample size is (Σ w)² / Σ w².
-        weight = cluster_weights.sum()
-        squares = self._total(self._weights)
-        sum_of_squares = squares.by_cluster.sum()
-        effective_sample_size = 0.0
-        if sum_of_squares > 0:
-            effective_sample_size = float(weight**2 / sum_of_squares)
-
-        return Support(
-            rows=len(self._weights),
-            holds_rows=cluster_weights > 0,
-            effective_sample_size=effective_sample_size,
-            fewest_clusters=clusters,
-            dominated_by=dominance(cluster_weights, clusters),
-            members={self.origin: np.packbits(self.used)},
-        )
-
-
-def _checked_numbers(column: NDArray[Any]) -> Floats:
-    values = column.astype(np.float64, copy=False)
-    lowest = values.min(initial=0)
-    highest = values.max(initial=0)
-    if not -MAX_MAGNITUDE <= lowest <= highest <= MAX_MAGNITUDE:  # NaN fails this too
-        raise InputError(f"A value or weight is missing, infinite, or larger than {MAX_MAGNITUDE:g}.")
-    return values
+    def _rows(self) -> UsedRows:
+        return UsedRows(self.design.clusters, self.clusters, self.weights, self.used, self.origin)
 
 
 def _has_negative(values: Floats) -> bool:

@@ -18,6 +18,7 @@ from jobs.stats.stratified import Figure, StratifiedSample, ratio
 # A cluster that the sample missed is taken to hold this much of the fullest sampled one, with every ratio
 # at its extreme there. That is less than for one ratio, since all of them go to their extremes at once.
 UNSEEN_CLUSTER = 0.25
+LEVEL = 0.95
 
 
 @dataclass(frozen=True)
@@ -33,11 +34,16 @@ class Ratio:
     @cached_property
     def figure(self) -> Figure | None:
         return ratio(
-            self.sample, self.hits, self.misses, most_hits=self.most_hits, most_misses=self.most_misses
+            self.sample,
+            self.hits,
+            self.misses,
+            most_hits=self.most_hits,
+            most_misses=self.most_misses,
+            level=LEVEL,
         )
 
 
-def sum_of_ratios(terms: Sequence[tuple[float, Ratio]], level: float = 0.95) -> Figure | None:
+def sum_of_ratios(terms: Sequence[tuple[float, Ratio]]) -> Figure | None:
     """Each term is a coefficient and a ratio. None if any of the ratios is undefined."""
     sample = terms[0][1].sample
     estimate = 0.0
@@ -69,6 +75,7 @@ def sum_of_ratios(terms: Sequence[tuple[float, Ratio]], level: float = 0.95) -> 
     factors = sample.variance_factors
     for room in rooms:  # an unseen unit may also pull as hard as any sampled one of its stratum
         np.maximum.at(room, sample.strata, np.abs(residuals))
-    below, above = (reach(sample.extents, room, variances, factors, sample.quantile(level)) for room in rooms)
+    quantile = sample.quantile(LEVEL)
+    below, above = (reach(sample.extents, room, variances, factors, quantile) for room in rooms)
     limits = max(estimate - below, float(widest[0])), min(estimate + above, float(widest[1]))
     return Figure(estimate, math.sqrt(np.sum(sample.extents**2 * factors * variances)), limits)

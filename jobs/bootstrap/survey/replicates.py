@@ -11,7 +11,7 @@ from jobs.formats.tables import Table
 from jobs.notes import Note
 from jobs.stats.arrays import Floats, Integers
 from jobs.stats.exact import exact_sum
-from jobs.stats.sample import MAX_MAGNITUDE
+from jobs.stats.used_rows import MAX_MAGNITUDE
 from services.errors import InputError
 
 MAX_REPLICATES = 5_000
