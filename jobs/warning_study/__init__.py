@@ -6,4 +6,6 @@
 | `streams` | Scores on a timeline, and the alerts that they give |
 | `operating_points`, `sampling`, `consensus`, `analysis` | One job each, in the order that they run |
 | `state` | `state-sample` and `state-validation` |
+| `serving`, `blindness` | Both studies as the rating server sees them, and the checks of its log |
+| `planning` | How many clips to rate |
 """

@@ -89,9 +89,11 @@ def _is_read_otherwise(values: list[object], field: str, study: Study) -> bool:
     readings = {}
     for value in values:
         try:
-            readings[str(plain(value)).casefold()] = read_answer(as_typed(value) or "", field, study)
+            now = read_answer(as_typed(value) or "", field, study)
         except UnreadableAnswerError:
             return True
+        before = str(plain(value)).casefold()
+        readings[before] = now
 
     deciding = [UNKNOWN, *study.state.yes_answers(field)]
     has_changed = any(now != before and now in deciding for before, now in readings.items())

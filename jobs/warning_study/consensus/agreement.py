@@ -6,6 +6,7 @@ from statistics import fmean, median
 from typing import Literal, NamedTuple
 
 from jobs.notes import Note
+from jobs.rating.study import Measure
 from jobs.stats import BootstrapSettings, Sample, estimate
 from jobs.warning_study.consensus import wordings
 from jobs.warning_study.consensus.pairs import Pair, event_pairs, outcome_pairs, prefix_pairs
@@ -58,6 +59,10 @@ class Check:
         if self.found.value is None:
             return "not measured"
         return "met" if self.failure is None else "not met"
+
+    def as_measure(self) -> Measure:
+        """As the rating server shows it to the owner."""
+        return Measure(self.measure, self.found.value, self.found.n, self.gate or "", self.status or "")
 
 
 def gates(clips: Sequence[Rated], settings: Labels) -> list[Check]:

@@ -1,5 +1,6 @@
 """Goes through the ratings in their order, and keeps the records that count for each clip."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from jobs.rating.log.history import Log
@@ -133,16 +134,10 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration,
 
     faults: list[tuple[int, str]] = []
     if asks:
-        refuse_respelt_raters(
-            [(rating.line, rating.rater) for rating in ratings.current], registration, where
-        )
+        raters = [(rating.line, rating.rater) for rating in ratings.current]
+        refuse_respelt_raters(raters, registration, where)
         check_event_types(ratings.of_events, registration.study.labels, where)
-        faults += onset_faults(ratings.current)
-        for rating in ratings.of_events:
-            for fault in empty_list_faults(rating.record, rating.settings):
-                faults.append((rating.line, fault))
-        for saved in ratings.order.prefixes_after_outcome():
-            faults.append((saved.line, _NOT_BLIND))
+        faults += _doubts(ratings)
     for rating in ratings.current:
         for fault in faults_of(rating.record, rating.settings):
             faults.append((rating.line, fault))
@@ -152,6 +147,16 @@ def read_ratings(inputs: Inputs, manifest: Manifest, registration: Registration,
         problems.add(InputError(f"{where}, line {line}, {fault}"))
     problems.raise_any()
     return ratings
+
+
+def _doubts(ratings: Ratings) -> Iterator[tuple[int, str]]:
+    """What may be wrong with single records, each with its line."""
+    yield from onset_faults(ratings.current)
+    for rating in ratings.of_events:
+        for fault in empty_list_faults(rating.record, rating.settings):
+            yield rating.line, fault
+    for line in ratings.order.prefixes_after_outcome():
+        yield line, _NOT_BLIND
 
 
 def read_log(inputs: Inputs, manifest: Manifest, registration: Registration) -> Ratings:

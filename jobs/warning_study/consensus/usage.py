@@ -36,19 +36,24 @@ def check_event_types(ratings: Sequence[Rating], settings: Labels, where: str) -
 def _is_marked(rating: Rating) -> bool:
     """A slider that nobody moved rests at one end of the clip, so an onset there shows nothing."""
     record = rating.record
-    for key, value in (record.model_extra or {}).items():
-        if (
-            "severity" in key.casefold()
-            and str(value).casefold() in ("0", "0.0", "none")
-            and value is not None
-        ):
-            return False
+    if _has_no_severity(rating):
+        return False
     if record.ongoing_at_anchor == "yes":
         return True
     if record.event_onset_s is None or record.event_onset_s <= 0:
         return False
     after_anchor = ticks(record.event_onset_s) - ticks(rating.clip.t)
     return after_anchor not in (0, ticks(rating.settings.clip_after))
+
+
+def _has_no_severity(rating: Rating) -> bool:
+    """Whether a rating tool's own field grades the event as nothing at all."""
+    for key, value in (rating.record.model_extra or {}).items():
+        if value is None or "severity" not in key.casefold():
+            continue
+        if str(value).casefold() in ("0", "0.0", "none"):
+            return True
+    return False
 
 
 class _Usage:

@@ -28,9 +28,7 @@ class Clip(BaseModel, frozen=True):
     pi_exact: bool = True  # false where the same-route guard removed a draw from the stratum
     N_set: int | None = None  # the units of its set and regime, with those of cells that got no clip
     reallocated: bool = False
-    span_seconds: float | None = (
-        None  # in the repaired design: it counts the events that begin so soon after t
-    )
+    span_seconds: float | None = None  # in the repaired design, it counts events that begin so soon after t
 
     @property
     def weight(self) -> float:

@@ -4,9 +4,10 @@ These lists need never be complete. A word that they lack must show its meaning 
 the study must declare it. So a gap here costs a line in study.toml, and never a wrong label.
 """
 
-from jobs.warning_study.protocol.words import NEGATIONS, words_of
+from jobs.warning_study.protocol.word_lists import NEGATIONS, set_of
+from jobs.warning_study.protocol.words import run_together, words_of
 
-_EVENTS = frozenset(
+_EVENTS = set_of(
     """
     event hazard incident accident crash collision conflict miss nearmiss nearcrash impact other
     brake brakes braking hardbrake deceleration decel acceleration speeding stop swerve swerving skid skidding
@@ -14,39 +15,37 @@ _EVENTS = frozenset(
     tailgating overtake overtaking takeover disengagement intervention violation crossing jaywalker
     pedestrian cyclist bicycle bike motorcycle animal deer dog child obstacle obstruction debris pothole
     distraction distracted drowsy drowsiness microsleep phone
-    """.split()  # noqa: SIM905
+    """
 )
 # These name an event only beside one of those above: `hard brake` does, and `lead vehicle` does not.
-_DETAILS = frozenset(
+_DETAILS = set_of(
     """
     hard harsh sudden sharp emergency late near close rear end side front left right in out by of and
     lead oncoming vehicle car truck lane road driver red light critical safety use
-    """.split()  # noqa: SIM905
+    """
 )
 # These name an event only as the whole answer, here without its spaces: `lane change` does, and not `change`.
-_WHOLE_NAMES = frozenset(
+_WHOLE_NAMES = set_of(
     """
     lanechange closecall closefollowing followingtooclose tooclose uturn sharpturn hardturn harshturn
     hardcornering harshcornering wrongway redlight ranredlight runningredlight ranstopsign runningstopsign
     stoppedvehicle honk honking texting smoking yawn yawning fatigue eyesclosed fall seizure fire
-    """.split()  # noqa: SIM905
+    """
 )
 # What a driver should have done, so that its lack is an event, as in `no_response`.
-_DUTIES = frozenset(
+_DUTIES = set_of(
     """
     response resp responding signal signalling signaling indicator turn yield yielding stop stopping
     seatbelt headlights helmet
-    """.split()  # noqa: SIM905
+    """
 )
 _NEED_A_DETAIL = frozenset({"cut", "miss", "stop", "crossing"})  # `near miss` is an event, `miss` may not be
 _THINGS = frozenset({"object", "obstacle", "vehicle", "animal"})
-_ATTENTIVE = frozenset(
-    "open awake alert attentive road onroad forward ahead straight".split()  # noqa: SIM905
-)
+_ATTENTIVE = set_of("open awake alert attentive road onroad forward ahead straight")
 
 
 def names_an_event(answer: str) -> bool:
-    if "".join(words_of(answer)) in _WHOLE_NAMES:
+    if run_together(answer) in _WHOLE_NAMES:
         return True
     words = set(words_of(answer))
     denials = words & NEGATIONS
@@ -72,4 +71,4 @@ def affirms_an_event(answer: str) -> bool:
 
 
 def is_attentive(answer: str) -> bool:
-    return "".join(words_of(answer)) in _ATTENTIVE
+    return run_together(answer) in _ATTENTIVE

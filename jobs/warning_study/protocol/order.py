@@ -65,22 +65,24 @@ class Order:
         """With `asks`, it also refuses a changed answer whose times cannot be put in order."""
         for records in [*self._by_rater.values(), *self._rulings.values()]:
             answers = {(record.task, repr(record.answer)) for record in records}
-            if len(answers) > len({record.task for record in records}):
+            tasks = {record.task for record in records}
+            has_changed = len(answers) > len(tasks)
+            if has_changed:
                 self._check_changes(records, where, asks)
 
-    def prefixes_after_outcome(self) -> Iterator[_Saved]:
-        """First prefix records that were saved after their rater's outcome, however the times are read."""
+    def prefixes_after_outcome(self) -> Iterator[int]:
+        """The lines of first prefix records saved after their rater's outcome, however the times are read."""
         for records in self._by_rater.values():
             if {record.task for record in records} != {"prefix", "outcome"}:
                 continue
             if not all(record.time and record.time.seconds for record in records):
                 continue
-            starts = []
+            outcome_is_first = []  # under each reading
             for seconds in self._readings(records):
                 first_prefix = min(seconds[each.line] for each in records if each.task == "prefix")
-                starts.append(min(seconds.values()) < first_prefix)
-            if starts and all(starts):
-                yield _kept(records)["prefix"]
+                outcome_is_first.append(min(seconds.values()) < first_prefix)
+            if outcome_is_first and all(outcome_is_first):
+                yield _kept(records)["prefix"].line
 
     def _check_changes(self, records: Sequence[_Saved], where: str, asks: bool) -> None:
         records = self._without_copied_times(records)
@@ -157,7 +159,10 @@ class Order:
     @cached_property
     def _date_orders(self) -> Sequence[str]:
         """One date such as 13/1/2025 settles it for the file. If dates have both orders, either may hold."""
-        fitting = [order for order in DATE_ORDERS if all(order in time.seconds for time in self._times)]
+        fitting = []
+        for order in DATE_ORDERS:
+            if all(order in time.seconds for time in self._times):
+                fitting.append(order)
         return fitting or DATE_ORDERS
 
     @cached_property

@@ -100,9 +100,8 @@ def _from_text(text: str) -> Time | None:
     for order in DATE_ORDERS:
         for form in ("%Y %m %d", f"{order} %Y", f"{order} %y", *_DAYS_IN_WORDS):
             with suppress(ValueError):
-                by_order[order] = (
-                    datetime.strptime(day, form).replace(tzinfo=UTC).timestamp() + since_midnight
-                )
+                midnight = datetime.strptime(day, form).replace(tzinfo=UTC)
+                by_order[order] = midnight.timestamp() + since_midnight
                 break
     if by_order or _HAS_A_YEAR.search(text):
         return Time(by_order, clock, text)

@@ -8,6 +8,7 @@ from jobs.warning_study.protocol.label_settings import Fields
 from services.errors import MAX_PROBLEMS_SHOWN, InputError
 
 SHOWN = 80  # characters of an answer in a message
+COULD_BE_MISREAD = "That word could be misread. Pick an answer from the list, or use another word."
 
 
 @dataclass(frozen=True)

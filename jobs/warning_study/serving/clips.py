@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
+from jobs.notes.filling import some
 from jobs.rating.clips.record import RenderedClip, clip_file, moment_digest, read_clip
 from jobs.rating.tasks import Batch, Task, Video
 from jobs.warning_study.protocol.clip import Clip
@@ -11,7 +12,6 @@ from jobs.warning_study.protocol.queues import CALIBRATION, Assignment
 from services.digests import digest_json
 from services.errors import InputError
 
-CLIPS_NAMED = 5
 ROUNDING = 0.01  # seconds by which a clip may fall short of its length
 LAST_FRAME = 0.25  # and by which its last frame may outlast it
 
@@ -90,19 +90,14 @@ class Clips:
         if self._missing:
             notices.append(
                 f"{len(self._missing):,} clips are not in {self._folder}, so nobody gets their tasks: "
-                f"{_some(self._missing)}. Render them, and start the server again."
+                f"{some(self._missing)}. Render them, and start the server again."
             )
         if self._flagged:
             notices.append(
                 f"{len(self._flagged):,} clips lack a part of their video, and their answers count as if "
-                f"they were whole: {_some(self._flagged)}. {self._folder / 'clips.csv'} says what they lack."
+                f"they were whole: {some(self._flagged)}. {self._folder / 'clips.csv'} says what they lack."
             )
         return notices
-
-
-def _some(names: Sequence[str]) -> str:
-    more = ", …" if len(names) > CLIPS_NAMED else ""
-    return ", ".join(names[:CLIPS_NAMED]) + more
 
 
 def batches_of(

@@ -13,6 +13,7 @@ from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.records import Record
 from jobs.warning_study.protocol.state_settings import UNKNOWN, State
 from jobs.warning_study.protocol.study import Study
+from jobs.warning_study.protocol.unread import COULD_BE_MISREAD
 from jobs.warning_study.serving.clips import Clips, batches_of
 from jobs.warning_study.state.ratings import Rating, Window, read_rating, reading
 from jobs.warning_study.state.sample import TASK, assign
@@ -20,7 +21,6 @@ from jobs.warning_study.state.usage import is_doubtful_no
 from services.errors import InputError
 
 LONGEST_ANSWER = 80
-_MISREAD = "That answer could be misread. Pick one from the list, or use another word."
 
 
 class StateTasks(RatingStudy):
@@ -48,11 +48,11 @@ class StateTasks(RatingStudy):
         try:
             rating = self._rating(Answer(0, task.rater, task.item, task.kind, values))
         except InputError:
-            raise AnswerError(_MISREAD) from None
+            raise AnswerError(COULD_BE_MISREAD) from None
         for field in rating.answers:
             is_open = not self._study.state.fields[field]
             if is_open and is_doubtful_no(rating, field, self._study):
-                raise AnswerError(_MISREAD)
+                raise AnswerError(COULD_BE_MISREAD)
         return values
 
     def _rating(self, answer: Answer) -> Rating:
@@ -89,7 +89,7 @@ class StateTasks(RatingStudy):
                 if len(said) >= 2 and None not in said[:2]:
                     pairs.append((said[0], said[1]))
             check = Check(f"{name}_kappa", kappa_of(pairs), at_least=settings.kappa_target)
-            measures.append(Measure(check.measure, *check.found, check.gate or "", check.status or ""))
+            measures.append(check.as_measure())
         return measures
 
 

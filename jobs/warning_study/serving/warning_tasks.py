@@ -14,12 +14,12 @@ from jobs.warning_study.consensus.vocabulary import Meaning, doubt_of_word, faul
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.queues import CALIBRATION, Assignment
 from jobs.warning_study.protocol.registration import Registration
+from jobs.warning_study.protocol.unread import COULD_BE_MISREAD
 from jobs.warning_study.sampling.phases import assign
 from jobs.warning_study.serving import warning_forms
 from jobs.warning_study.serving.clips import Clips, batches_of
 
 CUTS = ("prefix", "event")
-_MISREAD = "That word could be misread. Pick an answer from the list, or use another word."
 _ADVICE = {
     "phase2": (
         "First test the Phase 2 trigger: run `submit consensus`, and then `submit sample` again with "
@@ -94,7 +94,7 @@ class WarningTasks(RatingStudy):
 
         rating = self._rating(Answer(0, task.rater, task.item, task.kind, stored))
         if any(faults_of(rating.record, self._settings)):
-            raise AnswerError(_MISREAD)
+            raise AnswerError(COULD_BE_MISREAD)
         return stored
 
     def _on_route(self, task: Task, mark: float) -> float:
@@ -109,15 +109,15 @@ class WarningTasks(RatingStudy):
     def _check_event(self, values: Values) -> None:
         types = values["event_type"]
         assert isinstance(types, list)
-        meanings = {meaning_of(word.casefold(), self._settings) for word in types}
+        words = [word.casefold() for word in types]
+        meanings = {meaning_of(word, self._settings) for word in words}
         if len(meanings) > 1:
             raise AnswerError("An event cannot go with a word that means none or unsure.")
-        if meanings == {Meaning.EVENT} and any(
-            doubt_of_word(word.casefold(), self._settings) for word in types
-        ):
-            raise AnswerError(_MISREAD)
+        is_event = meanings == {Meaning.EVENT}
+        if is_event and any(doubt_of_word(word, self._settings) for word in words):
+            raise AnswerError(COULD_BE_MISREAD)
         has_onset = "event_onset_s" in values or values.get("ongoing_at_anchor") == "yes"
-        if meanings == {Meaning.EVENT} and not has_onset:
+        if is_event and not has_onset:
             raise AnswerError(
                 "Mark when the event begins, or say that it is already going on. If you saw no event, or "
                 "cannot tell, pick none or unsure from the list."
@@ -162,9 +162,7 @@ class WarningTasks(RatingStudy):
             *agreement.interim(clips, self._settings),
             *agreement.second_rating(clips),
         ]
-        return [
-            Measure(check.measure, *check.found, check.gate or "", check.status or "") for check in checks
-        ]
+        return [check.as_measure() for check in checks]
 
     def pause(self, answer: Answer) -> str | None:
         """Each measure is judged once all its answers are in, so it has the value that `consensus` finds."""
