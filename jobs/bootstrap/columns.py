@@ -23,6 +23,7 @@ MAX_ANSWERS = 1_000  # a column of text with more values holds ids, and is not s
 NEGATIVE_CODE = r"^-(9*[7-9]|7+|8+)$"
 LIKE_MARKERS = ["N/A", "n/a", "null", "None", "?", "-"]  # values among words, but hardly ids
 LARGEST_EXACT = 2.0**53  # from here on, a float skips whole numbers
+LONG_NUMBER = r"^-?\d{16,}$"
 
 # Numbers if every filled cell is one; text; or text in which `.` and `.a` are not missing values.
 Form = Literal["values", "text", "text-with-codes"]
@@ -93,7 +94,7 @@ class Columns:
         if not (numbers.abs() >= LARGEST_EXACT).any():
             return
         as_written = self.table.text(column, optional=True)
-        if as_written.str.contains(r"^-?\d{16,}$").any():
+        if as_written.str.contains(LONG_NUMBER).any():
             self._with_long_numbers.add(column)
 
     def _notice_suspect_codes(self, column: str, numbers: pl.Series) -> None:

@@ -2,8 +2,9 @@
 
 from jobs.bootstrap.columns import Columns
 from jobs.bootstrap.design import written_twice
-from jobs.bootstrap.estimands import Expressions, common_narrow_type
-from jobs.bootstrap.reduction import expected_columns, parse_expressions, refuse_misreadings, used_columns
+from jobs.bootstrap.estimands import common_narrow_type
+from jobs.bootstrap.misreadings import refuse_misreadings
+from jobs.bootstrap.reduction import expected_columns, parse_expressions, used_columns
 from jobs.bootstrap.spec import Parameters
 from jobs.bootstrap.totals import TABLE
 from jobs.formats.tables.errata import holds_package_codes, holds_unclear_numbers
@@ -23,11 +24,10 @@ class _Reading:
         path = run.blobs.path(run.inputs.digest(TABLE))
         self.table = read_every_row(path, TABLE, expected_columns(question))
         self.columns = Columns(self.table)
-        self.by_name = by_name = parse_expressions(self.columns, question)
-        self.estimates: list[Expressions] = list(by_name.values())
+        self.by_name = parse_expressions(self.columns, question)
         self.id_names = [name for name in (*question.cluster, question.strata) if name]
         self.names = set(question.design_columns)
-        self.names.update(token.text for token in used_columns(by_name))
+        self.names.update(token.text for token in used_columns(self.by_name))
 
 
 def has_package_codes(run: Run) -> bool:
@@ -93,7 +93,7 @@ def has_times_of_day(run: Run) -> bool:
 
 
 def compares_narrow_floats(run: Run) -> bool:
-    for expressions in _Reading(run).estimates:
+    for expressions in _Reading(run).by_name.values():
         if "a" in expressions and common_narrow_type(expressions["a"], expressions["b"]) is not None:
             return True
         if any(expression.depends_on_precision() for expression in expressions.values()):

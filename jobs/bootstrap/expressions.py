@@ -75,7 +75,7 @@ class Expression:
 
     def categories(self, used: Flags, where: str | None, *, as_text: bool = False) -> pl.Series:
         """Numbers or text, as the cells are."""
-        if as_text and self._is_one_column:
+        if as_text and self.is_one_column:
             values = self._columns.read(self.columns[0].text, "text")
         else:
             values = self._evaluate()
@@ -88,7 +88,7 @@ class Expression:
     @property
     def narrow_type(self) -> pl.DataType | None:
         """float32 or float16, if it is one column of that type."""
-        if not self._is_one_column:
+        if not self.is_one_column:
             return None
         return self._narrow_types().get(0)
 
@@ -110,7 +110,7 @@ class Expression:
         return types
 
     @property
-    def _is_one_column(self) -> bool:
+    def is_one_column(self) -> bool:
         return len(self.tokens) == len(self.columns) == 1
 
     def _check_limits(self) -> None:
@@ -135,12 +135,12 @@ class Expression:
         for index, token in enumerate(self.tokens):
             if token.kind == "column":
                 inputs[index] = self._column(token, strictly)
-        if self._is_one_column:
+        if self.is_one_column:
             return inputs[0]
         narrow_types = self._narrow_types()
         self.widened = widened_cells(self.tokens, inputs, narrow_types)
-        compared = [index for span in comparisons(self.tokens) for index in span if index in narrow_types]
-        is_on_paper = bool(compared) and not as_stored
+        compares_narrow = any(not narrow_types.keys().isdisjoint(span) for span in comparisons(self.tokens))
+        is_on_paper = compares_narrow and not as_stored
         if is_on_paper:
             inputs = as_written(self.tokens, inputs, narrow_types)
 

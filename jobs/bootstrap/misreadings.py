@@ -5,7 +5,9 @@ from collections.abc import Collection, Iterable
 
 import polars as pl
 
-from jobs.bootstrap.columns import LARGEST_EXACT, Columns, form_of
+from jobs.bootstrap.columns import LARGEST_EXACT, LONG_NUMBER, Columns, form_of
+from jobs.bootstrap.definitions import KEYS
+from jobs.bootstrap.estimands import Expressions
 from jobs.bootstrap.expressions import Expression
 from jobs.bootstrap.missing_values import MissingValue
 from jobs.bootstrap.sql.tokens import EQUALITIES, sql_name
@@ -13,14 +15,41 @@ from jobs.formats.tables import Table
 from jobs.formats.tables.cells import is_among
 from services.errors import InputError
 
-LONG_NUMBER = r"^-?\d{16,}$"
 TO_THE_MINUTE = re.compile(r"(.*[ T])?\d\d:\d\d")
 # How Python prints a class that is still in its container: `tensor(1)`, `np.int64(1)`, `['cat']` or `b'cat'`.
 IN_A_CONTAINER = r"^(?:(?:tensor|array|np\.\w+)\(\[?|\[|b')'?([^,'\])]+?)\.?(?:'?\]?(?:, \w+=.*)?\)|'?\]|')$"
 
 
-def refuse_misread_cells(table: Table, names: Iterable[str], expressions: Iterable[Expression]) -> None:
-    """`names` are the columns that the run reads."""
+def refuse_misreadings(columns: Columns, names: Iterable[str], by_name: dict[str, Expressions]) -> None:
+    """`names` are the columns that the run reads, and `by_name` has each estimate's expressions."""
+    distinct = {}
+    for expressions in by_name.values():
+        for expression in expressions.values():
+            distinct[expression.sql] = expression
+    _refuse_misread_cells(columns.table, names, distinct.values())
+    for expression in distinct.values():
+        _refuse_false_comparisons(expression, columns)
+    for expressions in by_name.values():
+        for one, other in (KEYS["kappa"], KEYS["accuracy"]):
+            if one in expressions and other in expressions:
+                _refuse_classes_written_otherwise(expressions[one], expressions[other], columns)
+
+
+def refuse_lists_of_codes(table: Table, names: Collection[str], declared: Iterable[MissingValue]) -> None:
+    """`DK,RF` would match no cell, and both codes would count as answers."""
+    for value in declared:
+        parts = re.split(r"\s*[,;]\s*", value.code)
+        if len(parts) == 1:
+            continue
+        searched = [value.column] if value.column else names
+        for name in searched:
+            if not table.holds(name, value.code) and any(table.holds(name, part) for part in parts):
+                raise InputError(
+                    f"--missing-value {str(value)!r}: give each code a --missing-value of its own."
+                )
+
+
+def _refuse_misread_cells(table: Table, names: Iterable[str], expressions: Iterable[Expression]) -> None:
     if table.seems_to_have_row_names and not _has_spare_separators(table, expressions):
         raise InputError(
             f"{table.where}: each row has one cell more than the header. If the first is the row's name, as "
@@ -39,26 +68,12 @@ def _has_spare_separators(table: Table, expressions: Iterable[Expression]) -> bo
     """Under row names the last column would be empty, and so not worth an estimate. R's own are numbers."""
     first, last = table.columns[0], table.columns[-1]
     for expression in expressions:
-        is_one_column = len(expression.tokens) == len(expression.columns) == 1
-        if is_one_column and table.find(expression.columns[0].text) == last:
+        if expression.is_one_column and table.find(expression.columns[0].text) == last:
             return bool(first) and not table.text(first, optional=True).str.contains(r"^\d+$").all()
     return False
 
 
-def refuse_lists_of_codes(table: Table, names: Collection[str], declared: Iterable[MissingValue]) -> None:
-    """`DK,RF` would match no cell, and both codes would count as answers."""
-    for value in declared:
-        parts = re.split(r"\s*[,;]\s*", value.code)
-        if len(parts) == 1:
-            continue
-        for name in [value.column] if value.column else names:
-            if not table.holds(name, value.code) and any(table.holds(name, part) for part in parts):
-                raise InputError(
-                    f"--missing-value {str(value)!r}: give each code a --missing-value of its own."
-                )
-
-
-def refuse_false_comparisons(expression: Expression, columns: Columns) -> None:
+def _refuse_false_comparisons(expression: Expression, columns: Columns) -> None:
     _refuse_rounded_ids(expression, columns)
     for token in expression.columns:
         if token.reading == "ordered":
@@ -67,16 +82,15 @@ def refuse_false_comparisons(expression: Expression, columns: Columns) -> None:
             _refuse_times_written_otherwise(token.text, expression, columns)
 
 
-def refuse_classes_written_otherwise(one: Expression, other: Expression, columns: Columns) -> None:
+def _refuse_classes_written_otherwise(one: Expression, other: Expression, columns: Columns) -> None:
     """Two columns of classes, such as `1` beside `tensor(1)` or `LABEL_1`, would differ in every row."""
     tokens = one.tokens + other.tokens
     if [token.kind for token in tokens] != ["column", "column"]:
         return
     if all(columns.read(token.text, form_of(token)).dtype != pl.String for token in tokens):
         return
-    first, second = (
-        columns.table.text(token.text, optional=True).drop_nulls().unique().sort() for token in tokens
-    )
+    first = _classes_in(tokens[0].text, columns.table)
+    second = _classes_in(tokens[1].text, columns.table)
     example = _written_otherwise(first, second) or _written_otherwise(second, first)
     if example:
         raise InputError(
@@ -85,6 +99,11 @@ def refuse_classes_written_otherwise(one: Expression, other: Expression, columns
             "Save both columns with the same names or plain numbers (for a tensor, its .item()), "
             "or translate one with CASE."
         )
+
+
+def _classes_in(name: str, table: Table) -> pl.Series:
+    cells = table.text(name, optional=True)
+    return cells.drop_nulls().unique().sort()
 
 
 def _written_otherwise(classes: pl.Series, others: pl.Series) -> tuple[str, str] | None:

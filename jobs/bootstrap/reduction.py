@@ -1,11 +1,10 @@
 """Reduces a table's rows to estimands, which hold totals for each cluster."""
 
 import math
-from collections.abc import Iterable
 
 from jobs.bootstrap import misreadings, records, slips
 from jobs.bootstrap.columns import Columns
-from jobs.bootstrap.definitions import KEYS, Definition
+from jobs.bootstrap.definitions import Definition
 from jobs.bootstrap.estimands import Expressions, Reduced, reduce_parts
 from jobs.bootstrap.expressions import Expression
 from jobs.bootstrap.groups import Part, read_parts
@@ -67,7 +66,7 @@ def reduce_table(
         raise InputError(f"{table.where}: the table has a header, and no rows.")
     used = used_columns(expressions)
     names = question.design_columns + [token.text for token in used]
-    refuse_misreadings(columns, names, expressions)
+    misreadings.refuse_misreadings(columns, names, expressions)
     misreadings.refuse_lists_of_codes(table, set(names), question.missing_values)
     strays = records.counted_strays(find_strays(table, question.keep_rows), table, question, expressions)
 
@@ -103,20 +102,6 @@ def reduce_table(
         rows=len(table), lines=lines, poststrata=weighted.poststrata, replicates=weighted.replicates
     )
     return weighted.sample.design, estimands, outline
-
-
-def refuse_misreadings(columns: Columns, names: Iterable[str], by_name: dict[str, Expressions]) -> None:
-    distinct = {}
-    for expressions in by_name.values():
-        for expression in expressions.values():
-            distinct[expression.sql] = expression
-    misreadings.refuse_misread_cells(columns.table, names, distinct.values())
-    for expression in distinct.values():
-        misreadings.refuse_false_comparisons(expression, columns)
-    for expressions in by_name.values():
-        for one, other in (KEYS["kappa"], KEYS["accuracy"]):
-            if one in expressions and other in expressions:
-                misreadings.refuse_classes_written_otherwise(expressions[one], expressions[other], columns)
 
 
 def _inferred_ends(result: Reduced) -> list[float]:

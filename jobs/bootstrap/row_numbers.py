@@ -26,8 +26,9 @@ def row_numbers_from(given: RowNumbers | None, flag: str) -> list[int]:
 
 
 def _rows_of(text: str, flag: str) -> range:
-    match = _ROW_OR_RANGE.fullmatch(text)
-    rows = range(int(match[1]), int(match[2] or match[1]) + 1) if match else range(0)
-    if not rows:
-        raise InputError(f"{flag} {text[:80]!r}: give a row's number, or several, as in 2,40-42.")
-    return rows
+    if match := _ROW_OR_RANGE.fullmatch(text):
+        first = int(match[1])
+        last = int(match[2] or first)
+        if first <= last:
+            return range(first, last + 1)
+    raise InputError(f"{flag} {text[:80]!r}: give a row's number, or several, as in 2,40-42.")

@@ -122,7 +122,8 @@ def _in_cells(
 def _number_cells(keys: Sequence[Floats | Integers]) -> tuple[Integers, Integers]:
     """Each row's cell, and a row of each cell. Cells are sorted by their keys, so no row order counts."""
     frame = side_by_side([pl.Series(key) for key in keys])
-    ranks = frame.select(pl.struct(pl.all()).rank("dense")).to_series().to_numpy()
+    rank_of_row = pl.struct(pl.all()).rank("dense")
+    ranks = frame.select(rank_of_row).to_series().to_numpy()
     _, row_of_cell, cell_of_row = np.unique(ranks, return_index=True, return_inverse=True)
     return cell_of_row, row_of_cell
 
