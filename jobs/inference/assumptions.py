@@ -84,9 +84,17 @@ def check_logits_of_an_earlier_run(run: Run, name: str, batches: Sequence[Batch]
 def _question(name: str, model: Model) -> InputError:
     flag = model.output_flag
     role = name.rpartition("/")[2]
+    fix = (
+        "Remove protocol.json and jobs.toml, and register again with "
+        f"{flag} {role}=probabilities, or with {flag} {role}=logits if they are logits."
+    )
+    return doubt_of_logits(name, fix)
+
+
+def doubt_of_logits(name: str, fix: str) -> InputError:
+    """`fix` says how the user of this job declares what the model gives."""
     return InputError(
         f"{name}: every value that it gives lies in 0..1, or none is negative, and it was only assumed to "
-        "give logits. Are they probabilities? Remove protocol.json and jobs.toml, and register again with "
-        f"{flag} {role}=probabilities, or with {flag} {role}=logits if they are logits. If they are "
-        "percentages, greys or classes, export the model without that last step."
+        f"give logits. Are they probabilities? {fix} If they are percentages, greys or classes, export the "
+        "model without that last step."
     )

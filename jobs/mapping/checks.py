@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from jobs.formats.bands import band_count
+from jobs.inference.assumptions import doubt_of_logits
 from jobs.inference.pinning import checkpoint_name
 from jobs.mapping.classifying import Classified
 from jobs.mapping.registered import Settings, read_protocol
@@ -63,9 +64,8 @@ def check_logits(parameters: Parameters, results: Sequence[Classified]) -> None:
     if not parameters.frozen.assumes_logits or not all(result.bounded for result in results):
         return
     flag = parameters.frozen.model.output_flag
-    raise InputError(
-        f"{checkpoint_name(parameters.role)}: every value that it gives lies in 0..1, or none is negative, "
-        f"and it was only assumed to give logits. Are they probabilities? Give {flag} probabilities, or "
-        f"{flag} logits if they are logits. With a protocol, give that to `register`. If they are "
-        "percentages, greys or classes, export the model without that last step."
+    fix = (
+        f"Give {flag} probabilities, or {flag} logits if they are logits. "
+        "With a protocol, give that to `register`."
     )
+    raise doubt_of_logits(checkpoint_name(parameters.role), fix)

@@ -11,7 +11,11 @@ from jobs.stats.arrays import Flags, Floats
 FEWEST_POINTS = 100
 BLOCKS_A_SIDE = 8
 FEWEST_BLOCKS = 8
-FEWEST_MARKS = 6  # for a proof. A few large blots can fit a useless map by chance
+
+# What it takes to prove that another placement is the right one.
+FEWEST_MARKS = 6  # a few large blots can fit a useless map by chance
+GOOD_CORRELATION = 0.5
+STANDARD_ERRORS = 5
 
 
 @dataclass(frozen=True)
@@ -30,8 +34,8 @@ class Contest:
     @property
     def proves_other(self) -> bool:
         """The other fits well, and the given one hardly at all. A map that is only inverted does not pass."""
-        is_far_better = self.other >= 0.5 and abs(self.given) <= self.other / 2
-        is_sure = self.marks >= FEWEST_MARKS and self.other - self.given >= 5 * self.error
+        is_far_better = self.other >= GOOD_CORRELATION and abs(self.given) <= self.other / 2
+        is_sure = self.marks >= FEWEST_MARKS and self.other - self.given >= STANDARD_ERRORS * self.error
         return is_far_better and is_sure
 
     @property

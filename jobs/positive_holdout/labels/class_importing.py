@@ -8,7 +8,6 @@ import numpy as np
 
 from jobs.formats.annotations.class_labels import ClassLabels, map_class_labels
 from jobs.formats.annotations.class_layering import ClassLayering, ClassLayers
-from jobs.formats.annotations.layering import Area
 from jobs.formats.annotations.marking import Marking
 from jobs.formats.annotations.options import Overlap, Reading
 from jobs.formats.annotations.placing import Mark
@@ -16,10 +15,10 @@ from jobs.formats.annotations.shapes import Export
 from jobs.formats.classes import class_named, is_background
 from jobs.formats.documents import nearest
 from jobs.formats.kits.description import UNSCORED
-from jobs.formats.regions import Flags, flags_of, runs_fault
 from jobs.formats.snapshot import Record, name_key
+from jobs.positive_holdout.labels.imported_pixels import pixels_with_data, region_of
 from jobs.positive_holdout.labels.instances import region_with_instances
-from jobs.positive_holdout.labels.schemas import ExactSample, Region
+from jobs.positive_holdout.labels.schemas import ExactSample
 from services.errors import InputError, Problems
 
 
@@ -93,23 +92,13 @@ def _unlabelled_class(how: Reading, labels: ClassLabels) -> str | None:
     return name
 
 
-def _has_data(record: Record) -> Flags:
-    if fault := runs_fault(record.no_data_runs, record.size):
-        raise InputError(f"--dataset, sample {record.id}, no_data_runs: {fault} Import the images again.")
-    return ~flags_of(record.no_data_runs, record.size)
-
-
-def _region(area: Area) -> Region:
-    return Region(polygons=area.polygons, mask=area.runs)
-
-
 def _marks_of_class(name: str, marks: Sequence[Mark], labels: ClassLabels) -> list[Mark]:
     of_classes = [mark for mark in marks if mark.kind == "positive"]
     return [mark for mark in of_classes if labels.classes[mark.shape.label] == name]
 
 
 def _add_crop(found: ClassImport, record: Record, layers: ClassLayers, marks: Sequence[Mark]) -> None:
-    has_data = _has_data(record)
+    has_data = pixels_with_data(record)
     unlabelled = layers.unlabelled() & has_data
     found.unlabelled_pixels += int(np.count_nonzero(unlabelled))
     if found.unlabelled_class and unlabelled.any():
@@ -128,5 +117,5 @@ def _add_crop(found: ClassImport, record: Record, layers: ClassLayers, marks: Se
         full_image_inspected=True,
         decision="approve-positive",
         classes=regions,
-        ignore=_region(layers.ignore),
+        ignore=region_of(layers.ignore),
     )

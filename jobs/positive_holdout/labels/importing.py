@@ -10,7 +10,7 @@ import numpy as np
 
 from jobs.formats.annotations.class_labels import with_class_labels
 from jobs.formats.annotations.finding import find_export
-from jobs.formats.annotations.layering import Area, Layering, Layers
+from jobs.formats.annotations.layering import Layering, Layers
 from jobs.formats.annotations.marking import Marking, mark_crops
 from jobs.formats.annotations.options import Overlap, Reading
 from jobs.formats.annotations.placing import Mark
@@ -19,12 +19,12 @@ from jobs.formats.annotations.shapes import UNPAINTED, Export
 from jobs.formats.annotations.strays import check_none_misnamed
 from jobs.formats.documents import MAX_DOCUMENT_BYTES, validate
 from jobs.formats.kits.description import UNSCORED
-from jobs.formats.regions import flags_of, runs_fault
 from jobs.formats.snapshot import Record
 from jobs.formats.transformations import Places
 from jobs.positive_holdout.labels.class_importing import ClassImport, import_classes
+from jobs.positive_holdout.labels.imported_pixels import pixels_with_data, region_of
 from jobs.positive_holdout.labels.instances import INSTANCES_KEPT, region_with_instances
-from jobs.positive_holdout.labels.schemas import ExactReview, ExactSample, Region
+from jobs.positive_holdout.labels.schemas import ExactReview, ExactSample
 from jobs.positive_holdout.protocol.schema import ReviewerType
 from services.errors import InputError, Problems
 
@@ -68,10 +68,6 @@ def _count_skipped(export: Export, marking: Marking) -> list[str]:
     return sorted(unmapped)
 
 
-def _region(area: Area) -> Region:
-    return Region(polygons=area.polygons, mask=area.runs)
-
-
 def _labelled(record: Record, layers: Layers, marks: Sequence[Mark]) -> ExactSample:
     of_target = [mark for mark in marks if mark.kind == "positive"]
     return ExactSample(
@@ -80,8 +76,8 @@ def _labelled(record: Record, layers: Layers, marks: Sequence[Mark]) -> ExactSam
         full_image_inspected=True,
         decision="approve-positive",
         positive=region_with_instances(layers.positive, of_target, record.size),
-        background=_region(layers.background),
-        ignore=_region(layers.ignore),
+        background=region_of(layers.background),
+        ignore=region_of(layers.ignore),
     )
 
 
@@ -97,11 +93,7 @@ def _deferred(record: Record) -> ExactSample:
 
 def _scored_target(record: Record, layers: Layers) -> int:
     """How many pixels the target has, where the image has data."""
-    size = record.width, record.height
-    if fault := runs_fault(record.no_data_runs, size):
-        raise InputError(f"--dataset, sample {record.id}, no_data_runs: {fault} Import the images again.")
-    has_data = ~flags_of(record.no_data_runs, size)
-    return int(np.count_nonzero(layers.scored_target() & has_data))
+    return int(np.count_nonzero(layers.scored_target() & pixels_with_data(record)))
 
 
 def _samples(
@@ -117,8 +109,7 @@ def _samples(
             continue
         with problems.collect():
             marks = marking.placer.marks.get(record.id, [])
-            size = record.width, record.height
-            layers = layering.flatten(marks, size, record.id)
+            layers = layering.flatten(marks, record.size, record.id)
             target_pixels[record.id] = _scored_target(record, layers)
             samples.append(_labelled(record, layers, marks))
     problems.raise_any()
