@@ -113,9 +113,8 @@ class GuessedMean(_Guessed):
     def study(self, size: int, random: np.random.Generator) -> Outcome:
         items = self.sampling.counted_items(size, random)
         correlation = self.sampling.correlation
-        variances = (
-            correlation * items.astype(float) ** 2 + (1 - correlation) * items
-        )  # of each cluster's sum
+        # The variance of each cluster's sum.
+        variances = correlation * items.astype(float) ** 2 + (1 - correlation) * items
         sums = self.sd * np.sqrt(variances) * random.normal(size=size)
         count = max(items.sum(), 1)
         mean = sums.sum() / count

@@ -78,7 +78,8 @@ class Request(BaseModel, frozen=True, allow_inf_nan=False):
             for_maps = ", --strata-sizes for a map," if self.kind == "margin" else ","
             raise InputError(f"Give one of --share, --sd for a mean{for_maps} or --pilot BUNDLE.")
         (source,) = sources
-        unused = sorted(given & set().union(*USES.values()) - USES[source])
+        of_other_sources = set().union(*USES.values()) - USES[source]
+        unused = sorted(given & of_other_sources)
         if unused:
             raise InputError(f"{_flag(unused[0])}: is not used with {_flag(source)}. Leave it out.")
 

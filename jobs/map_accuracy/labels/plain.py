@@ -24,6 +24,7 @@ MAX_STRATA = 2000
 MAX_PIXELS = 1e15
 COUNT_COLUMNS = ("count", "n", "freq", "frequency")
 _NO_DATA_CODE = re.compile(r"-99+|-128|-3276[78]|255|65535")
+_SEPARATOR = re.compile(r"(?<=[^\W\d])[\s_-]+(?=\w)")  # as in `bare_soil`, and not in `1-2`
 
 
 def _is_repeated(texts: Sequence[str]) -> Flags:
@@ -129,6 +130,12 @@ def _classes(
     if len(classes) > MAX_CLASSES:
         raise InputError(f"{table.where}: has {len(classes):,} classes. The limit is {MAX_CLASSES}.")
 
+    _check_names(classes, table)
+    _check_known(on_map, on_ground, strata, extra, table)
+    return classes
+
+
+def _check_names(classes: Sequence[str], table: Table) -> None:
     by_letters: dict[str, str] = {}
     for name in classes:
         if len(name) > MAX_NAME_LENGTH or not name.isprintable():
@@ -136,9 +143,20 @@ def _classes(
                 f"{table.where}: {name[:MAX_NAME_LENGTH]!r} cannot name a class. Use up to {MAX_NAME_LENGTH} "
                 "printable characters."
             )
-        twin = by_letters.setdefault(re.sub(r"(?<=[^\W\d])[\s_-]+(?=\w)", "", label_key(name)), name)
+        letters = _SEPARATOR.sub("", label_key(name))
+        twin = by_letters.setdefault(letters, name)
         if twin != name:
             raise InputError(f"{table.where}: has both {twin!r} and {name!r}. Spell each class in one way.")
+
+
+def _check_known(
+    on_map: dict[str, str],
+    on_ground: dict[str, str],
+    strata: Sequence[str],
+    extra: Sequence[str],
+    table: Table,
+) -> None:
+    """Refuses a class that only one column has, and that may be a slip or a code. Both are `spellings`."""
     declared = on_map | spellings(extra)
     unmapped = [name for key, name in sorted(on_ground.items()) if key not in declared]
     if unmapped:
@@ -154,7 +172,6 @@ def _classes(
                 f"{table.where}: the map's class {name} looks like a code for no data. Remove those rows, "
                 f"and count no such pixel in the strata's sizes. If it is a class, give --extra-class={name}."
             )
-    return classes
 
 
 def _may_show(names: Sequence[str], classes: Sequence[str], strata: Integers, mapped: Integers) -> Flags:

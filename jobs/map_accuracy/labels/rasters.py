@@ -47,13 +47,13 @@ def units_to_read(inputs: Inputs, design: SampleDesign, pieces: Sequence[Piece])
     classes = list(design.classes)
     units = []
     for unit in design.units:
-        is_tile = design.unit == "tile"
-        shown = (
-            inputs.digest(f"{BUNDLE}/{unit.tile_file}") if is_tile else classes.index(next(iter(unit.map)))
-        )
-        units.append(
-            UnitToRead(id=unit.id, box=Box(unit.column, unit.row, unit.width, unit.height), map=shown)
-        )
+        shown: Digest | int
+        if design.unit == "tile":
+            shown = inputs.digest(f"{BUNDLE}/{unit.tile_file}")
+        else:
+            shown = classes.index(next(iter(unit.map)))
+        box = Box(unit.column, unit.row, unit.width, unit.height)
+        units.append(UnitToRead(id=unit.id, box=box, map=shown))
 
     lefts, tops, widths, heights = np.array([piece.box for piece in pieces]).T
     shards = []
