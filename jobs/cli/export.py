@@ -40,17 +40,19 @@ def tasks(
     protocol: Annotated[
         Path | None, Option(metavar="FILE", help="Gives the crops and the labels. Default: ./protocol.json.")
     ] = None,
-    target: Annotated[str | None, Option(metavar="NAME", help="With no protocol: what is drawn.")] = None,
+    target: Annotated[
+        str | None, Option(metavar="NAME", help="What is drawn, such as 'solar panels'.")
+    ] = None,
     classes: Annotated[
         list[str] | None,
-        Option("--class", metavar="NAME=VALUE", help="With no protocol: a class. Repeat it."),
+        Option("--class", metavar="NAME=VALUE", help="A class, and its value in a mask. Repeat it."),
     ] = None,
     complete_labels: Annotated[
-        bool, Option("--complete-labels", help="With no protocol: what is not drawn is background.")
+        bool, Option("--complete-labels", help="What is not drawn is background.")
     ] = False,
-    reviewer_type: Annotated[ReviewerType | None, Option(help="With no protocol. Default: human.")] = None,
+    reviewer_type: Annotated[ReviewerType | None, Option(help="Who labels. Default: human.")] = None,
     unlabelled: Annotated[
-        str | None, Option(metavar="NAME", help="Classes: that of the pixels with no shape, or `ignore`.")
+        str | None, Option(metavar="NAME", help="The class of pixels that no shape covers, or `ignore`.")
     ] = None,
 ) -> None:
     """Write each reviewer a blind kit for Label Studio, CVAT, LabelMe or QGIS."""

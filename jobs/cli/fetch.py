@@ -9,6 +9,7 @@ import typer
 
 from jobs.cli.options import RunArgument
 from jobs.cli.terminal import show
+from jobs.notes.numbers import counted
 from jobs.runtime.published import PAGE_FILE, Published, require_published
 from jobs.runtime.runs import find_run
 from services.bundles.packing import archive_suffix, pack_folder
@@ -27,7 +28,10 @@ def command(
     ],
     with_inputs: Annotated[
         bool,
-        typer.Option("--with-inputs", help="Put the inputs that the bundle does not carry into DIR-inputs."),
+        typer.Option(
+            "--with-inputs",
+            help="Add the inputs that the bundle does not carry, such as models, as DIR-inputs.",
+        ),
     ] = False,
 ) -> None:
     """Copy a run's bundle out of the store, and check every byte of it."""
@@ -50,7 +54,7 @@ def command(
     inputs_folder = bundle_folder.with_name(f"{bundle_folder.name}-inputs")
     count = published.export_other_inputs(inputs_folder)
     if count:
-        show(f"Inputs: {inputs_folder} ({count:,} files)")
+        show(f"Inputs: {inputs_folder} ({counted(count, 'file')})")
     else:
         show("The bundle carries all its inputs.")
 
@@ -75,4 +79,4 @@ def _fetch_archive(published: Published, archive: Path, stem: str, with_inputs: 
     except OSError as error:
         raise InputError(f"{archive}: cannot be written: {error.strerror}. Choose another place.") from error
     show(f"Bundle: {published.bundle.id}")
-    show(f"Archive: {archive}" + (f" (with {inputs:,} more input files)" if inputs else ""))
+    show(f"Archive: {archive}" + (f" (with {counted(inputs, 'more input file')})" if inputs else ""))

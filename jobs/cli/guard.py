@@ -13,11 +13,13 @@ from jobs.positive_holdout.separation.overlaps import Overlap
 OVERLAPS_SHOWN = 20
 
 Dataset = Annotated[Path, typer.Argument(metavar="DATASET", help="The snapshot that you mean to train on.")]
-Holdouts = Annotated[list[Path], typer.Option(metavar="FROZEN", help="A frozen holdout. Give each one.")]
+Holdouts = Annotated[
+    list[Path], typer.Option(metavar="FROZEN", help="A frozen holdout, or a holdout's result. Repeat it.")
+]
 
 
 def command(dataset: Dataset, reserved: Holdouts) -> None:
-    """Exit 4 if a dataset descends from, overlaps or lies near a reserved holdout. No raster is opened."""
+    """Check a training set. Exit 4 if it was made from a reserved holdout, overlaps it or lies near it."""
     holdouts = [read_reserved(folder) for folder in reserved]
     clearance = guard(dataset, holdouts)
 

@@ -93,15 +93,16 @@ def command(
     ] = None,
     design: Annotated[
         Path | None,
-        typer.Option(metavar="BUNDLE", help="Hold out the tiles of a map-sample, and speak for its map."),
+        typer.Option(metavar="BUNDLE", help="Hold out a map-sample's tiles, to score the whole map."),
     ] = None,
     map_class: Annotated[
         str | None, typer.Option(metavar="NAME", help="With --design: the map's class that is the target.")
     ] = None,
     review: Annotated[
-        list[Path] | None, typer.Option(metavar="FILE", help="Where a review is or will be, for jobs.toml.")
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="A review's path, to write into jobs.toml. Repeat it."),
     ] = None,
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where the two files go.")] = Path(),
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where protocol.json and jobs.toml go.")] = Path(),
     target: Annotated[str | None, typer.Option(help="What is labelled, such as 'solar panels'.")] = None,
     classes: Annotated[
         list[str] | None,
@@ -116,49 +117,71 @@ def command(
     minimum_dispute_width: Annotated[
         int | None, typer.Option(min=1, help="In pixels. Narrower regions get no ruling. Default: 3.")
     ] = None,
-    reviewer_type: Annotated[ReviewerType, typer.Option(help="Each review must say the same.")] = "human",
-    single_reviewer: Annotated[bool, typer.Option("--single-reviewer", help="Allow one review.")] = False,
+    reviewer_type: Annotated[
+        ReviewerType, typer.Option(help="Who labels. Each review must say the same.")
+    ] = "human",
+    single_reviewer: Annotated[
+        bool, typer.Option("--single-reviewer", help="Accept one review, and not two or more.")
+    ] = False,
     complete_labels: Annotated[
         bool, typer.Option("--complete-labels", help="Everything is labelled, so the rest is background.")
     ] = False,
     threshold: Annotated[float, typer.Option(help="The probability at which a pixel is the target.")] = 0.5,
     minimum_positive_pixels: Annotated[
-        int | None, typer.Option(help="Defer a crop with fewer. Default: 100; none with complete labels.")
+        int | None,
+        typer.Option(help="Leave out a crop with fewer target pixels. Default: 100; 0 with complete labels."),
     ] = None,
     minimum_positive_area_m2: Annotated[float | None, typer.Option(help="The same in square metres.")] = None,
     minimum_reference_distance_m: Annotated[
-        float | None, typer.Option(min=0, help="Between centres. Default: 5,000 plus a crop's diagonal.")
+        float | None,
+        typer.Option(
+            min=0,
+            help="From any excluded image, between centres. Default: 5,000 plus a crop's diagonal.",
+        ),
     ] = None,
     gsd_tolerance: Annotated[
-        float | None, typer.Option(min=0, max=1, help="How far resolutions may differ. Default: 0.02.")
+        float | None,
+        typer.Option(min=0, max=1, help="The share by which pixel sizes may differ. Default: 0.02."),
     ] = None,
     architecture: Annotated[
-        list[str] | None, _for_models("NAME", "Of a bare checkpoint, such as Unet.")
+        list[str] | None, _for_models("NAME", "A checkpoint's network, such as Unet.")
     ] = None,
-    encoder: Annotated[list[str] | None, _for_models("NAME", "Its encoder, such as resnet34.")] = None,
-    model_options: Annotated[list[str] | None, _for_models("JSON", "Its other arguments.")] = None,
+    encoder: Annotated[
+        list[str] | None, _for_models("NAME", "That network's encoder, such as resnet34.")
+    ] = None,
+    model_options: Annotated[list[str] | None, _for_models("JSON", "That network's other arguments.")] = None,
     mean: Annotated[
         list[str] | None,
-        _for_models("R,G,B", "Taken from RGB / 255. Default: ImageNet's. Kept bands: one each."),
+        _for_models(
+            "R,G,B", "Subtracted from RGB / 255. Default: ImageNet's. For kept bands, give one each."
+        ),
     ] = None,
-    std: Annotated[list[str] | None, _for_models("R,G,B", "The divisor. Default: ImageNet's.")] = None,
+    std: Annotated[
+        list[str] | None, _for_models("R,G,B", "The input is then divided by this. Default: ImageNet's.")
+    ] = None,
     onnx_output: Annotated[
         list[str] | None, _for_models("KIND", "logits or probabilities.", "--model-output", "--onnx-output")
     ] = None,
     onnx_layout: Annotated[
         list[str] | None, _for_models("KIND", "channels-first or channels-last, if its shape does not say.")
     ] = None,
-    output_name: Annotated[list[str] | None, _for_models("NAME", "Which of several outputs.")] = None,
-    model_file: Annotated[list[str] | None, _for_models("FILE", "One that a function reads.")] = None,
+    output_name: Annotated[
+        list[str] | None, _for_models("NAME", "The output to score, if the model has several.")
+    ] = None,
+    model_file: Annotated[
+        list[str] | None, _for_models("FILE", "A file that your function reads or imports. Repeat it.")
+    ] = None,
     trust_model: TrustModelFlag = False,
     output_channel: Annotated[
-        list[str] | None, _for_models("K", "The target's channel, from 0. Default: 1 of two.")
+        list[str] | None,
+        _for_models("K", "The target's channel, counted from 0. Default: the second of two."),
     ] = None,
     output_activation: Annotated[
-        list[str] | None, _for_models("KIND", "Of several channels: softmax (default), or sigmoid for each.")
+        list[str] | None, _for_models("KIND", "For several channels: softmax (default), or sigmoid for each.")
     ] = None,
     weights_prefix: Annotated[
-        list[str] | None, _for_models("PREFIX", "Which of a checkpoint's networks, such as ema.")
+        list[str] | None,
+        _for_models("PREFIX", "The network to score, if a checkpoint has several, such as ema."),
     ] = None,
     prediction_values: Annotated[
         list[str] | None,
@@ -166,7 +189,7 @@ def command(
     ] = None,
     prediction_nodata: Annotated[
         list[str] | None,
-        _for_models("VALUE", "Marks no data, and is not scored. none overrules a file's tag."),
+        _for_models("VALUE", "The value that marks no data. `none` overrules a file's tag."),
     ] = None,
     prediction_images: Annotated[
         list[str] | None, _for_models("FILE", "The COCO file whose ids a list of results uses.")
@@ -175,7 +198,9 @@ def command(
         list[str] | None, _for_models("NAME", "The target, among several of COCO's categories.")
     ] = None,
     objects: Annotated[bool, typer.Option("--objects", help="Match and count whole objects too.")] = False,
-    match_iou: Annotated[float | None, typer.Option(help="A match needs a higher IoU. Default: 0.5.")] = None,
+    match_iou: Annotated[
+        float | None, typer.Option(help="A match needs an IoU above this. Default: 0.5.")
+    ] = None,
     minimum_object_pixels: Annotated[
         int | None, typer.Option(help="Leave out smaller objects, labelled or predicted.")
     ] = None,
@@ -184,7 +209,9 @@ def command(
     ] = None,
     batch_size: Annotated[int, typer.Option(help="Crops or windows in one forward pass.")] = 2,
     window: Annotated[int | None, typer.Option(metavar="N", help="Run models on windows of N×N.")] = None,
-    stride: Annotated[int | None, typer.Option(metavar="M", help="Between windows. Default: N.")] = None,
+    stride: Annotated[
+        int | None, typer.Option(metavar="M", help="The step between windows. Default: N.")
+    ] = None,
     slices: Annotated[
         list[str] | None,
         typer.Option("--slice", metavar="COLUMN[=CUTS]", help="Report by a column of the crops. Repeat it."),
@@ -196,24 +223,32 @@ def command(
         ),
     ] = None,
     cluster: Annotated[
-        Literal["spatial_group", "id"], typer.Option(help="What is resampled.")
+        Literal["spatial_group", "id"],
+        typer.Option(help="The independent unit: a spatial group, or a single crop."),
     ] = "spatial_group",
-    resamples: Annotated[int, typer.Option(help="Of the bootstrap.")] = BootstrapSettings.resamples,
-    seed: Annotated[int, typer.Option(help="Of the bootstrap.")] = BootstrapSettings.seed,
-    method: Annotated[Method, typer.Option(help="Of the intervals.")] = DEFAULT_METHOD,
-    review_schema: Annotated[Literal["1.0", "2.0"], typer.Option(help="Imported reviews have 2.0.")] = "2.0",
+    resamples: Annotated[int, typer.Option(help="Bootstrap resamples.")] = BootstrapSettings.resamples,
+    seed: Annotated[int, typer.Option(help="The bootstrap's seed.")] = BootstrapSettings.seed,
+    method: Annotated[Method, typer.Option(help="How the intervals are made.")] = DEFAULT_METHOD,
+    review_schema: Annotated[
+        Literal["1.0", "2.0"], typer.Option(help="The reviews' format. `import review` writes 2.0.")
+    ] = "2.0",
     review_limits: Annotated[
-        str | None, typer.Option(metavar="JSON", help="polygons, vertices, bytes.")
+        str | None, typer.Option(metavar="JSON", help="The most polygons, vertices and bytes in a review.")
     ] = None,
-    annotation_license: Annotated[str, typer.Option(help="Of the frozen masks.")] = "Apache-2.0",
+    annotation_license: Annotated[str, typer.Option(help="The licence of the frozen masks.")] = "Apache-2.0",
     purpose: Annotated[str, typer.Option(help="Why the study is made.")] = "Held-out evaluation",
     dataset_version: Annotated[
         str | None, typer.Option(help="The report's title. Default: the snapshot's name.")
     ] = None,
-    limit: Annotated[list[str] | None, typer.Option(metavar="TEXT", help="A limitation to report.")] = None,
-    policy: Annotated[list[str] | None, typer.Option(metavar="NAME=TEXT", help="Prose to report.")] = None,
+    limit: Annotated[
+        list[str] | None, typer.Option(metavar="TEXT", help="A limitation for the report to state.")
+    ] = None,
+    policy: Annotated[
+        list[str] | None,
+        typer.Option(metavar="NAME=TEXT", help="A rule of your study, for the report to quote."),
+    ] = None,
 ) -> None:
-    """Check a holdout for leakage, pin it and its models in protocol.json, and record the registration."""
+    """Check that a holdout lies apart from the training set, and fix it and its models in protocol.json."""
     class_values = parse_classes(classes)
     if class_values:
         complete_labels = True

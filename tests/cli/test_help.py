@@ -70,6 +70,7 @@ def test_help_groups_the_flags_and_ends_with_an_example_that_parses(jobs, name):
     shown = jobs.here(*name.split(), "--help").out
     under = sections(shown)
     assert list(under)[-1] == "Example"
+    assert re.findall(r"<(?:int|float|str|path|list)\b", shown) == []
     assert len(flags_in(shown)) == len(set(flags_in(shown)))
     for heading, lines in under.items():
         assert len(flags_in(lines)) <= 10, f"Split {heading!r} in jobs/cli/help/pages.py."

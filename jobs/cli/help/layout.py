@@ -1,5 +1,6 @@
 """Writes the part of a command's help that follows its description."""
 
+import re
 from itertools import dropwhile
 from typing import Any
 
@@ -8,6 +9,17 @@ from typer.core import TyperGroup
 from jobs.cli.help.pages import PAGES, Page
 
 Row = tuple[str, str]  # what is typed, and what it does
+
+# The parser names a value by its Python type, unless the flag has a word of its own for it.
+PLAIN_WORDS = {
+    "<int>": "N",
+    "<int range>": "N",
+    "<float>": "NUMBER",
+    "<float range>": "NUMBER",
+    "<str>": "TEXT",
+    "<path>": "PATH",
+    "<file>": "FILE",
+}
 
 
 def write_page(context: Any, formatter: Any) -> None:
@@ -47,8 +59,15 @@ def _parameters(context: Any, kind: str) -> dict[str, Row]:
     for parameter in context.command.get_params(context):
         row = parameter.get_help_record(context)
         if row and parameter.param_type_name == kind:
-            rows[parameter.opts[0]] = row
+            typed, meaning = row
+            rows[parameter.opts[0]] = _without_python_type(typed, kind), meaning
     return rows
+
+
+def _without_python_type(typed: str, kind: str) -> str:
+    if kind == "argument":  # its name says what it is
+        return re.sub(r" <.+>$", "", typed)
+    return re.sub(r"<.+>$", lambda found: PLAIN_WORDS.get(found[0], found[0]), typed)
 
 
 def _write_rows(formatter: Any, heading: str, rows: list[Row]) -> None:

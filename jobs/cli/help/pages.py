@@ -242,7 +242,7 @@ PAGES = {
             "What to estimate": "--mean --total --median --quantile --ratio --auroc --kappa --difference "
             "--estimates",
             "A classifier's rates": "--label --prediction --positive",
-            "Which rows": "--where --by --missing-value",
+            "Which rows": "--where --by --missing-value --skip-row --keep-row",
             "How the sample was drawn": "--cluster --strata --weight --inclusion-probability "
             "--population-size",
             "Adjusting the weights": "--poststratify --calibrate",

@@ -35,14 +35,18 @@ def images(
     paths: Annotated[
         list[Path] | None, Argument(metavar="DIR...", help="Folders of images, or image files.")
     ] = None,
-    split: Annotated[Split, Option(help="`train` makes a reference, which keeps no rasters.")] = "unassigned",
+    split: Annotated[
+        Split, Option(help="`train` is for a training set: it keeps hashes and places, and no pixels.")
+    ] = "unassigned",
     group_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help="Finds the spatial group in a file's name.")
+        str | None, Option(metavar="REGEX", help="Its first brackets find the group in a file's name.")
     ] = None,
     table: Annotated[
         Path | None,
         Option(
-            exists=True, dir_okay=False, help="Each `file`'s `group`, `buildings`, `lon`, `lat` and more."
+            exists=True,
+            dir_okay=False,
+            help="A table with a row for each `file`: its `group`, `buildings`, `lon`, `lat` and more.",
         ),
     ] = None,
     tile: Annotated[
@@ -67,14 +71,14 @@ def images(
     orientation: Annotated[
         Orientation, Option(help="Turn a photograph as its Exif tag says, or keep it as it is stored.")
     ] = "shown",
-    crs: Annotated[str | None, Option(help="For world files, and for a table's `x` and `y`.")] = None,
+    crs: Annotated[str | None, Option(help="The CRS of world files, or of a table's `x` and `y`.")] = None,
     gsd: Annotated[
         float | None, Option(metavar="METRES", help="A pixel's size, where there is no georeferencing.")
     ] = None,
     id_prefix: Annotated[str, Option(help="Put this before each crop's id.")] = "",
     name: Annotated[str | None, Option(help="The dataset's name. Default: the new folder's.")] = None,
     licence: Annotated[str, Option("--license", help="The imagery's licence.")] = "not stated",
-    attribution: Annotated[str, Option(help="Its credit, which reports show.")] = "",
+    attribution: Annotated[str, Option(help="The imagery's credit, which reports show.")] = "",
 ) -> None:
     """Make a snapshot from GeoTIFF, PNG, JPEG or JPEG 2000, or a reference from a table of coordinates."""
     if not paths and not (table and split == "train"):

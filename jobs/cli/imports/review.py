@@ -16,7 +16,9 @@ from jobs.positive_holdout.labels.importing import Missing, ReviewRules, import_
 from jobs.positive_holdout.labels.kits import crops_of_kit
 from services.errors import InputError
 
-Labels = Annotated[list[str] | None, Option(metavar="LABEL", help="A label or a mask's value. Repeat it.")]
+
+def _labels(meaning: str) -> object:
+    return Option(metavar="LABEL", help=f"A label, or a mask's value, that {meaning}. Repeat it.")
 
 
 def _image_fields(pairs: list[str]) -> dict[str, str]:
@@ -32,10 +34,13 @@ def _image_fields(pairs: list[str]) -> dict[str, str]:
 def review(
     source: Annotated[Path, Argument(metavar="SOURCE", help="The export, or a kit that holds it.")],
     dataset: Annotated[Path, Option(metavar="SNAPSHOT", help="The images that were labelled.")],
-    out: Annotated[Path, Option(metavar="FILE", help="A new file.")],
-    reviewer: Annotated[str | None, Option(metavar="NAME", help="Who labelled them. A kit says it.")] = None,
+    out: Annotated[Path, Option(metavar="FILE", help="The review to write: a new JSON file.")],
+    reviewer: Annotated[
+        str | None, Option(metavar="NAME", help="Who labelled the images. Not needed with a kit.")
+    ] = None,
     reviewer_type: Annotated[
-        Literal["human", "ai"] | None, Option(help="Reports repeat it. A kit says it.")
+        Literal["human", "ai"] | None,
+        Option(help="Whether a person or a program drew the labels. Not needed with a kit."),
     ] = None,
     kit: Annotated[
         Path | None, Option(metavar="DIR", help="The kit that was labelled, if the export lies elsewhere.")
@@ -47,19 +52,19 @@ def review(
             help="Required. You state that the reviewer saw each whole image, and no prediction or review.",
         ),
     ] = False,
-    positive: Labels = None,
-    background: Labels = None,
-    ignore: Labels = None,
+    positive: Annotated[list[str] | None, _labels("is the target")] = None,
+    background: Annotated[list[str] | None, _labels("is background")] = None,
+    ignore: Annotated[list[str] | None, _labels("is not scored")] = None,
     classes: Annotated[
         list[str] | None,
         Option("--class", metavar="NAME=VALUE", help="A class, and its value in a mask. Repeat it."),
     ] = None,
     as_class: Annotated[
         list[str] | None,
-        Option(metavar="LABEL=NAME", help="Classes: another label, value or colour of one. Repeat it."),
+        Option(metavar="LABEL=NAME", help="Read a label, value or colour as this class. Repeat it."),
     ] = None,
     unlabelled: Annotated[
-        str | None, Option(metavar="NAME", help="Classes: that of the pixels with no shape, or `ignore`.")
+        str | None, Option(metavar="NAME", help="The class of pixels that no shape covers, or `ignore`.")
     ] = None,
     repair: Annotated[bool, Option("--repair", help="Mend invalid polygons.")] = False,
     overlap: Annotated[
@@ -71,8 +76,8 @@ def review(
         Path | None,
         Option(exists=True, dir_okay=False, help="A table of the export's `file` and the snapshot's `id`."),
     ] = None,
-    label_field: Annotated[str | None, Option(help="Maps: the property that holds the label.")] = None,
-    crs: Annotated[str | None, Option(help="Maps: the CRS, where the file's is absent or wrong.")] = None,
+    label_field: Annotated[str | None, Option(help="The property that holds the label.")] = None,
+    crs: Annotated[str | None, Option(help="The labels' CRS, if the file's is absent or wrong.")] = None,
     layer: Annotated[
         list[str] | None, Option(metavar="NAME", help="GeoPackage: a layer to read. Repeat it.")
     ] = None,
@@ -83,14 +88,14 @@ def review(
         Option(metavar="TO_NAME=FIELD", help="Label Studio: the field that holds one of a task's images."),
     ] = None,
     mask_threshold: Annotated[
-        float | None, Option(metavar="VALUE", help="Masks: grey values from this one up are paint.")
+        float | None, Option(metavar="VALUE", help="Grey values from this one up are the target.")
     ] = None,
-    alpha: Annotated[Alpha | None, Option(help="Masks: what their transparency means.")] = None,
+    alpha: Annotated[Alpha | None, Option(help="What a mask's transparency means.")] = None,
     nested: Annotated[
-        Nested | None, Option(help="COCO and maps: for an object's polygon within another.")
+        Nested | None, Option(help="COCO and GIS files: for an object's polygon within another.")
     ] = None,
 ) -> None:
-    """Make a review from GeoJSON or another map, COCO, LabelMe, Label Studio, YOLO or a folder of masks."""
+    """Make a review from a GIS file, COCO, LabelMe, Label Studio, YOLO or a folder of masks."""
     if not attest_blind:
         raise InputError(
             "A review must be blind, and only you can say that it was. Give --attest-blind if the reviewer "

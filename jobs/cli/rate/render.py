@@ -32,7 +32,8 @@ def render(
         float | None, Option(metavar="S", help="An event clip's length after t. Default: the study's, or 10.")
     ] = None,
     study: Annotated[
-        Path | None, Option(metavar="FILE", help="study.toml, whose labels.clip_after is that length.")
+        Path | None,
+        Option(metavar="FILE", help="study.toml, whose labels.clip_after is an event clip's length."),
     ] = None,
     task: Annotated[
         list[str] | None, Option(metavar="NAME", help="prefix, event or state. Default: the manifest's.")
@@ -40,7 +41,9 @@ def render(
     camera: Annotated[
         list[str] | None, Option(metavar="NAME", help="Show these cameras, in this order. Default: all.")
     ] = None,
-    height: Annotated[int, Option(metavar="N", min=16, max=2160, help="The most rows of pixels.")] = 720,
+    height: Annotated[
+        int, Option(metavar="N", min=16, max=2160, help="Taller videos are scaled down to this.")
+    ] = 720,
     workers: Annotated[
         int | None, Option(metavar="N", min=1, max=1024, help="Processes. Default: one a core.")
     ] = None,

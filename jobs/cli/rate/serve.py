@@ -32,7 +32,9 @@ class ServerOptions:
     ] = None
     rubric: Annotated[Path | None, typer.Option(help="A text file that raters have beside the form.")] = None
     host: Annotated[str, typer.Option(help="The address to listen on.")] = "127.0.0.1"
-    port: Annotated[int, typer.Option(min=0, max=65535, help="0 takes any free port.")] = 8765
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes any free one.")
+    ] = 8765
     url: Annotated[
         str | None, typer.Option(help="What the links begin with, where raters come through another address.")
     ] = None

@@ -13,7 +13,7 @@ from services.errors import InputError
 
 
 def describe(
-    adjudicator: Annotated[str, Option(metavar="NAME", help="Who rules. It must be no reviewer.")],
+    adjudicator: Annotated[str, Option(metavar="NAME", help="Who rules. It cannot be one of the reviewers.")],
     candidates: Annotated[Path | None, Argument(metavar="[CANDIDATES]", help="The crops' snapshot.")] = None,
     protocol: Annotated[Path | None, Option(metavar="FILE", help="The registered protocol.")] = None,
     review: Annotated[list[Path] | None, Option(metavar="FILE", help="Each blind review.")] = None,
