@@ -233,7 +233,7 @@ def command(
         Literal["1.0", "2.0"], typer.Option(help="The reviews' format. `import review` writes 2.0.")
     ] = "2.0",
     review_limits: Annotated[
-        str | None, typer.Option(metavar="JSON", help="The most polygons, vertices and bytes in a review.")
+        str | None, typer.Option(metavar="JSON", help="Limits on a review's polygons, vertices and bytes.")
     ] = None,
     annotation_license: Annotated[str, typer.Option(help="The licence of the frozen masks.")] = "Apache-2.0",
     purpose: Annotated[str, typer.Option(help="Why the study is made.")] = "Held-out evaluation",
