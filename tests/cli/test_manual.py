@@ -23,10 +23,10 @@ class Reader:
         self.names = {}  # those that the page's Python has defined
         self.printed = ""
 
-    def follow(self, page):
+    def follow(self, page, first_only=False):
         blocks = re.findall(r"```(sh|python)\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
         assert blocks
-        for language, block in blocks:
+        for language, block in blocks[:1] if first_only else blocks:
             if language == "python":
                 self._run_python(block)
                 continue
@@ -93,6 +93,18 @@ def test_a_page_that_goes_on_from_the_tutorial_works(tutorial, page):
     assert Reader(tutorial.jobs).follow(page).printed
 
 
+@pytest.mark.parametrize(("page", "setting"), [("objects.md", "objects"), ("failures.md", "slices")])
+def test_a_page_that_replaces_the_tutorials_registration_works(tutorial, jobs, page, setting):
+    for name in ("holdout", "training", "model"):
+        shutil.copytree(tutorial.jobs.folder / name, jobs.folder / name)
+    assert Reader(jobs).follow(page, first_only=True).read("protocol.json")[setting]
+
+
+def test_the_page_on_labelling_writes_kits_for_the_tutorials_crops(tutorial):
+    Reader(tutorial.jobs).follow("labelling.md", first_only=True)
+    assert (tutorial.jobs.folder / "kits/bo/kit.json").is_file()
+
+
 def test_a_studys_owner_ends_with_a_file_that_verifies(reader, tutorial):
     def copy_the_tutorials_files(folder):  # and do not train its model a second time
         for name in ("new-images", "training-images", "model"):
@@ -113,6 +125,11 @@ def test_a_gis_analyst_gets_the_demos_areas_from_the_bare_raster(reader):
     assert (reader.jobs.folder / "sample/for-labellers/units.gpkg").is_file()
 
 
+def test_the_page_on_sampled_tiles_registers_its_sample(reader):
+    protocol = reader.follow("design.md").read("protocol.json")
+    assert len(protocol["design"]["crops"]) == 120
+
+
 def test_a_notebook_user_publishes_the_figure_that_they_explored(reader):
     names = reader.follow("guides/notebook-user.md").names
     explored = names["found"]["recall"]
@@ -129,6 +146,22 @@ def test_the_python_page_ends_with_a_verdict_that_passed(reader):
     assert reader.follow("python.md").names["verdict"].passed
 
 
-@pytest.mark.parametrize("page", ["commands.md", "glossary.md"])
+@pytest.mark.parametrize("page", ["commands.md", "glossary.md", "architecture.md"])
 def test_a_page_for_looking_things_up_starts_with_a_command_that_runs(reader, page):
     assert reader.follow(page).printed
+
+
+def test_every_link_of_the_manual_leads_to_a_file_and_a_heading():
+    broken = []
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
+        for link in re.findall(r"\]\(([^):]+)\)", page.read_text()):
+            name, _, anchor = link.partition("#")
+            target = page.parent / name if name else page
+            if not target.exists() or (anchor and anchor not in anchors_of(target)):
+                broken.append(f"{page.name}: {link}")
+    assert broken == []
+
+
+def anchors_of(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
+    return [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
