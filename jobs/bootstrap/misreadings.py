@@ -57,11 +57,8 @@ def _refuse_misread_cells(table: Table, names: Iterable[str], expressions: Itera
             "a separator too."
         )
     for name in sorted(set(names)):
-        table.refuse_gaps(name)
-        if table.is_split(name):
-            raise InputError(
-                f"{table.where}, column {name}: some rows have it under another spelling. Use only one."
-            )
+        if error := table.misreading(name):
+            raise error
 
 
 def _has_spare_separators(table: Table, expressions: Iterable[Expression]) -> bool:

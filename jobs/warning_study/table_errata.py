@@ -36,7 +36,14 @@ def _columns(run: Run) -> Iterator[tuple[Table, str]]:
 
 
 def has_package_codes(run: Run) -> bool:
-    return any(holds_package_codes(table, name) for table, name in _columns(run))
+    for table, name in _columns(run):
+        if not table.misreading(name) and holds_package_codes(table, name):
+            return True
+    return False
+
+
+def has_misread_cells(run: Run) -> bool:
+    return any(table.misreading(name) for table, name in _columns(run))
 
 
 def has_numbers_beside_text(run: Run) -> bool:

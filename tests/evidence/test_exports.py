@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-ARCHIVES = ["exports-0.1.0.tar.xz", "misread-0.1.0.tar.xz"]
+ARCHIVES = ["exports-0.1.0.tar.xz", "misread-0.1.0.tar.xz", "misread-study-0.1.0.tar.xz"]
 TOLD = {
     "client-rows-as-data.psql": "estimate: is 0.4, and recomputes as 0.5",
     "client-rows-as-data.sqlcmd": "and recomputes as 0.5",
@@ -29,6 +29,7 @@ TOLD = {
     "cells-misread.times": "Write '09:30' as they are written: '09:30:00'",
     "cells-misread.ids": "different ids of over 15 digits",
     "cells-misread.classes": "'0' is not 'tensor(0)'",
+    "cells-misread.manifest": "manifest, row 2, column calibration: the cell is a formula",
     "time-as-date": "estimate: is 0.5, and recomputes as 0.25",
     "rows-within-quotes": "row 3: a quote joins 4 rows into one",
     "ink-wrong-way-round": "once it is mirrored top to bottom",

@@ -7,6 +7,7 @@ from datetime import date
 
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -318,3 +319,26 @@ def test_files_that_were_joined_with_their_columns_in_another_order_are_refused(
 )
 def test_values_that_are_also_names_of_columns_are_no_header(content):
     assert len(read(content, [])) == 3
+
+
+@pytest.mark.parametrize("method", ["text", "numbers", "flags"])
+def test_no_job_reads_a_merged_cell_as_empty_or_a_bare_formula_as_zero(method):
+    content = io.BytesIO()
+    with xlsxwriter.Workbook(content) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, ["y", "hit", "site"])
+        sheet.write_column(1, 0, [1, 0])
+        sheet.write_column(1, 1, ["=A2", "=A3"])
+        sheet.merge_range("C2:C3", 1)
+    read_column = getattr(read(content.getvalue()), method)
+    assert len(read_column("y")) == 2
+    with pytest.raises(InputError, match="row 2, column hit: the cell is a formula that was never"):
+        read_column("hit", optional=True)
+    with pytest.raises(InputError, match="row 3, column site: the cell is empty, since it is merged"):
+        read_column("site", optional=True)
+
+
+def test_no_job_reads_half_of_a_key_that_has_two_spellings():
+    table = read(b'{"site": "a", "y": 1}\n{"site": "b", "Y": 2}\n')
+    with pytest.raises(InputError, match="column y: some rows have it under another spelling"):
+        table.numbers("y", optional=True)

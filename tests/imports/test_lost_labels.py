@@ -305,6 +305,8 @@ def test_two_peoples_outlines_in_one_map_are_not_merged(review):
 def test_coordinates_of_another_convention_are_refused(review):
     assert "look like fractions" in review(labelme(("roof", corners(0.2, 0.2, 0.8, 0.8))), code=2)
     assert "no percentage" in review([task("polygonlabels", {"points": corners(9, 9, 400, 300)})], code=2)
+    vertices = [{"x": x, "y": y} for x, y in corners(9, 9, 400, 300)]
+    assert "no percentage" in review([task("vectorlabels", {"vertices": vertices, "closed": True})], code=2)
     export = coco([])
     export["annotations"][0] |= {"bbox": [8, 4, 28, 20], "area": 320}
     assert "two corners" in review(export, "--boxes", "fill", code=2)

@@ -56,4 +56,12 @@ ERRATA: list[Erratum] = [
         figures=rf"{_REFUSED}row \d+: a quote joins",
         touches=f"{_TOUCHES}:has_swallowed_rows",
     ),
+    replace(
+        _OF_BOOTSTRAP["cells-misread"],
+        corrected_in=_EVERY_JOB,
+        figures=f"{_REFUSED}.*(the cell is (a formula|empty, since)|under another spelling)",
+        why="Merged cells, formulas that were never calculated, or a key in two spellings were read as empty "
+        "or as 0.",
+        touches=f"{_TOUCHES}:has_misread_cells",
+    ),
 ]

@@ -139,6 +139,8 @@ def _check_in_percent(value: _Value, place: str) -> None:
     numbers = [value.x, value.y]
     for point in value.points:
         numbers += point
+    for vertex in value.vertices:
+        numbers += [vertex.x, vertex.y]
     if max(numbers) > _MOST_PERCENT:
         raise InputError(f"{place}: {max(numbers):g} is no percentage of the image. Convert pixels to those.")
 

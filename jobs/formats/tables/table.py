@@ -137,22 +137,36 @@ class Table:
             self._frame = self._frame.filter(~pl.col(ROW).is_in(numbers))
             self.row_numbers = self._collect(ROW).to_numpy()
 
-    def is_split(self, name: str) -> bool:
-        """Whether another spelling of the name holds the rest of its values, as when JSON's keys vary."""
+    def misreading(self, name: str) -> InputError | None:
+        """Why the column's stored cells are not those that its owner sees, if they are not."""
         place = self._place(name)
-        for other in self.plain_places():
-            if other != place and folded(self.columns[other]) == folded(name):
+        column = self.columns[place]
+        for gap in self.gaps.get(place, []):
+            index = int(np.searchsorted(self.row_numbers, gap.rows.start))
+            if index < len(self) and int(self.row_numbers[index]) in gap.rows:
+                return InputError(f"{self.place(index)}, column {column}: the cell {gap.complaint}")
+        if self._is_split(place):
+            return InputError(
+                f"{self.where}, column {column}: some rows have it under another spelling. Use only one."
+            )
+        return None
+
+    def _is_split(self, place: int) -> bool:
+        """Whether another spelling of its name holds the rest of its values, as when JSON's keys vary."""
+        for other in self._spellings[folded(self.columns[place])]:
+            if other != place:
                 own, rest = (cells.is_not_null() for cells in self.cells_at([place, other]))
                 if rest.any() and (own != rest).all():
                     return True
         return False
 
-    def refuse_gaps(self, name: str) -> None:
-        """Raise if the column has a cell whose value a spreadsheet would show, but the file lacks."""
-        for gap in self.gaps.get(self._place(name), []):
-            index = int(np.searchsorted(self.row_numbers, gap.rows.start))
-            if index < len(self) and int(self.row_numbers[index]) in gap.rows:
-                raise InputError(f"{self.place(index)}, column {self.find(name)}: the cell {gap.complaint}")
+    @cached_property
+    def _spellings(self) -> dict[str, list[int]]:
+        """The places of the plain columns, by their folded name."""
+        places = defaultdict(list)
+        for place in self.plain_places():
+            places[folded(self.columns[place])].append(place)
+        return places
 
     def keep_open(self, temporary_file: object) -> None:
         """Hold a file from which the columns are read, so that it lasts as long as the table."""
@@ -290,7 +304,10 @@ class Table:
         return numbers, is_among(text, others)
 
     def _cells(self, name: str) -> pl.Series:
-        return self._without_codes(self._stored_cells(name), self._place(name))
+        cells = self._stored_cells(name)
+        if error := self.misreading(name):
+            raise error
+        return self._without_codes(cells, self._place(name))
 
     def _without_codes(self, cells: pl.Series, place: int) -> pl.Series:
         codes = self._missing_codes[None] + self._missing_codes[place]
