@@ -45,7 +45,7 @@ def digest_arrays(shard: DigestShard, blobs: Blobs) -> ArraysDigest:
 
 DIGEST = Stage(
     name="ink-digest",
-    version=1,
+    version=2,
     arguments=DigestShard,
     result=ArraysDigest,
     compute=digest_arrays,

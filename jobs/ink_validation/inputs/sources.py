@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel
 
 from jobs.formats.maps import UPRIGHT, Map, Rows, Transparency, equal_to, open_map
 from jobs.formats.maps.zarr_files import ZarrFiles
@@ -31,10 +31,9 @@ class Source(BaseModel, frozen=True):
     name: str
     sha256: Digest
     shape: Shape
-    # The usual values of these are left out of a shard's key, so that results of release 0.1.0 are reused.
-    reading: Reading = Field(AS_TAGGED, exclude_if=lambda reading: reading == AS_TAGGED)
-    is_surveyed: bool = Field(False, exclude_if=lambda is_surveyed: not is_surveyed)
-    is_folder: bool = Field(False, exclude_if=lambda is_folder: not is_folder)  # `sha256` is its listing's
+    reading: Reading = AS_TAGGED
+    is_surveyed: bool = False
+    is_folder: bool = False  # `sha256` is its listing's
 
     def as_stored(self) -> "Source":
         """The same map, without its declared scale and offset."""

@@ -164,7 +164,7 @@ def compute(shard: ToDraw, blobs: Blobs) -> Windows:
 
 DRAW_WINDOWS = Stage(
     name="draw-windows",
-    version=1,
+    version=2,
     arguments=ToDraw,
     result=Windows,
     compute=compute,

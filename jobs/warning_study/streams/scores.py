@@ -160,7 +160,7 @@ def _usual_gap(moments: Moments) -> float | None:
 
 READ_SCORES = Stage(
     name="read-scores",
-    version=1,
+    version=2,
     arguments=ScoresFile,
     result=Scores,
     compute=read_scores,
