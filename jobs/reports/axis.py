@@ -57,6 +57,25 @@ class Axis:
             ticks.append((self.at(value), label))
         return ticks
 
+    def ticks_that_fit(
+        self, most: int, show: Format | None, edges: tuple[float, float], letter: float
+    ) -> list[tuple[float, str]]:
+        """Those whose labels touch neither the edges nor each other. `letter` is a letter's width.
+
+        A label that is cut short reads as another number, as 450,000,000 would as 0,000,000.
+        """
+        for finer in (most, 2 * most, 4 * most):
+            free_from, right = edges
+            fitting = []
+            for place, label in self.ticks(finer, show):
+                half = letter * len(label) / 2
+                if free_from <= place - half and place + half <= right:
+                    fitting.append((place, label))
+                    free_from = place + half + letter
+            if len(fitting) > 1:
+                break
+        return fitting
+
 
 def _round_step(least: float) -> float:
     """The smallest step of 1, 2 or 5 times a power of ten that is `least` or more."""

@@ -23,6 +23,8 @@ COLOURS = ("#0b62a4", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#1
 MAX_CURVE_POINTS = 400
 DISTRIBUTION_BINS = 35
 ROOM_FOR_A_NAME = 0.14  # of an axis, on each side of a named line
+LETTER = 7  # its width in pixels
+LETTER_IN_PERCENT = 2  # of a strip on a phone
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,12 @@ def forest_plot(
     known = [value for value in values if value is not None]
     context = {"rows": rows, "label": label, "reference": reference, "show": show}
     in_pixels = Axis.around(known, start=300, end=660, margin=0.06)
-    ticks = _with_name(in_pixels.ticks(5, show), in_pixels, reference, reference_name)
+    ticks = in_pixels.ticks_that_fit(5, show, edges=(0, 1040), letter=LETTER)
+    ticks = _with_name(ticks, in_pixels, reference, reference_name)
     to_save = _draw("forest", x=in_pixels, ticks=ticks, **context)
     in_percent = Axis.around(known, start=2, end=98, margin=0.06)
-    ticks = _with_name(in_percent.ticks(4, show), in_percent, reference, reference_name)
+    ticks = in_percent.ticks_that_fit(4, show, edges=(-4, 104), letter=LETTER_IN_PERCENT)
+    ticks = _with_name(ticks, in_percent, reference, reference_name)
     return _draw("forest_rows", x=in_percent, ticks=ticks, drawing=to_save, **context)
 
 
@@ -118,7 +122,8 @@ def histogram(
     for name, heights in shares.items():
         levels = np.pad(np.repeat(heights, 2), 1)
         outlines[name] = _points(np.array([corners, levels]), x, y)
-    drawing = _draw("histogram", series=outlines, x=x, label=label, line=line, band=band, tick=show)
+    ticks = x.ticks_that_fit(4, show, edges=(0, 340), letter=LETTER)
+    drawing = _draw("histogram", series=outlines, x=x, label=label, line=line, band=band, ticks=ticks)
     return _draw("plot", drawing=drawing)
 
 

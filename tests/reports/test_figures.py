@@ -48,3 +48,9 @@ def test_any_resampled_values_are_drawn_inside_the_frame(values):
         [point.split(",") for point in svg.find("{*}polygon").get("points").split()], dtype=float
     )
     assert ((points >= 0) & (points <= (340, 148))).all()
+
+
+def test_a_long_tick_label_is_never_cut_by_a_phones_edge():
+    plot = forest_plot([ForestRow("income", 507_818_397, (455_498_433, 560_138_361))])
+    labels = re.findall(r'<text x="([\d.]+)%" y="15">(.*?)</text>', plot)
+    assert [text for _, text in labels] == ["500,000,000", "550,000,000"]
