@@ -40,7 +40,8 @@ def answer(found: Findings) -> Answer:
     metrics = found.prediction.scored.metrics
     tiles = counted(len(found.ground.tiling.cells), "tile")
     holdout_level = found.parameters.split.holdout_level or "not declared"
-    doubts = [*likely_mistakes(found), *roc_auc.warnings]
+    # One of each: a lesser mistake, such as an unnamed checkpoint, must not hide a doubt about the interval.
+    doubts = [*likely_mistakes(found)[:1], *roc_auc.warnings[:1]]
     of_holdout = [SAME_SEGMENT] if holdout_level == "within-segment" else []
     return Answer(
         finding=finding,
@@ -54,7 +55,7 @@ def answer(found: Findings) -> Answer:
         ),
         rests_on=f"{counted(metrics.pixels, 'pixel')} in {tiles} of one surface, of which "
         f"{metrics.ground_truth_ink_pixels:,} are ink. Holdout level: {holdout_level}.",
-        caveats=[*doubts[:1], *of_holdout, NOT_READING],
+        caveats=[*doubts, *of_holdout, NOT_READING],
     )
 
 
