@@ -56,7 +56,7 @@ def _table(headline: Headline) -> list[str]:
     layout = "".join(f"p{{{width * EM_A_CHARACTER:g}em}}" if width else "l" for width in widths)
     caption = rf"Results of {as_text(headline.job)}, from bundle \texttt{{{headline.bundle[:12]}}}"
 
-    lines = []
+    lines: list[str] = []
     for page in pages_of(rows, widths):
         continued = ", continued" if lines else ""
         if continued:
