@@ -9,14 +9,12 @@ from jobs.bootstrap.columns import Columns, Form, form_of
 from jobs.bootstrap.spec import Question
 from jobs.bootstrap.sql import Token
 from jobs.formats.tables import Table
-from jobs.formats.tables.cells import is_among
 from jobs.formats.tables.header import folded
+from jobs.formats.tables.ids import refuse_written_twice
 from jobs.stats import Design, Sample
 from jobs.stats.arrays import Floats, Integers
 from jobs.stats.used_rows import MAX_MAGNITUDE
 from services.errors import InputError, Problems
-
-WHOLE_NUMBER = r"^-?\d+(\.0)?$"
 
 
 def read_sample(columns: Columns, question: Question, used_columns: Sequence[Token]) -> Sample:
@@ -52,26 +50,9 @@ def read_sample(columns: Columns, question: Question, used_columns: Sequence[Tok
 
 
 def _ids(columns: Columns, name: str) -> pl.Series:
-    """Refuses `7` beside `7.0`, which would split one cluster in two, and make the interval too narrow."""
     ids = columns.ids(name)
-    twice = written_twice(ids)
-    if twice is not None:
-        raise InputError(
-            f"{columns.table.where}, column {name}: has both '{twice}' and '{twice}.0', as where one "
-            "of several joined files held its ids as decimals. Write each id in one way."
-        )
+    refuse_written_twice(ids, columns.table.where, name)
     return ids
-
-
-def written_twice(ids: pl.Series) -> str | None:
-    """The first whole number that is also there as a decimal."""
-    as_floats = ids.filter(ids.str.ends_with(".0")).unique().sort()
-    # Beside `7.1`, or among words, `7.0` may be an id of its own.
-    if as_floats.is_empty() or not ids.str.contains(WHOLE_NUMBER).all():
-        return None
-    shortened = as_floats.str.strip_suffix(".0")
-    twice = shortened.filter(is_among(shortened, ids))
-    return str(twice[0]) if len(twice) else None
 
 
 def ranks(values: pl.Series) -> Integers:

@@ -1,13 +1,13 @@
 """Says whether a run's table meets a fault of release 0.1.0. `jobs.evidence.methods.bootstrap` lists them."""
 
 from jobs.bootstrap.columns import Columns
-from jobs.bootstrap.design import written_twice
 from jobs.bootstrap.estimands import common_narrow_type
 from jobs.bootstrap.misreadings import refuse_misreadings
 from jobs.bootstrap.reduction import expected_columns, parse_expressions, used_columns
 from jobs.bootstrap.spec import Parameters
 from jobs.bootstrap.totals import TABLE
 from jobs.formats.tables.errata import holds_package_codes, holds_unclear_numbers
+from jobs.formats.tables.ids import written_twice
 from jobs.formats.tables.joined import ReorderedHeaderError
 from jobs.formats.tables.reading import read_every_row
 from jobs.formats.tables.strays import find_strays

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 
 from jobs.formats.tables import Table, read_table
 from jobs.formats.tables.errata import holds_package_codes, holds_unclear_numbers
+from jobs.formats.tables.header import folded
+from jobs.formats.tables.ids import written_twice
 from jobs.formats.tables.joined import ReorderedHeaderError
 from jobs.formats.tables.swallowed import SwallowedRowsError
 from jobs.runtime import Run
@@ -44,6 +46,13 @@ def has_package_codes(run: Run) -> bool:
 
 def has_misread_cells(run: Run) -> bool:
     return any(table.misreading(name) for table, name in _columns(run))
+
+
+def has_ids_written_twice(run: Run) -> bool:
+    for table, name in _columns(run):
+        if folded(name) in ("device", "route") and written_twice(table.text(name)) is not None:
+            return True
+    return False
 
 
 def has_numbers_beside_text(run: Run) -> bool:

@@ -253,6 +253,15 @@ def test_groups_come_from_a_pattern_or_a_table_and_equal_names_get_distinct_ids(
     assert found == [("A", ["7", "8"]), ("B", []), ("B", ["9"])]
 
 
+def test_a_group_that_is_written_as_7_and_as_7_point_0_is_refused(imported, tmp_path):
+    for seed, name in enumerate(["a.tif", "b.tif"]):
+        write_raster(tmp_path / "in" / name, noise((3, 16, 16), seed))
+    (tmp_path / "groups.csv").write_text("file,group\na.tif,7\nb.tif,7.0\n")
+    assert "has both '7' and '7.0'" in imported("in", "--table", "groups.csv", code=2)
+    (tmp_path / "sites.csv").write_text("lon,lat,group\n0,0,7\n1,1,7.0\n")
+    assert "has both '7' and '7.0'" in imported("--table", "sites.csv", "--split", "train", code=2)
+
+
 def test_coordinates_alone_make_a_reference(imported, tmp_path):
     (tmp_path / "sites.csv").write_text("x,y\n500000,0\n")
     assert "--crs" in imported("--table", "sites.csv", "--split", "train", code=2)

@@ -103,6 +103,14 @@ def test_a_bad_score_row_is_named(study, fleet, column, value, message):
         study.run("operating-points")
 
 
+@pytest.mark.parametrize("column", ["device", "route"])
+def test_an_id_that_is_written_as_7_and_as_7_point_0_is_refused(study, fleet, column):
+    ids = pl.Series(column, ["7", "7.0"] * 50)
+    fleet.scores.head(100).with_columns(ids).write_parquet(study / "scores.parquet")
+    with pytest.raises(InputError, match=f"column {column}: has both '7' and '7.0'"):
+        study.run("operating-points")
+
+
 def test_a_missing_score_never_alerts_keeps_its_hours_and_is_counted(study, fleet, finished):
     is_lost = (pl.col("split") == "test") & (pl.col("t") < 300)
     study.shrink()

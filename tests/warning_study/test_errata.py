@@ -63,7 +63,11 @@ def test_a_forged_figure_is_not_put_down_to_an_erratum(jobs, bundle):
 @pytest.mark.parametrize("name", ["consensus-with-every-caution"])
 @pytest.mark.parametrize(
     ("column", "cells", "erratum"),
-    [("device", [".", "7"], "missing-code-as-value"), ("t", ["1,125", "2.5"], "two-decimal-marks")],
+    [
+        ("device", [".", "7"], "missing-code-as-value"),
+        ("device", ["7.0", "7"], "id-written-twice"),
+        ("t", ["1,125", "2.5"], "two-decimal-marks"),
+    ],
 )
 def test_a_table_that_was_misread_and_is_refused_is_told_why(jobs, bundle, column, cells, erratum):
     rows = list(csv.DictReader((bundle / "inputs/manifest").read_text().splitlines()))

@@ -57,6 +57,13 @@ ERRATA: list[Erratum] = [
         touches=f"{_TOUCHES}:has_swallowed_rows",
     ),
     replace(
+        _OF_BOOTSTRAP["id-written-twice"],
+        corrected_in=_EVERY_JOB,
+        figures=f"{_REFUSED}column (device|route): has both ",
+        why="The ids 7 and 7.0 counted as two devices or routes, which changes the draw and the intervals.",
+        touches=f"{_TOUCHES}:has_ids_written_twice",
+    ),
+    replace(
         _OF_BOOTSTRAP["cells-misread"],
         corrected_in=_EVERY_JOB,
         figures=f"{_REFUSED}.*(the cell is (a formula|empty, since)|under another spelling)",

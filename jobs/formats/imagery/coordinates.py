@@ -13,6 +13,8 @@ from jobs.formats.transformations import Places
 from services.errors import InputError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from jobs.formats.tables import Table
 
 Degrees = tuple[float, float]
@@ -77,10 +79,9 @@ def buildings_in(table: "Table") -> list[tuple[str, ...]]:
     return buildings
 
 
-def _names_in(table: "Table", column: str) -> list[str]:
-    names = table.text(column)
+def _as_names(names: "pl.Series", table: "Table") -> list[str]:
     is_too_long = names.str.len_chars() > MAX_NAME_CHARACTERS
-    table.refuse(is_too_long, column, f"is over the limit of {MAX_NAME_CHARACTERS} characters.")
+    table.refuse(is_too_long, names.name, f"is over the limit of {MAX_NAME_CHARACTERS} characters.")
     return names.to_list()
 
 
@@ -97,10 +98,10 @@ def coordinate_records(
     ids = [f"{name}-{number}" for number in range(1, count + 1)]
     if table.has("id"):
         table.refuse(~table.text("id").is_first_distinct(), "id", "is used twice.")
-        ids = _names_in(table, "id")
+        ids = _as_names(table.text("id"), table)
     groups = [name] * count
     if table.has("group"):
-        groups = _names_in(table, "group")
+        groups = _as_names(table.cluster_ids("group"), table)
 
     for crop, group, buildings, centre in zip(ids, groups, buildings_in(table), centres, strict=True):
         record = Record(

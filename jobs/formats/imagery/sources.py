@@ -188,7 +188,7 @@ def describe_by_table(
         rows_by_stem.setdefault(file[-1], []).append(row)
     groups = None
     if table.has("group"):
-        groups = table.text("group").to_list()
+        groups = table.cluster_ids("group").to_list()
     centres = centres_in(table, crs) if has_centres(table) else None
     centre_crs = crs if has_map_coordinates(table) else None
     buildings = buildings_in(table)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from jobs.formats.tables import missing
 from jobs.formats.tables.cells import EITHER_WAY, as_numbers, as_text, doubtful_thousands, is_among
 from jobs.formats.tables.header import folded, place_of, places_of
+from jobs.formats.tables.ids import refuse_written_twice
 from jobs.formats.tables.nesting import opened_struct, parents_of
 from jobs.formats.tables.sheet_marks import Gap
 from services.errors import InputError, Problems
@@ -207,6 +208,12 @@ class Table:
         if not optional:
             self._refuse_empty(text, name, "Fill it in, or remove the row.")
         return text.alias(name)
+
+    def cluster_ids(self, name: str) -> pl.Series:
+        """Text that says which rows belong together, such as a device, a route or a group."""
+        ids = self.text(name)
+        refuse_written_twice(ids, self.where, name)
+        return ids
 
     def numbers(self, name: str, *, optional: bool = False) -> pl.Series:
         """Finite floats, with TRUE as 1 and FALSE as 0. An empty cell or NA is null if `optional`."""

@@ -152,7 +152,7 @@ def read_manifest(inputs: Inputs, name: str = "manifest", *, of_state: bool = Fa
 def _needed_columns(table: Table, of_state: bool) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for name in ("clip_id", "device", "route", "cell"):
-        values[name] = table.text(name)
+        values[name] = table.cluster_ids(name) if name in ("device", "route") else table.text(name)
     is_repeat = ~values["clip_id"].is_first_distinct()
     table.refuse(is_repeat, "clip_id", "is listed twice. Remove one row.")
 

@@ -29,7 +29,7 @@ def regimes_of(table: Table, declared: Sequence[str]) -> tuple[list[str], Intege
 
 def timeline_of(table: Table) -> tuple[list[str], Moments]:
     """The routes in order, and each row's moment."""
-    routes, numbers = columns.coded(table.text("route"))
+    routes, numbers = columns.coded(table.cluster_ids("route"))
     if len(routes) > MAX_ROUTES:
         raise InputError(f"{table.where}: {len(routes):,} routes is over the limit of {MAX_ROUTES:,}.")
     return routes, moments_of(numbers, columns.seconds(table))
@@ -56,7 +56,7 @@ def devices_of_routes(
     row_sets: Sequence[Integers],
 ) -> list[list[str | None]]:
     """For each set of rows, each route's device, or None if the set has no row of that route."""
-    devices, codes = columns.coded(table.text("device"))
+    devices, codes = columns.coded(table.cluster_ids("device"))
     found = []
     for rows in row_sets:
         row_routes = routes_of(moments[rows])
