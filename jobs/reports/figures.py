@@ -99,7 +99,6 @@ def histogram(
     label: str = "",
     line: float | None = None,
     band: Sequence[float] | None = None,
-    show: Format | None = None,
 ) -> Markup:
     """Named series over the same bins, each scaled to its own total. `line` and `band` mark values."""
     bounds = np.asarray(edges, dtype=float)
@@ -122,21 +121,19 @@ def histogram(
     for name, heights in shares.items():
         levels = np.pad(np.repeat(heights, 2), 1)
         outlines[name] = _points(np.array([corners, levels]), x, y)
-    ticks = x.ticks_that_fit(4, show, edges=(0, 340), letter=LETTER)
+    ticks = x.ticks_that_fit(4, None, edges=(0, 340), letter=LETTER)
     drawing = _draw("histogram", series=outlines, x=x, label=label, line=line, band=band, ticks=ticks)
     return _draw("plot", drawing=drawing)
 
 
-def distribution(
-    resampled: ArrayLike, estimate: float | None, ci: Sequence[float] | None, *, show: Format | None = None
-) -> Markup:
+def distribution(resampled: ArrayLike, estimate: float | None, ci: Sequence[float] | None) -> Markup:
     """A histogram of resampled values (NaN is left out), with the estimate and its interval."""
     values = np.asarray(resampled, dtype=float)
     values = values[~np.isnan(values)]
     ends = [values.min(), values.max()] if len(values) else []
     span = Axis.around(ends, start=0, end=1)
     counts, edges = np.histogram(values, bins=DISTRIBUTION_BINS, range=(span.low, span.high))
-    return histogram({"Resamples": counts}, edges, line=estimate, band=ci, show=show)
+    return histogram({"Resamples": counts}, edges, line=estimate, band=ci)
 
 
 def curves(

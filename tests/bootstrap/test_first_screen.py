@@ -58,6 +58,10 @@ def test_figures_of_a_few_rows_are_not_said_to_rest_on_the_whole_table(jobs):
     assert "no firm comparison" in text and "above (no firm claim)" in text and "clearly" not in text
 
 
+def test_a_ratio_says_that_not_all_its_rows_may_add_to_it(jobs):
+    assert "That includes any rows that add nothing to a ratio" in first_screen(jobs, "--ratio=hit,hit")
+
+
 def test_a_suspect_code_is_not_hidden_behind_an_earlier_warning(jobs):
     text = first_screen(jobs, "--mean=age", "--where=site < 5")
     assert "It rests on 50 rows" in text

@@ -24,6 +24,9 @@ ONLY_CHANCE = (
     "The intervals allow for chance in the sample alone. They cannot show that the rows were fairly drawn, "
     "or that their values are right."
 )
+ROWS_OF_A_RATIO = (
+    "That includes any rows that add nothing to a ratio, such as non-events in a recall."
+)
 WARNINGS_SHOWN = 3
 LONGEST_CONDITION = 80
 
@@ -74,11 +77,13 @@ def _point(estimate: Estimate) -> str:
 
 def _evidence(results: Results, names: Sequence[str]) -> str:
     """A figure with a `where` of its own may rest on a small part of the table."""
-    sample = results.describe_sample()
-    if all(results.estimates[name].rows == results.outline.rows for name in names):
-        return sample
-    parts = [_rows_of(results, name) for name in names]
-    return f"{' and '.join(parts)}, out of {sample}"
+    text = results.describe_sample()
+    if any(results.estimates[name].rows != results.outline.rows for name in names):
+        parts = [_rows_of(results, name) for name in names]
+        text = f"{' and '.join(parts)}, out of {text}"
+    if any(results.definitions[name].kind == "ratio" for name in names):
+        text += f" {ROWS_OF_A_RATIO}"
+    return text
 
 
 def _rows_of(results: Results, name: str) -> str:

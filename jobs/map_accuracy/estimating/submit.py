@@ -55,7 +55,7 @@ def submit(
     stratum_column: Annotated[str, Option(metavar="NAME", help="The units' strata.")] = "stratum",
     map_column: Annotated[str, Option(metavar="NAME", help="The map's classes.")] = "map",
     reference_column: Annotated[str, Option(metavar="NAME", help="The true classes.")] = "reference",
-    level: Annotated[float, Option(metavar="P", help="Of the intervals.")] = 0.95,
+    level: Annotated[float, Option(metavar="P", help="The intervals' confidence level.")] = 0.95,
 ) -> spec.Parameters:
     """Estimate each class's area, and a map's accuracy, from a labelled stratified sample."""
     if not LOWEST_LEVEL <= level <= HIGHEST_LEVEL:

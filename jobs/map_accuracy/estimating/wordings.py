@@ -17,8 +17,9 @@ LONE_UNIT = Wording(
 )
 NO_OMISSION_SEEN = Wording(
     "area-no-omission-seen",
-    "A large stratum could hide more of {classes:some}, although its sample found none. The intervals allow "
-    "for that. Estimate ± 2 standard errors does not, and is too narrow.",
+    "A large stratum that is mapped as something else could still hide some {classes:some}, though its own "
+    "sample showed none. The intervals allow for that. Estimate ± 2 standard errors does not, and is too "
+    "narrow.",
 )
 RATING_IS_OPEN = Wording(
     "area-rating-open", "The rating was not closed, so answers may have been added or changed since."

@@ -56,7 +56,7 @@ def submit(
         list[str] | None,
         Option(metavar="STRATUM=SHARE", help="For Neyman's: how much of it truly is the class of interest."),
     ] = None,
-    seed: Annotated[int, Option(metavar="N", min=0, max=MAX_SEED, help="Of the draw.")] = 0,
+    seed: Annotated[int, Option(metavar="N", min=0, max=MAX_SEED, help="The seed of the random draw.")] = 0,
 ) -> spec.Parameters:
     """Count a map's classes, and draw a stratified random sample of its pixels or tiles to label."""
     sizes = read_sizes(size, allocation, least, allocate, expect, spec.MAX_TILES if tile else spec.MAX_UNITS)

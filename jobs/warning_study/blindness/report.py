@@ -42,7 +42,9 @@ def with_blindness(publication: Publication, blindness: Blindness, registration:
             broken.append(wordings.RULE_BROKEN(rule=rule.name, lines=[str(line) for line in rule.broken_at]))
     sheet = Sheet.of([{**row, "meaning": _MEANINGS[str(row["rule"])]} for row in rows])
 
-    status = "declared" if log is None else "broken" if broken else "enforced"
+    status = "declared"
+    if log is not None:
+        status = "broken" if broken else "enforced"
     document = {"status": status, "rules": rows, "log": _facts(log) if log else None}
     section = Section("Blindness", _account(log) if log else [_DECLARED], sheet, parts=_rubric(log))
     in_full = publication.in_full

@@ -68,8 +68,8 @@ def publication(ratings: Ratings, registration: Registration) -> Publication:
             "outcome_differences": differences.records(),
         },
         lead=[
-            f"Of {len(TASKS) * len(labels):,} tasks on {len(labels):,} clips, {len(disputed.rows):,} need "
-            f"adjudication and {len(unrated.rows):,} need rating.",
+            f"Of {len(TASKS) * len(labels):,} tasks on {counted(len(labels), 'clip')}, adjudication is due "
+            f"for {len(disputed.rows):,} and a rating for {len(unrated.rows):,}.",
             f"Quality gates: {overall}. Interim check: {interim_status}.",
         ],
         cautions=notes,
