@@ -5,10 +5,10 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
-from rasterio.enums import MaskFlags
 from rasterio.windows import Window
 
 from jobs.formats.crops import Pixels
+from jobs.formats.imagery import gaps
 from jobs.formats.imagery.keeping import Keep, Keeping
 from jobs.formats.imagery.rasters import Dataset, is_luma_and_chroma, palette_of
 from jobs.formats.regions import Flags
@@ -43,7 +43,7 @@ class Conversion:
         self._dataset = dataset
         self._asked = asked
         self._alpha: int | None = None
-        self._spare_alpha: int | None = None  # a band that is marked as alpha, and that --bands left out
+        self._has_spare_alpha = False  # a band that is marked as alpha, and that --bands left out
         self._palette: Pixels | None = None
         self.rules: list[str] = []
 
@@ -64,8 +64,7 @@ class Conversion:
         count = len(kinds)
         if max(bands) > count:
             raise InputError(f"has {counted(count, 'band')}, and --bands asks for band {max(bands)}.")
-        if kinds[-1] == "alpha" and count not in bands:
-            self._spare_alpha = count
+        self._has_spare_alpha = gaps.ends_in_alpha(self._dataset) and count not in bands
         if bands != _FIRST_THREE or count != 3:
             self.rules.append(f"Bands {', '.join(map(str, bands))} of {count} were read as RGB.")
         return bands
@@ -116,15 +115,16 @@ class Conversion:
         no_data = ~np.isfinite(values).all(axis=-1)
         if self._asked.nodata == "ignore":
             no_data |= self._clear(window)
-            no_data |= self._clear_beside_named_bands(bands, window)
-            no_data |= self._masked(window)
+            no_data |= self._masked(bands, window)
+            if self._has_spare_alpha:
+                no_data |= gaps.clear_beside(self._dataset, bands, window)
         if self._asked.value_range:
             values = _scaled(values, *self._asked.value_range)
         return values.astype(np.uint8), no_data
 
     def _expand(self, indices: NDArray[Any], palette: Pixels, window: Window) -> tuple[Pixels, Flags]:
         entries = palette.take(indices, axis=0, mode="clip")
-        is_clear = (entries[..., 3] == 0) | self._masked(window)
+        is_clear = (entries[..., 3] == 0) | self._masked(indices[np.newaxis], window)
         return entries[..., :3], is_clear & (self._asked.nodata == "ignore")
 
     def _clear(self, window: Window) -> Flags | bool:
@@ -142,25 +142,10 @@ class Conversion:
             )
         return is_clear
 
-    def _clear_beside_named_bands(self, bands: NDArray[Any], window: Window) -> Flags | bool:
-        if not self._spare_alpha:
-            return False
-        is_clear: Flags = self._dataset.read(self._spare_alpha, window=window) == 0
-        if self._dataset.count != 4:
-            return is_clear
-        # A fourth band may be near infrared, which is 0 on dark water. That is not pure black or white.
-        is_blank: Flags = (bands == 0).all(axis=0) | (bands == 255).all(axis=0)
-        return is_clear & is_blank
-
-    def _masked(self, window: Window) -> Flags | bool:
-        """By the file's nodata value, or by its mask band."""
-        flags = self._dataset.mask_flag_enums[self._bands[0] - 1]
-        if MaskFlags.all_valid in flags or MaskFlags.alpha in flags:
-            return False
-        # One band at the nodata value is only a deep shadow or a pure colour.
-        masks = self._dataset.read_masks(self._bands, window=window)
-        has_data: Flags = masks.any(axis=0)
-        return ~has_data
+    def _masked(self, bands: NDArray[Any], window: Window) -> Flags:
+        # One band at 0, or at its type's top, is only a deep shadow or a pure colour.
+        is_negative = (self._dataset.nodata or 0) < 0
+        return gaps.masked(self._dataset, self._bands, bands, window, tag_is_measurable=not is_negative)
 
 
 Reader = Conversion | Keeping

@@ -9,6 +9,7 @@ from rasterio.enums import MaskFlags
 from rasterio.windows import Window
 
 from jobs.formats.bands import MAX_BANDS, BandType, KeptBands
+from jobs.formats.imagery import gaps
 from jobs.formats.imagery.rasters import Dataset
 from jobs.formats.regions import Flags
 from jobs.notes.numbers import counted
@@ -60,24 +61,21 @@ class Keeping:
         bands = self._dataset.read(self._numbers, window=window)
         no_data = ~np.isfinite(bands).all(axis=0)
         if self._obey_nodata:
-            no_data |= self._masked(window)
+            dataset = self._dataset
+            is_measurable = dataset.nodata == 0 or self.bands.type == "uint8"
+            no_data |= gaps.masked(dataset, self._numbers, bands, window, tag_is_measurable=is_measurable)
+            no_data |= self._clear(bands, window)
         return np.moveaxis(bands, 0, -1), no_data
 
-    def _masked(self, window: Window) -> Flags | bool:
-        """By the file's nodata value, its mask band or its alpha band."""
+    def _clear(self, bands: NDArray[Any], window: Window) -> Flags | bool:
         dataset = self._dataset
-        flags = dataset.mask_flag_enums[self._numbers[0] - 1]
         # GDAL calls any fourth band of bytes alpha. One that is kept is data, such as near infrared.
-        keeps_alpha = MaskFlags.alpha in flags and dataset.count in self._numbers
-        if MaskFlags.all_valid in flags or keeps_alpha:
+        is_data = dataset.count <= 4 and dataset.count in self._numbers
+        if is_data or not gaps.ends_in_alpha(dataset):
             return False
-
-        is_missing = dataset.read_masks(self._numbers, window=window) == 0
-        # A dark band can measure 0, and a bright one 255. None measures -9999, so one such band is a gap.
-        can_be_measured = dataset.nodata == 0 or self.bands.type == "uint8"
-        if can_be_measured:
-            return np.asarray(is_missing.all(axis=0))
-        return np.asarray(is_missing.any(axis=0))
+        if MaskFlags.alpha in dataset.mask_flag_enums[0]:
+            return gaps.clear(dataset, window)
+        return gaps.clear_beside(dataset, bands, window)
 
 
 def _bands_to_show(dataset: Dataset, kept: Sequence[int]) -> tuple[int, int, int]:
