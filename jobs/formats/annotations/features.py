@@ -42,6 +42,7 @@ class Layer:
     place: str
     crs: str
     features: list[Feature] = field(default_factory=list)
+    unplaced: list[Feature] = field(default_factory=list)  # a GIS file's rows that have no geometry
     skipped: Counter[str] = field(default_factory=Counter)
     default_label: str = UNLABELLED
     own_crs: str | None = None  # the file's own, where --crs took its place

@@ -194,12 +194,13 @@ def _read_layer(pyogrio: Any, copy: Path, layer_name: str, name: str, where: str
         cells[field] = column.tolist()
     for row, geometry in enumerate(shapely.from_wkb(geometries, on_invalid="raise")):
         place = f"{where}, feature {ids[row]}"
-        if geometry is None:
-            layer.skipped["features with no geometry"] += 1
-            continue
         properties = {}
         for field, values in cells.items():
             properties[field] = _value(values[row])
+        if geometry is None:
+            layer.skipped["features with no geometry"] += 1
+            layer.unplaced.append(Feature(place, properties, []))
+            continue
         polygons = _polygons(geometry, layer)
         layer.features.append(Feature(place, properties, polygons, is_loop=_is_loop(geometry)))
     return layer

@@ -51,12 +51,16 @@ def _attribute_table(inputs: Inputs, name: str, expected: Collection[str]) -> Ta
     # Only the attributes are read, so it does not matter whether the file has a CRS.
     layer = read_input_layer(inputs, name, crs=ground.DEGREES)
     where = inputs.where(min(inputs.names(name), key=_is_side_file))
-    fields = dict.fromkeys(field for feature in layer.features for field in feature.properties)
+    features = list(layer.features)
+    for feature in layer.unplaced:  # a row is a unit, whether or not it has a place
+        if any(value not in (None, "") for value in feature.properties.values()):
+            features.append(feature)
+    fields = dict.fromkeys(field for feature in features for field in feature.properties)
     if not fields:
         raise InputError(f"{where}: has no features with attributes. Export it with all of its fields.")
     columns = {}
     for field in fields:
-        columns[field] = [_cell(feature.properties.get(field)) for feature in layer.features]
+        columns[field] = [_cell(feature.properties.get(field)) for feature in features]
     return Table.of_frame(pl.LazyFrame(columns, dict.fromkeys(columns, pl.String)), where, expected)
 
 

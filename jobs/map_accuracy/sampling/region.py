@@ -8,10 +8,13 @@ from shapely.affinity import affine_transform
 from shapely.geometry.base import BaseGeometry
 
 from jobs.formats import ground
-from jobs.formats.annotations.features import Layer
+from jobs.formats.annotations.coco_holes import with_holes
+from jobs.formats.annotations.features import Feature, Layer
+from jobs.formats.annotations.shapes import Outline
 from jobs.formats.snapshot import Georeference
 from jobs.formats.transformations import grids_passed_over
 from jobs.inference.windows import Box
+from jobs.map_accuracy.sampling.spec import REGION
 from jobs.stats.arrays import Flags, Floats
 from services.errors import InputError
 
@@ -34,12 +37,29 @@ def _in_crs(outline: BaseGeometry, source: str, target: str, where: str) -> Base
     return shapely.make_valid(moved, method="structure")
 
 
+def _check_is_plain(feature: Feature) -> None:
+    """Refuses a feature that a GIS may show otherwise than as the union of its polygons."""
+    if feature.is_circle:
+        raise InputError(
+            f"{feature.place}: is a circle that was saved as a point with a radius, and would add nothing to "
+            "the region. Turn it into a polygon, as a GIS's Buffer does, or remove it."
+        )
+    parts = [Outline(REGION, feature.place, rings) for rings in feature.polygons if rings]
+    _, may_have_a_hole = with_holes(parts, None)
+    if may_have_a_hole:  # as a Shapefile's hole arrives, if it is wound the wrong way
+        raise InputError(
+            f"{feature.place}: has one polygon within another. If that is a hole, cut it out in a GIS. "
+            "Otherwise remove it."
+        )
+
+
 class Region:
     def __init__(self, layer: Layer, grid: Georeference, where: str) -> None:
         self._crs = layer.crs
         self._grid = grid
         polygons = []
         for feature in layer.features:
+            _check_is_plain(feature)
             for rings in feature.polygons:
                 if rings and all(len(ring) >= 3 for ring in rings):
                     polygon = shapely.Polygon(rings[0], rings[1:])
