@@ -14,8 +14,15 @@ from rasterio.windows import Window
 
 from jobs.formats import ground
 from jobs.formats.imagery.alone import check_block_size, open_alone
-from jobs.formats.imagery.rasters import Dataset, georeference_of
+from jobs.formats.imagery.gaps import clear, ends_in_alpha
+from jobs.formats.imagery.rasters import Dataset, georeference_of, hidden_pages
 from jobs.formats.maps.base import equal_to
+from jobs.formats.maps.storage import (
+    lossy_compression,
+    lost_classes,
+    may_store_the_opposite,
+    numbers_in_palette,
+)
 from jobs.formats.snapshot import Georeference
 from jobs.inference.windows import Box
 from jobs.stats.arrays import Flags, Integers
@@ -26,12 +33,26 @@ LARGEST_VALUE = 2**31 - 1
 
 
 def check_holds_classes(dataset: Dataset) -> None:
-    has_alpha = dataset.count == 2 and dataset.colorinterp[1].name == "alpha"
+    has_alpha = dataset.count == 2 and ends_in_alpha(dataset)
     if dataset.count > 1 and not has_alpha:
         raise InputError(f"has {dataset.count} bands. Save one band, in which a pixel's value is its class.")
     if "complex" in dataset.dtypes[0]:
         raise InputError("holds complex numbers. Save one band, in which a pixel's value is its class.")
     check_block_size(dataset)
+
+
+def check_kept_its_classes(path: Path, dataset: Dataset) -> None:
+    """Refuses a file whose stored numbers may not be the classes that its maker saw."""
+    if compression := lossy_compression(dataset):
+        raise InputError(lost_classes(compression))
+    if others := hidden_pages(path, dataset):
+        raise InputError(f"is a stack of {others + 1:,} pages. Save the one that is meant.")
+    # A GIS shows the stored numbers. A picture editor does not, and drops the georeferencing.
+    if dataset.transform.is_identity and may_store_the_opposite(dataset):
+        raise InputError(
+            "is min-is-white, so a stored 0 shows as white. Save it as PNG or as a min-is-black TIFF, with "
+            "each pixel's class as its value."
+        )
 
 
 def box_on_grid(dataset: Dataset, grid: Georeference | None) -> Box:
@@ -81,7 +102,16 @@ class Sheet:
 
     @cached_property
     def _has_mask(self) -> bool:
-        return MaskFlags.per_dataset in self.dataset.mask_flag_enums[0]
+        flags = self.dataset.mask_flag_enums[0]
+        return MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
+
+    @cached_property
+    def _has_alpha(self) -> bool:
+        return ends_in_alpha(self.dataset)
+
+    @cached_property
+    def _numbers(self) -> Integers | None:
+        return numbers_in_palette(self.dataset)
 
     def read(self, box: Box) -> tuple[Integers, Flags | None]:
         """The values, and which pixels have no data. None says that all have data."""
@@ -90,9 +120,13 @@ class Sheet:
         try:
             values = dataset.read(1, window=window)
             gaps = dataset.read_masks(1, window=window) == 0 if self._has_mask else None
+            if self._has_alpha:
+                gaps = clear(dataset, window) if gaps is None else gaps | clear(dataset, window)
         except RasterioError:
             raise InputError(f"{self.where}: the image is truncated or damaged. Restore the file.") from None
 
+        if self._numbers is not None:
+            values = self._numbers.take(values, mode="clip")
         codes = list(self.nodata) if dataset.nodata is None else [*self.nodata, dataset.nodata]
         for code in codes:
             # Comparing whole numbers with a float would first turn every pixel into one.

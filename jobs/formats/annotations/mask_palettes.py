@@ -3,29 +3,13 @@
 Programs that shrink PNG files number each file's colours as they please.
 """
 
-import numpy as np
-
 from jobs.formats.annotations.mask_values import WHITE, Values, kind_of, packed
 from jobs.formats.annotations.options import Kind, Reading
+from jobs.formats.maps.palettes import BLACK, Colours, Numbering
 from services.errors import InputError
 
-Colours = dict[int, str]  # by index, as `#rrggbb`
-
-BLACK = "#000000"
 _WHITE = "#ffffff"
-_OPAQUE_BLACK = (0, 0, 0, 255)
 _FIX = "Name the target by its colour, as in --positive '#ffffff'."
-
-
-def used_colours(indices: Values, palette: Values) -> Colours:
-    """A clear entry shows nothing, as black does. Index 0 always counts, since it is the usual ground."""
-    if (palette == _OPAQUE_BLACK).all():  # as Pillow saves class numbers that were given no colours
-        return {0: BLACK}
-    colours = {}
-    for index in np.union1d(indices, [0]).tolist():
-        red, green, blue, alpha = palette.take(index, axis=0, mode="clip")
-        colours[index] = f"#{red:02x}{green:02x}{blue:02x}" if alpha else BLACK
-    return colours
 
 
 def check_void_is_named(indices: Values, palette: Values, how: Reading, where: str) -> None:
@@ -47,30 +31,25 @@ class Palettes:
     def __init__(self, how: Reading) -> None:
         self._how = how
         self._files: dict[tuple[int, str], str] = {}  # the first that has this colour at this index
-        self._indices: dict[str, dict[int, str]] = {}  # by colour, where a file has it at one index alone
+        self._numbering = Numbering()
 
     def add(self, colours: Colours, where: str) -> None:
-        shown = list(colours.values())
+        self._numbering.add(colours, where)
         for index, colour in colours.items():
             self._files.setdefault((index, colour), where)
-            if shown.count(colour) == 1:
-                self._indices.setdefault(colour, {}).setdefault(index, where)
 
     def add_grey(self, present: list[float], where: str) -> None:
         """For a mask with no palette, among those that have one."""
         if 0 in present and WHITE in present:
-            self._indices.setdefault(BLACK, {}).setdefault(0, where)
+            self._numbering.add({0: BLACK}, where)
 
     def check(self) -> None:
         self._check_ground()
-        for colour, files in self._indices.items():
-            (first, first_file), *others = files.items()
-            for index, file in others:
-                is_ground = colour == BLACK and 0 in (first, index)
-                if is_ground or self._how.classes or self._kind(index) != self._kind(first):
-                    raise InputError(
-                        f"{file}: has {colour} as the value {index}, and {first_file} as {first}. {_FIX}"
-                    )
+        for clash in self._numbering.clashes():
+            first, second = clash.indices
+            is_ground = clash.colour == BLACK and 0 in clash.indices
+            if is_ground or self._how.classes or self._kind(first) != self._kind(second):
+                raise InputError(f"{clash.text} {_FIX}")
 
     def _kind(self, index: int) -> Kind | None:
         if not self._how.positive and index == 1:

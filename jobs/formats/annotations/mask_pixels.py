@@ -1,7 +1,6 @@
 """Reads one mask file as one value a pixel, and finds the pixels that hold no data."""
 
 import math
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,14 +8,13 @@ import numpy as np
 from rasterio.enums import MaskFlags
 
 from jobs.formats.annotations.mask_alpha import without_alpha
-from jobs.formats.annotations.mask_palettes import Colours, check_void_is_named, used_colours
+from jobs.formats.annotations.mask_palettes import check_void_is_named
 from jobs.formats.annotations.mask_storage import (
     check_clear_colour,
     check_kept_its_numbers,
     check_not_inverted,
     clear_colour,
     in_eight_bits,
-    is_min_is_white,
     names_a_colour,
 )
 from jobs.formats.annotations.mask_threshold import thresholded
@@ -31,9 +29,11 @@ from jobs.formats.annotations.mask_values import (
 )
 from jobs.formats.annotations.options import Reading
 from jobs.formats.annotations.shapes import check_mask_size
-from jobs.formats.imagery.rasters import Dataset, open_raster, orientation_of, palette_of
+from jobs.formats.imagery.rasters import Dataset, hidden_pages, open_raster, orientation_of, palette_of
 from jobs.formats.maps.base import equal_to
-from jobs.formats.maps.tags import DAMAGED_TAGS, UPRIGHT, png_tags
+from jobs.formats.maps.palettes import Colours, used_colours
+from jobs.formats.maps.storage import is_min_is_white, numbers_in_palette
+from jobs.formats.maps.tags import UPRIGHT
 from jobs.formats.regions import Flags
 from services.errors import InputError
 
@@ -48,14 +48,11 @@ class Mask:
     colours: Colours  # for each index of a PNG's palette that is used
 
 
-def _check_one_frame(path: Path) -> None:
-    """GDAL reads only the first frame of an animated PNG, which is how some tools save a stack."""
-    frames = 1
-    with path.open("rb") as stream, suppress(*DAMAGED_TAGS):
-        frames = png_tags(stream).pages
-    if frames > 1:
+def _check_one_frame(path: Path, dataset: Dataset) -> None:
+    if others := hidden_pages(path, dataset):
+        kind = "an animation" if dataset.driver == "PNG" else "a stack"
         raise InputError(
-            f"{path}: is an animation of {frames:,} frames. Save one. If each frame marks other objects, "
+            f"{path}: is {kind} of {others + 1:,} frames. Save one. If each frame marks other objects, "
             "save each as its own mask, named like roof_mask_1.png."
         )
 
@@ -71,8 +68,7 @@ def _check_header(path: Path, dataset: Dataset, how: Reading) -> None:
         raise InputError(f"{path}: has two bands, and the second is no alpha band. Save one as the mask.")
     if dataset.count == 4 and dataset.colorinterp[3].name != "alpha" and how.alpha is None:
         raise InputError(f"{path}: has four bands, and the fourth is no alpha band. Save one as the mask.")
-    if dataset.driver == "PNG":
-        _check_one_frame(path)
+    _check_one_frame(path, dataset)
     check_not_inverted(dataset, how, str(path))
     if orientation_of(path, dataset) != UPRIGHT:
         raise InputError(
@@ -131,13 +127,17 @@ def read_mask(path: Path, how: Reading) -> Mask:
         _check_header(path, dataset, how)
         bands: Values = dataset.read()
         palette = palette_of(dataset)
+        numbers = numbers_in_palette(dataset)
+        if numbers is not None:
+            bands = numbers.take(bands, mode="clip")
+            palette = None
         is_png_palette = palette is not None and dataset.driver == "PNG"
         tag = _nodata_tag(dataset, is_png_palette, how)
         no_data = _no_data(dataset, bands, tag, how)
         check_kept_its_numbers(dataset, bands, how, where)
         check_clear_colour(dataset, bands, tag, how, where)
         wants_colours = _wants_colours(dataset, how)
-        if palette is None:
+        if palette is None and numbers is None:
             bands = in_eight_bits(dataset, bands, how)
 
     colours = {}

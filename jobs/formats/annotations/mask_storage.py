@@ -5,27 +5,16 @@ import numpy as np
 from jobs.formats.annotations.mask_values import WHITE, Values, as_flag, is_colour_label, kind_of, packed
 from jobs.formats.annotations.options import Reading
 from jobs.formats.imagery.rasters import Dataset
+from jobs.formats.maps.storage import check_kept_class_numbers, lossy_compression, may_store_the_opposite
 from services.errors import InputError
-
-HIGHEST_CLASS_NUMBER = 16  # JPEG's own error is about as large
 
 
 def names_a_colour(how: Reading) -> bool:
     return any(is_colour_label(label) for label, _ in how.named_labels())
 
 
-def is_min_is_white(dataset: Dataset) -> bool:
-    return bool(dataset.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES")
-
-
 def check_not_inverted(dataset: Dataset, how: Reading, where: str) -> None:
-    """tifffile and ImageJ store an array as it is. Picture editors store the opposite of what they show."""
-    if not is_min_is_white(dataset) or names_a_colour(how):
-        return
-    tags = dataset.tags()
-    is_from_tifffile = tags.get("TIFFTAG_SOFTWARE", "").startswith("tifffile")
-    is_from_imagej = tags.get("TIFFTAG_IMAGEDESCRIPTION", "").startswith("ImageJ")
-    if not is_from_tifffile and not is_from_imagej:
+    if may_store_the_opposite(dataset) and not names_a_colour(how):
         raise InputError(
             f"{where}: is min-is-white, so a stored 0 shows as white. If a viewer shows the target in white, "
             "give --positive '#ffffff'. If in black, give --positive '#000000' --background '#ffffff'."
@@ -33,17 +22,13 @@ def check_not_inverted(dataset: Dataset, how: Reading, where: str) -> None:
 
 
 def check_kept_its_numbers(dataset: Dataset, bands: Values, how: Reading, where: str) -> None:
-    is_jpeg = dataset.driver == "JPEG" or dataset.profile.get("compress") == "jpeg"
-    is_lossy = dataset.tags(ns="IMAGE_STRUCTURE").get("COMPRESSION_REVERSIBILITY") == "LOSSY"
-    if not is_jpeg and not is_lossy:
+    compression = lossy_compression(dataset)
+    if compression is None:
         return
     highest = bands.max()
     is_all_below_threshold = how.mask_threshold is not None and how.mask_threshold > highest
-    if 0 < highest <= HIGHEST_CLASS_NUMBER and not is_all_below_threshold:
-        raise InputError(
-            f"{where}: is a JPEG whose values reach only {highest}, and JPEG does not keep such small "
-            "differences. Export the masks again as PNG."
-        )
+    if not is_all_below_threshold:
+        check_kept_class_numbers(compression, highest, where)
 
 
 def clear_colour(dataset: Dataset) -> float | None:

@@ -8,7 +8,6 @@ paint that nobody named becomes 1.
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from jobs.formats.annotations.mask_storage import HIGHEST_CLASS_NUMBER
 from jobs.formats.annotations.mask_values import (
     WHITE,
     Values,
@@ -19,6 +18,7 @@ from jobs.formats.annotations.mask_values import (
     value_of,
 )
 from jobs.formats.annotations.options import Kind, Reading
+from jobs.formats.maps.storage import HIGHEST_CLASS_NUMBER
 from jobs.formats.regions import Flags
 from services.errors import InputError
 

@@ -12,7 +12,7 @@ from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from jobs.formats.crops import Pixels
 from jobs.formats.maps.reading import DRIVERS, PNG_MAGIC
-from jobs.formats.maps.tags import DAMAGED_TAGS, UPRIGHT, png_tags, tiff_orientation
+from jobs.formats.maps.tags import DAMAGED_TAGS, UPRIGHT, png_tags, tiff_orientation, tiff_tags
 from jobs.formats.snapshot import Georeference
 from services.errors import InputError
 
@@ -84,6 +84,18 @@ def orientation_of(path: Path, dataset: Dataset) -> int:
                 return UPRIGHT
     tag = dataset.tags().get("EXIF_Orientation", "").partition(" ")[0]
     return int(tag) if tag in _ORIENTATIONS else UPRIGHT
+
+
+def hidden_pages(path: Path, dataset: Dataset) -> int:
+    """GDAL reads only the first frame of an animated PNG, and the first page of some stacks in a TIFF."""
+    read_tags = {"PNG": png_tags, "GTiff": tiff_tags}.get(dataset.driver)
+    if read_tags is None:
+        return 0
+    with path.open("rb") as stream:
+        try:
+            return max(read_tags(stream).pages - 1, 0)
+        except DAMAGED_TAGS:  # reading the pixels will say what is wrong
+            return 0
 
 
 def is_luma_and_chroma(dataset: Dataset) -> bool:

@@ -69,6 +69,7 @@ class Map(ABC):
     has_nodata = False  # whether the file marks nodata at all: by such a value, a mask band or transparency
     has_colour_key = False  # whether it does so by a PNG's transparent colour
     marks_either = False  # just a colour at index 0, and black or white at 1: either may be the mark
+    lossy: str | None = None  # its compression, if that can turn one whole number into another
     scaling = (1.0, 0.0)  # the factor and the offset that the file gives its values. `read` applies neither
     orientation = UPRIGHT  # the file's Exif or TIFF tag, from 1 to 8
 
@@ -80,6 +81,7 @@ class Map(ABC):
         self.width = width
         self.dtype = dtype  # of what `read` returns
         self.conversions: list[Note] = []  # complete once a strip has been read
+        self.colours: dict[int, str] = {}  # by index, once a PNG's palette has been read as its indices
         self._check_type()
         self._check_size()
 

@@ -13,7 +13,9 @@ from jobs.formats.maps.base import Flags, Map, Rows, Values, equal_to, strips
 from jobs.formats.maps.gdal import Dataset, open_page, using_gdal
 from jobs.formats.maps.layout import Layout
 from jobs.formats.maps.meanings import Meanings
+from jobs.formats.maps.palettes import used_colours
 from jobs.formats.maps.shades import grey_shades, marks_either, palette_shades
+from jobs.formats.maps.storage import lossy_compression
 from jobs.formats.maps.wordings import ALPHA_AS_NODATA, ALPHA_AS_PAINT, EQUAL_CHANNELS, OPAQUE_ALPHA
 from services.errors import InputError
 
@@ -65,6 +67,7 @@ class ImageMap(Map):
         has_clear_entry = layout.palette is not None and not layout.palette[:, 3].all()
         self.has_colour_key = is_png and (layout.colour_key is not None or has_clear_entry)
         self.marks_either = layout.palette is not None and marks_either(layout.palette)
+        self.lossy = lossy_compression(dataset)
         self.scaling = (dataset.scales[0], dataset.offsets[0])
         if not meanings.ignore_nodata_tag:
             self.nodata = dataset.nodata or None
@@ -151,6 +154,8 @@ class ImageMap(Map):
         shades = palette_shades(self, layout.palette, used, layout.bits, self._meanings)
         if shades is None:
             self.dtype = layout.dtype
+            if layout.dataset.driver == "PNG":
+                self.colours = used_colours(np.arange(len(layout.palette)), layout.palette)
         return shades
 
     def _used_entries(self, entries: int) -> Flags:

@@ -5,6 +5,7 @@ from rasterio.windows import Window
 
 from jobs.formats.maps.base import MAX_DECODED_BYTES, Flags, Values
 from jobs.formats.maps.gdal import Dataset, using_gdal
+from jobs.formats.maps.storage import is_min_is_white
 from services.errors import InputError
 
 CHANNELS = {"gray", "undefined", "palette", "red", "green", "blue", "alpha"}
@@ -27,7 +28,7 @@ class Layout:
         self.dtype = np.dtype("complex64" if "complex" in type_name else type_name)
         band_structure = dataset.tags(1, "IMAGE_STRUCTURE")
         self.bits = int(band_structure.get("NBITS", 8 * self.dtype.itemsize))
-        self.is_inverted = dataset.tags(ns="IMAGE_STRUCTURE").get("MINISWHITE") == "YES"
+        self.is_inverted = is_min_is_white(dataset)
         self.palette = self._own_palette() if channels[0] == "palette" else None
         self.colour_key = self._colour_key()
         self.block_rows, self._block_columns = dataset.block_shapes[0]

@@ -46,6 +46,7 @@ class TurnedMap(Map):
         self.has_nodata = stored.has_nodata
         self.has_colour_key = stored.has_colour_key
         self.marks_either = stored.marks_either
+        self.lossy = stored.lossy
         self.scaling = stored.scaling
         self.orientation = stored.orientation
         self.conversions = stored.conversions  # the same list, since decoding adds to it

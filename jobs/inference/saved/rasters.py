@@ -1,6 +1,6 @@
 """Reads one saved prediction. Each pixel is the target, background or no data, or the file is refused."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from jobs.formats.crops import IGNORED, Pixels, Size
 from jobs.formats.maps import Map, Values, open_map
 from jobs.formats.maps.base import equal_to
+from jobs.formats.maps.palettes import Colours
 from jobs.formats.maps.wordings import COLOUR_PALETTE, INVERTED
 from jobs.inference.spec import NoData, PredictionValues
 from services.errors import InputError
@@ -35,7 +36,9 @@ class Raster:
     scaling: tuple[float, float] = (1, 0)  # the factor and the offset in a GeoTIFF's tags, not applied
     is_inverted: bool = False  # the file is min-is-white, and the values are those that a viewer shows
     has_indices: bool = False  # the values are indices into a palette of colours
-    marks_either: bool = False  # as `Map` has it
+    marks_either: bool = False  # this and the next two are as `Map` has them
+    lossy: str | None = None
+    colours: Colours = field(default_factory=dict)
 
     def missing(self, meaning: PredictionValues | None) -> Flags:
         """A tagged value is no data, unless the protocol names that very value as the target."""
@@ -78,6 +81,8 @@ def read_raster(path: Path, where: str, size: Size, nodata: NoData, of_classes: 
         is_inverted=INVERTED() in image.conversions,
         has_indices=COLOUR_PALETTE() in image.conversions,
         marks_either=image.marks_either,
+        lossy=image.lossy,
+        colours=image.colours,
     )
 
 

@@ -5,14 +5,16 @@ submission, since a protocol may be written by hand. A plan never makes them, so
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from jobs.formats.crops import IGNORED
 from jobs.formats.maps import open_map
 from jobs.formats.maps.base import equal_to
+from jobs.formats.maps.palettes import Numbering
 from jobs.formats.maps.shades import EITHER_MARKS
 from jobs.formats.maps.sidecars import nodata_beside
+from jobs.formats.maps.storage import check_kept_class_numbers, lost_classes
 from jobs.inference.saved.rasters import TARGET_VALUES, WHITES, Raster
 from jobs.inference.spec import NoData, PredictionValues
 from services.errors import InputError
@@ -36,17 +38,24 @@ class Advice:
 
 @dataclass
 class ClassMaps:
-    """Finds a folder of black and white masks that is given for classes, among which 255 means no data."""
+    """Finds a folder that is given for classes, and whose values cannot stand for them.
+
+    It has black and white masks, among which 255 means no data, or palettes that differ from file to file.
+    """
 
     has_white: bool = False
     has_class_above_zero: bool = False
+    numbering: Numbering = field(default_factory=Numbering)
 
     def add(self, raster: Raster) -> None:
+        self.numbering.add(raster.colours, raster.where)
         values = raster.values[~raster.missing(None)]
         self.has_white |= bool((values == IGNORED).any())
         self.has_class_above_zero |= bool(((values != 0) & (values != IGNORED)).any())
 
     def check(self, where: str, advice: Advice) -> None:
+        for clash in self.numbering.clashes():
+            raise InputError(f"{clash.text} Save each pixel's class as its value, in 8-bit grey.")
         if self.has_white and not self.has_class_above_zero:
             raise InputError(
                 f"{where}: holds only 0 and 255, and no class can be 255. If white is a class, save it as "
@@ -59,6 +68,7 @@ def check_side_facts(
 ) -> None:
     """`stated` and `nodata` are what the user's flags or the protocol say, if anything."""
     _check_inversion(raster, stated, advice)
+    _check_compression(raster, stated)
     if raster.marks_either and stated is None:
         as_indices = advice.setting("values", "mask-1")
         raise InputError(f"{raster.where}: {EITHER_MARKS} If index 1 is the target, {as_indices}.")
@@ -77,6 +87,14 @@ def _check_inversion(raster: Raster, stated: PredictionValues | None, advice: Ad
             'way. If the stored ones are the target, save it with photometric="minisblack", or as PNG. '
             f"If what shows as white is, {advice.setting('values', 'mask-255')}."
         )
+
+
+def _check_compression(raster: Raster, stated: PredictionValues | None) -> None:
+    """A mask of 0 and 1 may come out of JPEG with just those values, and on other pixels."""
+    if raster.lossy and stated in ("mask-1", "classes"):
+        raise InputError(f"{raster.where}: {lost_classes(raster.lossy)}")
+    if raster.lossy and stated is None:
+        check_kept_class_numbers(raster.lossy, raster.values.max(), raster.where)
 
 
 def _check_scale_tags(raster: Raster, advice: Advice) -> None:

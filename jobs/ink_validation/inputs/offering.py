@@ -7,8 +7,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from jobs.formats.maps.shades import EITHER_MARKS
+from jobs.formats.maps.storage import check_kept_class_numbers
 from jobs.ink_validation import spec
 from jobs.ink_validation.inputs import sidecars
+from jobs.ink_validation.inputs.advice import take_census
 from jobs.ink_validation.inputs.declarations import Declaration
 from jobs.ink_validation.inputs.drawn import Labels
 from jobs.ink_validation.inputs.looks import first_ink_digest
@@ -47,6 +49,9 @@ class Offering:
                 Scaled(source, self.prediction_scale)
             if spec.is_drawn(name) and source.marks_either:
                 raise InputError(f"{self.inputs.where(name)}: {EITHER_MARKS}")
+            may_hold_classes = spec.is_drawn(name) or self.prediction_scale == "unit"
+            if source.lossy and may_hold_classes:
+                check_kept_class_numbers(source.lossy, take_census(source).peak, self.inputs.where(name))
             self.shapes[name] = source.shape
             if not needs_survey(source):
                 self.plain.append(name)

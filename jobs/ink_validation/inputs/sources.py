@@ -110,6 +110,7 @@ class _WithStatedNodata(Map):
         self.has_nodata = self._value is not None
         self.orientation = tagged.orientation
         self.marks_either = tagged.marks_either
+        self.lossy = tagged.lossy
         self.scaling = tagged.scaling
         self.conversions = tagged.conversions  # the same list, since decoding adds to it
 

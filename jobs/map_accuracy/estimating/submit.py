@@ -119,7 +119,8 @@ def _submit_bundle(
     pinned_design(inputs, with_tiles=bool(rasters))
     if rasters:
         Legend(design, parameters)  # which checks the flags
-        parameters = parameters.model_copy(update={"label_rasters": _offer_rasters(inputs, design, rasters)})
+        pieces = _offer_rasters(inputs, design, rasters, parameters.extra_classes)
+        parameters = parameters.model_copy(update={"label_rasters": pieces})
     elif any(map(_is_rating_log, labels)):
         if len(labels) > 1:
             raise InputError("--labels: give the log of `rate serve` by itself.")
@@ -146,10 +147,13 @@ def _is_rating_log(path: Path) -> bool:
         return is_log(stream.readline(FIRST_LINE_BYTES))
 
 
-def _offer_rasters(inputs: LocalInputs, design: SampleDesign, paths: list[Path]) -> list[Piece]:
+def _offer_rasters(
+    inputs: LocalInputs, design: SampleDesign, paths: list[Path], extra_classes: dict[str, int | None]
+) -> list[Piece]:
     names = offer_rasters(inputs, spec.LABEL_RASTERS, paths, most=MAX_TILES)
     pieces = place_rasters(inputs, names, design.map.georeference)
     classes = {each.value: name for name, each in design.classes.items()}
+    classes |= {value: name for name, value in extra_classes.items() if value is not None}
     for piece in pieces:
         path = inputs.location(piece.name)
         if piece.digest in design.map.files:

@@ -9,7 +9,7 @@ from jobs.formats.imagery.alone import check_stands_alone, open_alone
 from jobs.formats.imagery.rasters import georeference_of
 from jobs.formats.snapshot import Georeference
 from jobs.inference.windows import Box
-from jobs.map_accuracy.mosaics import box_on_grid, check_holds_classes
+from jobs.map_accuracy.mosaics import box_on_grid, check_holds_classes, check_kept_its_classes
 from jobs.map_accuracy.sampling.origin import RASTER_FILE, REPORT_FILE
 from jobs.map_accuracy.sampling.spec import MAX_PIXELS, MAX_SIDE, Piece
 from jobs.runtime.inputs import LocalInputs
@@ -64,6 +64,7 @@ def place_rasters(inputs: LocalInputs, names: Sequence[str], grid: Georeference 
         check_stands_alone(path, None)
         with open_alone(path, str(path)) as dataset:
             check_holds_classes(dataset)
+            check_kept_its_classes(path, dataset)
             box = box_on_grid(dataset, grid)
         if grid is None and len(names) > 1:
             raise InputError(f"{path}: has no georeferencing, so it has no place in a mosaic.")
