@@ -126,9 +126,10 @@ def test_pages_that_gdal_does_not_report_are_refused(jobs):
         read_mask(stack, Reading())
 
 
-def test_predictions_of_classes_must_number_their_colours_alike(tmp_path):
+@pytest.mark.parametrize("has_stated_nodata", [False, True])
+def test_predictions_of_classes_must_number_their_colours_alike(tmp_path, has_stated_nodata):
     black, red, green = (0, 0, 0), (255, 0, 0), (0, 255, 0)
-    folder = ClassMaps()
+    folder = ClassMaps(has_stated_nodata)
 
     def add_and_check(name, indices, colours):
         path = save_with_palette(tmp_path / name, indices, colours)

@@ -24,9 +24,7 @@ ONLY_CHANCE = (
     "The intervals allow for chance in the sample alone. They cannot show that the rows were fairly drawn, "
     "or that their values are right."
 )
-ROWS_OF_A_RATIO = (
-    "That includes any rows that add nothing to a ratio, such as non-events in a recall."
-)
+ROWS_OF_A_RATIO = "That includes any rows that add nothing to a ratio, such as non-events in a recall."
 WARNINGS_SHOWN = 3
 LONGEST_CONDITION = 80
 

@@ -43,6 +43,7 @@ class ClassMaps:
     It has black and white masks, among which 255 means no data, or palettes that differ from file to file.
     """
 
+    has_stated_nodata: bool = False  # then the user has said what 255 is
     has_white: bool = False
     has_class_above_zero: bool = False
     numbering: Numbering = field(default_factory=Numbering)
@@ -56,7 +57,7 @@ class ClassMaps:
     def check(self, where: str, advice: Advice) -> None:
         for clash in self.numbering.clashes():
             raise InputError(f"{clash.text} Save each pixel's class as its value, in 8-bit grey.")
-        if self.has_white and not self.has_class_above_zero:
+        if self.has_white and not self.has_class_above_zero and not self.has_stated_nodata:
             raise InputError(
                 f"{where}: holds only 0 and 255, and no class can be 255. If white is a class, save it as "
                 f"that class's value, in 8-bit grey. If it marks no data, {advice.setting('nodata', '255')}."

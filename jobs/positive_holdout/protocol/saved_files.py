@@ -27,7 +27,7 @@ def check_saved_predictions(inputs: LocalInputs, protocol: Protocol, crops: Sequ
 def check_saved_files(inputs: LocalInputs, entry: Declared, crops: Sequence[Record], advice: Advice) -> None:
     folder = checkpoint_name(advice.role)
     files = prediction_files(inputs, folder, [crop.id for crop in crops])
-    class_maps = ClassMaps()
+    class_maps = ClassMaps(has_stated_nodata=entry.nodata is not None)
     for crop in crops:
         path = inputs.path(files[crop.id])
         where = inputs.where(files[crop.id])
@@ -37,6 +37,6 @@ def check_saved_files(inputs: LocalInputs, entry: Declared, crops: Sequence[Reco
             continue  # its shard refuses the file, unless the crop is deferred and never scored
         check_side_facts(path, raster, entry.values, entry.nodata, advice)
         check_on_grid(stated_grid(path), crop.georeference, crop.size, where)
-        if entry.values == "classes" and entry.nodata is None:
+        if entry.values == "classes":
             class_maps.add(raster)
     class_maps.check(inputs.where(folder), advice)
