@@ -11,17 +11,18 @@ from jobs.bootstrap import wordings
 from jobs.bootstrap.missing_values import MissingValue
 from jobs.bootstrap.sql import Token
 from jobs.bootstrap.sql.tokens import sql_name
-from jobs.bootstrap.suspect_codes import suspect_codes
 from jobs.formats.tables import Table
 from jobs.formats.tables.cells import as_numbers, is_among
+from jobs.formats.tables.doubts import ROUNDED_ID
+from jobs.formats.tables.ids import LIKE_MARKERS, alike_pair, rounded_id
 from jobs.formats.tables.missing import DOT_CODE
+from jobs.formats.tables.suspect_codes import suspect_codes
 from jobs.notes import Note
 from jobs.stats.arrays import Flags
 
 CELLS_KEPT = 20_000_000
 MAX_ANSWERS = 1_000  # a column of text with more values holds ids, and is not searched for codes
 NEGATIVE_CODE = r"^-(9*[7-9]|7+|8+)$"
-LIKE_MARKERS = ["N/A", "n/a", "null", "None", "?", "-"]  # values among words, but hardly ids
 LARGEST_EXACT = 2.0**53  # from here on, a float skips whole numbers
 LONG_NUMBER = r"^-?\d{16,}$"
 
@@ -47,6 +48,7 @@ class Columns:
         self.ids_like_markers: dict[str, list[str]] = {}  # by column
         self._alike_values: set[Note] = set()
         self._codes_among_words: dict[str, str] = {}  # by column
+        self._rounded_ids: dict[str, str] = {}  # by column
         self._with_long_numbers: set[str] = set()
         self._suspect_rows: dict[str, dict[int, Flags]] = {}  # by column, and then by code
         columns_kept = max(1, CELLS_KEPT // max(len(table), 1))
@@ -58,6 +60,8 @@ class Columns:
         distinct = self._notice_in_text(ids, "text")
         markers = distinct.filter(distinct.is_in(LIKE_MARKERS))
         self.ids_like_markers[self.table.find(name)] = markers.to_list()
+        if rounded := rounded_id(distinct):
+            self._rounded_ids[self.table.find(name)] = rounded
         return ids
 
     def suspect_rows(self, name: str) -> dict[int, Flags]:
@@ -71,6 +75,8 @@ class Columns:
             notes.append(wordings.CODE_AMONG_WORDS(column=column, code=code))
         for column, cell in sorted(self.table.doubtful_thousands.items()):
             notes.append(wordings.DOUBTFUL_THOUSANDS(column=column, cell=cell))
+        for column, cell in sorted(self._rounded_ids.items()):
+            notes.append(ROUNDED_ID(table="the table", column=column, cell=cell))
         for column in sorted(self._with_long_numbers):
             notes.append(wordings.LONG_NUMBERS(column=column, sql_name=sql_name(column)))
         return notes + self._codes_in_several_columns(names)
@@ -124,13 +130,10 @@ class Columns:
 
     def _notice_alike_values(self, column: str, distinct: pl.Series) -> None:
         """`Manual` beside `manual` may be a slip, but in ids it may be meant, so it is only pointed out."""
-        plain = distinct.str.normalize("NFKC").str.to_lowercase()
-        plain = plain.str.replace(r"\.+0*$", "")  # 7.0 is like 7
-        repeated = plain.filter(plain.is_duplicated())
-        if repeated.is_empty():
+        pair = alike_pair(distinct)
+        if pair is None:
             return
-        alike = distinct.filter(plain == repeated[0])
-        first, second = alike.head(2)
+        first, second = pair
         note = wordings.ALIKE_VALUES(column=column, first=first[:80], second=second[:80])
         self._alike_values.add(note)
 

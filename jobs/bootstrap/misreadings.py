@@ -13,6 +13,7 @@ from jobs.bootstrap.missing_values import MissingValue
 from jobs.bootstrap.sql.tokens import EQUALITIES, sql_name
 from jobs.formats.tables import Table
 from jobs.formats.tables.cells import is_among
+from jobs.formats.tables.row_names import row_names_error
 from services.errors import InputError
 
 TO_THE_MINUTE = re.compile(r"(.*[ T])?\d\d:\d\d")
@@ -51,11 +52,7 @@ def refuse_lists_of_codes(table: Table, names: Collection[str], declared: Iterab
 
 def _refuse_misread_cells(table: Table, names: Iterable[str], expressions: Iterable[Expression]) -> None:
     if table.seems_to_have_row_names and not _has_spare_separators(table, expressions):
-        raise InputError(
-            f"{table.where}: each row has one cell more than the header. If the first is the row's name, as "
-            "R writes it, give that column a name in the header. If the last is spare, end the header with "
-            "a separator too."
-        )
+        raise row_names_error(table.where)
     for name in sorted(set(names)):
         if error := table.misreading(name):
             raise error

@@ -73,7 +73,7 @@ def notes_on_rows(strays: list[Stray], table: Table) -> list[Note]:
     notes = []
     for stray in strays:
         notes.append(wordings.DOUBTFUL_ROW(row=int(table.row_numbers[stray.index])))
-    hidden = table.row_numbers[np.isin(table.row_numbers, table.hidden_rows)]
+    hidden = table.hidden_records()
     if len(hidden):
         notes.append(wordings.HIDDEN_ROWS(rows=len(hidden), first=int(hidden[0])))
     if table.may_have_row_names:

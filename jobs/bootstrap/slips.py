@@ -10,8 +10,8 @@ from jobs.bootstrap.sql import Token
 from jobs.bootstrap.sql.comparisons import comparisons, literals_in
 from jobs.bootstrap.sql.readings import texts_sought
 from jobs.bootstrap.sql.tokens import sql_name
-from jobs.bootstrap.suspect_codes import suspect_codes
 from jobs.formats.documents import closest
+from jobs.formats.tables.suspect_codes import suspect_codes
 from jobs.notes import Note
 from jobs.stats.arrays import Flags
 

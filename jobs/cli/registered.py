@@ -44,6 +44,8 @@ def show_draft(draft: Draft, out: Path) -> None:
     for role in draft.untried_roles:
         say(f"The model {role} was pinned but not loaded, because its extra is not installed here.")
     _show_curves_and_slices(draft)
+    for caution in draft.cautions:
+        say(caution)
     show("The protocol declares that the labels are made blind to the models, and never used for training.")
 
 

@@ -39,6 +39,9 @@ def cells_of(table: "Table", column: str) -> list[Cell]:
         return text
     if set(values.drop_nulls()) <= {0, 1}:
         return text
+    if table.stored_type(column).is_float():
+        # A float32 of 0.7 widens to 0.699999988, which would fall under a cut at 0.7.
+        return [None if cell is None else float(cell) for cell in text]
     return values.to_list()
 
 

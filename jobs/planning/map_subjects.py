@@ -5,12 +5,14 @@ from pathlib import Path
 
 import numpy as np
 
-from jobs.formats.tables import read_table
+from jobs.formats.tables import Table, doubts, read_table
+from jobs.formats.tables.strays import find_strays
 from jobs.map_accuracy.estimating.spec import Parameters
 from jobs.map_accuracy.labels.labelled import Population
-from jobs.map_accuracy.labels.plain import pixel_counts
+from jobs.map_accuracy.labels.plain import pixel_counts, stratum_names
 from jobs.map_accuracy.labels.reading import read_sample
 from jobs.map_accuracy.sampling.spec import MAX_CLASSES
+from jobs.notes import Note
 from jobs.planning import wordings
 from jobs.planning.maps import OVERALL_ACCURACY, GuessedMap, PilotMap, map_figures
 from jobs.planning.pilots import ENOUGH_FOR_A_PILOT
@@ -48,6 +50,14 @@ def pilot_map_subject(run: Run, where: str, figure: str | None) -> Subject:
     )
 
 
+def _doubtful_rows(table: Table) -> list[Note]:
+    """A row such as `All classes` is planned for as a class that covers half of the map."""
+    notes = []
+    for stray in find_strays(table):
+        notes.append(wordings.DOUBTFUL_CLASS(row=table.row_numbers[stray.index]))
+    return notes
+
+
 def guessed_map_subject(path: Path, figure: str | None, least: int, level: float) -> Subject:
     """The table has a row for each of the map's classes."""
     if not path.is_file():
@@ -56,15 +66,14 @@ def guessed_map_subject(path: Path, figure: str | None, least: int, level: float
     table.require(*GUESS_COLUMNS)
     if not 2 <= len(table) <= MAX_CLASSES:
         raise InputError(f"{path}: has {len(table):,} classes. Give from 2 to {MAX_CLASSES}, one a row.")
-    names = table.text("stratum")
-    table.refuse(~names.is_first_distinct(), "stratum", "is listed twice. Give each class one row.")
+    names = stratum_names(table)
     pixels = pixel_counts(table, least=1)
     accuracies = table.numbers("users_accuracy").to_numpy()
     table.refuse((accuracies < 0) | (accuracies > 1), "users_accuracy", "is no share. Write 70% as 0.7.")
 
     shows = np.eye(len(table), dtype=bool)
     population = Population(
-        strata=names.to_list(),
+        strata=names,
         units=pixels,
         areas=pixels,
         may_show=shows,
@@ -75,7 +84,7 @@ def guessed_map_subject(path: Path, figure: str | None, least: int, level: float
     figures = map_figures(population.strata, population, is_paired=True, level=level)
     name = choose_figure(figure or OVERALL_ACCURACY, figures, str(path))
     drawn_from = GuessedMap(population, accuracies, least, figures[name])
-    notes = [wordings.ONLY_GUESSES()]
+    notes = [*_doubtful_rows(table), *doubts.of_sheet(table), wordings.ONLY_GUESSES()]
     if figures[name].kind in ("area_share", "producers_accuracy"):
         notes.append(wordings.ERRORS_BY_AREA())
     return Subject(

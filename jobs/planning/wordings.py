@@ -6,6 +6,10 @@ ONLY_GUESSES = Wording(
     "plan-from-guesses",
     "The plan is only as good as its guesses. Try worse ones too, or label a small pilot.",
 )
+DOUBTFUL_CLASS = Wording(
+    "plan-doubtful-class",
+    "Row {row} of the table may sum up the others, and is planned for as a class. If it is none, remove it.",
+)
 INDEPENDENT_UNITS = Wording(
     "plan-independent-units",
     "The units are taken to be independent. If several come from one image, person or site, you need more: "

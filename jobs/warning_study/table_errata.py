@@ -7,6 +7,7 @@ from jobs.formats.tables.errata import holds_package_codes, holds_unclear_number
 from jobs.formats.tables.header import folded
 from jobs.formats.tables.ids import written_twice
 from jobs.formats.tables.joined import ReorderedHeaderError
+from jobs.formats.tables.row_names import RowNamesError
 from jobs.formats.tables.swallowed import SwallowedRowsError
 from jobs.runtime import Run
 from jobs.warning_study.operating_points.frozen import read_thresholds
@@ -45,7 +46,10 @@ def has_package_codes(run: Run) -> bool:
 
 
 def has_misread_cells(run: Run) -> bool:
-    return any(table.misreading(name) for table, name in _columns(run))
+    try:
+        return any(table.misreading(name) for table, name in _columns(run))
+    except RowNamesError:
+        return True
 
 
 def has_ids_written_twice(run: Run) -> bool:

@@ -262,6 +262,12 @@ def test_a_group_that_is_written_as_7_and_as_7_point_0_is_refused(imported, tmp_
     assert "has both '7' and '7.0'" in imported("--table", "sites.csv", "--split", "train", code=2)
 
 
+def test_a_code_for_no_place_is_not_projected(imported, tmp_path):
+    (tmp_path / "sites.csv").write_text("x,y\n500000,5600000\n-9999,-9999\n")
+    message = imported("--table", "sites.csv", "--split", "train", "--crs", "EPSG:25832", code=2)
+    assert "row 3, column x: '-9999' looks like a code" in message
+
+
 def test_coordinates_alone_make_a_reference(imported, tmp_path):
     (tmp_path / "sites.csv").write_text("x,y\n500000,0\n")
     assert "--crs" in imported("--table", "sites.csv", "--split", "train", code=2)

@@ -208,6 +208,15 @@ def test_a_map_is_planned_from_guesses_or_a_pilot_as_olofsson_does(jobs):
         assert found["allocation"]["a"] == round(0.4 * found["size"])
 
 
+def test_a_total_among_a_maps_classes_is_pointed_out_and_a_class_twice_is_refused(jobs):
+    classes = "stratum,pixels,users_accuracy\nforest,1000,0.9\nwater,300,0.8\nurban,200,0.7\n"
+    flags = "plan", "margin", "--strata-sizes", "sizes.csv", "--size", "200"
+    (jobs.folder / "sizes.csv").write_text(classes + "All classes,1500,0.85\n")
+    assert "Row 5 of the table may sum up the others" in jobs.here(*flags, "--json").out
+    (jobs.folder / "sizes.csv").write_text(classes + "Forest,1000,0.9\n")
+    assert "'Forest' is listed twice" in jobs.here(*flags, code=2).err
+
+
 @pytest.mark.parametrize("mark", [".", ","])
 def test_a_map_of_a_million_pixels_is_not_planned_as_one_of_a_thousand(jobs, mark):
     rows = ["stratum;pixels;users_accuracy", "forest;200.000;0.9", "other;800.000;0.8"]

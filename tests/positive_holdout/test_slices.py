@@ -77,6 +77,18 @@ def test_too_many_figures_are_refused_before_any_inference():
         check_slice_figures({"x": [Slice(value="v", ids=["a"])] * 50}, 2, None, 100_000)
 
 
+def test_a_rounded_group_and_a_code_in_a_column_that_is_cut_are_pointed_out(study):
+    shutil.rmtree(study.folder / "holdout")
+    groups = [f"{crop}.tif,1.23457E+17" for crop in CROPS]
+    (study.folder / "table.csv").write_text("\n".join(["file,group", *groups]))
+    study.here("import", "images", "in", "--tile", "32", "--table", "table.csv", "--out", "holdout")
+    rows = [f"{crop},{cloud}" for crop, cloud in zip(IDS, [-999, 0.1, 0.2, 0.4, 0.5, 0.6], strict=True)]
+    (study.folder / "select.csv").write_text("\n".join(["id,cloud", *rows]))
+    done = study.here(*REGISTER, *MASKS, *PLAIN, "--select", "select.csv", "--slice", "cloud=0.3")
+    assert "column cloud holds -999 in 1 of the rows" in done.err
+    assert "'1.23457E+17' looks like a long id" in done.err
+
+
 def test_columns_of_every_table_are_pinned_and_scored(study, browser, axe):
     folder = study.folder
     fingerprinted = (folder / "holdout/manifest.jsonl").read_bytes()

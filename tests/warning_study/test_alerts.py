@@ -111,6 +111,31 @@ def test_an_id_that_is_written_as_7_and_as_7_point_0_is_refused(study, fleet, co
         study.run("operating-points")
 
 
+def test_codes_among_scores_and_two_spellings_of_a_device_are_pointed_out(study, fleet):
+    scores = fleet.scores.filter(pl.col("t") < 20)
+    devices = scores["device"].cast(pl.String)
+    first, second = devices.unique().sort().head(2)
+    scores.with_columns(
+        devices.replace(second, first.swapcase()),
+        scores["A"].clone().scatter([3, 4], 9999),
+        scores["speed"].clone().scatter(5, -999),
+    ).write_parquet(study / "scores.parquet")
+    cautions = " ".join(study.shrink().run("operating-points").json()["cautions"])
+    assert "column A holds 9999 in 2 of the rows" in cautions
+    assert "column speed holds -999 in 1 of the rows" in cautions
+    assert f"{first.swapcase()!r}" in cautions and "count as two" in cautions
+
+
+def test_anchors_in_milliseconds_are_said_to_exclude_nothing(study, fleet):
+    route = fleet.scores.filter(split="test")["route"][0]
+    (study / "anchors.csv").write_text(f"route,t\n{route},100\n{route},100000\n")
+    codes = study.run("sample").json()["caution_codes"]
+    assert {"code": "study-anchors-off-time", "values": {"anchors": 1}} in codes
+    (study / "anchors.csv").write_text(f"route,t\n{route},00:01:40\n")
+    with pytest.raises(InputError, match="is a time of day"):
+        study.run("sample")
+
+
 def test_a_missing_score_never_alerts_keeps_its_hours_and_is_counted(study, fleet, finished):
     is_lost = (pl.col("split") == "test") & (pl.col("t") < 300)
     study.shrink()

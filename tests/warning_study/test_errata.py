@@ -75,6 +75,17 @@ def test_a_table_that_was_misread_and_is_refused_is_told_why(jobs, bundle, colum
     for index, row in enumerate(rows):
         changed = row | {"pi": "0,5", column: cells[min(index, 1)]}
         lines.append(";".join(changed.values()))
+    assert errata_with_manifest(jobs, bundle, lines) == {erratum}
+
+
+@pytest.mark.parametrize("name", ["consensus-with-every-caution"])
+def test_a_table_with_row_names_is_told_why(jobs, bundle):
+    header, *rows = (bundle / "inputs/manifest").read_text().splitlines()
+    lines = [f'"{number}",{row},' for number, row in enumerate(rows, start=1)]
+    assert errata_with_manifest(jobs, bundle, [f"{header},note", *lines]) == {"cells-misread"}
+
+
+def errata_with_manifest(jobs, bundle, lines):
     table = "\n".join(lines).encode()
     forge(bundle, "inputs/manifest", table)
 
@@ -84,4 +95,4 @@ def test_a_table_that_was_misread_and_is_refused_is_told_why(jobs, bundle, colum
 
     forge_document(bundle, "run.json", repin)
     errata = jobs("verify", bundle, "--recompute", "--json", code=3).json()["errata"]
-    assert {told["erratum"] for told in errata} == {erratum}
+    return {told["erratum"] for told in errata}

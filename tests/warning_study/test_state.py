@@ -190,6 +190,15 @@ blind_spots = {}
     assert "A setting that may not change" in folder.run("state-validation").gates
 
 
+def test_both_jobs_point_out_a_device_that_stands_for_none(frame, tmp_path):
+    folder = Folder(tmp_path / "study")
+    frame.filter(pl.col("t") < 5).with_columns(device=pl.lit("N/A")).write_parquet(folder / "frame.parquet")
+    folder.study("", "[state]\ncell_columns = []\nhalves = {}\ntop_up = {}\nallocation = { on = 4 }\n")
+    (folder / "ratings.jsonl").touch()
+    for done in (folder.run("state-sample", keep="manifest.csv"), folder.run("state-validation")):
+        assert "all rows with 'N/A' count as one" in done.json()["cautions"][0]
+
+
 def test_strata_with_no_window_lower_their_regimes_coverage_and_are_a_caution(frame, tmp_path):
     folder, rows = Folder(tmp_path / "study"), frame.filter(pl.col("t") < 30)
     rows.write_parquet(folder / "frame.parquet")

@@ -21,6 +21,7 @@ ADDITIONS: Additions = {
                 "hidden-rows",
                 "code-in-design",
                 "long-numbers",
+                "table-rounded-id",
                 "second-stage",
                 "rescaled-weights",
                 "large-adjustment",

@@ -41,6 +41,7 @@ _FIRST_ACCURACY = Addition(
         "area-stratum-of-one",
         "area-unlabelled",
         "area-whole-tiles-missed",
+        "table-hidden-rows",
     ],
 )
 

@@ -10,7 +10,8 @@ _EVERY_JOB = dict.fromkeys(warning_study.ADDITIONS, 2)
 _TOUCHES = "jobs.warning_study.table_errata"
 
 _ANY_RESULT = r"[\w-]+\.(json|csv)"
-_REFUSED = r"(scores|state_frame|manifest|state_manifest|labels|candidates|exclude|decisions), "
+_TABLE = r"(scores|state_frame|manifest|state_manifest|labels|candidates|exclude|decisions)"
+_REFUSED = f"{_TABLE}, "
 
 ERRATA: list[Erratum] = [
     replace(
@@ -66,9 +67,10 @@ ERRATA: list[Erratum] = [
     replace(
         _OF_BOOTSTRAP["cells-misread"],
         corrected_in=_EVERY_JOB,
-        figures=f"{_REFUSED}.*(the cell is (a formula|empty, since)|under another spelling)",
+        figures=f"{_REFUSED}.*(the cell is (a formula|empty, since)|under another spelling)"
+        f"|{_TABLE}: each row has one cell more",
         why="Merged cells, formulas that were never calculated, or a key in two spellings were read as empty "
-        "or as 0.",
+        "or as 0, or R's row names as the first column.",
         touches=f"{_TOUCHES}:has_misread_cells",
     ),
 ]

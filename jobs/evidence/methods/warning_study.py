@@ -7,16 +7,29 @@ _OF_EVERY_DOCUMENT = ["caution_codes", "registration.unmet_gate_codes"]
 _OF_RESULTS = [*_OF_EVERY_DOCUMENT, "headline_codes", "results.*.warning_codes"]
 _OF_THE_LOG = ["blindness-log-not-closed", "blindness-rubric-not-logged", "blindness-rule-broken"]
 _OF_MISSING_SCORES = ["study-scores-missing", "study-rows-of-system"]
+_OF_TABLES = [
+    "table-hidden-rows",
+    "table-doubtful-thousands",
+    "table-alike-ids",
+    "table-marker-as-id",
+    "table-rounded-id",
+]
+_OF_SCORES = [
+    *_OF_MISSING_SCORES,
+    *_OF_TABLES,
+    "table-suspect-code",
+    "table-empty-the-cells",
+    "table-fill-the-cells",
+]
 
 ADDITIONS: Additions = {
     "operating-points": {
-        2: Addition(
-            fields={"thresholds.json": [*_OF_EVERY_DOCUMENT, "missing_scores"]}, codes=_OF_MISSING_SCORES
-        ),
+        2: Addition(fields={"thresholds.json": [*_OF_EVERY_DOCUMENT, "missing_scores"]}, codes=_OF_SCORES),
     },
     "sample": {
         2: Addition(
-            fields={"sample.json": _OF_EVERY_DOCUMENT}, codes=["study-float32-scores", *_OF_MISSING_SCORES]
+            fields={"sample.json": _OF_EVERY_DOCUMENT},
+            codes=["study-float32-scores", "study-anchors-off-time", *_OF_SCORES],
         ),
     },
     "consensus": {
@@ -80,7 +93,7 @@ ADDITIONS: Additions = {
                 "study-set-unrated",
                 "study-time-excluded",
                 "rating-doubtful-types",
-                *_OF_MISSING_SCORES,
+                *_OF_SCORES,
             ],
             rows={
                 "results.json": ("results.*.estimand", "event_recall_flagged"),
@@ -89,7 +102,7 @@ ADDITIONS: Additions = {
         ),
     },
     "state-sample": {
-        2: Addition(fields={"sample.json": _OF_EVERY_DOCUMENT}),
+        2: Addition(fields={"sample.json": _OF_EVERY_DOCUMENT}, codes=_OF_TABLES),
     },
     "state-validation": {
         2: Addition(
@@ -112,6 +125,7 @@ ADDITIONS: Additions = {
                 "state-unlisted-raters",
                 "state-recall-intervals",
                 "state-interval-of-definition",
+                *_OF_TABLES,
                 *_OF_THE_LOG,
             ],
         ),

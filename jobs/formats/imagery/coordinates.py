@@ -27,6 +27,8 @@ _LONGITUDE = ("lon", "longitude", "lng", "long")
 _LATITUDE = ("lat", "latitude")
 _EASTING = ("x", "easting")
 _NORTHING = ("y", "northing")
+# As both x and y. A projection would take them for a real place, far from the one that must be kept apart.
+_NO_PLACE = (-999, -9_999, -99_999, -999_999, -9_999_999, -32_768, 9_999, 99_999, 999_999, 9_999_999)
 
 
 def _column(table: "Table", names: tuple[str, ...]) -> str | None:
@@ -54,6 +56,10 @@ def centres_in(table: "Table", crs: str | None) -> list[Degrees]:
             raise InputError(f"{table.where}: has the columns {across} and {up}. Give their CRS with --crs.")
         eastings = table.numbers(across).to_numpy()
         northings = table.numbers(up).to_numpy()
+        is_no_place = (eastings == northings) & np.isin(eastings, _NO_PLACE)
+        table.refuse(
+            is_no_place, across, "looks like a code for no place. Give the place, or remove the row."
+        )
         longitudes, latitudes = ground.to_degrees(crs).transform(eastings, northings)
     else:
         across = _column(table, _LONGITUDE) or "lon"
@@ -89,7 +95,8 @@ def coordinate_records(
     path: Path, crs: str | None, name: str, prefix: str, source: str, places: Places
 ) -> Iterator[tuple[Record, Degrees]]:
     """`name` is the group of rows that give none, and starts the ids of rows that give none."""
-    table = tables.read_table(path, str(path), expected=["lon", "lat", "longitude", "latitude", "x", "y"])
+    expected = ["lon", "lat", "longitude", "latitude", "x", "y", "group"]
+    table = tables.read_table(path, str(path), expected)
     centres = centres_in(table, crs)
     if crs and has_map_coordinates(table):
         for centre in centres:

@@ -13,7 +13,7 @@ import polars as pl
 
 from jobs.formats.tables.cells import decimal_mark_in
 from jobs.formats.tables.header import HEADER_WITHIN_ROWS, column_names, filled, header_index, matches
-from jobs.formats.tables.row_names import may_have_row_names, seems_to_have_row_names
+from jobs.formats.tables.row_names import may_have_row_names, seems_to_have_row_names, starts_with_row_numbers
 from jobs.formats.tables.rows import table_of_sheet
 from jobs.formats.tables.swallowed import refuse_swallowed_rows
 from jobs.formats.tables.table import ROW, Table
@@ -80,6 +80,8 @@ def read_delimited(
     if may_have_row_names(layout.header, layout.first_rows):
         table.may_have_row_names = True
         table.seems_to_have_row_names = seems_to_have_row_names(layout.header, layout.first_rows)
+        *_, below_header = head.split(layout.line_end.encode(), layout.header_lines)
+        table.starts_with_row_numbers = starts_with_row_numbers(layout.first_rows, below_header)
     table.keep_open(columnar_copy)
     return table
 

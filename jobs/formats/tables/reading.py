@@ -12,6 +12,8 @@ import polars as pl
 
 from jobs.formats.tables import json_records
 from jobs.formats.tables.delimited import HEAD_BYTES, open_source, read_delimited
+from jobs.formats.tables.header import matches
+from jobs.formats.tables.row_names import row_names_error
 from jobs.formats.tables.table import READING_ERRORS, Table, first_line
 from services.errors import InputError
 from services.scratch import open_scratch, writing_scratch
@@ -40,6 +42,10 @@ def read_table(source: Path | bytes, where: str, expected: Collection[str] = ())
         raise InputError(
             f"{where}, row {table.row_of_totals}: this row seems to add up the others. Remove it."
         )
+    # Under row names the last column would be empty, which an expected one hardly is.
+    has_row_names = table.seems_to_have_row_names and table.starts_with_row_numbers
+    if has_row_names and not matches(table.columns[-1:], expected):
+        raise row_names_error(where)
     return table
 
 

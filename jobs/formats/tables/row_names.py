@@ -6,11 +6,33 @@ Where R's last column is empty the two look alike, and a mistake moves every val
 import re
 
 from jobs.formats.tables.header import filled
+from services.errors import InputError
 
 NAME_OF_IDS = re.compile(r"(?i)id$|^id|(^|[\W_])(no|nr|number|name|key|code|index|row|file|case)($|[\W_])")
 FRACTION = re.compile(r"-?\d*[.,]\d+")
 WHOLE_NUMBER = re.compile(r"\d{1,18}")
 LETTERS_AND_DIGITS = re.compile(r"[^\W\d]+[-_]?\d+")
+QUOTED_NUMBER = re.compile(rb'"\d+"')
+
+
+class RowNamesError(InputError):
+    """Each value may stand under the next column's name."""
+
+
+def row_names_error(where: str) -> RowNamesError:
+    return RowNamesError(
+        f"{where}: each row has one cell more than the header. If the first is the row's name, as "
+        "R writes it, give that column a name in the header. If the last is spare, end the header with "
+        "a separator too."
+    )
+
+
+def starts_with_row_numbers(first_rows: list[list[str]], first_line: bytes) -> bool:
+    """R numbers its rows from 1. In a subset they have gaps, and are known by the quotes round them."""
+    names = [row[0] for row in first_rows if filled(row)]
+    if QUOTED_NUMBER.match(first_line):
+        return all(map(WHOLE_NUMBER.fullmatch, names))
+    return names == [str(number) for number in range(1, len(names) + 1)]
 
 
 def may_have_row_names(header: list[str], first_rows: list[list[str]]) -> bool:

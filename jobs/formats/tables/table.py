@@ -61,6 +61,7 @@ class Table:
         self.times_of_day: set[str] = set()  # a workbook's columns that have some
         self.may_have_row_names = False  # in a first column that the header leaves out
         self.seems_to_have_row_names = False
+        self.starts_with_row_numbers = False  # as R writes them
         self.row_of_totals: int | None = None  # the number of a sheet's last row, if it is labelled so
         self.has_further_header_rows = False
         self.had_client_rows = False  # such as dashes under the header, which were skipped
@@ -137,6 +138,10 @@ class Table:
         if numbers:
             self._frame = self._frame.filter(~pl.col(ROW).is_in(numbers))
             self.row_numbers = self._collect(ROW).to_numpy()
+
+    def hidden_records(self) -> NDArray[np.uint32]:
+        """The numbers of the rows that are read, although the sheet hides them or filters them out."""
+        return self.row_numbers[np.isin(self.row_numbers, self.hidden_rows)]
 
     def misreading(self, name: str) -> InputError | None:
         """Why the column's stored cells are not those that its owner sees, if they are not."""

@@ -88,7 +88,8 @@ def _rows_of(table: Table, columns: Columns, folder: Path) -> list[Row]:
 
 def _names(table: Table, column: str) -> list[str]:
     """Names that look the same are the same, though one was pasted with a no-break space."""
-    return [unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in table.text(column)]
+    names = table.cluster_ids(column) if column == "segment" else table.text(column)
+    return [unicodedata.normalize("NFC", cell).replace("\xa0", " ") for cell in names]
 
 
 def _path(cell: str | None, folder: Path) -> Path | None:

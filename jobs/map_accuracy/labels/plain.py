@@ -8,13 +8,12 @@ import numpy as np
 from jobs.formats.classes import MAX_NAME_LENGTH
 from jobs.formats.documents import nearest
 from jobs.formats.sample_design import SQUARE_METRES_A_HECTARE
-from jobs.formats.tables import Table
+from jobs.formats.tables import Table, doubts
 from jobs.map_accuracy.estimating import wordings
 from jobs.map_accuracy.estimating.spec import SAMPLE, SIZES, Parameters
 from jobs.map_accuracy.labels.labelled import UNLABELLED, LabelledSample, Part, Population
 from jobs.map_accuracy.labels.tables import label_key, open_table, require_column, spellings
 from jobs.map_accuracy.sampling.spec import MAX_CLASSES
-from jobs.notes import Note
 from jobs.notes.filling import some
 from jobs.runtime import Inputs
 from jobs.stats.arrays import Flags, Floats, Integers
@@ -45,13 +44,19 @@ def pixel_counts(table: Table, *, least: int) -> Floats:
     return pixels
 
 
+def stratum_names(table: Table) -> list[str]:
+    """The column `stratum` of a table of strata."""
+    names: list[str] = table.text("stratum").to_list()
+    table.refuse(_is_repeated(names), "stratum", "is listed twice. Give each stratum one row.")
+    return names
+
+
 def _read_sizes(inputs: Inputs) -> tuple[dict[str, float], str]:
     table = open_table(inputs, SIZES, ["stratum", "pixels"])
     table.require("stratum", "pixels")
     if len(table) > MAX_STRATA:
         raise InputError(f"{table.where}: {len(table):,} strata are over the limit of {MAX_STRATA:,}.")
-    names = table.text("stratum").to_list()
-    table.refuse(_is_repeated(names), "stratum", "is listed twice. Give each stratum one row.")
+    names = stratum_names(table)
     pixels = pixel_counts(table, least=0)
     return dict(zip(names, pixels.tolist(), strict=True)), table.where
 
@@ -206,7 +211,7 @@ def read_plain_sample(inputs: Inputs, parameters: Parameters) -> LabelledSample:
     pixels = np.array([sizes[name] for name in names])
     may_show = _may_show(names, classes, strata, mapped)
     strata_are_classes = bool((may_show.sum(axis=1) == 1).all())
-    notes: list[Note] = []
+    notes = doubts.of_sheet(table)
     if not strata_are_classes:
         notes.append(wordings.STRATA_ARE_NOT_CLASSES())
     population = Population(

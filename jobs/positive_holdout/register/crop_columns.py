@@ -1,8 +1,9 @@
 """Finds each selected crop's value in a column of the `--select` table, the imported one or the manifest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,6 +12,7 @@ from jobs.formats.columns import COLUMNS, Cell, cells_of, read_columns
 from jobs.formats.documents import nearest
 from jobs.formats.snapshot import MANIFEST, Record, Snapshot, name_key
 from jobs.formats.tables.header import places_of
+from jobs.notes import Note
 from services.errors import InputError
 
 if TYPE_CHECKING:
@@ -56,6 +58,24 @@ class CropTables:
                         f"{other.cells[crop]!r}. Give the column that you mean another name."
                     )
         return first.name, first.cells
+
+    def cautions(self, sliced: Collection[str]) -> list[Note]:
+        """What the crops' tables, or a column that was sliced by, may not mean as they were read."""
+        if self._table is None and not sliced and not self.snapshot.has(COLUMNS):
+            return []  # with no import of polars
+        import polars as pl
+
+        from jobs.formats.tables import doubts
+
+        notes = [] if self._table is None else doubts.of_sheet(self._table)
+        groups = {name_key(record.spatial_group): record.spatial_group for record in self.selected}
+        notes += doubts.of_ids(self.snapshot.where(MANIFEST), "spatial_group", groups.values())
+        for name in sliced:
+            for found in islice(self._find(name), 1):
+                numbers = [cell for cell in found.cells.values() if isinstance(cell, float)]
+                column = pl.Series(found.name, numbers, dtype=pl.Float64)
+                notes += doubts.of_measurements(found.where, column, optional=True)
+        return notes
 
     def _find(self, name: str) -> Iterator[Found]:
         table = self._table

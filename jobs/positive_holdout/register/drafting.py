@@ -11,6 +11,7 @@ from jobs.formats.schema_2 import is_marked, keys_needing_schema_2
 from jobs.formats.snapshot import Record, Snapshot
 from jobs.inference.flags import ModelFlags
 from jobs.inference.pinning import Pinned
+from jobs.notes import Note
 from jobs.positive_holdout.design.registering import register_design
 from jobs.positive_holdout.freeze.offering import offer_study
 from jobs.positive_holdout.freeze.study import CANDIDATES, read_selection, snapshots_of
@@ -60,6 +61,7 @@ class Draft:
     untried_roles: list[str]
     why_no_curves: str | None
     inputs: LocalInputs
+    cautions: list[Note]  # about the crops' tables
 
 
 def draw_up(request: Request) -> Draft:
@@ -84,7 +86,8 @@ def draw_up(request: Request) -> Draft:
     tolerance = request.settings.get("gsd_tolerance", GSD_TOLERANCE)
     check_geometry(selected, geometry, tolerance, inputs.where(CANDIDATES), "window" in request.settings)
     classes = request.settings.get("classes")
-    slices = slices_of(request.slice_flags, CropTables(candidates, selected, request.selection))
+    tables = CropTables(candidates, selected, request.selection)
+    slices = slices_of(request.slice_flags, tables)
     bands = candidates.declaration.bands
     holdout = Holdout(selected, request.settings["threshold"], classes, bands)
     models = pin_models(inputs, request.models, holdout, request.model_flags)
@@ -117,7 +120,16 @@ def draw_up(request: Request) -> Draft:
     data = _in_the_oldest_schema(fields | _model_pins(models))
     protocol = parse_json(data, Protocol, "The protocol")
     return Draft(
-        data, protocol, selected, models, separations, buffer_metres, trial.untried_roles, obstacle, inputs
+        data,
+        protocol,
+        selected,
+        models,
+        separations,
+        buffer_metres,
+        trial.untried_roles,
+        obstacle,
+        inputs,
+        tables.cautions(slices),
     )
 
 

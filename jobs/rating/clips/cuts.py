@@ -10,6 +10,7 @@ import polars as pl
 from pydantic import BaseModel
 
 from jobs.formats.tables import Table, read_table
+from jobs.formats.tables.times import read_times
 from jobs.rating.clips.record import clip_file
 from services.errors import InputError
 from services.names import file_name
@@ -19,7 +20,6 @@ Task = Literal["prefix", "event", "state"]
 MICROSECONDS = 1_000_000  # in a second. Times are whole microseconds, so that "after t" is exact
 MAX_CLIPS = 100_000
 MAX_CLIP_SECONDS = 300
-MAX_TIME = 1e10
 STILL_SECONDS = 1
 STATE_BEFORE = 3
 STATE_AFTER = 1
@@ -65,14 +65,6 @@ def open_table(path: Path, columns: Sequence[str]) -> Table:
     if not len(table):
         raise InputError(f"{path}: the table has a header and no rows.")
     return table
-
-
-def read_times(table: Table, column: str, *, optional: bool = False) -> pl.Series:
-    is_clock_time = table.text(column, optional=True).str.contains(":", literal=True)
-    table.refuse(is_clock_time, column, "is a time of day. Give seconds from the start of the route.")
-    times = table.numbers(column, optional=optional)
-    table.refuse(times.abs() > MAX_TIME, column, f"is beyond {MAX_TIME:g}. Give times in seconds.")
-    return times
 
 
 def read_cuts(manifest: Path, lengths: Lengths, tasks: Sequence[Task] = ()) -> list[Cut]:

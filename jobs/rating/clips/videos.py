@@ -12,7 +12,8 @@ from jobs.formats.documents import nearest
 from jobs.formats.snapshot import name_key
 from jobs.formats.tables import Table
 from jobs.formats.tables.header import folded
-from jobs.rating.clips.cuts import microseconds, open_table, read_times
+from jobs.formats.tables.times import read_times
+from jobs.rating.clips.cuts import microseconds, open_table
 from services.errors import InputError
 
 MAX_FILES = 1_000_000
@@ -86,7 +87,7 @@ def read_videos(path: Path, only: Sequence[str] = ()) -> dict[str, list[Camera]]
 
 def _routes(table: Table) -> pl.Series:
     """With two spellings, a route's clips would silently lack a camera or a file."""
-    routes = table.text("route")
+    routes = table.cluster_ids("route")
     first_spellings: dict[str, str] = {}
     differs = [first_spellings.setdefault(name_key(route), route) != route for route in routes]
     table.refuse(pl.Series(differs), "route", "is spelled otherwise in an earlier row. Spell them alike.")

@@ -6,12 +6,12 @@ import numpy as np
 import polars as pl
 
 from jobs.formats.tables import Table, read_table
+from jobs.formats.tables.times import read_times
 from jobs.runtime import Inputs
 from jobs.stats.arrays import Floats, Integers
 from jobs.warning_study.protocol.values import POOLED
 from services.errors import InputError
 
-MAX_SECONDS = 1e10
 MAX_SMALL_TABLE_BYTES = 256 << 20
 TABLE_FORMAT = 1
 
@@ -90,7 +90,4 @@ def coded_regimes(table: Table, declared: Sequence[str]) -> tuple[list[str], Int
 
 
 def seconds(table: Table, name: str = "t") -> Floats:
-    times = table.numbers(name).to_numpy()
-    is_too_large = np.abs(times) > MAX_SECONDS
-    table.refuse(is_too_large, name, f"is beyond {MAX_SECONDS:g}. Give times in seconds.")
-    return times
+    return read_times(table, name).to_numpy()

@@ -7,7 +7,7 @@ from itertools import compress
 
 import numpy as np
 
-from jobs.formats.tables import Table
+from jobs.formats.tables import Table, doubts
 from jobs.notes import Note
 from jobs.runtime import Inputs
 from jobs.stats.arrays import Flags, Floats, Integers
@@ -45,7 +45,7 @@ def read_consensus(inputs: Inputs, manifest: Manifest, registration: Registratio
 
     registered = columns.stamped_value(table, "registered_sha256")
     registration.check_hash(registered, source="consensus")
-    cautions = []
+    cautions = [*doubts.of_sheet(manifest.table), *doubts.of_sheet(table)]
     gates = columns.stamped_value(table, "quality_gates")
     if gates not in (None, "met"):
         cautions.append(wordings.RATERS_GATES(status=gates))

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from jobs.formats.tables import Table
+from jobs.formats.tables import Table, doubts
+from jobs.notes import Note
 from jobs.reports.sheet import Sheet
 from jobs.runtime import Inputs
 from jobs.warning_study.protocol import columns, wordings
@@ -28,6 +29,11 @@ class Manifest:
 
     def stamped_value(self, column: str) -> str | None:
         return columns.stamped_value(self.table, column)
+
+    def cautions(self) -> list[Note]:
+        """The intervals rest on the devices, so it matters how their ids are written."""
+        devices = [clip.device for clip in self.clips]
+        return [*doubts.of_ids(self.table.where, "device", devices), *doubts.of_sheet(self.table)]
 
     def check(self, registration: Registration, *, of_state: bool = False, whole: bool = False) -> None:
         """Record as breaches whatever has changed since the draw, in the study or in the manifest itself.

@@ -7,11 +7,15 @@ from typing import Self
 
 import numpy as np
 
+from jobs.formats.tables import doubts
+from jobs.notes import Note
 from jobs.warning_study.protocol import columns
+from jobs.warning_study.sampling import wordings
 from jobs.warning_study.sampling.allocation import Budget, Cell, Stratum, allocate, stratify
 from jobs.warning_study.sampling.drawing import Fleet
 from jobs.warning_study.streams.exposure import Exposure
 from jobs.warning_study.streams.frame import Frame
+from jobs.warning_study.streams.scores import get_moments
 from jobs.warning_study.streams.timeline import Moments, is_near, moments_of, ticks
 
 UNNAMED_SOURCE = "anchors"
@@ -23,12 +27,12 @@ class Anchors:
 
     moments: Moments
     by_source: dict[str, Moments]
-    off_route: int  # anchors on routes that the test split lacks
+    cautions: list[Note]
 
     @classmethod
     def read(cls, exposure: Exposure) -> Self:
         if not exposure.run.inputs.has("exclude"):
-            return cls(np.empty(0, dtype=np.int64), {}, 0)
+            return cls(np.empty(0, dtype=np.int64), {}, [])
         table = columns.small_table(exposure.run.inputs, "exclude", ["route", "t"])
         scores = exposure.scores
         test_routes = {}
@@ -47,7 +51,23 @@ class Anchors:
         by_source = {}
         for source in sorted(set(sources)):
             by_source[str(source)] = np.sort(moments[sources == source])
-        return cls(np.sort(moments), by_source, off_route=int(np.sum(~is_known)))
+
+        cautions = doubts.of_sheet(table)
+        if not is_known.all():
+            cautions.append(wordings.ANCHORS_OFF_ROUTE(anchors=np.sum(~is_known)))
+        if off_time := _far_from_every_row(moments, exposure):
+            cautions.append(wordings.ANCHORS_OFF_TIME(anchors=off_time))
+        return cls(np.sort(moments), by_source, cautions)
+
+
+def _far_from_every_row(anchors: Moments, exposure: Exposure) -> int:
+    """How many exclude nothing, as where their times are milliseconds."""
+    settings = exposure.study.sampling
+    reach = ticks(max(settings.exclusion, settings.silent_distance) + exposure.step)
+    for stream in exposure.scores.streams["test"].values():
+        rows = get_moments(exposure.run.blobs, stream.moments)
+        anchors = anchors[~is_near(anchors, rows, reach)]
+    return len(anchors)
 
 
 @dataclass(frozen=True)

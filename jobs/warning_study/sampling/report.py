@@ -213,8 +213,7 @@ def _short_cells(sampled: Sampled) -> Iterator[Note]:
 
 
 def _exclusion_cautions(sampled: Sampled) -> Iterator[Note]:
-    if sampled.anchors.off_route:
-        yield wordings.ANCHORS_OFF_ROUTE(anchors=sampled.anchors.off_route)
+    yield from sampled.anchors.cautions
 
     exposure = sampled.alerting.exposure
     natural = exposure.moments([clip for clip in sampled.clips if clip.weight])

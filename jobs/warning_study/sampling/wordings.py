@@ -9,6 +9,11 @@ SHORT_CELL = Wording("study-short-cell", "{set} {regime} {cell} ({clips} of {quo
 ANCHORS_OFF_ROUTE = Wording(
     "study-anchors-off-route", "{anchors:,} anchors exclude nothing: their routes are not in test."
 )
+ANCHORS_OFF_TIME = Wording(
+    "study-anchors-off-time",
+    "{anchors:,} anchors exclude nothing: no test row of their route is near their t. Check that it is in "
+    "seconds, as in the scores.",
+)
 CANDIDATES_OVERLAP = Wording(
     "study-candidates-overlap",
     "{candidates:,} candidates overlap a clip of S1 or S2, so unweighted rows may count an event twice. "

@@ -18,6 +18,7 @@ NOTABLE_FALL = 0.1
 
 def cautions_of(found: Validation) -> list[Note]:
     return [
+        *found.columns.manifest.cautions(),
         *guard_cautions(found.columns.clips),
         *_undrawn_misses(found.columns),
         *_uncovered_rows(found),

@@ -3,7 +3,8 @@
 import numpy as np
 from pydantic import BaseModel
 
-from jobs.formats.tables import read_table
+from jobs.formats.tables import doubts, read_table
+from jobs.notes import Note
 from jobs.runtime import Stage
 from jobs.warning_study.protocol.clip import STATE_SET, Clip
 from jobs.warning_study.protocol.state_settings import State, state_of
@@ -45,6 +46,7 @@ class Windows(BaseModel, frozen=True):
     regimes: dict[str, int]  # each one's rows
     in_no_cell: dict[str, int]  # rows, by what their cell would be called
     in_test_split: int
+    cautions: list[Note] = []  # about the frame's table
 
 
 class _Draw:
@@ -155,7 +157,10 @@ def compute(shard: ToDraw, blobs: Blobs) -> Windows:
     if frame.strata:
         windows = draw_windows(frame, shard.settings, shard.seed)
         if windows.clips:
-            return windows
+            cautions = doubts.of_ids(FRAME, "device", frame.fleet.devices)
+            cautions += doubts.of_ids(FRAME, "route", frame.fleet.routes)
+            cautions += doubts.of_sheet(table)
+            return windows.model_copy(update={"cautions": cautions})
     found = ", ".join(list(frame.in_no_cell)[:10]) or "none"
     raise InputError(
         f"{FRAME}: no validation row is in a cell that state.allocation draws from. Other cells: {found}."

@@ -34,7 +34,7 @@ def publication(
     capped = (
         "Where the cap binds, π is lower on the capped devices and higher on the others, and still exact."
     )
-    notes = [*guard_cautions(clips), *_cautions(windows, settings)]
+    notes = [*windows.cautions, *guard_cautions(clips), *_cautions(windows, settings)]
     return Publication(
         title="Sample of windows",
         main="sample.json",

@@ -23,6 +23,7 @@ from services.errors import InputError
 
 HEADLINE_REGIME = "manual"  # unless study.toml lists the regimes, headline first
 STEP_TOLERANCE = 0.05
+LONG_GAP = 5  # seconds between rows
 SECONDS_AN_HOUR = 3600
 
 
@@ -61,9 +62,10 @@ class Exposure:
 
         gap = self._gap_other_than_step()
         if gap and self.study.alerts.step is None:
+            or_in_seconds = " But if t is in milliseconds, give it in seconds." if gap > LONG_GAP else ""
             raise InputError(
                 f"scores: rows are mostly {gap:g} s apart, and hours are rows × {DEFAULT_STEP} s. "
-                f"Set step = {gap:g} under [alerts] in study.toml."
+                f"Set step = {gap:g} under [alerts] in study.toml.{or_in_seconds}"
             )
 
     @property
@@ -139,7 +141,7 @@ class Exposure:
         return [wordings.SCORES_MISSING(counts=counts)] if counts else []
 
     def cautions(self) -> list[Note]:
-        cautions = self._missing_cautions()
+        cautions = [*self.scores.cautions, *self._missing_cautions()]
         gap = self._gap_other_than_step()
         if gap:
             cautions.append(wordings.OTHER_STEP(gap=gap, step=self.step))

@@ -6,7 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from jobs.formats.tables import Table, read_table
+from jobs.formats.tables import Table, doubts, read_table
+from jobs.notes import Note
 from jobs.runtime import Stage
 from jobs.stats.arrays import Floats, Integers
 from jobs.warning_study.protocol import columns
@@ -48,6 +49,7 @@ class Scores(BaseModel, frozen=True):
     routes: list[str]
     devices: dict[str, list[str | None]]  # by split, each route's device
     streams: dict[str, dict[str, Stream]]  # by split and regime
+    cautions: list[Note] = []  # about the table
 
     @cached_property
     def route_numbers(self) -> dict[str, int]:
@@ -101,13 +103,19 @@ def read_scores(shard: ScoresFile, blobs: Blobs) -> Scores:
 
     stored = {}
     missing = {}
+    cautions = []
     problems = Problems()
     for name in ("speed", *shard.systems):
         with problems.collect():
-            values = _values(table, name)
+            values, suspects = _values(table, name)
+            cautions += suspects
             stored[name] = {part: put_array(blobs, values[rows]) for part, rows in parts.items()}
             missing[name] = _count_missing(values, name, parts)
     problems.raise_any()
+
+    cautions += doubts.of_ids(table.where, "device", [*val_devices, *test_devices])
+    cautions += doubts.of_ids(table.where, "route", routes)
+    cautions += doubts.of_sheet(table)
 
     streams: dict[str, dict[str, Stream]] = {"val": {}, "test": {}}
     for part in parts:
@@ -125,16 +133,19 @@ def read_scores(shard: ScoresFile, blobs: Blobs) -> Scores:
         routes=routes,
         devices={"val": val_devices, "test": test_devices},
         streams=streams,
+        cautions=cautions,
     )
 
 
-def _values(table: Table, name: str) -> Floats:
-    """A score may be missing, and a speed may not."""
-    numbers = table.numbers(name, optional=name != "speed")
+def _values(table: Table, name: str) -> tuple[Floats, list[Note]]:
+    """With a caution for any that looks like a code. A score may be missing, and a speed may not."""
+    optional = name != "speed"
+    numbers = table.numbers(name, optional=optional)
     values: Floats = numbers.fill_null(np.nan).to_numpy()
     is_too_large = np.abs(values) > MAX_SCORE
     table.refuse(is_too_large, name, f"is beyond the limit of {MAX_SCORE:g}.")
-    return values + 0.0  # adding 0 gives −0 the bytes of 0
+    suspects = doubts.of_measurements(table.where, numbers, optional=optional)
+    return values + 0.0, suspects  # adding 0 gives −0 the bytes of 0
 
 
 def _count_missing(values: Floats, name: str, parts: dict[Part, Integers]) -> dict[Part, int]:

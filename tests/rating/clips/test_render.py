@@ -307,6 +307,7 @@ def test_a_pool_of_processes_writes_the_same_bytes(render, out):
         ("r1_12,r1,12", "route,file\nr1,a", [], "holds the clip's route"),
         ("c1,r1,12", "route,file\nr1,a\nr1,b", [], "row 3, column file: 'b' has the same route"),
         ("c1,r1,12", "route,file,start\nr1,a,0\nR1,b,60", [], "is spelled otherwise"),
+        ("c1,7,12", "route,file,start\n7,a,0\n7.0,b,60", [], "has both '7' and '7.0'"),
         ("c1,r1,12", "route,file,start\nr1,a,\nr1,b,60", [], "another file of its route has a start"),
         ("c1,r1,12", "route,file,offset\nr1,a,5", [], "call it `start`"),
         ("c1,r1,12", "route,file,start\nr1,a,09:30:00", [], "is a time of day"),

@@ -7,8 +7,7 @@ import re
 
 import numpy as np
 import polars as pl
-
-from jobs.stats.arrays import Floats
+from numpy.typing import NDArray
 
 # 99, 999 and so on, their neighbours 97 and 98, and 77 and 88.
 _LONG_CODE = re.compile(r"9+[5-9]|6{2,}|7{2,}|8{2,}")
@@ -48,7 +47,7 @@ def suspect_codes(cells: pl.Series) -> list[int]:
     return _among_amounts(distinct)
 
 
-def _strays_among_0_and_1(numbers: Floats) -> list[int]:
+def _strays_among_0_and_1(numbers: NDArray[np.float64]) -> list[int]:
     """A few whole numbers of any size, such as a 2 for `not sure`, where all the other rows are 0 or 1."""
     outside = numbers[(numbers != 0) & (numbers != 1)]
     are_rare = len(outside) <= max(1, STRAY_SHARE * len(numbers))
