@@ -213,4 +213,14 @@ ERRATA: list[Erratum] = [
         ),
         touches="jobs.positive_holdout.separation.errata:was_cut_from_a_crop",
     ),
+    Erratum(
+        name="leak-through-an-id",
+        corrected_in={"freeze-positive-holdout": 2, "positive-holdout": 2},
+        figures=r"[^:]+, sample [^:]+: shares the (building|spatial group) '-?\d+' with the held-out ",
+        why=(
+            "A building or a spatial group was 7 in one snapshot and 7.0 in the other, and so passed for "
+            "two. The crop was not held out, and the figures may flatter the model."
+        ),
+        touches="jobs.positive_holdout.separation.errata:names_a_place_by_a_decimal",
+    ),
 ]

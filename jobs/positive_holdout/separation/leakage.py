@@ -4,6 +4,7 @@ They must share no name and no image with it, and keep their distance. No raster
 """
 
 import math
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
@@ -19,6 +20,9 @@ from jobs.positive_holdout.separation.overlaps import HeldOutGround, Overlap
 from services.errors import GateError, InputError, Problems
 
 Mark = tuple[str, str]  # a kind of name, and the name: ("spatial group", "bozen")
+
+# pandas saves a column of whole numbers so, if one of its cells is empty.
+WHOLE_NUMBER_AS_DECIMAL = re.compile(r"-?\d+\.0")
 
 _NO_DISTANCE = (
     "so no distance is known. Import it with a --table of centres. "
@@ -105,11 +109,19 @@ def nearest_of_all(separations: Sequence[Separation]) -> list[float]:
 def _marks(item: Identity | Record) -> Iterator[Mark]:
     yield "id", name_key(item.id)
     yield "image", item.image_sha256
-    yield "spatial group", name_key(item.spatial_group)
+    yield "spatial group", _key_of_place(item.spatial_group)
     for building in item.building_ids:
-        key = name_key(building)
+        key = _key_of_place(building)
         if key:  # a blank one stands for no building
             yield "building", key
+
+
+def _key_of_place(name: str) -> str:
+    """The building `7` of one snapshot is the `7.0` of another."""
+    key = name_key(name)
+    if WHOLE_NUMBER_AS_DECIMAL.fullmatch(key):
+        return key.removesuffix(".0")
+    return key
 
 
 def _survey(
