@@ -29,6 +29,8 @@ class Encoder:
     def __init__(self, file: OutputContainer, size: tuple[int, int], rate: int, colours: int) -> None:
         # A key frame every second, and no B-frames, make stepping backwards quick.
         options = {"preset": PRESET, "crf": str(QUALITY), "g": str(rate), "bf": "0"}
+        # Otherwise x264's AVX-512 code gives other bytes from run to run, by what lay in memory before.
+        options["x264-params"] = "cpu-independent=1"
         stream = file.add_stream("libx264", rate=rate, options=options)
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = size

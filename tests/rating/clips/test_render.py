@@ -289,6 +289,18 @@ def test_the_same_command_renders_only_what_is_lacking_or_has_changed(render, tm
     assert not (out / "c2-prefix.mp4").exists()  # it showed another moment
 
 
+def test_the_bytes_do_not_depend_on_what_lay_in_memory(render, out):
+    random = np.random.default_rng(0)
+    renderings = []
+    for _ in range(8):
+        for_the_heap = [random.integers(-3, 4, size, np.int16) for size in random.integers(100, 60_000, 400)]
+        del for_the_heap[::2]
+        render("c1,r1,12\nc2,r1,15", "route,file\nr1,even.mp4", "--prefix-seconds=1", "--event-seconds=1")
+        renderings.append(snapshot_of(out))
+        shutil.rmtree(out)
+    assert all(rendering == renderings[0] for rendering in renderings)
+
+
 def test_a_pool_of_processes_writes_the_same_bytes(render, out):
     arguments = ["c1,r1,12\nc2,r1,99", "route,file\nr1,even.mp4", "--prefix-seconds=1", "--event-seconds=1"]
     render(*arguments, code=2)
