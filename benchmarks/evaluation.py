@@ -129,7 +129,7 @@ def compare_evaluations(folder, part, runs, before):
 def print_profile(folder, suffix):
     evaluate(folder, suffix, program="benchmarks.evaluation_profile")
     for line in (folder / "output.txt").read_text().splitlines():
-        if line.startswith("CPU "):
+        if line.startswith(("CPU ", "Peak ")):
             print(line)
 
 
@@ -159,7 +159,7 @@ def main():
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--before", type=lambda text: Path(text).resolve(), help="another checkout to time")
     parser.add_argument("--keep", type=Path, help="a folder in which studies stay, for the next time")
-    parser.add_argument("--profile", action="store_true", help="run once, and show where the CPU time goes")
+    parser.add_argument("--profile", action="store_true", help="run once, and show the CPU time and memory")
     options = parser.parse_args()
     crops = options.crops or CROPS[options.part]
     network = "unet" if options.part in ("unet", "plain") else "convolution"
