@@ -118,6 +118,8 @@ def test_a_word_that_is_declared_a_no_and_looks_like_a_yes_is_named(validate):
 def test_one_rater_cannot_agree_with_themselves_and_an_unlisted_one_is_named(validate):
     with pytest.raises(InputError, match="line 2, rater: 'R 1' would count as another person than 'R1'"):
         validate("open", raters=("R1", "R 1"))
+    with pytest.raises(InputError, match=r"'7\.0' would count as another person than '7'"):
+        validate("open", raters=(7, 7.0))
     cautions = cautions_of(validate("open", raters=("R1", "Rl")))
     assert cautions["state-unlisted-raters"]["raters"][0]["values"] == {"text": "Rl", "line": 2}
 

@@ -97,6 +97,7 @@ def refuse_respelt_raters(raters: Iterable[tuple[int, str]], registration: Regis
     names: dict[str, str] = {}
     for line, rater in raters:
         folded = unicodedata.normalize("NFKC", rater).casefold()
+        folded = folded.removesuffix(".0")  # a tool may write the rater 7 as 7.0
         parts = [part.lstrip("0") for part in re.findall(r"\d+|[^\W\d_]", folded)]
         other = names.setdefault(" ".join(parts) or rater, rater)
         if other != rater and not (is_listed(rater) and is_listed(other)):
