@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import binom, kruskal
@@ -153,6 +154,18 @@ def test_a_union_frame_misses_no_alert(finished, study):
     study.run("operating-points", keep="thresholds.json")
     missed = study.run("sample").json()["missed_alerts"]
     assert not any(row["outside_every_event"] + row["not_frame_alerts"] for row in missed)
+
+
+def test_candidates_that_a_sheet_hides_are_pointed_out(study):
+    rows = study.read("candidates.csv")
+    with xlsxwriter.Workbook(study / "candidates.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, list(rows[0]))
+        for number, row in enumerate(rows, start=1):
+            sheet.write_row(number, 0, list(row.values()))
+        sheet.set_row(2, options={"hidden": True})
+    cautions = study.run("sample", candidates="candidates.xlsx").json()["cautions"]
+    assert "hides or filters out 1 of the rows, the first being row 3" in " ".join(cautions)
 
 
 def test_eligible_candidates_are_drawn_by_quota(study):

@@ -199,6 +199,16 @@ def test_both_jobs_point_out_a_device_that_stands_for_none(frame, tmp_path):
         assert "all rows with 'N/A' count as one" in done.json()["cautions"][0]
 
 
+@pytest.mark.parametrize(("units_a_second", "codes"), [(1, []), (1000, ["state-rows-far-apart"])])
+def test_a_frame_in_milliseconds_is_pointed_out(frame, tmp_path, units_a_second, codes):
+    folder = Folder(tmp_path / "study")
+    rows = frame.filter(pl.col("t") < 5).with_columns(pl.col("t") * units_a_second)
+    rows.write_parquet(folder / "frame.parquet")
+    folder.study("", "[state]\ncell_columns = []\nhalves = {}\ntop_up = {}\nallocation = { on = 4 }\n")
+    found = [note["code"] for note in folder.run("state-sample").json()["caution_codes"]]
+    assert [code for code in found if code == "state-rows-far-apart"] == codes
+
+
 def test_strata_with_no_window_lower_their_regimes_coverage_and_are_a_caution(frame, tmp_path):
     folder, rows = Folder(tmp_path / "study"), frame.filter(pl.col("t") < 30)
     rows.write_parquet(folder / "frame.parquet")

@@ -102,7 +102,7 @@ ADDITIONS: Additions = {
         ),
     },
     "state-sample": {
-        2: Addition(fields={"sample.json": _OF_EVERY_DOCUMENT}, codes=_OF_TABLES),
+        2: Addition(fields={"sample.json": _OF_EVERY_DOCUMENT}, codes=["state-rows-far-apart", *_OF_TABLES]),
     },
     "state-validation": {
         2: Addition(

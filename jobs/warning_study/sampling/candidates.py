@@ -6,7 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 import polars as pl
 
-from jobs.formats.tables import Table
+from jobs.formats.tables import Table, doubts
+from jobs.notes import Note
 from jobs.warning_study.protocol import columns
 from jobs.warning_study.protocol.clip import Clip
 from jobs.warning_study.protocol.manifest import probabilities
@@ -22,11 +23,14 @@ HARD = "S3_hard"
 ALL_REGIMES = "all"
 
 
-def draw_candidates(exposure: Exposure, fleet: Fleet) -> Drawn:
-    """A row with a π is drawn already, and is kept. The others are eligible, and are drawn from here."""
+def draw_candidates(exposure: Exposure, fleet: Fleet) -> tuple[Drawn, list[Note]]:
+    """The clips, and any cautions about their table.
+
+    A row with a π is drawn already, and is kept. The others are eligible, and are drawn from here.
+    """
     inputs = exposure.run.inputs
     if not inputs.has("candidates"):
-        return Drawn(clips=[], cells=[])
+        return Drawn(clips=[], cells=[]), []
     table = columns.small_table(inputs, "candidates", COLUMNS)
 
     given = []
@@ -44,10 +48,11 @@ def draw_candidates(exposure: Exposure, fleet: Fleet) -> Drawn:
 
     by_quota = _draw_by_quota(eligible, exposure)
     hard = _draw_hard(eligible_hard, exposure, fleet)
-    return Drawn(
+    drawn = Drawn(
         clips=[*given, *by_quota.clips, *hard.clips],
         cells=[*by_quota.cells, *hard.cells],
     )
+    return drawn, doubts.of_sheet(table)
 
 
 def _order(clip: Clip) -> tuple[object, ...]:

@@ -93,7 +93,8 @@ def plan(_: options.NoParameters, run: Run) -> Report:
     else:
         s1 = draw("S1", strata, events.quotas, fleet, study.seed, Guard())
         natural = [s1, draw_silent_clips(exposure, by_regime, anchors)]
-    drawn = Drawn.joined([*natural, draw_candidates(exposure, fleet)])
+    candidates, candidate_cautions = draw_candidates(exposure, fleet)
+    drawn = Drawn.joined([*natural, candidates])
     clips = with_ids(drawn.clips, study.seed)
     if not clips:
         raise InputError("scores: there is no alert and no silent row to draw a clip from.")
@@ -115,6 +116,7 @@ def plan(_: options.NoParameters, run: Run) -> Report:
         assignments=assignments,
         cells=drawn.cells,
         removed_by_guard=drawn.removed_by_guard,
+        candidate_cautions=candidate_cautions,
         trigger=trigger,
         thresholds_digest=thresholds.digest,
     )

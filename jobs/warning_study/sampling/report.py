@@ -47,6 +47,7 @@ class Sampled:
     assignments: Sequence[Assignment]
     cells: Sequence[CellCount]
     removed_by_guard: int
+    candidate_cautions: Sequence[Note]
     trigger: Trigger | None
     thresholds_digest: str
 
@@ -71,6 +72,7 @@ def publication(sampled: Sampled, registration: Registration) -> Publication:
         *faults.missed_cautions(missed),
         *_short_cells(sampled),
         *_exclusion_cautions(sampled),
+        *sampled.candidate_cautions,
         *faults.guard_cautions(clips),
         *sampled.alerting.exposure.cautions(),
     ]

@@ -3,18 +3,19 @@
 import numpy as np
 from pydantic import BaseModel
 
-from jobs.formats.tables import doubts, read_table
+from jobs.formats.tables import Table, doubts, read_table
 from jobs.notes import Note
 from jobs.runtime import Stage
 from jobs.warning_study.protocol.clip import STATE_SET, Clip
 from jobs.warning_study.protocol.state_settings import State, state_of
 from jobs.warning_study.sampling.allocation import by_device
+from jobs.warning_study.state import wordings
 from jobs.warning_study.state.frame import COLUMNS, Frame
 from jobs.warning_study.state.quotas import quotas_of
 from jobs.warning_study.state.rounding import expected_draws, rounded
 from jobs.warning_study.streams.chance import Chance
 from jobs.warning_study.streams.guard import Guard
-from jobs.warning_study.streams.timeline import routes_of, seconds_of
+from jobs.warning_study.streams.timeline import LONG_GAP, routes_of, seconds_of
 from services.blobs import Blobs
 from services.digests import Digest
 from services.errors import InputError
@@ -151,16 +152,23 @@ def draw_windows(frame: Frame, settings: State, seed: int) -> Windows:
     )
 
 
+def _cautions(frame: Frame, table: Table) -> list[Note]:
+    cautions = []
+    if frame.usual_gap and frame.usual_gap > LONG_GAP:
+        cautions.append(wordings.ROWS_FAR_APART(gap=frame.usual_gap))
+    cautions += doubts.of_ids(FRAME, "device", frame.fleet.devices)
+    cautions += doubts.of_ids(FRAME, "route", frame.fleet.routes)
+    cautions += doubts.of_sheet(table)
+    return cautions
+
+
 def compute(shard: ToDraw, blobs: Blobs) -> Windows:
     table = read_table(blobs.path(shard.frame), FRAME, COLUMNS)
     frame = Frame.read(table, shard.settings, shard.regimes)
     if frame.strata:
         windows = draw_windows(frame, shard.settings, shard.seed)
         if windows.clips:
-            cautions = doubts.of_ids(FRAME, "device", frame.fleet.devices)
-            cautions += doubts.of_ids(FRAME, "route", frame.fleet.routes)
-            cautions += doubts.of_sheet(table)
-            return windows.model_copy(update={"cautions": cautions})
+            return windows.model_copy(update={"cautions": _cautions(frame, table)})
     found = ", ".join(list(frame.in_no_cell)[:10]) or "none"
     raise InputError(
         f"{FRAME}: no validation row is in a cell that state.allocation draws from. Other cells: {found}."

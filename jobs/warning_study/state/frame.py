@@ -19,7 +19,7 @@ from jobs.warning_study.streams.rows import (
     regimes_of,
     timeline_of,
 )
-from jobs.warning_study.streams.timeline import Moments
+from jobs.warning_study.streams.timeline import Moments, usual_gap
 from services.errors import InputError
 
 COLUMNS = ("device", "route", "t", "regime", "state")
@@ -44,6 +44,7 @@ class Frame:
     strata: list[Stratum]
     in_no_cell: dict[str, int]  # rows, by what their cell would be called
     in_test_split: int
+    usual_gap: float | None  # the median seconds from one row of a route to the next
 
     @classmethod
     def read(cls, table: Table, settings: State, declared_regimes: list[str]) -> Self:
@@ -84,6 +85,7 @@ class Frame:
             strata=strata,
             in_no_cell=in_no_cell,
             in_test_split=int(np.sum(~is_used)),
+            usual_gap=usual_gap(np.unique(moments[is_used])),
         )
 
 

@@ -15,6 +15,11 @@ CELLS_SHORT = Wording(
 )
 SHORT_CELL = Wording("state-short-cell", "{cell} ({windows} of {allocation})")
 TEST_ROWS = Wording("state-test-rows", "{rows:,} rows of the test split are left out of the frame.")
+ROWS_FAR_APART = Wording(
+    "state-rows-far-apart",
+    "The frame's rows are mostly {gap:g} s apart. If its t is in milliseconds, give it in seconds and draw "
+    "again, or raters will see the wrong moments.",
+)
 
 # The headline of the results.
 AGAINST_TRUTH = Wording(

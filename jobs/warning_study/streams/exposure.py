@@ -17,13 +17,12 @@ from jobs.warning_study.protocol.registration import STUDY
 from jobs.warning_study.protocol.study import DEFAULT_STEP, SPLITS, Split, Study
 from jobs.warning_study.streams import wordings
 from jobs.warning_study.streams.scores import READ_SCORES, Scores, ScoresFile
-from jobs.warning_study.streams.timeline import Moments, moments_of, ticks
+from jobs.warning_study.streams.timeline import LONG_GAP, Moments, moments_of, ticks
 from jobs.warning_study.streams.traces import StoredTrace, Traces
 from services.errors import InputError
 
 HEADLINE_REGIME = "manual"  # unless study.toml lists the regimes, headline first
 STEP_TOLERANCE = 0.05
-LONG_GAP = 5  # seconds between rows
 SECONDS_AN_HOUR = 3600
 
 

@@ -19,7 +19,7 @@ from jobs.warning_study.streams.rows import (
     regimes_of,
     timeline_of,
 )
-from jobs.warning_study.streams.timeline import TICKS_A_SECOND, Moments, routes_of
+from jobs.warning_study.streams.timeline import Moments, usual_gap
 from services.blobs import Blobs
 from services.digests import Digest, digest_json
 from services.errors import InputError, Problems
@@ -123,7 +123,7 @@ def read_scores(shard: ScoresFile, blobs: Blobs) -> Scores:
         timeline = moments[parts[part]]
         streams[split][regime] = Stream(
             rows=len(timeline),
-            usual_gap=_usual_gap(timeline),
+            usual_gap=usual_gap(timeline),
             moments=put_array(blobs, timeline),
             speed=stored["speed"][part],
             scores={system: stored[system][part] for system in shard.systems},
@@ -159,14 +159,6 @@ def _count_missing(values: Floats, name: str, parts: dict[Part, Integers]) -> di
                 "Fill the column in, or leave out that system or those rows."
             )
     return counts
-
-
-def _usual_gap(moments: Moments) -> float | None:
-    is_same_route = np.diff(routes_of(moments)) == 0
-    gaps = np.diff(moments)[is_same_route]
-    if not len(gaps):
-        return None
-    return float(np.median(gaps)) / TICKS_A_SECOND
 
 
 READ_SCORES = Stage(

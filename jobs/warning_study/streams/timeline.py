@@ -15,6 +15,7 @@ Moments = NDArray[np.int64]
 TICKS_A_SECOND = 1000
 TIME_BITS = 45
 MAX_ROUTES = 250_000
+LONG_GAP = 5  # seconds between rows. Past it, the times may be milliseconds
 _TIME_MASK = (1 << TIME_BITS) - 1
 _TIME_ZERO = 1 << (TIME_BITS - 1)  # halfway, so that a time may be negative
 NEVER = np.iinfo(np.int64).max
@@ -38,6 +39,15 @@ def routes_of(moments: Moments) -> Moments:
 def seconds_of(moments: Moments) -> Floats:
     times = (moments & _TIME_MASK) - _TIME_ZERO
     return times / TICKS_A_SECOND
+
+
+def usual_gap(moments: Moments) -> float | None:
+    """The median seconds from one of the sorted moments to the next on its route."""
+    is_same_route = np.diff(routes_of(moments)) == 0
+    gaps = np.diff(moments)[is_same_route]
+    if not len(gaps):
+        return None
+    return float(np.median(gaps)) / TICKS_A_SECOND
 
 
 def first_between(marks: Moments, starts: Moments, ends: Moments) -> Moments:
