@@ -122,10 +122,21 @@ def test_a_corrupt_start_record_does_not_hide_a_run(laptop):
     assert [run.status()["state"] for _ in range(2)] == ["published"] * 2
 
 
+def test_two_submitters_that_start_together_report_one_bundle(laptop):
+    run = laptop.new_run()
+    processes = [run.start("--out=out", "--workers=1") for _ in range(2)]
+    outputs = [Program.finish(each).out for each in processes]
+    assert all(f"Bundle: {run.bundle().id}" in out for out in outputs)
+    assert run.is_right()
+
+
 def test_two_submitters_racing_to_publish_agree_on_one_bundle(laptop):
     run = laptop.new_run()
     laptop.traps.order("wait-before@commits+*")
-    processes = [run.start("--out=out", "--workers=1") for _ in range(2)]
+    # One after the other. Two that seal within one tick of the disk's clock make the very same bundle.
+    processes = [run.start("--out=out", "--workers=1")]
+    wait_until(lambda: list(laptop.traps.folder.glob("waiting-*")), "the first reducer")
+    processes.append(run.start("--out=out", "--workers=1"))
     wait_until(lambda: len(list(laptop.traps.folder.glob("waiting-*"))) == 2, "both reducers")
     assert "Removed 0 objects" in laptop.jobs.here("gc", "--grace-hours=0").out
     laptop.traps.lift("wait-before@commits+*")
